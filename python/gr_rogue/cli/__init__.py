@@ -1,0 +1,66 @@
+"""The ``gr-rogue`` command. Each subcommand has a module here that defines ``command``.
+
+A module imports the libraries that it needs inside its command, so that help comes at once.
+"""
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from gr_rogue import __version__
+from gr_rogue.errors import RogueError
+
+_COMMANDS = (
+    *("demo", "listen", "hub", "monitor", "serve", "report", "export"),
+    *("approve", "acknowledge", "name", "models"),
+    *("train", "score", "game", "simulate", "reproduce", "doctor"),
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return importlib.import_module(f"{__name__}.{cmd_name}").command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__)
+def root() -> None:
+    """Learn an area's ordinary radio traffic, and flag transmitters that do not belong."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. A user's mistake gets one line on stderr."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("gr_rogue").setLevel(logging.INFO)
+    try:
+        return root.main(argv, prog_name="gr-rogue", standalone_mode=False) or 0
+    except click.ClickException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        return 130
+    except BrokenPipeError:
+        # The reader has seen enough, as with `| head`. Python would complain when it closes stdout.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except RogueError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in ("gnuradio", "pmt", "osmosdr"):
+            raise
+        return _fail(f"this command needs GNU Radio's {error.name} module: `gr-rogue doctor` has the remedy")
+
+
+def _fail(cause: str, status: int = 1) -> int:
+    click.echo(cause if cause.startswith("Usage:") else f"gr-rogue: {cause}", err=True)
+    return status

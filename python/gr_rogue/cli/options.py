@@ -1,0 +1,51 @@
+"""Parameter types and options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gr_rogue import units
+from gr_rogue.errors import InputError
+
+
+class Parsed(click.ParamType):
+    """A parameter that a function reads from text."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any], *, positive: bool = False) -> None:
+        self.name = name
+        self._parse = parse
+        self._positive = positive
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            parsed = self._parse(value) if isinstance(value, str) else value
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+        if self._positive and parsed <= 0:
+            self.fail(f"{value} must be above zero", param, ctx)
+        return parsed
+
+
+FREQUENCY = Parsed("hz", units.parse_hz)
+RATE = Parsed("rate", units.parse_hz, positive=True)
+DURATION = Parsed("span", units.parse_seconds, positive=True)
+SIZE = Parsed("size", units.parse_bytes, positive=True)
+TIME = Parsed("date", units.parse_time)
+PATH = click.Path(path_type=Path)
+INPUT = click.Path(exists=True, path_type=Path)
+
+site_argument = click.argument("site", type=PATH)
+seed_option = click.option("--seed", type=click.IntRange(min=0), help="Make the result repeatable.")
+
+
+def stack(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Join several options into one decorator, keeping their order."""
+
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate

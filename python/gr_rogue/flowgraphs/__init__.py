@@ -1,0 +1,1 @@
+"""The flowgraphs behind the commands."""

@@ -1,0 +1,1 @@
+"""Carrying reports to the hub, and alerts away from it."""

@@ -1,0 +1,1 @@
+"""From samples to observations: recordings, detection and measurement."""

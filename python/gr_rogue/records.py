@@ -1,0 +1,189 @@
+"""The types that cross stages.
+
+Every ``time`` is in UTC seconds since 1970, and comes from the data rather than the wall clock. What
+was not measured is ``None``, or NaN inside an array.
+"""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+# The bounds are checked whenever a record is decoded, so no later stage meets an absurd value.
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+Time = Annotated[float, Meta(ge=0, le=1e11)]
+Hertz = Annotated[float, Meta(ge=-1e12, le=1e12)]
+Decibels = Annotated[float, Meta(ge=-1000, le=1000)]
+Amount = Annotated[float, Meta(ge=0, le=1e15)]
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+
+
+class Observation(Struct, tag="observation", kw_only=True, gc=False):
+    """The measurements of one burst at one listener. ``docs/formats.md`` defines each field."""
+
+    listener: Name
+    time: Time
+    duration_s: Amount | None = None
+    carrier_hz: Hertz
+    bandwidth_hz: Amount | None = None
+    symbol_rate: Amount | None = None
+    bitrate: Amount | None = None
+    length_bits: Amount | None = None
+    modulation: Name | None = None
+    power_db: Decibels
+    snr_db: Decibels | None = None
+    continuous: bool = False
+    clipped: bool = False
+    cut_short: bool = False
+    emitter: Name | None = None
+
+
+class Status(Struct, tag="status", kw_only=True, gc=False):
+    """A listener's account of one stretch of time on one band, which tells quiet from deaf.
+
+    From `time`, for `duration_s`, it covered `samp_rate` hertz around `center_hz`.
+    """
+
+    listener: Name
+    time: Time
+    duration_s: Amount
+    center_hz: Hertz
+    samp_rate: Amount
+    #: Noise power over the whole band in dBFS; ``None`` if no usable sample arrived.
+    noise_db: Decibels | None = None
+    clipped_share: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    lost_samples: Count = 0
+    spool_bytes: Count | None = None
+    #: The spool has reached its cap.
+    spool_full: bool = False
+    latitude: Annotated[float, Meta(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Meta(ge=-180, le=180)] | None = None
+
+
+#: Whatever a listener tells the hub, and so a line of a log.
+Report = Observation | Status
+
+WINDOWS = 12
+STRONGEST_LISTENERS = 3
+WINDOW_QUANTITIES = ("duration_s", "length_bits", "gap_s")
+
+#: The paper's 111 features in the order of its authors' data. Listener 1 is the strongest, window 12
+#: the latest, and a gap is the paper's inter-arrival time.
+PAPER_FEATURES = (
+    "carrier_hz",
+    "bandwidth_hz",
+    "bitrate",
+    *(
+        f"{quantity}_l{listener + 1}_w{window + 1}"
+        for listener in range(STRONGEST_LISTENERS)
+        for quantity in WINDOW_QUANTITIES
+        for window in range(WINDOWS)
+    ),
+)
+
+#: The columns of a feature row. After the paper's come the number of transmissions that the row rests
+#: on, the spread of the gaps as a share of their size (0 for a strict schedule, about 1 for random
+#: arrivals), and the spread of the carrier (large for a hopper).
+FEATURES = (*PAPER_FEATURES, "transmissions", "gap_spread", "carrier_spread_hz")
+
+
+class FeatureRow(Struct, kw_only=True):
+    """One confirmed emitter's habits over the last twelve windows."""
+
+    emitter: str
+    #: When the row could first be made.
+    time: float
+    first_seen: float
+    window_s: float
+    #: One value for each of `FEATURES`; NaN stands for an empty window or a missing listener.
+    values: NDArray[np.float64]
+    #: The emitter has been known for less than twelve windows.
+    partial: bool = False
+
+
+class Verdict(Struct, kw_only=True):
+    """A model's judgement of one feature row. A higher score is stranger."""
+
+    emitter: str
+    time: float
+    score: float
+    rogue: bool
+    reason: str = ""
+
+
+class Emitter(Struct, kw_only=True):
+    """What is known of one confirmed emitter, corrected for the listeners' errors."""
+
+    #: The number of its track, which is never used again.
+    track: int
+    #: The identity that its observations gave, or else one made from the number, such as ``E12``.
+    emitter: str
+    first_seen: float
+    last_seen: float
+    transmissions: int
+    carrier_hz: float
+    bandwidth_hz: float | None = None
+    symbol_rate: float | None = None
+    duration_s: float | None = None
+    period_s: float | None = None
+    modulation: str | None = None
+    hopping: bool = False
+    continuous: bool = False
+    #: Its recent mean power in dBFS at each listener that hears it.
+    power_db: dict[str, float] = {}
+
+
+class Merge(Struct, kw_only=True):
+    """Two tracks have proved to be one emitter, and the survivor takes over the other's past."""
+
+    time: float
+    absorbed: int
+    survivor: int
+
+
+class Calibration(Struct, kw_only=True):
+    """What the data has revealed about one listener, relative to the others."""
+
+    listener: str
+    last_heard: float
+    clock_error_s: float = 0.0
+    frequency_error_ppm: float = 0.0
+    #: Its clock is so far off that its observations are stored but not used.
+    wild_clock: bool = False
+
+
+class Rollcall(Struct, kw_only=True):
+    """The close of a window in which any listener reported, with the state of every listener."""
+
+    time: float
+    listeners: list[Calibration]
+
+
+class Progress(Struct, kw_only=True):
+    """What the aggregator made of the reports so far, since it last answered."""
+
+    #: In order of event time. A status comes back here when its turn has come.
+    events: list[FeatureRow | Merge | Rollcall | Status]
+    #: The present state of each emitter that has a row among the events; after a flush, of all.
+    emitters: list[Emitter]
+    #: The keys of observations, and the track that each now belongs to. A track may never be confirmed.
+    keys: NDArray[np.int64]
+    tracks: NDArray[np.int64]
+    #: How many observations came too late, or with too wild a clock, to be used.
+    unused: int = 0
+
+
+class Alert(Struct, kw_only=True):
+    """One incident. It is announced when it opens, when its reason changes much, and when it closes."""
+
+    id: int
+    #: When it could first be raised.
+    time: float
+    kind: Literal["rogue", "review", "listener"]
+    emitter: str | None = None
+    listener: str | None = None
+    score: float | None = None
+    reason: str
+    state: Literal["open", "acknowledged", "closed"] = "open"
+    updated: float

@@ -1,0 +1,1 @@
+"""Simulated towns, as observations or as samples."""

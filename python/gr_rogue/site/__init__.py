@@ -1,0 +1,1 @@
+"""A site: its store, its baseline and its alerts."""

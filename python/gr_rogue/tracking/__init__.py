@@ -1,0 +1,1 @@
+"""From observations to feature rows: transmissions, emitters, windows and location."""

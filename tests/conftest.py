@@ -1,0 +1,46 @@
+"""Fixtures that every test may use."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings and data sets, which are not ours to ship."""
+    folder = os.environ.get("GR_ROGUE_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("GR_ROGUE_DATA does not name the folder of real data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The words that start the command in a process of its own."""
+    return [sys.executable, str(ROOT / "apps" / "gr-rogue")]
+
+
+@pytest.fixture
+def run(capfd, caplog):
+    """Run a command in this process, which is quick, and expect its exit status."""
+    from gr_rogue.cli import main
+
+    def run(*words, status=0):
+        capfd.readouterr()
+        caplog.clear()
+        returned = main([str(word) for word in words])
+        out, err = capfd.readouterr()
+        err = "".join(f"{message}\n" for message in caplog.messages) + err
+        assert returned == status, err
+        return subprocess.CompletedProcess(words, returned, out, err)
+
+    return run
