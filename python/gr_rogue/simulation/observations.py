@@ -1,0 +1,252 @@
+"""What a town's listeners would report, without the cost of making samples."""
+
+import math
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.records import Observation, Report, Status
+from gr_rogue.simulation.population import random_stream
+from gr_rogue.simulation.town import Slice, Town
+
+#: The modulation family of each waveform, and the bits in its symbol, if it has symbols to find.
+FAMILIES: dict[str, tuple[str, float]] = {
+    **dict.fromkeys(("ook", "manchester", "pwm", "ppm"), ("ook", 1)),
+    **dict.fromkeys(("fsk", "gfsk"), ("fsk", 1)),
+    "4fsk": ("fsk", 2),
+    "bpsk": ("psk", 1),
+    "qpsk": ("psk", 2),
+    **{name: (name, math.nan) for name in ("chirp", "ofdm", "fm")},
+}
+
+# A burst must be this much stronger than one that overlaps it to be measured undisturbed.
+_CAPTURE_DB = 6.0
+# Half of the symbol rates are found this far above the sensitivity.
+_SYMBOL_MARGIN_DB = 3.0
+_LONGEST_DELAY_S = 0.3
+
+
+class Heard(NamedTuple):
+    """The reports of one slice of time, in the order in which a hub would get them."""
+
+    reports: list[Report]
+    #: The name of each report's true emitter; ``None`` for a status or a false burst.
+    emitters: list[str | None]
+    share_done: float
+
+
+def observe(town: Town) -> Iterator[Heard]:
+    """Yield the reports of all listeners, some tens of thousands at a time.
+
+    Examples
+    --------
+    >>> from gr_rogue.simulation.scenario import load_scenario
+    >>> town = Town(load_scenario("town", seed=1, duration_s="10m"))
+    >>> reports = [report for heard in observe(town) for report in heard.reports]
+    """
+    slices = town.slices()
+    before, now = None, next(slices)
+    for after in chain(slices, [None]):
+        yield _observe_slice(town, before, now, after)
+        if after:
+            before, now = now, after
+
+
+def _observe_slice(town: Town, before: Slice | None, now: Slice, after: Slice | None) -> Heard:
+    rng = random_stream(town.scenario, "measurement", now.number)
+    around = [part for part in (before, now, after) if part]
+    sent = np.concatenate([part.transmissions for part in around])
+    power_db = np.concatenate([part.power_db for part in around])
+    first = len(before.transmissions) if before else 0
+    real = _receive(town, sent, power_db, slice(first, first + len(now.transmissions)), rng)
+    false = _false_bursts(town, now, rng)
+    bursts = {name: np.concatenate([real[name], false[name]]) for name in real}
+    statuses, status_end_s = _statuses(town, now, rng)
+
+    reports: list[Report] = [*_as_observations(town, bursts), *statuses]
+    names = np.array([*town.column("name").tolist(), None], dtype=object)
+    emitters = names[np.concatenate([bursts["emitter"], np.full(len(statuses), -1)])]
+    end_s = np.concatenate([bursts["start_s"] + bursts["duration_s"], status_end_s])
+    listener = np.concatenate([bursts["listener"], np.arange(len(statuses)) % len(town.listeners)])
+    order = np.argsort(end_s + _LONGEST_DELAY_S * listener / len(town.listeners), kind="stable")
+    share_done = now.end_s / town.scenario.duration_s
+    return Heard([reports[index] for index in order.tolist()], emitters[order].tolist(), share_done)
+
+
+def _overlaps(sent: NDArray[Any]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """Yield the pairs that share time and frequency, in batches in which no index repeats on a side."""
+    end_s = sent["start_s"] + sent["duration_s"]
+    early = np.arange(len(sent))
+    for step in range(1, len(sent)):
+        early = early[early + step < len(sent)]
+        early = early[sent["start_s"][early + step] < end_s[early]]
+        if not len(early):
+            return
+        one, other = sent[early], sent[early + step]
+        close = 2 * abs(one["carrier_hz"] - other["carrier_hz"]) < one["bandwidth_hz"] + other["bandwidth_hz"]
+        yield early[close], early[close] + step
+        yield early[close] + step, early[close]
+
+
+def _receive(
+    town: Town, sent: NDArray[Any], power_db: NDArray[np.float64], wanted: slice, rng: np.random.Generator
+) -> dict[str, NDArray[Any]]:
+    """Decide who hears each of the `wanted` transmissions, and what they measure."""
+    scenario = town.scenario
+    snr_db = power_db - town.noise_db(sent["bandwidth_hz"][:, None])
+    start_s = np.repeat(sent["start_s"][:, None], len(town.listeners), axis=1)
+    end_s = start_s + sent["duration_s"][:, None]
+    lost, garbled = np.zeros((2, *snr_db.shape), bool)
+    for one, other in _overlaps(sent) if scenario.collisions else ():
+        # A detector sees two overlapping bursts as one, with the stronger one's carrier.
+        audible = snr_db[other] > scenario.sensitivity_db
+        lead_db = power_db[one] - power_db[other]
+        lost[one] |= audible & (lead_db < 0)
+        joined = audible & (lead_db < _CAPTURE_DB)
+        garbled[one] |= joined
+        other_start_s = sent["start_s"][other, None]
+        other_end_s = other_start_s + sent["duration_s"][other, None]
+        start_s[one] = np.minimum(start_s[one], np.where(joined, other_start_s, np.inf))
+        end_s[one] = np.maximum(end_s[one], np.where(joined, other_end_s, -np.inf))
+
+    margin_db = snr_db[wanted] - scenario.sensitivity_db
+    in_band = abs(sent["carrier_hz"][wanted, None] - scenario.center_hz) < scenario.samp_rate / 2
+    row, listener = np.nonzero((margin_db > rng.logistic(0, 0.7, margin_db.shape)) & in_band & ~lost[wanted])
+    at = (row + wanted.start, listener)
+    heard = sent[at[0]]
+    truth = {
+        "emitter": heard["emitter"],
+        "listener": listener,
+        "start_s": start_s[at],
+        "duration_s": end_s[at] - start_s[at],
+        "carrier_hz": heard["carrier_hz"],
+        "bandwidth_hz": heard["bandwidth_hz"],
+        "symbol_rate": np.where(garbled[at], np.nan, town.column("symbol_rate")[heard["emitter"]]),
+        "power_db": power_db[at],
+        "snr_db": snr_db[at],
+    }
+    return _measure(truth, scenario.sensitivity_db, rng)
+
+
+def _measure(
+    truth: dict[str, NDArray[Any]], sensitivity_db: float, rng: np.random.Generator
+) -> dict[str, NDArray[Any]]:
+    """Add errors of measurement, which grow as the SNR falls and have heavier tails than a Gaussian."""
+    count = len(truth["snr_db"])
+    weakness = np.minimum(10 ** (-truth["snr_db"] / 20), 1)
+
+    def error(floor: float, at_0_db: float) -> NDArray[np.float64]:
+        return np.hypot(floor, at_0_db * weakness) * rng.standard_t(5, count).clip(-8, 8)
+
+    edge_s = np.minimum(10 / truth["bandwidth_hz"], 0.05 * truth["duration_s"])
+    late_s, level_db = edge_s * error(0.1, 1), error(0.1, 1)
+    found = truth["snr_db"] - sensitivity_db > rng.logistic(_SYMBOL_MARGIN_DB, 1.2, count)
+    # A weak burst's clock is now and then taken at a harmonic.
+    harmonic = np.where(rng.random(count) < 0.05 * weakness, rng.choice([0.5, 2], count), 1)
+    return truth | {
+        "start_s": truth["start_s"] + late_s,
+        "duration_s": truth["duration_s"] - late_s + edge_s * error(0.1, 1),
+        "carrier_hz": truth["carrier_hz"] + truth["bandwidth_hz"] * error(0.004, 0.04),
+        "bandwidth_hz": truth["bandwidth_hz"] * np.exp(error(0.03, 0.25)),
+        "symbol_rate": np.where(found, truth["symbol_rate"] * harmonic * np.exp(error(3e-4, 4e-3)), np.nan),
+        "power_db": truth["power_db"] + level_db,
+        "snr_db": truth["snr_db"] + level_db,
+    }
+
+
+def _false_bursts(town: Town, now: Slice, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
+    scenario = town.scenario
+    count = rng.poisson(scenario.false_bursts_per_min * len(town.listeners) * (now.end_s - now.start_s) / 60)
+    listener = rng.integers(len(town.listeners), size=count)
+    bandwidth_hz = scenario.samp_rate * 10 ** rng.uniform(-3, -1.3, count)
+    snr_db = scenario.sensitivity_db + rng.normal(0, 1.5, count)
+    return {
+        "emitter": np.full(count, -1),
+        "listener": listener,
+        "start_s": rng.uniform(now.start_s, now.end_s, count),
+        "duration_s": 10 ** rng.uniform(-3.3, -1.3, count),
+        "carrier_hz": scenario.center_hz + scenario.samp_rate * rng.uniform(-0.45, 0.45, count),
+        "bandwidth_hz": bandwidth_hz,
+        "symbol_rate": np.full(count, np.nan),
+        "power_db": town.noise_db(1)[listener] + 10 * np.log10(bandwidth_hz) + snr_db,
+        "snr_db": snr_db,
+    }
+
+
+def _clock_time(town: Town, listener: Any, elapsed_s: Any) -> NDArray[np.float64]:
+    """What a listener's clock shows so long after the start."""
+    pace = 1 + 1e-6 * town.listener_column("clock_drift_ppm")[listener]
+    return town.scenario.start_time + town.listener_column("clock_error_s")[listener] + pace * elapsed_s
+
+
+def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observation]:
+    families = [*(FAMILIES[emitter.waveform] for emitter in town.emitters), ("unknown", math.nan)]
+    listener, emitter = bursts["listener"], bursts["emitter"]
+    scale = 1 + 1e-6 * town.listener_column("frequency_error_ppm")[listener]
+    family = np.array([name for name, _ in families], dtype=object)[emitter]
+    bitrate = bursts["symbol_rate"] * np.array([bits for _, bits in families])[emitter]
+
+    def if_keyed(values: NDArray[np.float64]) -> list[float | None]:
+        return np.where(np.isnan(bitrate), None, values).tolist()  # type: ignore[call-overload]
+
+    columns = zip(
+        town.listener_column("name").astype(object)[listener].tolist(),
+        _clock_time(town, listener, bursts["start_s"]).round(6).tolist(),
+        bursts["duration_s"].round(6).tolist(),
+        (bursts["carrier_hz"] * scale).round(1).tolist(),
+        bursts["bandwidth_hz"].round(1).tolist(),
+        if_keyed(bursts["symbol_rate"].round(2)),
+        if_keyed(bitrate.round(2)),
+        if_keyed((bitrate * bursts["duration_s"]).round()),
+        np.where(np.isnan(bursts["symbol_rate"]), "unknown", family).tolist(),
+        bursts["power_db"].clip(max=0).round(2).tolist(),
+        (bursts["snr_db"] - bursts["power_db"].clip(min=0)).round(2).tolist(),
+        strict=True,
+    )
+    return [
+        Observation(
+            listener=name,
+            time=time,
+            duration_s=duration,
+            carrier_hz=carrier,
+            bandwidth_hz=bandwidth,
+            symbol_rate=symbols,
+            bitrate=bits,
+            length_bits=length,
+            modulation=modulation,
+            power_db=power,
+            snr_db=snr,
+            clipped=power >= 0,
+        )
+        for name, time, duration, carrier, bandwidth, symbols, bits, length, modulation, power, snr in columns
+    ]
+
+
+def _statuses(town: Town, now: Slice, rng: np.random.Generator) -> tuple[list[Status], NDArray[np.float64]]:
+    """Every listener's status for each stretch that ends in this slice, and those ends."""
+    scenario, every_s = town.scenario, town.scenario.status_every_s
+    last = math.ceil if now.end_s == scenario.duration_s else math.floor
+    start_s = np.arange(math.floor(now.start_s / every_s), last(now.end_s / every_s)) * every_s
+    end_s = np.minimum(start_s + every_s, scenario.duration_s)
+    times = _clock_time(town, slice(None), start_s[:, None]).round(6)
+    noise_db = (town.noise_db(scenario.samp_rate) + rng.normal(0, 0.1, times.shape)).round(2)
+    statuses = [
+        Status(
+            listener=listener.name,
+            time=time,
+            duration_s=duration_s,
+            center_hz=scenario.center_hz,
+            samp_rate=scenario.samp_rate,
+            noise_db=noise,
+            latitude=listener.latitude,
+            longitude=listener.longitude,
+        )
+        for duration_s, *row in zip(
+            (end_s - start_s).tolist(), times.tolist(), noise_db.tolist(), strict=True
+        )
+        for listener, time, noise in zip(town.listeners, *row, strict=True)
+    ]
+    return statuses, np.repeat(end_s, len(town.listeners))

@@ -1,0 +1,199 @@
+"""Scenarios: what a simulated town holds, as read from TOML."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from gr_rogue import units
+from gr_rogue.errors import InputError, require_positive
+
+SHIPPED = Path(__file__).with_name("scenarios")
+MAX_FILE_BYTES = 1_000_000
+
+Waveform = Literal[
+    "ook", "manchester", "pwm", "ppm", "fsk", "4fsk", "gfsk", "bpsk", "qpsk", "chirp", "ofdm", "fm"
+]
+Positive = Annotated[float, Meta(gt=0, le=1e11)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Spread = Annotated[float, Meta(ge=0, le=1000)]
+Level = Annotated[float, Meta(ge=-300, le=300)]
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+Number = Annotated[int, Meta(ge=0, le=100_000)]
+#: One value for all, or the limits between which each emitter draws its own. `_require_spans` checks it,
+#: because msgspec misreads bounds that are set on both members of such a union.
+Span = float | tuple[float, float]
+
+
+class Kind(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """A model of device. ``docs/simulation.md`` defines each field."""
+
+    name: str
+    weight: Positive = 1.0
+    waveform: Waveform
+    carrier_hz: Span
+    bandwidth_hz: Span
+    symbol_rate: Span
+    duration_s: Span
+    duration_spread: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
+    period_s: Span
+    schedule: Literal["periodic", "random"] = "periodic"
+    jitter: Annotated[float, Meta(ge=0, le=0.9)] = 0.0005
+    channels: Annotated[int, Meta(ge=1, le=1000)] = 1
+    channel_spacing_hz: Positive = 25e3
+    power_dbm: Level = 3.0
+
+    def __post_init__(self) -> None:
+        _require_spans(self, "carrier_hz", "bandwidth_hz", "symbol_rate", "duration_s", "period_s")
+        if not 1e-4 <= limits(self.duration_s)[0] <= limits(self.duration_s)[1] <= 10:
+            raise ValueError("duration_s must lie between 0.0001 and 10")
+        if limits(self.period_s)[0] <= limits(self.duration_s)[1]:
+            raise ValueError("period_s must be longer than duration_s")
+
+
+class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """A town, its emitters and its listeners. ``docs/simulation.md`` defines each field."""
+
+    version: Literal[1] = 1
+    seed: Annotated[int, Meta(ge=0)] = 0
+    start_time: Annotated[float, Meta(ge=1e4, le=1e10)] = 1798761600.0
+    duration_s: Annotated[float, Meta(gt=0, le=1e9)]
+
+    civilians: Number
+    planted_rogues: Number = 0
+    newcomers: Number = 0
+    late_rogues: Number = 0
+    arrival_s: Seconds = 0.0
+    arrival_spread_s: Seconds = 0.0
+    kinds: Annotated[tuple[Kind, ...], Meta(min_length=1)]
+    rogue_kinds: tuple[Kind, ...] = ()
+    borrowing_share: Share = 0.5
+    habit_factor: Span = (2.7, 4.0)
+    severity: Share = 1.0
+    move_every_s: Annotated[float, Meta(ge=1, le=1e9)] = 3600.0
+    moving_share: Share = 0.0
+    crystal_error_ppm: Spread = 20.0
+    crystal_drift_ppm: Spread = 1.0
+    rate_error: Annotated[float, Meta(ge=0, le=0.1)] = 0.003
+    power_spread_db: Spread = 2.0
+
+    side_m: Positive = 900.0
+    latitude: Annotated[float, Meta(ge=-85, le=85)] = -37.7983
+    longitude: Annotated[float, Meta(ge=-180, le=180)] = 144.961
+    path_loss_exponent: Annotated[float, Meta(ge=1, le=8)] = 3.2
+    shadowing_db: Spread = 6.0
+    fading_db: Spread = 2.0
+    noise_dbm_hz: Level = -162.0
+    collisions: bool = True
+
+    listeners: Annotated[int, Meta(ge=1, le=1000)] = 9
+    layout: Literal["grid", "random"] = "grid"
+    center_hz: Positive = 433.92e6
+    samp_rate: Positive = 2.4e6
+    sensitivity_db: Level = 4.0
+    false_bursts_per_min: Spread = 1.0
+    frequency_error_ppm: Spread = 40.0
+    gain_error_db: Spread = 3.0
+    clock_error_s: Spread = 0.5
+    clock_drift_ppm: Spread = 0.0
+    status_every_s: Annotated[float, Meta(ge=1, le=3600)] = 10.0
+
+    def __post_init__(self) -> None:
+        _require_spans(self, "habit_factor")
+        if self.planted_rogues + self.late_rogues and not self.rogue_kinds and self.borrowing_share < 1:
+            raise ValueError("rogues need rogue_kinds, or borrowing_share = 1")
+        for kind in (*self.kinds, *self.rogue_kinds):
+            reach = (kind.channels - 1) / 2 * kind.channel_spacing_hz + limits(kind.bandwidth_hz)[1] / 2
+            if max(abs(hz - self.center_hz) for hz in limits(kind.carrier_hz)) + reach > self.samp_rate / 2:
+                raise ValueError(
+                    f"the kind {kind.name!r} lies outside the listeners' band, "
+                    f"{units.format_hz(self.samp_rate)} around {units.format_hz(self.center_hz)}"
+                )
+
+
+def limits(span: float | tuple[float, float]) -> tuple[float, float]:
+    """The least and the greatest value of a span."""
+    return (min(span), max(span)) if isinstance(span, tuple) else (span, span)
+
+
+def _require_spans(settings: Struct, *names: str) -> None:
+    for name in names:
+        for value in limits(getattr(settings, name)):
+            require_positive(**{name: value})
+
+
+def shipped_scenarios() -> list[str]:
+    """The names that `load_scenario` knows."""
+    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def load_scenario(source: str | Path, /, **overrides: Any) -> Scenario:
+    """Read a shipped scenario by name, or a TOML file, and replace the settings given.
+
+    Examples
+    --------
+    >>> load_scenario("town", civilians=2000, duration_s="30m").duration_s
+    1800.0
+    """
+    try:
+        settings = _read(source) | _normalised(overrides, Scenario)
+        return msgspec.convert(settings, Scenario, strict=False)
+    except (ValueError, msgspec.MsgspecError) as error:
+        raise InputError(f"{source}: {str(error).replace('`$.', '`')}") from None
+    except RecursionError:
+        raise InputError(f"{source}: nested too deeply to be a scenario") from None
+
+
+def _read(source: str | Path) -> dict[str, Any]:
+    names = shipped_scenarios()
+    path = SHIPPED / f"{source}.toml" if source in names else Path(source)
+    if not path.exists() or path.is_dir():
+        raise InputError(f"neither a file nor one of the scenarios {', '.join(names)}")
+    with path.open(encoding="utf-8-sig") as file:
+        text = file.read(MAX_FILE_BYTES + 1)
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(f"a scenario holds at most {MAX_FILE_BYTES:,} characters")
+    settings = {key.lower(): value for key, value in msgspec.toml.decode(text).items()}
+    base = settings.pop("extends", None)
+    if base is not None and base not in names:
+        raise InputError(f"extends must be one of {', '.join(names)}")
+    return (_read(base) if base else {}) | _normalised(settings, Scenario)
+
+
+def _normalised(settings: Mapping[str, Any], struct: type[Struct]) -> dict[str, Any]:
+    """Check the keys, and turn what people and NumPy write into what msgspec takes."""
+    result = {}
+    for written, value in settings.items():
+        key = written.lower()
+        if key not in struct.__struct_fields__:
+            close = difflib.get_close_matches(key, struct.__struct_fields__, n=1)
+            raise InputError(
+                f"unknown setting {written!r}" + (f": did you mean {close[0]}?" if close else "")
+            )
+        try:
+            result[key] = _plain(key, value)
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from None
+    return result
+
+
+def _plain(key: str, value: Any) -> Any:
+    if isinstance(value, Kind):
+        return msgspec.structs.asdict(value)
+    if isinstance(value, Mapping):
+        return _normalised(value, Kind)
+    if isinstance(value, list | tuple):
+        return [_plain(key, item) for item in value]
+    if key == "start_time":
+        return units.parse_time(str(value))
+    if not isinstance(value, str):
+        return value.item() if hasattr(value, "item") else value
+    if key.endswith("_s"):
+        return units.parse_seconds(value)
+    if re.fullmatch(r"(?!noise).*_hz|s.*_rate", key):
+        return units.parse_hz(value)
+    return value if key == "name" else value.lower()
