@@ -1,0 +1,145 @@
+"""What the blocks say to each other: the one home of message keys and conversions.
+
+Records travel in *batches*. A batch is a PDU whose dictionary has ``kind``, ``version`` and perhaps
+``receipt``, and whose bytes are JSON Lines. A PMT dictionary for each record would cost a hundred
+times as much, and GNU Radio never frees a PMT string.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import pmt
+from numpy.typing import NDArray
+
+from gr_rogue.errors import InputError
+from gr_rogue.records import FEATURES, Alert, FeatureRow, Observation, Report, Verdict
+
+VERSION = 1
+
+REPORTS, ROWS, VERDICTS, ALERTS = "reports", "rows", "verdicts", "alerts"
+_RECORD_TYPES: dict[str, Any] = {REPORTS: Report, ROWS: FeatureRow, VERDICTS: Verdict, ALERTS: Alert}
+KINDS = tuple(_RECORD_TYPES)
+
+#: GNU Radio's own notice that a block will send no more. Sent to an input by hand, it ends that input.
+END = pmt.cons(pmt.intern("done"), pmt.from_long(1))
+
+#: Stream tags. The first three are GNU Radio's convention; the last counts samples missing before it.
+RX_TIME, RX_RATE, RX_FREQ, RX_LOST = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "rx_lost"))
+
+_KIND, _VERSION, _RECEIPT = map(pmt.intern, ("kind", "version", "receipt"))
+
+
+class MalformedMessage(InputError):
+    """A message that is not what its port takes."""
+
+
+class Batch(NamedTuple):
+    """Records of one kind.
+
+    The `receipt` means something only to the source. Site Sink hands it back once the records are safe.
+    """
+
+    kind: str
+    records: Sequence[Any]
+    receipt: bytes | None = None
+
+
+_encoder = msgspec.json.Encoder(enc_hook=lambda value: value.tolist())
+
+
+def _feature_values(_type: type, values: Any) -> NDArray[np.float64]:
+    # JSON has no NaN, so it travels as null, which NumPy turns back.
+    array = np.array(values, dtype=np.float64)
+    if array.shape != (len(FEATURES),):
+        raise ValueError(f"a feature row has {len(FEATURES)} values")
+    return array
+
+
+_decoders = {
+    kind: msgspec.json.Decoder(record_type, dec_hook=_feature_values)
+    for kind, record_type in _RECORD_TYPES.items()
+}
+
+
+def pack(batch: Batch) -> Any:
+    """Make the message that carries `batch`."""
+    fields = pmt.dict_add(pmt.make_dict(), _VERSION, pmt.from_long(VERSION))
+    fields = pmt.dict_add(fields, _KIND, pmt.intern(batch.kind))
+    if batch.receipt is not None:
+        fields = pmt.dict_add(fields, _RECEIPT, _from_bytes(batch.receipt))
+    return pmt.cons(fields, _from_bytes(_encoder.encode_lines(batch.records)))
+
+
+def unpack(message: Any, kinds: Sequence[str] = KINDS) -> Batch:
+    """Read a batch, which must be of one of `kinds`.
+
+    A plain PMT dictionary, such as a Message Strobe can send, is one record of the first of `kinds`.
+
+    Raises
+    ------
+    MalformedMessage
+    """
+    try:
+        if not pmt.is_pdu(message):
+            return Batch(kinds[0], [_from_dictionary(message, kinds[0])])
+        fields = pmt.car(message)
+        _require_version(pmt.to_python(pmt.dict_ref(fields, _VERSION, pmt.PMT_NIL)))
+        kind = str(pmt.dict_ref(fields, _KIND, pmt.PMT_NIL))
+        if kind not in kinds:
+            raise ValueError(f"expected {' or '.join(kinds)}, got {kind}")
+        receipt = pmt.dict_ref(fields, _RECEIPT, pmt.PMT_NIL)
+        records = _decoders[kind].decode_lines(_to_bytes(pmt.cdr(message)))
+        return Batch(kind, records, None if pmt.is_null(receipt) else _to_bytes(receipt))
+    except (ValueError, TypeError, RuntimeError, msgspec.MsgspecError) as error:
+        raise MalformedMessage(str(error)) from None
+
+
+def to_dictionary(record: Any) -> Any:
+    """Spell out one record as a PMT dictionary, with the keys of a log line."""
+    return pmt.to_pmt(msgspec.json.decode(_encoder.encode(record)))
+
+
+def time_to_tag(time: float) -> Any:
+    """Make the value of an ``rx_time`` tag: whole seconds and their fraction."""
+    return pmt.make_tuple(pmt.from_uint64(int(time)), pmt.from_double(time % 1))
+
+
+def _from_dictionary(message: Any, kind: str) -> Any:
+    fields = pmt.to_python(message)
+    if not isinstance(fields, dict):
+        raise ValueError("it is neither a batch nor a dictionary")
+    # As in a log, a report that does not give its type is an observation.
+    record_type = Observation if kind == REPORTS and "type" not in fields else _RECORD_TYPES[kind]
+    return msgspec.convert(fields, record_type, dec_hook=_feature_values)
+
+
+def _require_version(version: Any) -> None:
+    if version != VERSION:
+        raise ValueError(f"its version is {version}, and this release reads version {VERSION}")
+
+
+# PMT's own conversions go element by element, and even its serialiser needs 3 µs for each record.
+_capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def _address(vector: Any) -> int:
+    return _capsule_address(pmt.uniform_vector_elements(vector, 0), None)
+
+
+def _from_bytes(data: bytes) -> Any:
+    vector = pmt.make_u8vector(len(data), 0)
+    if data:
+        ctypes.memmove(_address(vector), data, len(data))
+    return vector
+
+
+def _to_bytes(vector: Any) -> bytes:
+    if not pmt.is_u8vector(vector):
+        raise ValueError("its payload is not bytes")
+    size = pmt.length(vector)
+    return ctypes.string_at(_address(vector), size) if size else b""

@@ -1,0 +1,63 @@
+"""Where a block stands in its running flowgraph.
+
+GNU Radio tells a block neither how many others feed it nor how far behind its readers are. Ending
+after the last input, and back-pressure, need both.
+"""
+
+import gc
+from typing import Any, NamedTuple
+
+from gnuradio import gr
+from gnuradio.gr.gateway import gateway_block
+
+
+class Connection(NamedTuple):
+    """One message connection, between blocks known by their aliases."""
+
+    source: str
+    source_port: str
+    target: str
+    target_port: str
+
+
+class Wiring(NamedTuple):
+    """The message connections of one flowgraph, with hierarchical blocks opened up."""
+
+    connections: list[Connection]
+    #: Those of its blocks that are written in Python, by alias.
+    python_blocks: dict[str, Any]
+
+    def into(self, alias: str) -> list[Connection]:
+        """The connections that feed a block."""
+        return [connection for connection in self.connections if connection.target == alias]
+
+    def out_of(self, alias: str) -> list[Connection]:
+        """The connections that a block feeds."""
+        return [connection for connection in self.connections if connection.source == alias]
+
+    def downstream(self, alias: str) -> list[Connection]:
+        """Every connection that a block's messages may reach, short of coming back to it."""
+        reached = self.out_of(alias)
+        for connection in reached:
+            reached += [c for c in self.out_of(connection.target) if c not in reached and c.target != alias]
+        return reached
+
+
+def find_wiring(alias: str) -> Wiring:
+    """Find the started flowgraph that has a message connection to or from the block `alias`."""
+    # A block has no reference to its top block, but the garbage collector knows every Python object.
+    found = [thing for thing in gc.get_objects() if issubclass(type(thing), (gr.top_block, gateway_block))]
+    blocks = {block.alias(): block for block in found if "gateway" in vars(block)}
+    for top_block in found:
+        if "_impl" not in vars(top_block):
+            continue
+        connections = [_parse(line) for line in top_block.msg_edge_list().splitlines()]
+        aliases = {end for connection in connections for end in (connection.source, connection.target)}
+        if alias in aliases:
+            return Wiring(connections, {name: blocks[name] for name in aliases & blocks.keys()})
+    return Wiring([], {})
+
+
+def _parse(line: str) -> Connection:
+    source, target = line.split("->")
+    return Connection(*source.rsplit(":", 1), *target.rsplit(":", 1))
