@@ -176,12 +176,6 @@ def _false_bursts(town: Town, now: Slice, rng: np.random.Generator) -> dict[str,
     }
 
 
-def _clock_time(town: Town, listener: Any, elapsed_s: Any) -> NDArray[np.float64]:
-    """What a listener's clock shows so long after the start."""
-    pace = 1 + 1e-6 * town.listener_column("clock_drift_ppm")[listener]
-    return town.scenario.start_time + town.listener_column("clock_error_s")[listener] + pace * elapsed_s
-
-
 def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observation]:
     families = [*(FAMILIES[emitter.waveform] for emitter in town.emitters), ("unknown", math.nan)]
     listener, emitter = bursts["listener"], bursts["emitter"]
@@ -194,7 +188,7 @@ def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observ
 
     columns = zip(
         town.listener_column("name").astype(object)[listener].tolist(),
-        _clock_time(town, listener, bursts["start_s"]).round(6).tolist(),
+        town.clock_time(listener, bursts["start_s"]).round(6).tolist(),
         bursts["duration_s"].round(6).tolist(),
         (bursts["carrier_hz"] * scale).round(1).tolist(),
         bursts["bandwidth_hz"].round(1).tolist(),
@@ -231,7 +225,7 @@ def _statuses(town: Town, now: Slice, rng: np.random.Generator) -> tuple[list[St
     last = math.ceil if now.end_s == scenario.duration_s else math.floor
     start_s = np.arange(math.floor(now.start_s / every_s), last(now.end_s / every_s)) * every_s
     end_s = np.minimum(start_s + every_s, scenario.duration_s)
-    times = _clock_time(town, slice(None), start_s[:, None]).round(6)
+    times = town.clock_time(slice(None), start_s[:, None]).round(6)
     noise_db = (town.noise_db(scenario.samp_rate) + rng.normal(0, 0.1, times.shape)).round(2)
     statuses = [
         Status(

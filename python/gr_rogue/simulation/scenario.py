@@ -94,6 +94,7 @@ class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     layout: Literal["grid", "random"] = "grid"
     center_hz: Positive = 433.92e6
     samp_rate: Positive = 2.4e6
+    noise_floor_db: Level = -38.0
     sensitivity_db: Level = 4.0
     false_bursts_per_min: Spread = 1.0
     frequency_error_ppm: Spread = 40.0

@@ -11,8 +11,6 @@ from gr_rogue.errors import InputError
 from gr_rogue.simulation.population import draw_emitters, draw_listeners, random_stream, to_degrees
 from gr_rogue.simulation.scenario import Scenario
 
-#: The power at the antenna that fills a listener's converter.
-FULL_SCALE_DBM = -50.0
 MAX_RECEPTIONS_PER_S = 200_000
 
 #: `start_s` counts from the scenario's start, and `emitter` indexes `Town.emitters`.
@@ -77,8 +75,13 @@ class Town:
 
     def noise_db(self, bandwidth_hz: Any) -> NDArray[np.float64]:
         """The noise within a bandwidth in dBFS, with the listeners along the last axis."""
-        density = self.scenario.noise_dbm_hz - FULL_SCALE_DBM + self.listener_column("gain_error_db")
-        return density + 10 * np.log10(bandwidth_hz)
+        whole_band_db = self.scenario.noise_floor_db + self.listener_column("gain_error_db")
+        return whole_band_db + 10 * np.log10(bandwidth_hz / self.scenario.samp_rate)
+
+    def clock_time(self, listener: Any, elapsed_s: Any) -> NDArray[np.float64]:
+        """What the clocks of the listeners with these indices show so long after the start."""
+        pace = 1 + 1e-6 * self.listener_column("clock_drift_ppm")[listener]
+        return self.scenario.start_time + self.listener_column("clock_error_s")[listener] + pace * elapsed_s
 
     def positions(self, time: float | None = None) -> dict[str, tuple[float, float]]:
         """Each emitter's latitude and longitude at `time`, or at the start."""
@@ -169,4 +172,4 @@ class Town:
             north_m = places[who, 1:] - self.listener_column("north_m")
             loss_db = 5 * scenario.path_loss_exponent * np.log10(east_m**2 + north_m**2 + _HEIGHT_M**2)
             power_db[moves == count] = self.column("power_dbm")[who, None] - loss_db + shadowing_db[who]
-        return power_db - first_metre_db - FULL_SCALE_DBM + self.listener_column("gain_error_db")
+        return power_db - first_metre_db - scenario.noise_dbm_hz + self.noise_db(1)
