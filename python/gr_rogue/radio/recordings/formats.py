@@ -1,0 +1,62 @@
+"""How samples are stored. A format goes by its SigMF name, such as ``ci16_le``."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.errors import InputError
+from gr_rogue.jit import compiled
+
+#: Other tools' names, which are also their file extensions.
+SYNONYMS = {
+    **{"cu8": "cu8", "cs8": "ci8", "cu16": "cu16_le", "cs16": "ci16_le", "cs32": "ci32_le"},
+    **{"cf32": "cf32_le", "cf64": "cf64_le", "cfile": "cf32_le", "fc32": "cf32_le"},
+    **{"sc8": "ci8", "sc16": "ci16_le", "complex": "cf32_le"},
+    # Universal Radio Hacker counts the bits of I and Q together.
+    **{"complex16s": "ci8", "complex16u": "cu8", "complex32s": "ci16_le", "complex32u": "cu16_le"},
+}
+_DATATYPE = re.compile(r"c([iu]8|[iu]16|i24|[iu]32|f32|f64)(?:_([lb])e)?")
+
+
+class SampleFormat:
+    """One way of storing complex samples, I before Q.
+
+    Parameters
+    ----------
+    name : str
+        A SigMF datatype or one of `SYNONYMS`, in any letter case.
+    """
+
+    def __init__(self, name: str) -> None:
+        spelled = name.strip().lower().lstrip(".")
+        match = _DATATYPE.fullmatch(SYNONYMS.get(spelled, spelled))
+        if not match:
+            raise InputError(f"{name!r} is not a format of complex samples, such as cu8, cs8, cs16 or cf32")
+        self._kind, self._bits, order = match[1][0], int(match[1][1:]), match[2] or "l"
+        self._order = "<" if order == "l" else ">"
+        self.datatype = f"c{match[1]}" if self._bits == 8 else f"c{match[1]}_{order}e"
+        self.bytes_per_sample = self._bits // 4
+        #: The bytes are complex64 as they are, and need no conversion.
+        self.is_native = self._kind == "f" and np.dtype(f"{self._order}f{self._bits // 8}") == np.float32
+
+    def convert(self, raw: NDArray[np.uint8], samples: NDArray[np.complex64]) -> None:
+        """Fill `samples` from as many stored ones in `raw`. Integers' full scale becomes 1."""
+        width = self._bits // 8
+        if width == 3:
+            # NumPy has no such type, so each number takes the upper three bytes of four.
+            padded = np.zeros((len(raw) // 3, 4), np.uint8)
+            padded[:, 1:] = raw.reshape(-1, 3)[:, :: 1 if self._order == "<" else -1]
+            parts, width = padded.view("<i4").ravel(), 4
+        else:
+            parts = raw.view(f"{self._order}{self._kind}{width}")
+        full_scale = 1.0 if self._kind == "f" else 2.0 ** (8 * width - 1)
+        middle = full_scale - 0.5 if self._kind == "u" else 0.0
+        parts = parts.astype(parts.dtype.newbyteorder("="), copy=False)
+        _scale(parts, np.float32(middle), np.float32(1 / full_scale), samples.view(np.float32))
+
+
+@compiled
+def _scale(parts: NDArray[np.number], middle: float, factor: float, scaled: NDArray[np.float32]) -> None:
+    for index in range(len(parts)):
+        scaled[index] = (np.float32(parts[index]) - middle) * factor
