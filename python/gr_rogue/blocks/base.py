@@ -42,6 +42,9 @@ class Block(gr.basic_block):
 
     def __init__(self, name: str, *, in_sig: Any = None, out_sig: Any = None) -> None:
         gr.basic_block.__init__(self, name=name, in_sig=in_sig, out_sig=out_sig)
+        if out_sig:
+            # A source waits for its own samples. GNU Radio would add 250 ms whenever none had come.
+            self.set_blkd_input_timer_value(1)
         self.malformed = 0
         self.failed = False
         self.stopped = threading.Event()
@@ -180,6 +183,9 @@ class MessageBlock(Publisher):
         """Deal with one message, as `unpack` has read it."""
         raise NotImplementedError
 
+    def caught_up(self) -> None:
+        """Learn that no more messages wait, which is the time for work that is cheaper in bulk."""
+
     def finish(self) -> None:
         """Publish what is left, now that every input has ended. A stopped flowgraph skips this."""
 
@@ -193,6 +199,8 @@ class MessageBlock(Publisher):
 
     def _on_message(self, message: Any) -> None:
         self.attempt(self._take, message)
+        if self.empty_p(IN):
+            self.attempt(self.caught_up)
 
     def _take(self, message: Any) -> None:
         if pmt.equal(message, messages.END):

@@ -28,6 +28,8 @@ END = pmt.cons(pmt.intern("done"), pmt.from_long(1))
 
 #: Stream tags. The first three are GNU Radio's convention; the last counts samples missing before it.
 RX_TIME, RX_RATE, RX_FREQ, RX_LOST = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "rx_lost"))
+#: The source of an ``rx_time`` tag that comes from a recording, and so is UTC however early it is.
+RECORDED = pmt.intern("recording_source")
 
 _KIND, _VERSION, _RECEIPT = map(pmt.intern, ("kind", "version", "receipt"))
 
@@ -47,7 +49,11 @@ class Batch(NamedTuple):
     receipt: bytes | None = None
 
 
-_encoder = msgspec.json.Encoder(enc_hook=lambda value: value.tolist())
+def _plain(value: Any) -> Any:
+    return value.tolist()
+
+
+_encoder = msgspec.json.Encoder(enc_hook=_plain)
 
 
 def _feature_values(_type: type, values: Any) -> NDArray[np.float64]:
@@ -97,9 +103,9 @@ def unpack(message: Any, kinds: Sequence[str] = KINDS) -> Batch:
         raise MalformedMessage(str(error)) from None
 
 
-def to_dictionary(record: Any) -> Any:
-    """Spell out one record as a PMT dictionary, with the keys of a log line."""
-    return pmt.to_pmt(msgspec.json.decode(_encoder.encode(record)))
+def to_builtins(records: Sequence[Any]) -> list[Any]:
+    """Spell out records as plain dictionaries, with the keys of their lines in a log."""
+    return msgspec.to_builtins(list(records), enc_hook=_plain)
 
 
 def time_to_tag(time: float) -> Any:

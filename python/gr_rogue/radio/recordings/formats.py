@@ -8,14 +8,17 @@ from numpy.typing import NDArray
 from gr_rogue.errors import InputError
 from gr_rogue.jit import compiled
 
-#: Other tools' names, which are also their file extensions.
-SYNONYMS = {
-    **{"cu8": "cu8", "cs8": "ci8", "cu16": "cu16_le", "cs16": "ci16_le", "cs32": "ci32_le"},
-    **{"cf32": "cf32_le", "cf64": "cf64_le", "cfile": "cf32_le", "fc32": "cf32_le"},
-    **{"sc8": "ci8", "sc16": "ci16_le", "complex": "cf32_le"},
-    # Universal Radio Hacker counts the bits of I and Q together.
-    **{"complex16s": "ci8", "complex16u": "cu8", "complex32s": "ci16_le", "complex32u": "cu16_le"},
+#: Other tools' names, which are also their file extensions. URH counts the bits of I and Q together.
+_OTHER_NAMES = {
+    "cu8": ("cu8", "complex16u"),
+    "ci8": ("cs8", "sc8", "complex16s"),
+    "cu16_le": ("cu16", "complex32u"),
+    "ci16_le": ("cs16", "sc16", "complex32s"),
+    "ci32_le": ("cs32",),
+    "cf32_le": ("cf32", "fc32", "cfile", "complex"),
+    "cf64_le": ("cf64",),
 }
+SYNONYMS = {name: datatype for datatype, names in _OTHER_NAMES.items() for name in names}
 _DATATYPE = re.compile(r"c([iu]8|[iu]16|i24|[iu]32|f32|f64)(?:_([lb])e)?")
 
 

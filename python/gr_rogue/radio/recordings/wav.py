@@ -16,6 +16,8 @@ _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _FORMATS = {(_PCM, 8): "cu8", (_PCM, 16): "ci16_le", (_PCM, 24): "ci24_le", (_PCM, 32): "ci32_le"}
 _FORMATS |= {(_FLOAT, 32): "cf32_le", (_FLOAT, 64): "cf64_le"}
 _HEADER_LIMIT_BYTES = 2**22
+#: Less than this beyond the stated end is a tag or padding, and not samples.
+_TRAILER_LIMIT_BYTES = 1024
 #: Programs that write to a pipe cannot go back, and leave a size of about 2 or 4 GiB.
 _UNKNOWN_SIZE = 2**31 - 2**16
 
@@ -24,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 def read_wav(file: IO[bytes], plain: Header) -> Header:
     """Read `file` up to its first sample, and add what it says to `plain`, the header of a raw file."""
-    magic, _, kind = struct.unpack("<4sI4s", _read(file, 12))
+    magic, riff_size, kind = struct.unpack("<4sI4s", _read(file, 12))
     if magic not in (b"RIFF", b"RF64", b"BW64") or kind != b"WAVE":
         raise InputError("it is not a WAV file: rename it, or give the samples' --format")
     chunks: dict[bytes, bytes] = {}
@@ -39,26 +41,18 @@ def read_wav(file: IO[bytes], plain: Header) -> Header:
             raise InputError("its WAV header is damaged, or longer than 4 MiB")
         chunks[name] = _read(file, size + size % 2)
     if len(chunks.get(b"ds64", b"")) >= 16:
-        (size,) = struct.unpack_from("<Q", chunks[b"ds64"], 8)
+        riff_size, size = struct.unpack_from("<QQ", chunks[b"ds64"])
     sample_format, samp_rate = _read_format(chunks.get(b"fmt ", b""))
     segment = _read_auxi(chunks.get(b"auxi", b""))
     header = replace(plain, sample_format=sample_format, samp_rate=samp_rate or None, segments=[segment])
     if plain.end_byte is not None:
         header.segments = [segment._replace(header_bytes=offset)]
-        header.end_byte = _end_of_samples(file, offset + size, plain.end_byte, size)
+        # A recorder that dies leaves sizes that are zero or old, and one that passes 4 GiB wraps them.
+        if size and plain.end_byte <= riff_size + _TRAILER_LIMIT_BYTES:
+            header.end_byte = min(offset + size, plain.end_byte)
+        if offset + size > plain.end_byte and size < _UNKNOWN_SIZE:
+            _log.warning("%s is %d bytes shorter than it claims", file.name, offset + size - plain.end_byte)
     return header
-
-
-def _end_of_samples(file: IO[bytes], stated_end: int, file_end: int, size: int) -> int:
-    """Trust the stated size only if another chunk follows: a recorder that dies leaves an old one."""
-    if stated_end > file_end and size < _UNKNOWN_SIZE:
-        _log.warning("%s is %d bytes shorter than its header says", file.name, stated_end - file_end)
-    if stated_end + 8 > file_end:
-        return min(stated_end, file_end) if size else file_end
-    file.seek(stated_end + size % 2)
-    following = file.read(8)
-    next_end = file.tell() + int.from_bytes(following[4:], "little")
-    return stated_end if following[:4].replace(b" ", b"").isalnum() and next_end <= file_end else file_end
 
 
 def _read_format(chunk: bytes) -> tuple[str, int]:

@@ -1,0 +1,176 @@
+"""``gr-rogue listen``, and the listeners' options that ``monitor`` shares."""
+
+import logging
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gr_rogue import units
+from gr_rogue.cli import options
+from gr_rogue.cli.broker_options import listener_broker_options, mqtt_sinks
+from gr_rogue.cli.progress import progress
+from gr_rogue.cli.radio_options import freq_option, radio_options
+from gr_rogue.errors import InputError
+
+if TYPE_CHECKING:
+    from gr_rogue.flowgraphs.listener import Listeners
+
+_log = logging.getLogger(__name__)
+
+
+def _parse_position(text: str) -> tuple[float, float]:
+    try:
+        latitude, longitude = map(float, text.split(","))
+        if abs(latitude) <= 90 and abs(longitude) <= 180:
+            return latitude, longitude
+    except ValueError:
+        pass
+    raise InputError(f"{text!r} is not a latitude and longitude in degrees: write it like -37.80,144.96")
+
+
+#: Their names are the parameters of `gr_rogue.flowgraphs.listener.add_listeners`.
+listener_options = options.stack(
+    freq_option,
+    click.option(
+        "--rate",
+        "samp_rate",
+        type=options.RATE,
+        help="Samples a second.  [default: the recording's, or 2.048M]",
+    ),
+    click.option(
+        "--start", "start_time", type=options.TIME, help="When a recording began. With no zone, UTC."
+    ),
+    click.option(
+        "--format",
+        "sample_format",
+        metavar="TYPE",
+        help="A recording's samples: cu8, cs8, cs16, cf32, wav, ...",
+    ),
+    click.option(
+        "--name",
+        "names",
+        metavar="NAME",
+        multiple=True,
+        help="The listener's name.  [default: the file's, or this machine's]",
+    ),
+    click.option(
+        "--position",
+        "positions",
+        type=options.Parsed("lat,lon", _parse_position),
+        multiple=True,
+        help="Where the listener is, in degrees, for locating emitters.",
+    ),
+    click.option(
+        "--false-bursts-per-min",
+        type=click.FloatRange(min=0, min_open=True),
+        default=1.0,
+        metavar="N",
+        help="How often noise alone may pass for a burst.",
+    ),
+    radio_options,
+    click.option(
+        "--clips", type=options.PATH, metavar="DIR", help="Keep each burst's samples here, as SigMF."
+    ),
+    click.option(
+        "--clips-quota",
+        "clips_quota_bytes",
+        type=options.SIZE,
+        default="1G",
+        help="Beyond this size the oldest clips are deleted.",
+    ),
+)
+
+
+@click.command()
+@click.argument("source")
+@listener_options
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="LOG",
+    help="Append to this log.  [default: stdout, unless there is a broker]",
+)
+@click.option(
+    "--annotations",
+    type=options.PATH,
+    metavar="FILE.sigmf-meta",
+    help="Write a recording's bursts as SigMF annotations.",
+)
+@click.option(
+    "--spectrogram", type=options.PATH, metavar="FILE.png", help="Draw a recording with its bursts boxed."
+)
+@listener_broker_options
+def command(
+    source: str, output: Path | None, annotations: Path | None, spectrogram: Path | None, **settings: Any
+) -> None:
+    """Turn samples into observations.
+
+    SOURCE is a recording, - for standard input, or an osmosdr device string such as rtl=0. Flags
+    override what a file says.
+    """
+    # Nothing here is large enough for threads, and OpenBLAS's spin for a while once it has loaded.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from gnuradio import gr
+
+    from gr_rogue import blocks
+    from gr_rogue.flowgraphs.listener import ObservationKeeper, add_listeners
+    from gr_rogue.flowgraphs.running import run_flowgraph
+
+    network = {
+        key: settings.pop(key) for key in ("brokers", "password_file", "ca_file", "spool", "spool_cap")
+    }
+    graph = gr.top_block()
+    with closing(add_listeners(graph, [source], **settings)) as listeners:
+        _check_outputs(
+            listeners, log=output, afterwards=[path for path in (annotations, spectrogram) if path]
+        )
+        sinks = mqtt_sinks(name=listeners.names[0], finite=listeners.finite, **network)
+        if output or not sinks:
+            sinks.append(blocks.log_sink(path=output))
+        keeper = ObservationKeeper() if annotations or spectrogram else None
+        for sink in [*sinks, keeper] if keeper else sinks:
+            graph.msg_connect(listeners.blocks[0], "out", sink, "in")
+        if listeners.live:
+            run_flowgraph(graph)
+        else:
+            with progress("Listening") as advance:
+                run_flowgraph(graph, tick=lambda: advance(listeners.share_done()))
+    _summarise(listeners)
+    if keeper and annotations:
+        from gr_rogue.radio.annotations import write_annotations
+
+        write_annotations(annotations, listeners.recordings[0], keeper.observations)
+    if keeper and spectrogram:
+        from gr_rogue.radio.spectrogram import draw_spectrogram
+
+        draw_spectrogram(spectrogram, listeners.recordings[0], keeper.observations)
+
+
+def _check_outputs(listeners: "Listeners", *, log: Path | None, afterwards: list[Path]) -> None:
+    """Refuse now what would spoil the recording, or fail only when the work is done."""
+    if afterwards and listeners.live:
+        raise click.UsageError("--annotations and --spectrogram need a file, which can be read twice")
+    for path in afterwards:
+        if not path.parent.is_dir():
+            raise InputError(f"{path}: there is no folder {path.parent}")
+    for recording in listeners.recordings:
+        inputs = [path for path in (recording.path, recording.data_path) if path and path.is_file()]
+        if log and log.exists() and any(log.samefile(path) for path in inputs):
+            raise InputError(f"{log} is the recording itself: give -o another file")
+
+
+def _summarise(listeners: "Listeners") -> None:
+    """Say how the recording was understood, so that a wrong rate or frequency shows."""
+    count = listeners.blocks[0].observations
+    line = f"{listeners.names[0]}: {count} observation{'' if count == 1 else 's'}"
+    for recording in listeners.recordings:
+        line += (
+            f" in {units.format_seconds(listeners.sources[0].samples_read / recording.samp_rate)}"
+            f" of {recording.datatype} at {units.format_hz(recording.samp_rate, unit='S/s')}"
+            f" around {units.format_hz(recording.captures[0].center_hz)}"
+        )
+    _log.info("%s", line)
