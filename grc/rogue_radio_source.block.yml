@@ -1,0 +1,62 @@
+id: rogue_radio_source
+label: Radio Source
+category: '[Rogue]'
+flags: [python, throttle]
+
+parameters:
+- id: device
+  label: Device
+  dtype: string
+  default: rtl=0
+- id: samp_rate
+  label: Sample Rate (S/s)
+  dtype: real
+  default: 2.048e6
+- id: center_hz
+  label: Frequencies (Hz)
+  dtype: real_vector
+  default: 433.92e6
+- id: dwell_s
+  label: Dwell (s)
+  dtype: real
+  default: 30
+  hide: ${ 'none' if len(center_hz) > 1 else 'part' }
+- id: gain_db
+  label: Gain (dB)
+  dtype: raw
+  default: None
+- id: ppm
+  label: Crystal Error (ppm)
+  dtype: int
+  default: 0
+  category: Advanced
+  hide: part
+
+outputs:
+- domain: stream
+  dtype: complex
+
+asserts:
+- ${ len(device) > 0 }
+- ${ samp_rate > 0 }
+- ${ dwell_s > 0 }
+
+templates:
+  imports: import gr_rogue.blocks
+  make: >-
+    gr_rogue.blocks.radio_source(device=${device}, samp_rate=${samp_rate}, center_hz=${center_hz},
+    dwell_s=${dwell_s}, gain_db=${gain_db}, ppm=${ppm})
+  callbacks:
+  - set_center_hz(${center_hz})
+
+documentation: |-
+  Streams samples from any osmosdr radio, and reopens it whenever it is unplugged, stalls or closes.
+
+  Device: an osmosdr device string, such as rtl=0 or rtl_tcp=HOST:1234.
+  Frequencies: one centre frequency, or a list to scan. It may change while the flowgraph runs. Stale samples after a retune are dropped.
+  Dwell: how long each of several bands is heard.
+  Gain: always fixed, since automatic gain makes power meaningless. None is two thirds of the radio's range.
+
+  The first sample, and the first after each retune or gap, has rx_time, rx_rate and rx_freq tags. rx_lost counts the samples that a gap has cost. Time follows the system clock.
+
+file_format: 1
