@@ -1,0 +1,153 @@
+"""The order in which the hub takes what its listeners have sent.
+
+After an outage each listener sends its spool as fast as it can, and a quiet one would be hours ahead of
+a busy one within seconds. Matching needs them side by side, so their reports are merged by event time.
+"""
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass, field
+
+from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Receipt
+from gr_rogue.records import Report, Status
+
+MAX_LISTENERS = 500
+
+# However others behave, a listener advances this many times faster than real time. So one that is slow,
+# floods, or lives in the past cannot make another fall behind.
+_LEAST_PACE = 4.0
+# A listener that keeps up is never held back, even if it reports only this often.
+_HEAD_START_S = 30.0
+# How long a new listener waits for others that are still in the past.
+_FIRST_WAIT_S = 15.0
+# How long a listener that promised more is waited for.
+_PATIENCE_S = 3.0
+_RELEASE_REPORTS = 20_000
+
+
+@dataclass(slots=True)
+class _Batch:
+    """The reports of one batch that are not yet released, in order of time."""
+
+    receipt: Receipt
+    reports: list[Report]
+    times: list[float]
+
+
+@dataclass(slots=True)
+class _Queue:
+    """What the hub holds of one listener."""
+
+    #: Its reports may be released up to this event time.
+    allowed: float
+    #: The event time of the latest report that it has sent.
+    reached: float = -math.inf
+    more: bool = False
+    #: When it last sent a batch or was given room for one.
+    active: float = 0.0
+    batches: list[_Batch] = field(default_factory=list)
+    uncommitted: set[Receipt] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class Release:
+    """Reports in order of event time, and the batches that are complete once they are committed."""
+
+    reports: list[Report]
+    receipts: list[tuple[str, Receipt]]
+
+
+class Backlog:
+    """Holds a few batches for each listener, and releases their reports in order of event time.
+
+    Every `now` is in seconds on one steady clock.
+    """
+
+    def __init__(self) -> None:
+        self._queues: dict[str, _Queue] = {}
+        self._last_release: float | None = None
+
+    @property
+    def listeners(self) -> list[str]:
+        """Those that have been heard."""
+        return list(self._queues)
+
+    def has_room(self, listener: str, receipt: Receipt) -> bool:
+        """Whether a batch is new, and within its listener's share. One that is not will come again."""
+        if queue := self._queues.get(listener):
+            return len(queue.uncommitted) < BATCHES_IN_FLIGHT and receipt not in queue.uncommitted
+        return len(self._queues) < MAX_LISTENERS or bool(self._idle())
+
+    def add(self, listener: str, receipt: Receipt, reports: list[Report], *, more: bool, now: float) -> None:
+        """Hold a batch for which `has_room` is true."""
+        reports = sorted(reports, key=_due)
+        times = [_due(report) for report in reports]
+        if listener not in self._queues:
+            if len(self._queues) >= MAX_LISTENERS:
+                del self._queues[min(self._idle(), key=lambda name: self._queues[name].active)]
+            start = times[0] if times else 0.0
+            self._queues[listener] = _Queue(allowed=start - _LEAST_PACE * _FIRST_WAIT_S)
+        queue = self._queues[listener]
+        queue.batches.append(_Batch(receipt, reports, times))
+        queue.uncommitted.add(receipt)
+        queue.reached = max(
+            (batch.times[-1] for batch in queue.batches if batch.times), default=queue.reached
+        )
+        queue.more, queue.active = more, now
+
+    def release(self, now: float, *, gathering: bool = False) -> Release:
+        """Hand over what no listener is expected to precede.
+
+        While `gathering`, listeners that have not yet been heard are expected too.
+        """
+        elapsed_s = 0.0 if self._last_release is None else now - self._last_release
+        self._last_release = now
+        horizon = -math.inf if gathering else self._horizon(now)
+        for queue in self._queues.values():
+            paced = min(queue.allowed + _LEAST_PACE * elapsed_s, queue.reached + _HEAD_START_S)
+            queue.allowed = max(paced, min(horizon, queue.reached))
+
+        cutoff = self._cutoff()
+        release = Release([], [])
+        for listener, queue in self._queues.items():
+            for batch in queue.batches:
+                count = bisect_right(batch.times, min(queue.allowed, cutoff))
+                release.reports += batch.reports[:count]
+                del batch.reports[:count], batch.times[:count]
+                if not batch.times:
+                    release.receipts.append((listener, batch.receipt))
+            queue.batches = [batch for batch in queue.batches if batch.times]
+        release.reports.sort(key=_due)
+        return release
+
+    def commit(self, release: Release, now: float) -> None:
+        """Make room for the batches that follow those of `release`."""
+        for listener, receipt in release.receipts:
+            self._queues[listener].uncommitted.discard(receipt)
+            self._queues[listener].active = now
+
+    def _horizon(self, now: float) -> float:
+        awaited = (
+            queue.reached
+            for queue in self._queues.values()
+            if queue.more and (queue.uncommitted or now - queue.active < _PATIENCE_S)
+        )
+        return min(awaited, default=math.inf)
+
+    def _cutoff(self) -> float:
+        """Find the event time that keeps one release, and so one commit, short."""
+        times = [
+            time
+            for queue in self._queues.values()
+            for batch in queue.batches
+            for time in batch.times[: bisect_right(batch.times, queue.allowed)]
+        ]
+        return sorted(times)[_RELEASE_REPORTS] if len(times) > _RELEASE_REPORTS else math.inf
+
+    def _idle(self) -> list[str]:
+        return [listener for listener, queue in self._queues.items() if not queue.uncommitted]
+
+
+def _due(report: Report) -> float:
+    # A status is made at the end of its stretch.
+    return report.time + report.duration_s if isinstance(report, Status) else report.time
