@@ -102,7 +102,7 @@ class FeatureRow(Struct, kw_only=True):
     partial: bool = False
 
 
-class Verdict(Struct, kw_only=True):
+class Verdict(Struct, tag="verdict", kw_only=True):
     """A model's judgement of one feature row. A higher score is stranger."""
 
     emitter: str
@@ -146,7 +146,10 @@ class Calibration(Struct, kw_only=True):
     """What the data has revealed about one listener, relative to the others."""
 
     listener: str
+    #: The time of its latest report of either kind.
     last_heard: float
+    #: How many observations it made in the window that has just closed.
+    observations: int = 0
     clock_error_s: float = 0.0
     frequency_error_ppm: float = 0.0
     #: Its clock is so far off that its observations are stored but not used.
@@ -174,7 +177,7 @@ class Progress(Struct, kw_only=True):
     unused: int = 0
 
 
-class Alert(Struct, kw_only=True):
+class Alert(Struct, tag="alert", kw_only=True):
     """One incident. It is announced when it opens, when its reason changes much, and when it closes."""
 
     id: int

@@ -46,15 +46,18 @@ def parse_bytes(text: str) -> int:
     return round(_finite(float(match[1]) * (1024 if match[3] else 1000) ** _POWERS[match[2].lower()], text))
 
 
-def parse_time(text: str) -> float:
-    """Read a date, or seconds since 1970, as seconds since 1970. A date with no zone is UTC."""
+def parse_time(text: str, *, local: bool = False) -> float:
+    """Read a date, or seconds since 1970, as seconds since 1970.
+
+    A date with no zone is in UTC, or with `local` in this machine's zone.
+    """
     if re.fullmatch(_NUMBER, text, re.IGNORECASE) and not re.fullmatch(r"(19|20)\d{6}(\d{6})?", text):
         return _finite(float(text), text)
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         moment = _parse_spelled_date(text)
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+    return moment.replace(tzinfo=moment.tzinfo or (None if local else timezone.utc)).timestamp()
 
 
 def _parse_spelled_date(text: str) -> datetime:

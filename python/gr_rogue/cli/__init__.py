@@ -16,7 +16,7 @@ from gr_rogue.errors import RogueError
 
 _COMMANDS = (
     *("demo", "listen", "hub", "monitor", "serve", "report", "export"),
-    *("approve", "acknowledge", "name", "models"),
+    *("approve", "reject", "acknowledge", "name", "models"),
     *("train", "score", "game", "simulate", "reproduce", "doctor"),
 )
 

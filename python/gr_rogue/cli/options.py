@@ -1,5 +1,6 @@
 """Parameter types and options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,12 @@ PATH = click.Path(path_type=Path)
 INPUT = click.Path(exists=True, path_type=Path)
 
 site_argument = click.argument("site", type=PATH)
+emitters_argument = click.argument("emitters", nargs=-1, metavar="[EMITTER]...")
 seed_option = click.option("--seed", type=click.IntRange(min=0), help="Make the result repeatable.")
+
+
+def range_option(purpose: str) -> Callable[[Any], Any]:
+    return click.option("--range", "range_hz", type=FREQUENCY, nargs=2, metavar="LOW HIGH", help=purpose)
 
 
 def stack(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -49,3 +55,8 @@ def stack(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
         return function
 
     return decorate
+
+
+def use_one_thread() -> None:
+    """Keep OpenBLAS from starting threads, which spin while they wait. Call this before NumPy loads."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

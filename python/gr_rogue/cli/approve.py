@@ -1,0 +1,31 @@
+"""``gr-rogue approve``."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from gr_rogue.cli import options
+from gr_rogue.units import format_hz
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@options.site_argument
+@options.emitters_argument
+@options.range_option("Ignore every emitter whose carrier is in this range.")
+def command(site: Path, emitters: tuple[str, ...], range_hz: tuple[float, float] | None) -> None:
+    """Accept emitters, or ignore a range of frequencies.
+
+    Their incidents close, and a running hub raises no more. The next model learns approved emitters.
+    """
+    from gr_rogue.site import decisions
+
+    if not emitters and not range_hz:
+        raise click.UsageError("name an EMITTER to approve, or give --range")
+    if emitters:
+        _log.info("approved %s", ", ".join(decisions.approve(site, emitters)))
+    if range_hz:
+        decisions.ignore_range(site, *range_hz)
+        _log.info("ignoring %s to %s", *map(format_hz, range_hz))

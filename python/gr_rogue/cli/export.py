@@ -1,0 +1,38 @@
+"""``gr-rogue export``."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from gr_rogue.cli import options
+from gr_rogue.errors import InputError
+
+_WHAT = ("observations", "emitters", "features", "alerts", "statuses", "locations")
+
+
+@click.command()
+@options.site_argument
+@click.argument("what", type=click.Choice(_WHAT, case_sensitive=False), metavar="|".join(_WHAT))
+@click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write here.  [default: stdout]")
+def command(site: Path, what: str, output: Path | None) -> None:
+    """Write one of a site's tables as CSV, or its locations as GeoJSON.
+
+    A hub may be running meanwhile.
+    """
+    import json
+
+    from gr_rogue.files import write_atomically
+    from gr_rogue.site import export
+    from gr_rogue.site.store import Store
+    from gr_rogue.tables import write_csv
+
+    with Store(site) as store, store.transaction(writing=False):
+        if output and store.owns(output):
+            raise InputError(f"{output} is part of the site: give -o another file")
+        with write_atomically(output) if output and str(output) != "-" else nullcontext(sys.stdout) as file:
+            if what == "locations":
+                file.write(json.dumps(export.locations(store)) + "\n")
+            else:
+                write_csv(file, *export.TABLES[what](store))

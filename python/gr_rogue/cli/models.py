@@ -1,0 +1,31 @@
+"""``gr-rogue models``."""
+
+from pathlib import Path
+
+import click
+
+from gr_rogue.cli import options
+from gr_rogue.units import format_time
+
+
+@click.command()
+@options.site_argument
+@click.option("--restore", type=click.IntRange(min=1), metavar="NUMBER", help="Make this model active.")
+def command(site: Path, restore: int | None) -> None:
+    """List a site's models, or restore one.
+
+    `train SITE` adds a model. A running hub takes up either change.
+    """
+    from gr_rogue.site import decisions, policy
+    from gr_rogue.site.store import Store
+
+    if restore:
+        decisions.restore_model(site, restore)
+    with Store(site) as store:
+        active = policy.read_choice(store).model
+        if active is None:
+            click.echo(f"{site} is still learning, and has no model yet", err=True)
+        for entry in policy.read_models(store):
+            file = "no model file" if entry.threshold is None else policy.model_path(store, entry.number)
+            mark = "  active" if entry.number == active else ""
+            click.echo(f"{entry.number}  {format_time(entry.time)}  {entry.emitters} emitters  {file}{mark}")

@@ -1,0 +1,31 @@
+"""``gr-rogue reject``."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from gr_rogue.cli import options
+from gr_rogue.units import format_hz
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@options.site_argument
+@options.emitters_argument
+@options.range_option("Stop ignoring the ranges within this one.")
+def command(site: Path, emitters: tuple[str, ...], range_hz: tuple[float, float] | None) -> None:
+    """Declare emitters rogues, or undo an approval.
+
+    A review becomes a rogue alert, and no later model learns them.
+    """
+    from gr_rogue.site import decisions
+
+    if not emitters and not range_hz:
+        raise click.UsageError("name an EMITTER to reject, or give --range")
+    if emitters:
+        _log.info("rejected %s", ", ".join(decisions.reject(site, emitters)))
+    if range_hz:
+        decisions.watch_range(site, *range_hz)
+        _log.info("watching %s to %s again", *map(format_hz, range_hz))

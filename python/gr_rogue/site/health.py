@@ -1,0 +1,190 @@
+"""Listeners' faults: telling a quiet band from a listener that has stopped hearing it."""
+
+from msgspec import Struct
+
+from gr_rogue.records import Calibration, Rollcall, Status
+from gr_rogue.site.alerts import AlertBook
+from gr_rogue.site.store import Store
+from gr_rogue.units import format_hz, format_seconds
+
+#: A listener that sends statuses is silent after this long without one.
+SILENT_S = 120.0
+#: A listener that should have made this many observations, going by the others, and made none.
+_MISSED_OBSERVATIONS = 50
+_MISSED_S = 300.0
+_RAISED_FLOOR_DB = 6.0
+_SUNK_FLOOR_DB = 10.0
+_CLIPPED_SHARE = 0.1
+_LOST_SHARE = 0.02
+_CLOCK_ERROR_S = 2.0
+#: A fault in the statuses must last this long, since one loud burst can clip or lift the floor.
+_LASTING_S = 15.0
+_FLOOR_MEMORY_S = 3600.0
+_SHARE_MEMORY_WINDOWS = 12
+_MOST_BANDS = 256
+
+
+class _Floor(Struct):
+    noise_db: float
+    covered_s: float = 0.0
+
+
+class _History(Struct):
+    """What is usual for one listener, and how long it has been otherwise."""
+
+    floors: dict[str, _Floor] = {}
+    faulty_s: dict[str, float] = {}
+    sends_statuses: bool = False
+    #: Decaying counts of its own observations and of the others', over windows in which it made any.
+    own: float = 0.0
+    others: float = 0.0
+    last_observed: float = 0.0
+    missed: float = 0.0
+
+
+class _Memory(Struct):
+    listeners: dict[str, _History] = {}
+
+
+class Health:
+    """Raises and closes `listener` alerts, and keeps the table of listeners."""
+
+    def __init__(self, store: Store, alerts: AlertBook) -> None:
+        self._store = store
+        self._alerts = alerts
+        self._memory = store.load("health", _Memory)
+
+    def save(self) -> None:
+        self._store.save("health", self._memory)
+
+    def receive(self, status: Status) -> None:
+        """Act on a status as it arrives. News of a full spool always comes late."""
+        self._store.execute(
+            """INSERT INTO listeners VALUES (?1, ?2, 0, 0, 0, 0, ?3, ?4) ON CONFLICT DO UPDATE SET
+            latitude = ifnull(?3, latitude), longitude = ifnull(?4, longitude)""",
+            (status.listener, status.time, status.latitude, status.longitude),
+        )
+        reason = "filled its spool: the hub was out of reach for too long" if status.spool_full else None
+        self._set(status.listener, "spool", status.time, reason)
+
+    def check_status(self, status: Status) -> None:
+        """Act on a status when its turn has come."""
+        history = self._memory.listeners.setdefault(status.listener, _History())
+        history.sends_statuses = True
+        time = status.time + status.duration_s
+        self._set(status.listener, "silent", time, None)
+        if not status.duration_s:
+            return
+        band = format_hz(status.center_hz)
+        for fault, reason in (
+            (f"overload at {band}", _overload(status)),
+            (f"floor at {band}", self._floor_fault(status, history, band)),
+        ):
+            if reason is None:
+                history.faulty_s.pop(fault, None)
+            else:
+                history.faulty_s[fault] = history.faulty_s.get(fault, 0.0) + status.duration_s
+            if reason is None or history.faulty_s[fault] >= _LASTING_S:
+                self._set(status.listener, fault, time, reason)
+
+    def check_rollcall(self, rollcall: Rollcall) -> None:
+        total = sum(listener.observations for listener in rollcall.listeners)
+        for listener in rollcall.listeners:
+            history = self._memory.listeners.setdefault(listener.listener, _History())
+            self._set(listener.listener, "clock", rollcall.time, _clock_fault(listener))
+            if listener.wild_clock:
+                continue
+            is_missing = _is_missing(
+                history, listener.observations, total - listener.observations, rollcall.time
+            )
+            is_silent = (
+                rollcall.time - listener.last_heard > SILENT_S if history.sends_statuses else is_missing
+            )
+            silence = f"is silent: no report for {format_seconds(rollcall.time - listener.last_heard)}"
+            self._set(listener.listener, "silent", rollcall.time, silence if is_silent else None)
+            if not is_silent:
+                deafness = (
+                    f"is deaf: it made none of about {history.missed:.0f} observations that it should have"
+                )
+                self._set(listener.listener, "deaf", rollcall.time, deafness if is_missing else None)
+            else:
+                history.missed *= not history.sends_statuses
+        self._store.executemany(
+            """INSERT INTO listeners VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL) ON CONFLICT DO UPDATE SET
+            last_heard = ?2, observations = observations + ?3, clock_error_s = ?4,
+            frequency_error_ppm = ?5, wild_clock = ?6""",
+            [
+                (
+                    it.listener,
+                    it.last_heard,
+                    it.observations,
+                    it.clock_error_s,
+                    it.frequency_error_ppm,
+                    it.wild_clock,
+                )
+                for it in rollcall.listeners
+            ],
+        )
+
+    def all_fell_silent(self, time: float) -> None:
+        """Raise what no rollcall can, because with no report at all the site's clock stands still."""
+        for listener, history in self._memory.listeners.items():
+            if history.sends_statuses:
+                self._set(listener, "silent", time, "is silent, and so is every other listener")
+
+    def _floor_fault(self, status: Status, history: _History, band: str) -> str | None:
+        if status.noise_db is None:
+            return f"is deaf at {band}: its radio gives no usable samples"
+        alert = self._alerts.by_fault.get((status.listener, f"floor at {band}"))
+        # Acknowledging accepts the new floor, as after a change of gain or antenna.
+        if band not in history.floors or (alert and alert.state == "acknowledged"):
+            history.floors[band] = _Floor(status.noise_db)
+            if len(history.floors) > _MOST_BANDS:
+                del history.floors[next(iter(history.floors))]
+        floor = history.floors[band]
+        change_db = status.noise_db - floor.noise_db
+        if change_db > _RAISED_FLOOR_DB:
+            return f"may be jammed at {band}: its noise floor has risen by {change_db:.0f} dB"
+        if change_db < -_SUNK_FLOOR_DB:
+            return f"may be deaf at {band}: its noise floor has sunk by {-change_db:.0f} dB"
+        floor.covered_s = min(floor.covered_s + status.duration_s, _FLOOR_MEMORY_S)
+        floor.noise_db += change_db * min(1.0, status.duration_s / floor.covered_s)
+        return None
+
+    def _set(self, listener: str, fault: str, time: float, reason: str | None) -> None:
+        if reason is None:
+            self._alerts.close(self._alerts.by_fault.get((listener, fault)), time)
+        else:
+            self._alerts.fault(listener, fault, time, reason)
+
+
+def _is_missing(history: _History, own: int, others: int, time: float) -> bool:
+    """Update a listener's usual share of the observations, and tell whether its share is overdue."""
+    if own:
+        keep = 1 - 1 / _SHARE_MEMORY_WINDOWS
+        # Windows in which it rightly made none count against its share.
+        skipped = history.missed * history.others / history.own if history.own else 0.0
+        if history.missed >= _MISSED_OBSERVATIONS:
+            skipped = 0.0
+        history.own, history.others = keep * history.own + own, keep * history.others + others + skipped
+        history.missed, history.last_observed = 0.0, time
+    elif history.others:
+        history.missed += others * history.own / history.others
+    return history.missed >= _MISSED_OBSERVATIONS and time - history.last_observed >= _MISSED_S
+
+
+def _overload(status: Status) -> str | None:
+    lost_share = status.lost_samples / max(1.0, status.lost_samples + status.duration_s * status.samp_rate)
+    if status.clipped_share > _CLIPPED_SHARE:
+        return f"is overloaded: {status.clipped_share:.0%} of its samples clip; lower its --gain"
+    if lost_share > _LOST_SHARE:
+        return f"is overloaded: it loses {lost_share:.0%} of its samples; lower its --rate"
+    return None
+
+
+def _clock_fault(listener: Calibration) -> str | None:
+    if listener.wild_clock:
+        return "has a bad clock: its observations are stored but not used"
+    if abs(listener.clock_error_s) > _CLOCK_ERROR_S:
+        return f"has a bad clock: it is off by {format_seconds(listener.clock_error_s)}"
+    return None

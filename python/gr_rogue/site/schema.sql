@@ -1,0 +1,92 @@
+-- A site's database, format version 1. docs/formats.md describes each table.
+
+-- Settings and the hub's own bookkeeping, as JSON.
+CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+
+-- Observations and statuses draw their ids from one sequence, in order of arrival.
+CREATE TABLE observations (
+    id INTEGER PRIMARY KEY,
+    listener TEXT NOT NULL, time REAL NOT NULL, duration_s REAL,
+    carrier_hz REAL NOT NULL, bandwidth_hz REAL,
+    symbol_rate REAL, bitrate REAL, length_bits REAL, modulation TEXT,
+    power_db REAL NOT NULL, snr_db REAL,
+    continuous INTEGER NOT NULL, clipped INTEGER NOT NULL, cut_short INTEGER NOT NULL,
+    emitter TEXT  -- only an identity that came with the observation
+);
+CREATE UNIQUE INDEX observations_by_time
+    ON observations (time, listener, carrier_hz, power_db, ifnull(emitter, ''));
+
+CREATE TABLE statuses (
+    id INTEGER PRIMARY KEY,
+    listener TEXT NOT NULL, time REAL NOT NULL, duration_s REAL NOT NULL,
+    center_hz REAL NOT NULL, samp_rate REAL NOT NULL,
+    noise_db REAL, clipped_share REAL NOT NULL, lost_samples INTEGER NOT NULL,
+    spool_bytes INTEGER, spool_full INTEGER NOT NULL, latitude REAL, longitude REAL
+);
+CREATE UNIQUE INDEX statuses_by_listener ON statuses (listener, time, center_hz);
+
+CREATE TABLE assignments (observation INTEGER PRIMARY KEY, track INTEGER NOT NULL);
+
+-- A survivor has never been absorbed itself, so one look-up finds a track's emitter.
+CREATE TABLE merges (absorbed INTEGER PRIMARY KEY, survivor INTEGER NOT NULL, former_emitter TEXT);
+CREATE INDEX merges_by_survivor ON merges (survivor);
+
+CREATE TABLE emitters (
+    track INTEGER PRIMARY KEY, emitter TEXT NOT NULL UNIQUE,
+    first_seen REAL NOT NULL, last_seen REAL NOT NULL, transmissions INTEGER NOT NULL,
+    carrier_hz REAL NOT NULL, bandwidth_hz REAL, symbol_rate REAL, duration_s REAL, period_s REAL,
+    modulation TEXT, hopping INTEGER NOT NULL, continuous INTEGER NOT NULL,
+    power_db TEXT NOT NULL  -- JSON: listener to dBFS
+);
+
+-- Each observation with the emitter that it is now thought to come from, if any.
+CREATE VIEW attributed_observations AS
+    SELECT observations.*, coalesce(observations.emitter, emitters.emitter) AS attributed_to
+    FROM observations
+    LEFT JOIN assignments ON assignments.observation = observations.id
+    LEFT JOIN merges ON merges.absorbed = assignments.track
+    LEFT JOIN emitters ON emitters.track = coalesce(merges.survivor, assignments.track);
+
+CREATE TABLE feature_rows (
+    id INTEGER PRIMARY KEY,
+    emitter TEXT NOT NULL, time REAL NOT NULL, first_seen REAL NOT NULL, partial INTEGER NOT NULL,
+    score REAL,  -- null if it was not judged
+    features BLOB NOT NULL  -- little-endian float64
+);
+CREATE INDEX feature_rows_by_emitter ON feature_rows (emitter, time);
+
+CREATE TABLE listeners (
+    listener TEXT PRIMARY KEY, last_heard REAL NOT NULL, observations INTEGER NOT NULL,
+    clock_error_s REAL NOT NULL, frequency_error_ppm REAL NOT NULL, wild_clock INTEGER NOT NULL,
+    latitude REAL, longitude REAL
+);
+
+CREATE TABLE models (
+    number INTEGER PRIMARY KEY,
+    time REAL NOT NULL,  -- the end of its baseline
+    small_site INTEGER NOT NULL,
+    threshold REAL,  -- null, with no model file, if no emitter was heard
+    bands TEXT NOT NULL  -- JSON: [low_hz, high_hz, emitters] for each band covered
+);
+CREATE TABLE members (
+    emitter TEXT NOT NULL, model INTEGER NOT NULL, PRIMARY KEY (emitter, model)
+) WITHOUT ROWID;
+
+CREATE TABLE alerts (
+    id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, emitter TEXT, listener TEXT,
+    score REAL, reason TEXT NOT NULL, state TEXT NOT NULL, updated REAL NOT NULL,
+    fault TEXT  -- which of a listener's faults
+);
+CREATE INDEX alerts_by_emitter ON alerts (emitter);
+
+-- Every announcement of an alert as JSON, and the last that each output has taken.
+CREATE TABLE notices (number INTEGER PRIMARY KEY, alert TEXT NOT NULL);
+CREATE TABLE deliveries (output TEXT PRIMARY KEY, number INTEGER NOT NULL);
+
+-- What the operator has said.
+CREATE TABLE names (emitter TEXT PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE decisions (
+    emitter TEXT PRIMARY KEY, approved INTEGER NOT NULL,
+    newest_model INTEGER NOT NULL  -- the last model trained before the decision
+);
+CREATE TABLE ignored_ranges (low_hz REAL NOT NULL, high_hz REAL NOT NULL, PRIMARY KEY (low_hz, high_hz));
