@@ -1,0 +1,180 @@
+"""Delimited text as people save it: any separator or decimal mark, a title, a header or none."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from gr_rogue.errors import InputError
+
+#: Commas and spaces come last, since they also occur inside the cells of files that use the others.
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_SAMPLE_BYTES = 1 << 20
+_SAMPLE_CELLS = 20_000
+_LONGEST_LINE = 1 << 25
+
+UNKNOWN = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "?")
+_NUMERIC = re.compile(
+    r"[-+−]?(?:[.,]?\d[\d.,'’ \u00a0\u202f]*(?:e[-+]?\d+)?|inf|infinity)|nan", re.IGNORECASE
+)
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}'’ \u00a0\u202f]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\n")
+
+
+class DelimitedText:
+    """A file of rows. Iterating yields the line number and the stripped cells of each row of data.
+
+    Attributes
+    ----------
+    header : list of str or None
+        The names of the columns in lower case, with underscores for spaces.
+    sample : list of list of str
+        The first rows of data.
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        # A pipe can be read only once.
+        self._piped = None if self.path.is_file() else self.path.read_bytes()
+        with self.open() as file:
+            # The sample must not end inside a character.
+            start = file.read(_SAMPLE_BYTES).rstrip(bytes(range(128, 256)))
+        match = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        if match is None or "\0" in str(match):
+            raise InputError(f"{path} is not a table of text")
+        self.encoding = match.encoding
+        lines = list(islice((line for line in io.StringIO(str(match), newline=None) if line.strip()), 100))
+        self.separator, self.width = _choose_separator(lines)
+        self.header, self.first_line = self._find_header()
+        self.sample = [cells for _, cells in islice(self, max(20, _SAMPLE_CELLS // self.width))]
+        self.decimal_mark = self._choose_decimal_mark()
+
+    def open(self) -> IO[bytes]:
+        """The file's bytes from the start."""
+        return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        for line, cells in self._rows():
+            if line < self.first_line or (len(cells) < self.width and cells[0].startswith("#")):
+                continue
+            if len(cells) < self.width or any(cells[self.width :]):
+                raise InputError(
+                    f"{self.path}, line {line}: {len(cells)} cells, where other rows have {self.width}"
+                )
+            yield line, cells[: self.width]
+
+    def number(self, cell: str, line: int) -> float:
+        """Read a cell with this file's decimal mark. An empty cell, ``NA`` and the like are NaN."""
+        try:
+            if self.decimal_mark == "." and "_" not in cell:
+                return float(cell)
+        except ValueError:
+            pass
+        plain = cell.replace("−", "-")
+        if cell.lower() in UNKNOWN or plain.lower().lstrip("+-") in ("inf", "infinity"):
+            return math.nan
+        if not (is_numeric(cell) and _NUMBERS[self.decimal_mark].fullmatch(plain)):
+            mark = f" with {self.decimal_mark!r} as its decimal mark" if is_numeric(cell) else ""
+            raise InputError(f"{self.path}, line {line}: {cell[:40]!r} is not a number{mark}")
+        return float(re.sub(rf"[^-+\deE{self.decimal_mark}]", "", plain).replace(",", "."))
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        with io.TextIOWrapper(self.open(), self.encoding, errors="replace") as file:
+            lines = (line.lstrip("\ufeff") for line in iter(lambda: file.readline(_LONGEST_LINE), ""))
+            reader = _reader(lines, self.separator)
+            try:
+                for row in reader:
+                    cells = [cell.strip() for cell in row]
+                    if any(cells):
+                        yield reader.line_num, cells
+            except csv.Error as error:
+                raise InputError(f"{self.path}, line {reader.line_num}: {error}") from None
+
+    def _find_header(self) -> tuple[list[str] | None, int]:
+        """The header is the fullest row above the data, and the data starts with a row of mostly numbers."""
+        header: list[str] = []
+        for line, cells in self._rows():
+            filled = [cell for cell in cells if cell]
+            numbers = sum(map(is_numeric, filled))
+            counts_columns = not header and len(filled) > 2 and filled == list(map(str, range(len(filled))))
+            enough = numbers > 0 if header else 2 * numbers >= len(filled)
+            if (
+                enough
+                and not counts_columns
+                and len(cells) >= min(self.width, 2)
+                and not cells[0].startswith("# ")
+            ):
+                return [re.sub(r"\s+", "_", name.lstrip("# ").lower()) for name in header] or None, line
+            names = cells[1:] if cells[0] == "#" and len(cells) > self.width else cells
+            if len(names) == self.width and len(filled) > max(self.width / 2, sum(map(bool, header))):
+                header = names
+        raise InputError(f"{self.path} has no rows of numbers")
+
+    def _choose_decimal_mark(self) -> str:
+        marked = [cell.replace("−", "-") for row in self.sample for cell in row if is_numeric(cell)]
+        if not any("," in cell for cell in marked):
+            return "."
+        fits = {
+            mark: sum(bool(pattern.fullmatch(cell)) for cell in marked) for mark, pattern in _NUMBERS.items()
+        }
+        if fits["."] == fits[","] and self.separator != ",":
+            cell = next(cell for cell in marked if "," in cell)
+            raise InputError(
+                f"{self.path}: the comma in {cell!r} could mark decimals or thousands: "
+                "save the table with decimal points and no thousands separators"
+            )
+        return "," if fits[","] > fits["."] else "."
+
+
+def is_numeric(cell: str) -> bool:
+    """Whether a cell looks like a number, in any convention."""
+    return bool(_NUMERIC.fullmatch(cell))
+
+
+def write_csv(file: IO[str], header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Stream rows at full precision. ``None`` is an empty cell.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe in front.
+    """
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def _as_text(cell: str) -> str:
+    # The writer quotes only its own line end, and a bare carriage return would start a new row.
+    cell = cell.replace("\r", "\n")
+    return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":
+        lines = (line.strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _choose_separator(lines: list[str]) -> tuple[str, int]:
+    """The first separator that divides most of the later lines, and the number of cells that it gives."""
+    later = lines[len(lines) // 3 :]
+    for separator in _SEPARATORS:
+        try:
+            widths = [len(row) for row in _reader(later, separator)]
+        except csv.Error:
+            continue
+        divided = [width for width in widths if width > 1]
+        if divided and 2 * len(divided) >= len(widths):
+            return separator, Counter(divided).most_common(1)[0][0]
+    return "\t", 1

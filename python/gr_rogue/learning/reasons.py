@@ -1,0 +1,118 @@
+"""Says in the user's units how a row differs from the most similar known devices."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.learning.descriptions import Columns, Description, Habits
+from gr_rogue.learning.habits import CARRIER, CARRIER_SPREAD, GAP_SPREAD, STEADY_CARRIER
+from gr_rogue.learning.profiles import DefaultProfile, PaperProfile
+from gr_rogue.records import FEATURES
+from gr_rogue.units import format_hz, format_seconds
+
+#: The start of a clause about one quantity, and how to write its values.
+Wording = tuple[str, Callable[[float], str]]
+
+_SIMILAR = 5
+_MOST_CLAUSES = 3
+#: Departures below this many margins are not worth a clause.
+_NOTABLE = 1.5
+_NOTHING = "its habits are like those of known devices"
+_plain = "{:.3g}".format
+
+_HABITS: list[Wording] = [
+    ("its carrier is at", format_hz),
+    ("its bandwidth is", partial(format_hz, digits=3)),
+    ("its bitrate is", partial(format_hz, unit="bit/s", digits=3)),
+    ("bursts last", format_seconds),
+    ("bursts carry", "{:,.0f} bits".format),
+    ("it transmits every", format_seconds),
+    ("its gaps vary by", "{:.0%}".format),
+    ("its carrier varies by", partial(format_hz, digits=2)),
+]
+_SHAPE: list[Wording] = [
+    ("its distance from the mean row is", _plain),
+    ("its share outside the usual patterns is", "{:.0%}".format),
+    ("its largest difference from the mean row is", _plain),
+]
+
+
+def explain_default(profile: DefaultProfile, rows: NDArray, features: Sequence[str]) -> list[str]:
+    """Name each row's largest departures, beside the range among the exemplars nearest it."""
+    description, exemplars = profile.description, profile.exemplars
+    measures = description.describe(rows)
+    # At a small site the second nearest emitter may be of quite another kind.
+    nearest = exemplars.nearest(measures, 1 if profile.rank == 1 else _SIMILAR)
+    sizes = np.abs(exemplars.departures(measures, nearest[:, min(profile.rank, nearest.shape[1]) - 1]))
+    similar = exemplars.centers[nearest]
+    own, low, high = (
+        _restore(description, values).tolist()
+        for values in (measures.values, np.fmin.reduce(similar, axis=1), np.fmax.reduce(similar, axis=1))
+    )
+    wordings = _wordings(description, features)
+    others = (
+        "the most similar known devices" if isinstance(description, Habits) else "the most similar known rows"
+    )
+    reasons = []
+    for row, size in enumerate(sizes):
+        largest = np.argsort(-size)[:_MOST_CLAUSES]
+        clauses = [
+            f"{wordings[at][0]} {wordings[at][1](own[row][at])}; {others}: {_span(wordings[at][1], low[row][at], high[row][at])}"
+            for at in largest[size[largest] >= max(_NOTABLE, size.max() / 3)]
+        ]
+        reasons.append(
+            ". ".join([*clauses[:1], *(clause[0].upper() + clause[1:] for clause in clauses[1:])]) or _NOTHING
+        )
+    return reasons
+
+
+def explain_paper(profile: PaperProfile, rows: NDArray, features: Sequence[str]) -> list[str]:
+    """Name the column in which each row is furthest from the baseline's mean, which is all this model keeps."""
+    scaled = profile.description
+    furthest = np.abs(scaled.scale(rows) - scaled.means / scaled.maxima).argmax(axis=1)
+    return [
+        f"{_column_name(features, at)} is {row[at]:.6g}; the baseline's mean: {scaled.means[at]:.6g}"
+        if not math.isnan(row[at])
+        else _NOTHING
+        for row, at in zip(rows, furthest, strict=True)
+    ]
+
+
+def _wordings(description: Description, features: Sequence[str]) -> list[Wording]:
+    if isinstance(description, Columns):
+        return [(f"{_column_name(features, at)} is", "{:.4g}".format) for at in range(len(description.knees))]
+    if not isinstance(description, Habits):
+        return _SHAPE
+    in_our_units = tuple(features[:1]) == FEATURES[:1]
+    return _HABITS if in_our_units else [(start, _plain) for start, _ in _HABITS]
+
+
+def _restore(description: Description, described: NDArray) -> NDArray[np.float64]:
+    """Described values in the units of the table."""
+    values = described.astype(np.float64)
+    if isinstance(description, Columns):
+        return description.restore(values)
+    restored = np.exp(values.clip(max=100))
+    if isinstance(description, Habits):
+        restored[:, CARRIER] = values[:, CARRIER] * description.carrier_unit
+        restored[:, GAP_SPREAD] = values[:, GAP_SPREAD]
+        restored[:, CARRIER_SPREAD] = (
+            (restored[:, CARRIER_SPREAD] - 1) * STEADY_CARRIER * description.carrier_unit
+        )
+    return restored
+
+
+def _span(write: Callable[[float], str], low: float, high: float) -> str:
+    """``95 to 110 ms``, with the unit once if the ends share it."""
+    first, last = write(low), write(high)
+    if first == last:
+        return first
+    number, _, unit = first.partition(" ")
+    return f"{number if last.endswith(' ' + unit) else first} to {last}"
+
+
+def _column_name(features: Sequence[str], index: int) -> str:
+    return features[index] if features else f"column {index + 1}"

@@ -1,0 +1,146 @@
+"""Trains a model of either profile from a table."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gr_rogue.errors import InputError, require_positive
+from gr_rogue.learning.boundary import Boundary
+from gr_rogue.learning.default_training import DIMENSION, train_default
+from gr_rogue.learning.descriptions import WIDE, Columns, Description, Habits, Scaled, Shape, are_feature_rows
+from gr_rogue.learning.model import Model, as_rows
+from gr_rogue.learning.profiles import PaperProfile
+from gr_rogue.records import FEATURES
+
+#: The paper's parameters, and the dimension at its game's equilibrium.
+PAPER_NU, PAPER_GAMMA, PAPER_DIMENSION_SHARE = 0.13, 0.009, 0.4
+
+
+def train_model(
+    values: ArrayLike,
+    *,
+    emitters: Sequence[str] | NDArray | None = None,
+    trusted: Iterable[str] = (),
+    features: Sequence[str] | None = None,
+    window_s: float | None = None,
+    profile: str = "default",
+    false_alarm_rate: float | None = None,
+    dimension_share: float | None = None,
+    candidates: int | None = None,
+    nu: float = PAPER_NU,
+    gamma: float = PAPER_GAMMA,
+    seed: int | np.random.Generator | None = None,
+) -> Model:
+    """Learn what is ordinary from rows that may be poisoned.
+
+    Parameters
+    ----------
+    values : array of shape (rows, columns)
+        Feature rows, images or any other numbers, with NaN for what is not known.
+    emitters : sequence of str, optional
+        Whose each row is. Without it each row is an emitter, named ``row 1`` and so on.
+    trusted : iterable of str
+        Emitters that the default profile never sets aside, and whose rows it keeps inside the boundary.
+    features : sequence of str, optional
+        The names of the columns.
+    window_s : float, optional
+        The window with which feature rows were made. The model refuses rows made with another.
+    profile : {"default", "paper"}
+    false_alarm_rate : float, optional
+        Default profile: the share of harmless emitters that may ever be flagged; 0.002, or 0.08 of images.
+    dimension_share : float, optional
+        The learner's action in the game: the number of random features, as a share of 1,024 for the
+        default profile (all of them) and of the columns for the paper's (0.4).
+    candidates, nu, gamma
+        Paper profile: N of Algorithm 1 (see `usual_candidates`), and the SVM's and the kernel's parameter.
+    seed : int, optional
+        Without it the projection is unpredictable, as the paper's defence requires.
+    """
+    rows = as_rows(values)
+    if not rows.size or np.isnan(np.fmax.reduce(rows, axis=None)):
+        raise InputError("there are no values to learn from")
+    for name, given, needed in (("emitters", emitters, len(rows)), ("features", features, rows.shape[1])):
+        if given is not None and len(given) != needed:
+            raise InputError(f"{name} must have {needed} names, got {len(given)}")
+    for name, share in (
+        ("false_alarm_rate", false_alarm_rate),
+        ("dimension_share", dimension_share),
+        ("nu", nu),
+    ):
+        if share is not None and not 0 < share <= 1:
+            raise InputError(f"{name} must be above 0 and at most 1, got {share:g}")
+    features = _name_features(rows, features)
+    rng = np.random.default_rng(seed)
+
+    if profile == "paper":
+        if false_alarm_rate is not None:
+            raise InputError("the paper's model has no false-alarm rate: its boundary leaves out a share ν")
+        paper = _train_paper(rows, dimension_share or PAPER_DIMENSION_SHARE, candidates, nu, gamma, rng)
+        return Model(profile=paper, columns=rows.shape[1], features=features, window_s=window_s)
+    if profile != "default":
+        raise InputError(f"profile must be default or paper, got {profile!r}")
+
+    names, owners = _number_emitters(emitters, len(rows))
+    approved = set(trusted)
+    outcome = train_default(
+        _choose_description(rows, features, rng),
+        rows,
+        owners=owners,
+        trusted=np.array([name in approved for name in names]),
+        false_alarm_rate=false_alarm_rate,
+        dimension=max(64, round(DIMENSION * (dimension_share or 1))),
+        rng=rng,
+    )
+    return Model(
+        profile=outcome.profile,
+        columns=rows.shape[1],
+        features=features,
+        window_s=window_s,
+        small_site=outcome.small_site,
+        emitters=names,
+        set_aside=[names[index] for index in np.flatnonzero(outcome.suspect)],
+    )
+
+
+def usual_candidates(columns: int, dimension: int) -> int:
+    """The paper gives no N. It is 1,000 for feature rows, and falls to 10 as projections grow costly."""
+    return min(max(20_000_000 // (columns * dimension), 10), 1000)
+
+
+def _train_paper(
+    rows: NDArray, share: float, candidates: int | None, nu: float, gamma: float, rng: np.random.Generator
+) -> PaperProfile:
+    description = Scaled.fit(rows)
+    columns = len(description.maxima)
+    dimension = max(1, round(share * columns))
+    candidates = usual_candidates(columns, dimension) if candidates is None else candidates
+    require_positive(candidates=candidates, gamma=gamma)
+    points = description.scale(rows)
+    boundary = Boundary.fit(points, dimension=dimension, candidates=candidates, gamma=gamma, nu=nu, rng=rng)
+    return PaperProfile(description, boundary)
+
+
+def _name_features(rows: NDArray, features: Sequence[str] | None) -> tuple[str, ...]:
+    """Feature rows in hertz and seconds get our names if they came with none."""
+    if features is None and are_feature_rows(rows) and (np.abs(rows[:, 0]) > 1e5).any():
+        return FEATURES[: rows.shape[1]]
+    return () if features is None else tuple(features)
+
+
+def _choose_description(rows: NDArray, features: tuple[str, ...], rng: np.random.Generator) -> Description:
+    if are_feature_rows(rows):
+        return Habits.fit(
+            rows, in_hertz=features[:1] == FEATURES[:1] or bool((np.abs(rows[:, 0]) > 1e5).any())
+        )
+    return Shape.fit(rows, rng) if rows.shape[1] >= WIDE else Columns.fit(rows)
+
+
+def _number_emitters(
+    emitters: Sequence[str] | NDArray | None, count: int
+) -> tuple[list[str], NDArray[np.int64]]:
+    if emitters is None:
+        return [f"row {number}" for number in range(1, count + 1)], np.arange(count)
+    numbers: dict[str, int] = {}
+    owners = np.array([numbers.setdefault(str(name), len(numbers)) for name in emitters])
+    return list(numbers), owners
