@@ -45,22 +45,26 @@ listener_broker_options = options.stack(
     ),
 )
 
-hub_broker_options = options.stack(
-    click.option("--broker", metavar="URL", help=f"Take reports from, and publish alerts to, {_URL}."),
+alert_options = options.stack(
+    click.option("--broker", metavar="URL", help=f"The broker, at {_URL}. Alerts are published there."),
     _credential_options,
-    click.option(
-        "--band",
-        type=options.FREQUENCY,
-        nargs=2,
-        metavar="LOW HIGH",
-        help="Of what comes through the broker, keep only this band.",
-    ),
     click.option(
         "--webhook",
         metavar="URL",
         envvar="GR_ROGUE_WEBHOOK",
         show_envvar=True,
         help="POST each alert here as JSON.",
+    ),
+)
+
+hub_broker_options = options.stack(
+    alert_options,
+    click.option(
+        "--band",
+        type=options.FREQUENCY,
+        nargs=2,
+        metavar="LOW HIGH",
+        help="Of the reports that come through the broker, keep only this band's.",
     ),
 )
 

@@ -71,6 +71,11 @@ class Receiver:
 
         self._connection.open()
 
+    @property
+    def muted(self) -> bool:
+        """Whether a flood is being kept out at this moment."""
+        return self._mute_until < math.inf
+
     def take(self) -> tuple[bytes, list[Report]] | None:
         """Wait a moment, and return what is due, if anything, in order of event time.
 
@@ -184,7 +189,7 @@ class Receiver:
         if self._waste[topic] != _FLOOD_MESSAGES:
             return
         self._complain(f"{topic[:300]!r} is flooding, and is muted for {_MUTE_S:g} s at a time", 0)
-        if self._mute_until == math.inf:
+        if not self.muted:
             self._mute_until = time.monotonic() + _MUTE_S
             self._trusted_topics = [self._broker.batch_topic(name) for name in self._backlog.listeners]
             self._connection.subscribe(self._trusted_topics)

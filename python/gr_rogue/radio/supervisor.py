@@ -25,7 +25,7 @@ _HEALTHY_S = 10.0
 _FIRST_ATTEMPTS = 3
 # Some radios load firmware when they open. osmosdr retries a refused rtl_tcp connection for ever.
 _OPEN_S = 60.0
-_CONNECT_S = 3.0
+CONNECT_S = 3.0
 # Room for a reader that pauses, as when it compiles its code on the first run: 8 s at 2 MS/s.
 _QUEUE_SAMPLES = 1 << 24
 _log = logging.getLogger(__name__)
@@ -127,7 +127,7 @@ class Supervisor:
                         is_first = False
                     self._deliver(chunk, now)
             elif isinstance(event, Loaded):
-                deadline = now + (_CONNECT_S if settings.driver == "rtl_tcp" else _OPEN_S)
+                deadline = now + (CONNECT_S if settings.driver == "rtl_tcp" else _OPEN_S)
                 delay = "it does not answer"
             elif isinstance(event, Tuned):
                 tuned, tune_by = event, math.inf
