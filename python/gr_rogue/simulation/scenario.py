@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +14,8 @@ from gr_rogue import units
 from gr_rogue.errors import InputError, require_positive
 
 SHIPPED = Path(__file__).with_name("scenarios")
-MAX_FILE_BYTES = 1_000_000
+MAX_CHARACTERS = 1_000_000
+MAX_LINKS = 5_000_000
 
 Waveform = Literal[
     "ook", "manchester", "pwm", "ppm", "fsk", "4fsk", "gfsk", "bpsk", "qpsk", "chirp", "ofdm", "fm"
@@ -105,6 +107,13 @@ class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         _require_spans(self, "habit_factor")
+        if limits(self.habit_factor)[0] < 1 or limits(self.habit_factor)[1] > 10:
+            raise ValueError("habit_factor must lie between 1 and 10")
+        emitters = self.civilians + self.planted_rogues + self.newcomers + self.late_rogues
+        if emitters * self.listeners > MAX_LINKS:
+            raise ValueError(
+                f"emitters times listeners is {emitters * self.listeners:,}: the limit is {MAX_LINKS:,}"
+            )
         if self.planted_rogues + self.late_rogues and not self.rogue_kinds and self.borrowing_share < 1:
             raise ValueError("rogues need rogue_kinds, or borrowing_share = 1")
         for kind in (*self.kinds, *self.rogue_kinds):
@@ -143,6 +152,8 @@ def load_scenario(source: str | Path, /, **overrides: Any) -> Scenario:
     try:
         settings = _read(source) | _normalised(overrides, Scenario)
         return msgspec.convert(settings, Scenario, strict=False)
+    except UnicodeDecodeError:
+        raise InputError(f"{source}: not UTF-8, as TOML must be") from None
     except (ValueError, msgspec.MsgspecError) as error:
         raise InputError(f"{source}: {str(error).replace('`$.', '`')}") from None
     except RecursionError:
@@ -155,26 +166,33 @@ def _read(source: str | Path) -> dict[str, Any]:
     if not path.exists() or path.is_dir():
         raise InputError(f"neither a file nor one of the scenarios {', '.join(names)}")
     with path.open(encoding="utf-8-sig") as file:
-        text = file.read(MAX_FILE_BYTES + 1)
-    if len(text) > MAX_FILE_BYTES:
-        raise InputError(f"a scenario holds at most {MAX_FILE_BYTES:,} characters")
-    settings = {key.lower(): value for key, value in msgspec.toml.decode(text).items()}
+        text = file.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"a scenario holds at most {MAX_CHARACTERS:,} characters")
+    settings = _lower_case(msgspec.toml.decode(text))
     base = settings.pop("extends", None)
     if base is not None and base not in names:
         raise InputError(f"extends must be one of {', '.join(names)}")
     return (_read(base) if base else {}) | _normalised(settings, Scenario)
 
 
+def _lower_case(settings: Mapping[str, Any]) -> dict[str, Any]:
+    lowered = {key.lower(): value for key, value in settings.items()}
+    if len(lowered) < len(settings):
+        (key, _), *_ = Counter(key.lower() for key in settings).most_common()
+        raise InputError(f"{key} is set twice")
+    return lowered
+
+
 def _normalised(settings: Mapping[str, Any], struct: type[Struct]) -> dict[str, Any]:
     """Check the keys, and turn what people and NumPy write into what msgspec takes."""
     result = {}
-    for written, value in settings.items():
-        key = written.lower()
+    for key, value in _lower_case(settings).items():
         if key not in struct.__struct_fields__:
+            if key in Scenario.__struct_fields__:
+                raise InputError(f"{key} belongs above the first [[kinds]] or [[rogue_kinds]]")
             close = difflib.get_close_matches(key, struct.__struct_fields__, n=1)
-            raise InputError(
-                f"unknown setting {written!r}" + (f": did you mean {close[0]}?" if close else "")
-            )
+            raise InputError(f"unknown setting {key!r}" + (f": did you mean {close[0]}?" if close else ""))
         try:
             result[key] = _plain(key, value)
         except InputError as error:
