@@ -39,6 +39,8 @@ def root() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake gets one line on stderr."""
+    # Debian's GNU Radio would log to stdout, among the results.
+    os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gr_rogue").setLevel(logging.INFO)
     try:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -16,19 +17,30 @@ LOG_VERSION = 1
 MAX_LINE_BYTES = 1 << 20
 
 _TYPES: dict[str, type[Report]] = {"observation": Observation, "status": Status}
-_decode_observation = msgspec.json.Decoder(Observation).decode
-_decode_tagged = msgspec.json.Decoder(Report).decode
+# Only the first takes a line with no type, and only the second takes a status.
+_EXACT_DECODERS: tuple[msgspec.json.Decoder[Any], ...] = (
+    msgspec.json.Decoder(Observation),
+    msgspec.json.Decoder(Report),
+)
 _UNREADABLE = (msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError)
 
 #: Takes the index of a line that is skipped, and the cause.
 Complaint = Callable[[int, str], None]
 
 
-def decode_lines(lines: list[bytes], complain: Complaint) -> list[Report]:
-    """Return the reports that `lines` hold, and complain of each line that cannot be read."""
-    decode = _decode_exact if _spelled_exactly(lines) else _decode_lenient
+def decode_lines(data: bytes, complain: Complaint) -> list[Report]:
+    """Return the reports in whole lines of a log, and complain of each line that cannot be read."""
+    if not _spelled_exactly(data):
+        return _decode_each(data, _decode_lenient, complain)
+    for decoder in _EXACT_DECODERS:
+        with suppress(*_UNREADABLE):
+            return decoder.decode_lines(data)
+    return _decode_each(data, _decode_exact, complain)
+
+
+def _decode_each(data: bytes, decode: Callable[[bytes], Report | None], complain: Complaint) -> list[Report]:
     reports = []
-    for index, line in enumerate(lines):
+    for index, line in enumerate(data.split(b"\n")):
         try:
             report = decode(line)
         except _UNREADABLE as error:
@@ -63,13 +75,12 @@ def report_from_fields(given: Mapping[str, Any]) -> Report | None:
 
 
 def _decode_exact(line: bytes) -> Report | None:
-    try:
-        return _decode_observation(line)
-    except _UNREADABLE:
+    for decoder in _EXACT_DECODERS:
         try:
-            return _decode_tagged(line)
+            return decoder.decode(line)
         except _UNREADABLE:
-            return _decode_lenient(line)
+            continue
+    return _decode_lenient(line)
 
 
 def _decode_lenient(line: bytes) -> Report | None:
@@ -82,14 +93,13 @@ def _decode_lenient(line: bytes) -> Report | None:
     return report_from_fields(fields)
 
 
-def _spelled_exactly(lines: list[bytes]) -> bool:
-    """Check on a few lines that the quick decoder, which ignores ``SNR_dB``, misses nothing."""
-    for line in lines[:: max(1, len(lines) // 8)]:
-        try:
+def _spelled_exactly(data: bytes) -> bool:
+    """Check on a few lines that the quick decoders, which would pass over ``SNR_dB``, miss nothing."""
+    for position in range(0, len(data), len(data) // 4 + 1):
+        line = data[data.rfind(b"\n", 0, position) + 1 : data.find(b"\n", position) + 1 or None]
+        with suppress(*_UNREADABLE):
             if _decode_exact(line) != _decode_lenient(line):
                 return False
-        except _UNREADABLE:
-            continue
     return True
 
 

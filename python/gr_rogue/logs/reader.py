@@ -3,6 +3,7 @@
 import logging
 import os
 import select
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
@@ -41,7 +42,7 @@ class _Block:
     def read(self) -> list[Report]:
         with self.path.open("rb") as file:
             file.seek(self.offset)
-            return decode_lines(file.read(self.size).splitlines(), lambda index, cause: None)
+            return decode_lines(file.read(self.size), lambda index, cause: None)
 
 
 class _Log:
@@ -74,12 +75,11 @@ class _Log:
         self._finish()
 
     def _decode(self, data: bytes) -> list[Report]:
-        lines = data.splitlines()
         try:
-            reports = decode_lines(lines, self._complain)
+            reports = decode_lines(data, self._complain)
         except RogueError as error:
             raise InputError(f"{self.name}: {error}") from None
-        self._lines += len(lines)
+        self._lines += data.count(b"\n")
         self._any_read |= bool(reports)
         if self._any_read:
             self._show_complaints()
@@ -126,9 +126,10 @@ class LogReader:
         self._files: list[Path] = []
         self._pipes: list[Path] = []
         for path in map(Path, paths):
-            if str(path) != "-" and path.stat() and path.is_dir():
+            mode = stat.S_IFIFO if str(path) == "-" else path.stat().st_mode
+            if stat.S_ISDIR(mode):
                 raise InputError(f"{path} is a folder: name the logs in it")
-            (self._files if str(path) != "-" and path.is_file() else self._pipes).append(path)
+            (self._files if stat.S_ISREG(mode) else self._pipes).append(path)
         self._logs: list[_Log] = []
         self.share_done = 0.0
 

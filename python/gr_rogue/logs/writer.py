@@ -10,7 +10,6 @@ import msgspec
 
 from gr_rogue.logs.lines import LOG_VERSION
 
-
 _encoder = msgspec.json.Encoder()
 
 

@@ -83,7 +83,8 @@ def save_rows(store: Store, rows: Sequence[FeatureRow], scores: Sequence[float |
 def read_rows(store: Store, where: str = "1", *parameters: Any, order: str = "id") -> Iterator[FeatureRow]:
     """Yield the feature rows that meet an SQL condition."""
     window_s = SiteState.of(store).window_s
-    query = f"SELECT emitter, time, first_seen, partial, features FROM feature_rows WHERE {where} ORDER BY {order}"
+    query = f"""SELECT emitter, time, first_seen, partial, features FROM feature_rows
+        WHERE {where} ORDER BY {order}"""
     for emitter, time, first_seen, partial, features in store.execute(query, parameters):
         yield FeatureRow(
             emitter=emitter,

@@ -1,0 +1,151 @@
+import json
+import os
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gr_rogue.errors import InputError
+from gr_rogue.logs import LogReader, LogWriter, reader
+from gr_rogue.records import Observation, Status
+
+START = 1_798_761_600.0
+FIELDS = [
+    {"listener": "north", "time": START + n, "carrier_hz": 433.92e6, "power_db": -40.5, "snr_db": 9.0}
+    | {"modulation": "fsk"}
+    for n in range(3)
+]
+CLEAN = [Observation(**fields) for fields in FIELDS]
+
+
+def read(*paths):
+    return [report for batch in LogReader(paths) for report in batch]
+
+
+def heard(listener, times):
+    return [Observation(listener=listener, time=time, carrier_hz=1e8, power_db=-9.0) for time in times]
+
+
+def write(path, reports):
+    writer = LogWriter(path)
+    writer.write(reports)
+    writer.close()
+    return path
+
+
+def lines(change=dict, **dumps):
+    return "".join(json.dumps(change(fields), **dumps) + "\n" for fields in FIELDS)
+
+
+def test_what_is_written_reads_back_and_is_appended_to(tmp_path):
+    status = Status(listener="north", time=START, duration_s=10.0, center_hz=434e6, samp_rate=1e6)
+    write(tmp_path / "log", CLEAN)
+    assert read(write(tmp_path / "log", [status])) == [*CLEAN, status]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + lines(),
+        lines().replace("\n", "\r\n"),
+        "North roof, January\n\n" + lines().replace("\n", "\n\n"),
+        lines().rstrip(),
+        lines().replace("snr_db", "SNR_dB"),
+        lines().replace("fsk", "FSK"),
+        lines().upper().replace("NORTH", "north"),
+        lines(lambda fields: {key: str(value) for key, value in fields.items()}),
+        lines(lambda fields: fields | {"bitrate": float("nan"), "extra": [1]}),
+        lines(lambda fields: fields | {"time": f"1 Jan 2027 00:00:0{fields['time'] - START:.0f}"}),
+        '{"type": "comment", "text": "hello"}\n' + lines(),
+    ],
+)
+def test_a_log_as_people_save_it_gives_the_clean_result(tmp_path, text):
+    (tmp_path / "log").write_bytes(text.encode())
+    assert read(tmp_path / "log") == CLEAN
+
+
+def test_a_cut_line_is_the_only_loss(tmp_path, caplog):
+    path = tmp_path / "log"
+    path.write_text(lines()[:-30])
+    later = heard("north", [START + 9])
+    assert read(write(path, later)) == CLEAN[:2] + later
+    assert "skipped line 3: cut short" in caplog.text
+
+
+def test_a_log_joined_to_a_cut_one_keeps_its_first_line(tmp_path):
+    (tmp_path / "log").write_text(lines()[:40] + lines())
+    assert read(tmp_path / "log") == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"listener": "a", "time": 1, "power_db": 0}\n', "missing required field `carrier_hz`"),
+        (lines().replace("-40.5", '"loud"').encode(), "power_db"),
+        (lines(lambda fields: fields | {"time": "01/02/2027"}).encode(), "ambiguous"),
+        (lines().encode("utf-16"), "not UTF-8"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b"x" * 3_000_000, "longer than the limit"),
+        (b'{"type": "log", "version": 2}\n' + lines().encode(), "newer gr-rogue"),
+        (b'{"time": "2027-01-01 00:00:00", "model": "Nexus-TH", "id": 1}\n', "-M level"),
+    ],
+    ids=range(8),
+)
+def test_a_file_with_no_usable_line_is_refused_with_the_cause(tmp_path, content, cause):
+    (tmp_path / "log").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path / "log")
+
+
+def test_rtl_433_messages_become_observations_without_their_content(tmp_path):
+    (tmp_path / "log").write_text(
+        '{"time" : "2027-01-01T01:00:00+0100", "model" : "Nexus-TH", "id" : 7, "channel" : 1, "mod" : "ASK",'
+        ' "temperature_C" : 20.5, "freq" : 433.912, "rssi" : -12.1, "snr" : 20.0, "noise" : -32.1}\n'
+        '{"time" : "1798761601", "enabled" : 200, "stats" : []}\n'
+        '{"time" : "1798761602", "model" : "Ford", "id" : "ab12", "mod" : "FSK", "listener" : "shed",'
+        ' "freq1" : 433.95, "freq2" : 433.89, "rssi" : -3.0, "snr" : 30.0}\n'
+    )
+    assert [
+        (o.listener, o.time, o.carrier_hz, o.modulation, o.power_db, o.emitter)
+        for o in read(tmp_path / "log")
+    ] == [
+        ("rtl_433", START, 433.912e6, "ook", -12.1, "Nexus-TH/1/7"),
+        ("shed", START + 2, 433.92e6, "fsk", -3.0, "Ford/ab12"),
+    ]
+
+
+@given(st.integers(1, 4), st.sampled_from(["apart", "joined", "shuffled"]), st.integers(0, 99))
+def test_logs_in_any_layout_come_out_in_order_of_time(tmp_path_factory, count, layout, seed):
+    rng, folder = random.Random(seed), tmp_path_factory.mktemp("logs")
+    logs = [heard(f"L{n}", sorted(START + rng.uniform(0, 9000) for _ in range(150))) for n in range(count)]
+    everything = [report for log in logs for report in log]
+    if layout != "apart":
+        logs = [rng.sample(everything, len(everything)) if layout == "shuffled" else everything]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reader, "_BLOCK_BYTES", 12_000)
+        patch.setattr(reader, "_BATCH_REPORTS", 20)
+        merged = read(*(write(folder / str(n), log) for n, log in enumerate(logs)))
+    assert merged == sorted(everything, key=lambda report: report.time)
+
+
+@pytest.mark.parametrize("error_s", [-1e9, -86400, 86400])
+@pytest.mark.parametrize("in_one_log", [True, False])
+def test_a_listener_with_a_wild_clock_stays_among_its_contemporaries(tmp_path, error_s, in_one_log):
+    errors = {"a": 0, "b": 0, "wild": error_s}
+    logs = [heard(name, [START + error + n for n in range(600)]) for name, error in errors.items()]
+    if in_one_log:
+        logs = [[report for together in zip(*logs, strict=True) for report in together]]
+    merged = read(*(write(tmp_path / str(n), log) for n, log in enumerate(logs)))
+    true_times = [report.time - errors[report.listener] for report in merged]
+    assert max(abs(time - START - n / 3) for n, time in enumerate(true_times)) < 20
+
+
+def test_a_pipe_is_passed_on_before_it_ends():
+    source, sink = os.pipe()
+    os.write(sink, lines().encode())
+    batches = iter(LogReader([f"/dev/fd/{source}"]))
+    assert next(batches) == CLEAN
+    os.close(sink)
+    assert not any(batches)
+    os.close(source)

@@ -1,0 +1,57 @@
+"""Data flows one way through the folders, and heavy libraries load only when they are used."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import gr_rogue
+
+PACKAGE = Path(gr_rogue.__file__).parent
+COMMON = {"errors", "files", "jit", "records", "units", "logs", "tables", "__version__"}
+STAGES = {"radio", "tracking", "learning"}
+MAY_IMPORT = {
+    **{folder: set() for folder in (*STAGES, *COMMON, "__init__", "network", "simulation")},
+    "site": {"tracking", "learning"},
+    "reproduction": {"tracking", "learning", "simulation"},
+    "web": {"site", *STAGES},
+    "blocks": {"site", "network", "gnuradio", *STAGES},
+    "flowgraphs": {"blocks", "site", "radio", "gnuradio"},
+    "cli": {"flowgraphs", "blocks", "web", "site", "network", "simulation", "reproduction", *STAGES},
+}
+
+
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for top, _, rest in ((prefix + alias.name).partition(".") for alias in node.names):
+                if top == "gr_rogue":
+                    yield rest.partition(".")[0]
+                elif top in ("gnuradio", "pmt", "osmosdr"):
+                    yield "gnuradio"
+
+
+def test_each_folder_imports_only_those_below_it():
+    breaches = [
+        f"{path.relative_to(PACKAGE)} imports {name}"
+        for path in PACKAGE.rglob("*.py")
+        for folder in [path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
+        for name in set(imported_by(path)) - MAY_IMPORT[folder] - COMMON - {folder}
+    ]
+    assert breaches == []
+
+
+@pytest.mark.parametrize(
+    ("program", "unwanted"),
+    [
+        ("from gr_rogue.cli import main; main(['--help'])", "numpy gnuradio rich"),
+        ("import gr_rogue.site.hub", "gnuradio sklearn matplotlib flask paho"),
+        ("import gr_rogue.flowgraphs.listener, gr_rogue.blocks.listener", "sklearn matplotlib flask paho"),
+    ],
+)
+def test_heavy_libraries_load_only_when_used(program, unwanted):
+    script = f"{program}; import sys; print(sys.modules.keys() & {unwanted.split()}, file=sys.stderr)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == "set()\n"
