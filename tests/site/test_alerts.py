@@ -1,12 +1,12 @@
 from contextlib import closing
 
 import pytest
-from household import HOUR, device, feed, in_order, incidents, neighbours, statuses, stranger, table
 
 from gr_rogue.errors import InputError
 from gr_rogue.site import baseline, decisions
 from gr_rogue.site.hub import Hub
 from gr_rogue.site.outbox import Outbox
+from household import HOUR, device, feed, in_order, incidents, neighbours, statuses, stranger, table
 
 
 def between(start_h, end_h, *, with_stranger=True):

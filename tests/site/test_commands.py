@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from household import HOUR, feed, neighbours, parse_csv, statuses, stranger, write_log
 
 from gr_rogue.records import FEATURES
+from household import HOUR, feed, neighbours, parse_csv, statuses, stranger, write_log
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 from contextlib import closing
 
 import pytest
-from household import HOUR, feed, incidents, neighbours, statuses, table
 from msgspec.structs import replace
 
 from gr_rogue.site import decisions
 from gr_rogue.site.hub import Hub
+from household import HOUR, feed, incidents, neighbours, statuses, table
 
 BOTH = ("north", "south")
 

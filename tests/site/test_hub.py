@@ -4,7 +4,6 @@ import time
 from contextlib import closing
 
 import pytest
-from household import HOUR, START, feed, in_order, incidents, neighbours, statuses, stranger, table, write_log
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +12,7 @@ from gr_rogue.site import hub as hub_module
 from gr_rogue.site.hub import Hub
 from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
+from household import HOUR, START, feed, in_order, incidents, neighbours, statuses, stranger, table, write_log
 
 LISTENERS = {"listeners": ("north", "south"), "named": False}
 TRAFFIC = in_order(
