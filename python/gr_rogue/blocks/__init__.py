@@ -7,7 +7,22 @@ listener never imports the hub's libraries.
 import importlib
 import sys
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gr_rogue.blocks.batch_splitter import batch_splitter
+    from gr_rogue.blocks.burst_detector import burst_detector
+    from gr_rogue.blocks.feature_extractor import feature_extractor
+    from gr_rogue.blocks.listener import listener
+    from gr_rogue.blocks.log_sink import log_sink
+    from gr_rogue.blocks.log_source import log_source
+    from gr_rogue.blocks.mqtt_sink import mqtt_sink
+    from gr_rogue.blocks.mqtt_source import mqtt_source
+    from gr_rogue.blocks.radio_source import radio_source
+    from gr_rogue.blocks.recording_source import recording_source
+    from gr_rogue.blocks.rogue_detector import rogue_detector
+    from gr_rogue.blocks.site_sink import site_sink
+    from gr_rogue.blocks.window_aggregator import window_aggregator
 
 __all__ = [
     "batch_splitter",

@@ -2,12 +2,13 @@
 
 Records travel in *batches*. A batch is a PDU whose dictionary has ``kind``, ``version`` and perhaps
 ``receipt``, and whose bytes are JSON Lines. A PMT dictionary for each record would cost a hundred
-times as much, and GNU Radio never frees a PMT string.
+times as much, and GNU Radio never frees a PMT string. A burst is a PDU of its samples.
 """
 
 import ctypes
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -15,7 +16,8 @@ import pmt
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
-from gr_rogue.records import FEATURES, Alert, FeatureRow, Observation, Report, Verdict
+from gr_rogue.radio.burst import Burst
+from gr_rogue.records import FEATURES, Alert, FeatureRow, Hertz, Observation, Report, Time, Verdict
 
 VERSION = 1
 
@@ -32,6 +34,15 @@ RX_TIME, RX_RATE, RX_FREQ, RX_LOST = map(pmt.intern, ("rx_time", "rx_rate", "rx_
 RECORDED = pmt.intern("recording_source")
 
 _KIND, _VERSION, _RECEIPT = map(pmt.intern, ("kind", "version", "receipt"))
+
+#: Where gr-fhss_utils has a key for a field of a burst, the PDU uses it.
+_BURST_KEYS = {"time": "start_time", "center_hz": "center_frequency", "samp_rate": "sample_rate"}
+
+
+class _Placement(msgspec.Struct):
+    start_time: Time
+    center_frequency: Hertz
+    sample_rate: Annotated[float, msgspec.Meta(ge=1, le=1e12)]
 
 
 class MalformedMessage(InputError):
@@ -88,7 +99,7 @@ def unpack(message: Any, kinds: Sequence[str] = KINDS) -> Batch:
     ------
     MalformedMessage
     """
-    try:
+    with _blaming_the_message():
         if not pmt.is_pdu(message):
             return Batch(kinds[0], [_from_dictionary(message, kinds[0])])
         fields = pmt.car(message)
@@ -99,8 +110,37 @@ def unpack(message: Any, kinds: Sequence[str] = KINDS) -> Batch:
         receipt = pmt.dict_ref(fields, _RECEIPT, pmt.PMT_NIL)
         records = _decoders[kind].decode_lines(_to_bytes(pmt.cdr(message)))
         return Batch(kind, records, None if pmt.is_null(receipt) else _to_bytes(receipt))
-    except (ValueError, TypeError, RuntimeError, msgspec.MsgspecError) as error:
-        raise MalformedMessage(str(error)) from None
+
+
+def pack_burst(burst: Burst) -> Any:
+    """Make the PDU that carries `burst`."""
+    stated = {
+        _BURST_KEYS.get(name, name): value.item() if isinstance(value, np.generic) else value
+        for name, value in msgspec.structs.asdict(burst).items()
+        if name != "samples" and value is not None
+    }
+    stated |= {"duration": len(burst.samples) / stated["sample_rate"], "version": VERSION}
+    vector = pmt.make_c32vector(len(burst.samples), 0)
+    _fill(vector, burst.samples.astype(np.complex64, copy=False).tobytes())
+    return pmt.cons(pmt.to_pmt(stated), vector)
+
+
+def unpack_burst(message: Any) -> Burst:
+    """Read a burst's PDU. It needs only ``start_time``, ``center_frequency`` and ``sample_rate``.
+
+    Raises
+    ------
+    MalformedMessage
+    """
+    with _blaming_the_message():
+        if not pmt.is_pdu(message) or not pmt.is_c32vector(pmt.cdr(message)):
+            raise ValueError("it is not a PDU of complex samples")
+        stated = pmt.to_python(pmt.car(message)) or {}
+        _require_version(stated.get("version", VERSION))
+        msgspec.convert(stated, _Placement)
+        fields = {name: stated.get(_BURST_KEYS.get(name, name)) for name in Burst.__struct_fields__}
+        fields["samples"] = np.frombuffer(bytearray(_contents(pmt.cdr(message))), np.complex64)
+        return msgspec.convert({name: value for name, value in fields.items() if value is not None}, Burst)
 
 
 def to_builtins(records: Sequence[Any]) -> list[Any]:
@@ -111,6 +151,14 @@ def to_builtins(records: Sequence[Any]) -> list[Any]:
 def time_to_tag(time: float) -> Any:
     """Make the value of an ``rx_time`` tag: whole seconds and their fraction."""
     return pmt.make_tuple(pmt.from_uint64(int(time)), pmt.from_double(time % 1))
+
+
+@contextmanager
+def _blaming_the_message() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, RuntimeError, msgspec.MsgspecError) as error:
+        raise MalformedMessage(str(error)) from None
 
 
 def _from_dictionary(message: Any, kind: str) -> Any:
@@ -137,15 +185,22 @@ def _address(vector: Any) -> int:
     return _capsule_address(pmt.uniform_vector_elements(vector, 0), None)
 
 
-def _from_bytes(data: bytes) -> Any:
-    vector = pmt.make_u8vector(len(data), 0)
+def _fill(vector: Any, data: bytes) -> Any:
     if data:
         ctypes.memmove(_address(vector), data, len(data))
     return vector
 
 
+def _contents(vector: Any) -> bytes:
+    size = pmt.length(vector) * pmt.uniform_vector_itemsize(vector)
+    return ctypes.string_at(_address(vector), size) if size else b""
+
+
+def _from_bytes(data: bytes) -> Any:
+    return _fill(pmt.make_u8vector(len(data), 0), data)
+
+
 def _to_bytes(vector: Any) -> bytes:
     if not pmt.is_u8vector(vector):
         raise ValueError("its payload is not bytes")
-    size = pmt.length(vector)
-    return ctypes.string_at(_address(vector), size) if size else b""
+    return _contents(vector)

@@ -43,8 +43,8 @@ class recording_source(Block):
         super().__init__("recording_source", out_sig=[np.complex64])
         self._reader = SampleReader(self.recording)
         self._untagged = self.recording.captures[::-1]
-        # GNU Radio offers a source half of its buffer at a time.
-        self.set_min_output_buffer(2 * CHUNK_SAMPLES)
+        # GNU Radio offers a source half of its buffer at a time. Without the port, this call logs to stdout.
+        self.set_min_output_buffer(0, 2 * CHUNK_SAMPLES)
 
     @property
     def samples_read(self) -> int:

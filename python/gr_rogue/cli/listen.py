@@ -125,9 +125,7 @@ def command(
     }
     graph = gr.top_block()
     with closing(add_listeners(graph, [source], **settings)) as listeners:
-        _check_outputs(
-            listeners, log=output, afterwards=[path for path in (annotations, spectrogram) if path]
-        )
+        _check_outputs(listeners, log=output, annotations=annotations, spectrogram=spectrogram)
         sinks = mqtt_sinks(name=listeners.names[0], finite=listeners.finite, **network)
         if output or not sinks:
             sinks.append(blocks.log_sink(path=output))
@@ -150,8 +148,16 @@ def command(
         draw_spectrogram(spectrogram, listeners.recordings[0], keeper.observations)
 
 
-def _check_outputs(listeners: "Listeners", *, log: Path | None, afterwards: list[Path]) -> None:
+def _check_outputs(
+    listeners: "Listeners", *, log: Path | None, annotations: Path | None, spectrogram: Path | None
+) -> None:
     """Refuse now what would spoil the recording, or fail only when the work is done."""
+    afterwards = [path for path in (annotations, spectrogram) if path]
+    if spectrogram:
+        from gr_rogue.radio.spectrogram import PICTURE_FORMATS
+
+        if spectrogram.suffix and spectrogram.suffix.lower()[1:] not in PICTURE_FORMATS:
+            raise click.UsageError(f"--spectrogram draws only {', '.join(PICTURE_FORMATS)}")
     if afterwards and listeners.live:
         raise click.UsageError("--annotations and --spectrogram need a file, which can be read twice")
     for path in afterwards:

@@ -1,0 +1,43 @@
+id: rogue_rogue_detector
+label: Rogue Detector
+category: '[Rogue]'
+flags: [python]
+
+parameters:
+- id: model
+  label: Model
+  dtype: file_open
+  default: ''
+- id: threshold
+  label: Threshold
+  dtype: raw
+  default: None
+  hide: ${ 'part' if threshold is None else 'none' }
+
+inputs:
+- domain: message
+  id: in
+
+outputs:
+- domain: message
+  id: out
+
+asserts:
+- ${ len(model) > 0 }
+
+templates:
+  imports: import gr_rogue.blocks
+  make: gr_rogue.blocks.rogue_detector(model=${model}, threshold=${threshold})
+  callbacks:
+  - set_model(${model})
+  - set_threshold(${threshold})
+
+documentation: |-
+  Judges feature rows with a model, and publishes batches of verdicts: emitter, time, score, rogue and reason. A higher score is stranger.
+
+  Model: a file from gr-rogue train.
+  Threshold: rows that score above it are rogues. None keeps the model's own, which was set for a false-alarm rate.
+
+  Both may change while the flowgraph runs. A new model that cannot be used is refused with a message, and the old one stays.
+
+file_format: 1
