@@ -51,6 +51,7 @@ def test_what_is_written_reads_back_and_is_appended_to(tmp_path):
         lines().replace("\n", "\r\n"),
         "North roof, January\n\n" + lines().replace("\n", "\n\n"),
         lines().rstrip(),
+        "[\n" + lines().replace("\n", ",\n") + "]",
         lines().replace("snr_db", "SNR_dB"),
         lines().replace("fsk", "FSK"),
         lines().upper().replace("NORTH", "north"),
@@ -63,6 +64,13 @@ def test_what_is_written_reads_back_and_is_appended_to(tmp_path):
 def test_a_log_as_people_save_it_gives_the_clean_result(tmp_path, text):
     (tmp_path / "log").write_bytes(text.encode())
     assert read(tmp_path / "log") == CLEAN
+
+
+def test_a_table_from_a_spreadsheet_is_a_log_too(tmp_path):
+    rows = [f"north;2027-01-01 00:00:0{n};433920000;-40,5;9;FSK;;FALSE\r\n" for n in range(3)]
+    header = "\ufeffRoof\r\nListener;Time;Carrier Hz;Power dB;SNR dB;Modulation;Emitter;Clipped\r\n"
+    (tmp_path / "log.CSV").write_bytes((header + "".join(rows)).encode())
+    assert read(tmp_path / "log.CSV") == CLEAN
 
 
 def test_a_cut_line_is_the_only_loss(tmp_path, caplog):

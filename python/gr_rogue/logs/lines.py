@@ -56,8 +56,8 @@ def report_from_fields(given: Mapping[str, Any]) -> Report | None:
     fields = {key.strip().lower(): value for key, value in given.items() if not _is_blank(value)}
     if rtl433.is_rtl433(fields):
         fields = rtl433.observation_fields(fields) or {"type": "note"}
-    kind = str(fields.pop("type", "observation")).lower()
-    if kind == "log" and fields.get("version") != LOG_VERSION:
+    kind = str(fields.pop("type", "observation")).strip().lower()
+    if kind == "log" and str(fields.get("version")) != str(LOG_VERSION):
         raise RogueError(f"the log has version {fields.get('version')}: read it with a newer gr-rogue")
     if kind not in _TYPES:
         return None
@@ -84,8 +84,9 @@ def _decode_exact(line: bytes) -> Report | None:
 
 
 def _decode_lenient(line: bytes) -> Report | None:
-    text = line.decode("utf-8-sig").strip()
-    if not text:
+    # Brackets and commas are what remains of a JSON array with one object on each line.
+    text = line.decode("utf-8-sig").strip().removesuffix(",")
+    if text in ("", "[", "]"):
         return None
     fields = json.loads(text)
     if not isinstance(fields, dict):

@@ -6,15 +6,19 @@ import select
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from gr_rogue.errors import InputError, RogueError
+from gr_rogue.logs import table
 from gr_rogue.logs.lines import MAX_LINE_BYTES, decode_lines
 from gr_rogue.logs.order import misplaced_listeners, sort_keys
+from gr_rogue.logs.writer import LogWriter
 from gr_rogue.records import Report
 
 _BLOCK_BYTES = 1 << 18
@@ -138,15 +142,16 @@ class LogReader:
         return sum(log.skipped for log in self._logs)
 
     def __iter__(self) -> Iterator[list[Report]]:
-        blocks: list[_Block] = []
-        for path in self._files:
-            for block in self._survey(path):
-                blocks.append(block)
-                # Lets a consumer that was told to stop do so during a long first reading.
-                if len(blocks) % 64 == 0:
-                    yield []
-        _realign(blocks)
-        yield from self._merge(sorted(blocks, key=lambda block: block.first - block.clock_error_s))
+        with ExitStack() as scratch:
+            blocks: list[_Block] = []
+            for path in self._files:
+                for block in self._survey(_as_lines(path, scratch)):
+                    blocks.append(block)
+                    # Lets a consumer that was told to stop do so during a long first reading.
+                    if len(blocks) % 64 == 0:
+                        yield []
+            _realign(blocks)
+            yield from self._merge(sorted(blocks, key=lambda block: block.first - block.clock_error_s))
         for path in self._pipes:
             yield from self._stream(path)
 
@@ -192,6 +197,18 @@ class LogReader:
 
             for _, _, reports in self._open("standard input" if is_stdin else str(path)).pieces(read):
                 yield reports
+
+
+def _as_lines(path: Path, scratch: ExitStack) -> Path:
+    """Return a log as it is, and a table as a temporary log."""
+    if path.suffix.lower() not in table.SUFFIXES:
+        return path
+    log = Path(scratch.enter_context(TemporaryDirectory())) / path.name
+    reports = table.read_table(path)
+    with closing(LogWriter(log)) as writer:
+        while batch := list(islice(reports, _BATCH_REPORTS)):
+            writer.write(batch)
+    return log
 
 
 def _realign(blocks: list[_Block]) -> None:

@@ -115,7 +115,7 @@ class Judge:
         """Tell whether one row is evidence enough."""
         if self._model is None or score is None:
             return True
-        return score > self._model.threshold and self._is_stranger(row)
+        return score > (self._model.threshold if self._is_stranger(row) else self._model.far_threshold)
 
     def _open(self, row: FeatureRow, score: float | None, is_odd: bool) -> None:
         entry, carrier_hz = self.policy.entry, row.values[_CARRIER]
