@@ -10,16 +10,13 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
-
 from gr_rogue.errors import InputError
 
 #: Commas and spaces come last, since they also occur inside the cells of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-_SAMPLE_BYTES = 1 << 20
+_SAMPLE_LINES = 50
 _SAMPLE_CELLS = 20_000
-_LONGEST_LINE = 1 << 25
+_LONGEST_LINE = 1 << 22
 
 UNKNOWN = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "?")
 _NUMERIC = re.compile(
@@ -49,14 +46,9 @@ class DelimitedText:
         self.path = Path(path)
         # A pipe can be read only once.
         self._piped = None if self.path.is_file() else self.path.read_bytes()
-        with self.open() as file:
-            # The sample must not end inside a character.
-            start = file.read(_SAMPLE_BYTES).rstrip(bytes(range(128, 256)))
-        match = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        if match is None or "\0" in str(match):
-            raise InputError(f"{path} is not a table of text")
-        self.encoding = match.encoding
-        lines = list(islice((line for line in io.StringIO(str(match), newline=None) if line.strip()), 100))
+        lines = list(islice((line for line in self._lines() if line.strip()), _SAMPLE_LINES))
+        if any("\0" in line for line in lines):
+            raise InputError(f"{path} is not UTF-8 text: if it is a table in UTF-16, save it as CSV UTF-8")
         self.separator, self.width = _choose_separator(lines)
         self.header, self.first_line = self._find_header()
         self.sample = [cells for _, cells in islice(self, max(20, _SAMPLE_CELLS // self.width))]
@@ -91,17 +83,23 @@ class DelimitedText:
             raise InputError(f"{self.path}, line {line}: {cell[:40]!r} is not a number{mark}")
         return float(re.sub(rf"[^-+\deE{self.decimal_mark}]", "", plain).replace(",", "."))
 
+    def _lines(self) -> Iterator[str]:
+        # Escapes keep a title in another encoding harmless, and names that differ apart.
+        with io.TextIOWrapper(self.open(), "utf-8-sig", errors="backslashreplace") as file:
+            while line := file.readline(_LONGEST_LINE):
+                if len(line) == _LONGEST_LINE:
+                    raise InputError(f"{self.path} has a line of over {_LONGEST_LINE:,} characters")
+                yield line
+
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        with io.TextIOWrapper(self.open(), self.encoding, errors="replace") as file:
-            lines = (line.lstrip("\ufeff") for line in iter(lambda: file.readline(_LONGEST_LINE), ""))
-            reader = _reader(lines, self.separator)
-            try:
-                for row in reader:
-                    cells = [cell.strip() for cell in row]
-                    if any(cells):
-                        yield reader.line_num, cells
-            except csv.Error as error:
-                raise InputError(f"{self.path}, line {reader.line_num}: {error}") from None
+        reader = _reader(self._lines(), self.separator)
+        try:
+            for row in reader:
+                cells = [cell.strip() for cell in row]
+                if any(cells):
+                    yield reader.line_num, cells
+        except csv.Error as error:
+            raise InputError(f"{self.path}, line {reader.line_num}: {error}") from None
 
     def _find_header(self) -> tuple[list[str] | None, int]:
         """The header is the fullest row above the data, and the data starts with a row of mostly numbers."""

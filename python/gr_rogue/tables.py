@@ -154,7 +154,6 @@ def _read_regular(
     reading = csv.ReadOptions(
         skip_rows=text.first_line - 1,
         column_names=list(map(str, range(text.width))),
-        encoding=text.encoding,
         block_size=1 << 22,
     )
     converting = csv.ConvertOptions(
@@ -166,7 +165,7 @@ def _read_regular(
             for batch in csv.open_csv(file, reading, csv.ParseOptions(delimiter=text.separator), converting):
                 blocks.append(np.asarray(batch.select(range(len(columns))).to_tensor(null_to_nan=True)))
                 emitters += [] if names is None else batch[str(names)].to_pylist()
-    except (arrow.ArrowInvalid, UnicodeError):
+    except arrow.ArrowInvalid:
         return None
     # Only the text shows whether a row without values is an empty one, which does not count.
     if not blocks or any(np.isnan(block).all(axis=1).any() for block in blocks):

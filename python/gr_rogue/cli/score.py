@@ -1,0 +1,47 @@
+"""``gr-rogue score``."""
+
+import logging
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from gr_rogue.cli import options
+from gr_rogue.cli.train import protect_inputs
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("model_path", type=options.INPUT, metavar="MODEL")
+@click.argument("table_path", type=options.INPUT, metavar="TABLE")
+@click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write here.  [default: stdout]")
+def command(model_path: Path, table_path: Path, output: Path | None) -> None:
+    """Score each row of a table (CSV, .npy or .mat).
+
+    The result is CSV with a row for each: score (higher is stranger), rogue (0 or 1), a reason for each
+    rogue, and the emitter if the table names it.
+    """
+    from gr_rogue.files import write_atomically
+    from gr_rogue.learning.model import Model
+    from gr_rogue.tables import read_table, write_csv
+
+    model = Model.load(model_path)
+    table = read_table(table_path).select(model.features)
+    protect_inputs(output, [model_path, table_path])
+    if table.features and model.features:
+        model.require_compatible(table.features, table.window_s)
+    model.require_window(table.window_s)
+
+    scores = model.score(table.values)
+    rogue = scores > model.threshold
+    reasons = iter(model.reasons(table.values[rogue]))
+    columns = {
+        "score": scores.tolist(),
+        "rogue": rogue.astype(int).tolist(),
+        "reason": [next(reasons) if flagged else "" for flagged in rogue],
+    } | ({"emitter": table.emitters} if table.emitters else {})
+    with write_atomically(output) if output and str(output) != "-" else nullcontext(sys.stdout) as file:
+        write_csv(file, columns, zip(*columns.values(), strict=True))
+    _log.info("%d of %d rows are flagged", rogue.sum(), len(rogue))
