@@ -1,0 +1,34 @@
+"""What the detector hands to the measurement."""
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+
+class Burst(Struct, kw_only=True):
+    """A patch of time and frequency, cut out of the stream.
+
+    Only the first four fields are needed to measure a burst. The rest is what the detector knew.
+    """
+
+    #: Narrow-band samples at the stream's own scale, with a little noise before and after the signal.
+    samples: NDArray[np.complex64]
+    samp_rate: float
+    #: The absolute frequency that lies at 0 Hz in `samples`.
+    center_hz: float
+    #: The time of the first sample.
+    time: float
+    #: Width of the band around `center_hz` that holds this burst and no other.
+    passband_hz: float | None = None
+    #: Noise power in each hertz, in dBFS.
+    noise_density_db: float | None = None
+    #: Start and length of a piece of a continuous carrier, of which `samples` is only an excerpt.
+    piece_time: float | None = None
+    piece_duration_s: float | None = None
+    clipped: bool = False
+    cut_short: bool = False
+
+    @property
+    def continuous(self) -> bool:
+        """Whether this is a piece of a carrier that stays on."""
+        return self.piece_duration_s is not None

@@ -1,0 +1,274 @@
+"""Decides which patches are one burst.
+
+A patch may *join* a stronger one, as a later pulse or the other tone of FSK does, and then widens it. Or
+it may *fold* into it, as ghosts, images and splatter do, and then leaves no trace.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.jit import compiled
+from gr_rogue.radio.floor import Cells
+from gr_rogue.radio.tape import tone_power
+
+_APART, _JOIN, _FOLD = range(3)
+_OPPOSED, _ALIKE, _UNRELATED, _UNCLEAR = range(4)
+
+#: FSK's tones, and the ghosts that no rule of frequency predicts, lie no further apart than this.
+_NEAR_HZ = 260e3
+#: How far the ends of one burst's patches may differ, in rows.
+_SLACK = 2
+_ENVELOPE_POINTS = 1500
+
+
+class Scene(NamedTuple):
+    """What the grouping may look at. Row 0 of `cells` starts at sample `first_sample` of the tape."""
+
+    cells: Cells
+    clipped: NDArray[np.int64]
+    noise: NDArray[np.float32]
+    pool: NDArray[np.complex64]
+    slots: NDArray[np.int64]
+    first_sample: int
+    #: The first row whose samples the tape still holds.
+    first_held_row: int
+    frames: int
+    bin_hz: float
+    bridge_rows: int
+
+
+@compiled
+def _excess(cells: Cells, start: int, stop: int, low: int, high: int) -> float:
+    """The sum of a rectangle's cells above the floor, claimed or not."""
+    total = 0.0
+    for row in range(max(start, 0), stop):
+        part = np.float32(0)
+        for k in range(np.uint64(low), np.uint64(high)):
+            part += abs(cells[row, k])
+        total += part - (high - low)
+    return total
+
+
+@compiled
+def _attached(cells: Cells, weak: np.void, strong: np.void) -> bool:
+    """Whether no deep valley parts the two bands, so that one is the skirt of the other."""
+    low, high = min(weak.high, strong.high), max(weak.low, strong.low)
+    width = max(2, (weak.high - weak.low) // 2)
+    if high - low < 2:
+        return True
+    width = min(width, high - low)
+    rows = weak.stop - weak.start
+    for k in range(low, high - width + 1, max(1, width // 2)):
+        if _excess(cells, weak.start, weak.stop, k, k + width) < weak.level * rows * width / 5:
+            return False
+    return True
+
+
+@compiled
+def _shadows(scene: Scene, weak: np.void, strong: np.void) -> bool:
+    """Whether the weak band is on whenever the strong one is, as far as noise lets one tell."""
+    cells = scene.cells
+    inside = _excess(cells, weak.start, weak.stop, weak.low, weak.high)
+    source = _excess(cells, weak.start, weak.stop, strong.low, strong.high)
+    seen = expected = 0.0
+    rows = 0
+    for start, stop in ((strong.start, weak.start - 1), (weak.stop + 1, strong.stop)):
+        seen += _excess(cells, start, stop, weak.low, weak.high)
+        expected += _excess(cells, start, stop, strong.low, strong.high) * inside / max(source, 1e-9)
+        rows += max(0, stop - start)
+    spread = math.sqrt(1.5 * rows * (weak.high - weak.low) / scene.frames)
+    return rows <= 1 or seen > 0.15 * expected - spread or expected < 0.1 * inside
+
+
+@compiled
+def _tuned_taps(length: int, patch: np.void, bins: int) -> NDArray[np.complex64]:
+    cycles = ((patch.low + patch.high - 1) / 2 - bins / 2) / bins
+    taps = np.empty(length, np.complex64)
+    for k in range(length):
+        taper = math.sin(math.pi * (k + 0.5) / length) ** 2 / math.sqrt(0.375 * length)
+        taps[k] = taper * np.exp(-2j * np.pi * cycles * k)
+    return taps
+
+
+@compiled
+def _compare_envelopes(scene: Scene, one: np.void, other: np.void) -> int:
+    """Compare two bands sample by sample: FSK's tones take turns, and a ghost follows its parent."""
+    bins = len(scene.noise)
+    start, stop = max(one.start, other.start, scene.first_held_row), min(one.stop, other.stop)
+    if stop - start > 2:
+        start, stop = start + 1, stop - 1
+    apart = max(2.0, abs(one.low + one.high - other.low - other.high) / 2)
+    length = max(4, round(2 * bins / apart))
+    span = (stop - start) * bins * scene.frames - length
+    points = min(_ENVELOPE_POINTS, 2 * span // length)
+    if points < 8:
+        return _UNCLEAR
+    taps_a, taps_b = _tuned_taps(length, one, bins), _tuned_taps(length, other, bins)
+    mean_a = mean_b = square_a = square_b = product = 0.0
+    for point in range(points):
+        at = scene.first_sample + start * bins * scene.frames + point * span // points
+        a, b = (
+            tone_power(scene.pool, scene.slots, at, taps_a),
+            tone_power(scene.pool, scene.slots, at, taps_b),
+        )
+        mean_a, mean_b = mean_a + a / points, mean_b + b / points
+        square_a, square_b = square_a + a * a / points, square_b + b * b / points
+        product += a * b / points
+    signals = max(mean_a - scene.noise[one.low], 0.0) * max(mean_b - scene.noise[other.low], 0.0)
+    spreads = math.sqrt(max((square_a - mean_a**2) * (square_b - mean_b**2), 0.0))
+    error, covariance = spreads * math.sqrt(2 / points), product - mean_a * mean_b
+    if covariance < -max(0.45 * signals, 3 * error):
+        return _OPPOSED
+    if covariance > max(0.3 * signals, 3 * error):
+        return _ALIKE
+    return _UNRELATED if 0.45 * signals + covariance > 3 * error else _UNCLEAR
+
+
+@compiled
+def _mirrors(weak: np.void, strong: np.void, bins: int) -> bool:
+    """Whether the weak band lies where unbalanced or clipped I and Q put a copy of the strong one."""
+    offset = (strong.low + strong.high - 1 - bins) / 2
+    for order in (-1, -3, 5):
+        miss = ((weak.low + weak.high - 1) / 2 - order * offset) % bins - bins / 2
+        if abs(miss) <= (weak.high - weak.low + abs(order) * (strong.high - strong.low)) / 2:
+            return True
+    return False
+
+
+@compiled
+def _continues(weak: np.void, strong: np.void, bridge_rows: int) -> bool:
+    """Whether the weak patch is more of the same signal, before or after the strong one."""
+    pause = max(weak.start, strong.start) - min(weak.stop, strong.stop)
+    apart = max(weak.low, strong.low) - min(weak.high, strong.high)
+    narrower = min(weak.high - weak.low, strong.high - strong.low)
+    wider = max(weak.high - weak.low, strong.high - strong.low)
+    if pause > bridge_rows or apart > 1 + narrower // 4:
+        return False
+    # The longer the pause, the more alike the two must be.
+    if pause <= bridge_rows // 3:
+        return weak.power > strong.power / 30
+    return weak.power > strong.power / 12 and wider <= 4 * narrower + 4
+
+
+@compiled
+def _by_product(scene: Scene, weak: np.void, strong: np.void, near: bool) -> bool:
+    """Whether a much weaker patch, within the strong one's time, is a ghost, an image or splatter."""
+    if scene.clipped[max(weak.start - 1, 0) : weak.stop].sum() > weak.stop - weak.start:
+        return True
+    if not (near or weak.power < strong.power / 300 or _mirrors(weak, strong, len(scene.noise))):
+        return False
+    at_an_end = weak.stop <= strong.start + _SLACK + 1 or weak.start >= strong.stop - _SLACK - 1
+    return (at_an_end and weak.stop - weak.start <= _SLACK) or _shadows(scene, weak, strong)
+
+
+@compiled
+def _relation(scene: Scene, weak: np.void, strong: np.void) -> int:
+    shared = min(weak.stop, strong.stop) - max(weak.start, strong.start)
+    if shared < -scene.bridge_rows:
+        return _APART
+    rows = weak.stop - weak.start
+    ratio = weak.power / strong.power
+    # The ends of a faint patch are uncertain.
+    slack = _SLACK + int(min(40 / (scene.frames * (weak.high - weak.low) * weak.level**2), rows))
+    overhang = max(strong.start - weak.start, weak.stop - strong.stop)
+    within = overhang <= slack + (rows // 8 if ratio < 0.05 else 0) and shared >= 0
+    apart = max(weak.low, strong.low) - min(weak.high, strong.high)
+    near = apart * scene.bin_hz < _NEAR_HZ
+
+    if within and weak.level < 2 * strong.level and _attached(scene.cells, weak, strong):
+        return _JOIN if weak.level > strong.level / 6 and ratio > 0.1 else _FOLD
+    if not within and _continues(weak, strong, scene.bridge_rows) and (apart < 0 or shared < rows / 2):
+        return _JOIN
+    if near and apart > 0 and ratio > 0.03 and shared >= 0.7 * min(rows, strong.stop - strong.start):
+        envelopes = _compare_envelopes(scene, weak, strong)
+        together = within and strong.stop - strong.start - shared <= 2 * slack
+        if envelopes == _OPPOSED and (shared > 8 or together):
+            return _JOIN
+        if envelopes == _ALIKE and together:
+            return _FOLD
+        if envelopes == _UNCLEAR and together and ratio > 0.15:
+            return _JOIN
+    if within and ratio < 0.15 and _by_product(scene, weak, strong, near):
+        return _FOLD
+    wrapped = max(weak.high, strong.high) - min(weak.low, strong.low) >= len(scene.noise) - 1
+    return _FOLD if within and wrapped and apart > 0 and _shadows(scene, weak, strong) else _APART
+
+
+@compiled
+def group_patches(
+    scene: Scene, patches: NDArray[np.void], groups: NDArray[np.void], finished: NDArray[np.void]
+) -> None:
+    """Fill `groups` with the `patches`, which come strongest first, and merge them.
+
+    Afterwards each has the number of its burst's leading group as `parent`, and the leader's rectangle
+    takes in all that joined it. A by-product of a `finished` burst has a parent of -1.
+    """
+    for i in range(len(groups)):
+        groups[i] = patches[i]
+        groups[i].parent = i
+    changed = True
+    while changed:
+        changed = False
+        for j in range(1, len(groups)):
+            weak = groups[j]
+            for i in range(j):
+                strong = groups[i]
+                if weak.parent != j or strong.parent != i:
+                    continue
+                relation = _relation(scene, weak, strong)
+                if relation == _JOIN:
+                    strong.start, strong.stop = min(strong.start, weak.start), max(strong.stop, weak.stop)
+                    strong.low, strong.high = min(strong.low, weak.low), max(strong.high, weak.high)
+                    changed = True
+                if relation != _APART:
+                    weak.parent = i
+    for j in range(len(groups)):
+        weak = groups[j]
+        if weak.parent != j:
+            weak.parent = groups[weak.parent].parent
+            continue
+        for strong in finished:
+            earlier = weak.stop <= strong.stop + scene.bridge_rows and weak.power < strong.power
+            if earlier and _relation(scene, weak, strong) == _FOLD:
+                weak.parent = -1
+
+
+@compiled
+def settle(
+    cells: Cells,
+    patches: NDArray[np.void],
+    groups: NDArray[np.void],
+    ended_by: int,
+    begun_by: int,
+    frames: int,
+    leaders: NDArray[np.int64],
+    seeds: NDArray[np.void],
+) -> tuple[int, int, int]:
+    """Close the bursts that stopped before row `ended_by` or started by row `begun_by`.
+
+    Their `leaders` are listed. Every other patch gives back its cells and becomes one of the `seeds`, to be
+    fitted again with more rows. Returns the number of each, and the first row of any seed.
+    """
+    closed = reopened = 0
+    earliest = len(cells)
+    for i in range(len(patches)):
+        patch, parent = patches[i], groups[i].parent
+        if parent < 0:
+            continue
+        if groups[parent].stop < ended_by or groups[parent].start <= begun_by:
+            leaders[closed] = i
+            closed += parent == i
+            continue
+        for row in range(patch.start, patch.stop):
+            for k in range(np.uint64(patch.low), np.uint64(patch.high)):
+                cells[row, k] = abs(cells[row, k])
+        seed = seeds[reopened]
+        seed.start, seed.stop, seed.low, seed.high = patch.start, patch.stop, patch.low, patch.high
+        looks = frames * (patch.stop - patch.start) * (patch.high - patch.low)
+        seed.least, seed.rank = 1 + max(patch.level / 4, 5 / math.sqrt(looks)), patch.rank
+        reopened += 1
+        earliest = min(earliest, max(patch.start, begun_by))
+    return closed, reopened, earliest

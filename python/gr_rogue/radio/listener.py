@@ -1,0 +1,110 @@
+"""Samples in, observations and statuses out."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN, BurstDetector
+from gr_rogue.radio.grid import grid_for
+from gr_rogue.radio.measurement import measure
+from gr_rogue.records import Observation, Report, Status
+
+_STATUS_S = 10.0
+
+
+class Listener:
+    """Detects and measures bursts, and gives an account of itself about every 10 s of samples.
+
+    Parameters
+    ----------
+    name
+        The listener's name in its reports.
+    samp_rate, center_hz, start_time, false_bursts_per_min
+        As for `BurstDetector`.
+    on_burst
+        Called with each burst that gave an observation, and that observation.
+    """
+
+    def __init__(
+        self,
+        *,
+        name: str,
+        samp_rate: float,
+        center_hz: float = 0.0,
+        start_time: float = 0.0,
+        false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
+        on_burst: Callable[[Burst, Observation], None] | None = None,
+    ) -> None:
+        self.name = name
+        self._on_burst = on_burst
+        self._detector = BurstDetector(
+            samp_rate=samp_rate,
+            center_hz=center_hz,
+            start_time=start_time,
+            false_bursts_per_min=false_bursts_per_min,
+        )
+        self._samples_since_status = 0
+
+    @property
+    def time(self) -> float:
+        """The time of the next sample."""
+        return self._detector.time
+
+    def push(self, samples: NDArray[np.complex64]) -> list[Report]:
+        """Take the next samples, full scale being 1, and return what is ready."""
+        detector, reports = self._detector, []
+        # A status covers whole steps, so that its levels are those of its own samples.
+        step = grid_for(detector.samp_rate).step_samples
+        period = step * max(1, round(_STATUS_S * detector.samp_rate / step))
+        while len(samples):
+            due = period - self._samples_since_status
+            part, samples = samples[:due], samples[due:]
+            reports += self._observe(detector.push(part))
+            self._samples_since_status += len(part)
+            if len(part) == due:
+                reports += self._status(detector.samp_rate, detector.center_hz, detector.time)
+        return reports
+
+    def retune(
+        self, samp_rate: float | None = None, center_hz: float | None = None, time: float | None = None
+    ) -> list[Report]:
+        """Break the stream as `BurstDetector.retune` does, and return what was open, with a status."""
+        detector = self._detector
+        if detector.trim_clock(samp_rate, center_hz, time):
+            return []
+        before = detector.samp_rate, detector.center_hz, detector.time
+        return self._observe(detector.retune(samp_rate, center_hz, time)) + self._status(*before)
+
+    def flush(self) -> list[Report]:
+        """End the stream, and return what was open, with a status."""
+        return self.retune()
+
+    def _observe(self, bursts: list[Burst]) -> list[Report]:
+        reports: list[Report] = []
+        for burst in bursts:
+            if observation := measure(burst, listener=self.name):
+                reports.append(observation)
+                if self._on_burst:
+                    self._on_burst(burst, observation)
+        return reports
+
+    def _status(self, samp_rate: float, center_hz: float, end_time: float) -> list[Report]:
+        samples, self._samples_since_status = self._samples_since_status, 0
+        levels = self._detector.take_levels()
+        if not samples:
+            return []
+        status = Status(
+            listener=self.name,
+            time=max(0.0, end_time - samples / samp_rate),
+            duration_s=samples / samp_rate,
+            center_hz=center_hz,
+            samp_rate=samp_rate,
+            noise_db=round(10 * math.log10(levels.noise / levels.rows_heard), 2)
+            if levels.rows_heard
+            else None,
+            clipped_share=min(1.0, levels.clipped_samples / samples),
+        )
+        return [status]

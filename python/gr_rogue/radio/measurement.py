@@ -1,0 +1,101 @@
+"""Measures a burst, blind. ``docs/detection.md`` describes how."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.fourier import fast_size, transform
+from gr_rogue.radio.modulation import classify
+from gr_rogue.radio.occupancy import (
+    amplitudes,
+    excess_spectrum,
+    leading_edge,
+    occupied_band,
+    peak_bin,
+    select_band,
+)
+from gr_rogue.records import Observation
+
+_LEAST_SAMPLES = 4
+#: The band that is analysed is this much wider than the burst's, and is sampled at twice its width.
+_SKIRT = 1.2
+#: Noise is taken to be no further than this below the signal, as it must be in a simulation without any.
+_LEAST_NOISE = 1e-9
+
+
+def measure(burst: Burst, *, listener: str) -> Observation | None:
+    """Measure a burst. Returns ``None`` if its samples hold nothing but noise."""
+    count = len(burst.samples)
+    energy = float(np.vdot(burst.samples, burst.samples).real)
+    if count < _LEAST_SAMPLES or not 1e-30 < energy < 1e30:
+        return None
+    # From here on the samples have a mean power of 1, which keeps fourth powers within single precision.
+    scale = energy / count
+    size = fast_size(max(count + count // 16, 256))
+    spectrum = transform(burst.samples * np.float32(scale**-0.5), size)
+    bin_hz = burst.samp_rate / size
+    reach = min(size // 2, max(2, math.ceil((burst.passband_hz or burst.samp_rate) / bin_hz / 2)))
+    if burst.noise_density_db is None:
+        noise = _noise_among(excess_spectrum(spectrum, reach, 0.0)) / count
+    else:
+        noise = 10 ** (burst.noise_density_db / 10) * burst.samp_rate / scale
+    noise = max(noise, _LEAST_NOISE)
+
+    excess = excess_spectrum(spectrum, reach, noise * count)
+    total = float(excess.sum())
+    if not total > 0:
+        return None
+    low, high = occupied_band(excess, total, 0.99)
+    middle, width = (low + high) // 2 - reach, high - low
+
+    kept = min(max(math.ceil(_SKIRT * width / 2), 12 * size // count), size // 2 - 1)
+    selected = np.empty(fast_size(4 * kept), np.complex64)
+    select_band(spectrum, middle, kept, selected)
+    samp_rate = len(selected) * bin_hz
+    samples = transform(selected, len(selected))[: math.ceil(len(selected) * count / size)].copy()
+    band_noise = noise * 1.85 * kept / size
+    sizes, on_power = amplitudes(samples)
+    start, stop = 0.0, float(len(samples))
+    if not burst.continuous:
+        oversampling = len(selected) / (2 * kept)
+        start = leading_edge(sizes, on_power, band_noise, oversampling)
+        stop = len(sizes) - 1 - leading_edge(sizes[::-1].copy(), on_power, band_noise, oversampling)
+        stop = max(stop, start + 1)
+    inside = slice(math.ceil(start), math.floor(stop) + 1)
+    modulation = classify(samples[inside], sizes[inside], noise=band_noise, bandwidth=width / len(selected))
+
+    if modulation.carrier is not None:
+        offset_hz = middle * bin_hz + modulation.carrier * samp_rate
+    elif modulation.family == "ook":
+        offset_hz = (peak_bin(excess, max(2, width // 12)) - reach) * bin_hz
+    else:
+        offset_hz = (sum(occupied_band(excess, total, 0.8)) / 2 - 0.5 - reach) * bin_hz
+    measured_s = (stop - start) / samp_rate
+    duration_s = burst.piece_duration_s or measured_s
+    power = total / size / (measured_s * burst.samp_rate)
+    symbol_rate = modulation.symbol_rate * samp_rate if modulation.symbol_rate else None
+    bitrate = symbol_rate * modulation.bits_per_symbol if symbol_rate else None
+    return Observation(
+        listener=listener,
+        time=burst.time + start / samp_rate if burst.piece_time is None else burst.piece_time,
+        duration_s=round(duration_s, 7),
+        carrier_hz=round(burst.center_hz + offset_hz, 1),
+        bandwidth_hz=round(width * bin_hz, 1),
+        symbol_rate=round(symbol_rate, 3) if symbol_rate else None,
+        bitrate=round(bitrate, 3) if bitrate else None,
+        length_bits=round(bitrate * duration_s) if bitrate else None,
+        modulation=modulation.family,
+        power_db=round(10 * math.log10(power * scale), 2),
+        snr_db=round(10 * math.log10(power / (noise * width / size)), 2),
+        continuous=burst.continuous,
+        clipped=burst.clipped,
+        cut_short=burst.cut_short,
+    )
+
+
+def _noise_among(power: NDArray[np.float32]) -> float:
+    """The noise in each bin of a spectrum that a signal fills in part."""
+    zones = min(32, len(power))
+    return float(np.quantile(power[: len(power) // zones * zones].reshape(zones, -1).mean(axis=1), 0.25))

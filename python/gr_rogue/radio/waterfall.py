@@ -1,0 +1,174 @@
+"""The recent cells of one unbroken stream, and the bursts that are forming in them.
+
+Nothing is decided about a burst until it has ended. At each step the unfinished patches are fitted and
+grouped afresh, so a wrong guess from a burst's first rows leaves no trace.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.radio.boxes import SEED, BoxSearch
+from gr_rogue.radio.floor import Cells, Floor
+from gr_rogue.radio.grid import Grid
+from gr_rogue.radio.grouping import Scene, group_patches, settle
+from gr_rogue.radio.passband import passband
+from gr_rogue.radio.patches import PATCH, grow_patches
+from gr_rogue.radio.tape import Tape
+
+#: Rows kept before the present, for the tallest box and for the faint beginning of a burst.
+HISTORY_ROWS = 96
+_MOST_PATCHES = 512
+#: A signal that outlasts the stream is taken for a continuous carrier when it has been on this long.
+_LASTING_S = 2.0
+
+
+class Outline(NamedTuple):
+    """Where a finished burst lies, in rows of the stream and in bins."""
+
+    start: int
+    stop: int
+    low: int
+    high: int
+    #: The edges of the band to cut out.
+    passband: tuple[float, float]
+    power: float
+    #: The gain of the floor while it lasted.
+    gain: float
+    clipped: bool
+    cut_short: bool
+    continuous: bool
+
+
+def held_rows(grid: Grid) -> int:
+    """The most rows that a waterfall needs at once."""
+    return grid.piece_rows + HISTORY_ROWS + 3 * grid.step_rows
+
+
+class Waterfall:
+    """Takes rows of power a step at a time, and gives the outlines of the bursts that have ended."""
+
+    def __init__(self, grid: Grid, tape: Tape, *, false_bursts_per_min: float) -> None:
+        self._grid, self._tape = grid, tape
+        self._boxes = BoxSearch(grid, false_bursts_per_min=false_bursts_per_min)
+        self._cells = np.empty((held_rows(grid), grid.bins), np.float32)
+        self._gains = np.empty(len(self._cells), np.float32)
+        self._clipped = np.empty(len(self._cells), np.int64)
+        self._patches, self._groups = np.zeros((2, _MOST_PATCHES), PATCH)
+        self._reopened = np.empty(_MOST_PATCHES, SEED)
+        self._ended = np.empty(_MOST_PATCHES, np.int64)
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Forget everything, for a stream that starts anew."""
+        # Rows are counted from the start of the buffers, which is row `_origin` of the stream.
+        self._origin = self._rows = self._open_patches = 0
+        self._finished = np.empty(0, PATCH)
+        #: The latest pieces of carriers that were still on when they were cut.
+        self.pieces: list[Outline] = []
+        #: The first row of the stream that may yet be needed.
+        self.needed_row = 0
+
+    def advance(self, power: Cells, clipped: NDArray[np.int64], floor: Floor, *, last: bool) -> list[Outline]:
+        """Take a step's rows. With `last`, the stream ends here and so does every burst."""
+        self._make_room(len(power))
+        start, stop = self._rows, self._rows + len(power)
+        self._rows = stop
+        cells, gains = self._cells[start:stop], self._gains[start:stop]
+        floor.normalise(power, cells, gains)
+        self._clipped[start:stop] = clipped
+        seeds = self._boxes.search(
+            self._cells, start, stop, self._origin, floor, self._reopened[: self._open_patches]
+        )
+        if not len(seeds):
+            floor.learn(cells, gains)
+            self.needed_row = max(self.needed_row, self._origin + stop - HISTORY_ROWS)
+            return []
+        patches, groups = self._fit(seeds, floor)
+        floor.learn(cells, gains)
+
+        grid = self._grid
+        ended_by = stop + 1 if last else stop - grid.bridge_rows - 2
+        ended, self._open_patches, earliest = settle(
+            self._cells,
+            patches,
+            groups,
+            ended_by,
+            stop - grid.piece_rows,
+            grid.frames,
+            self._ended,
+            self._reopened,
+        )
+        self.needed_row = max(
+            self.needed_row, self._origin + min(earliest - grid.step_rows // 2, stop - HISTORY_ROWS)
+        )
+        if not ended:
+            return []
+        leaders = self._ended[:ended]
+        outlines = [self._outline(groups, leader, last) for leader in leaders.tolist()]
+        self._remember(groups, leaders, outlines)
+        return sorted(outlines)
+
+    @property
+    def gains(self) -> NDArray[np.float32]:
+        """The gains of the rows that are held, the latest last."""
+        return self._gains[: self._rows]
+
+    def _make_room(self, rows: int) -> None:
+        spent = self.needed_row - self._origin
+        if self._rows + rows <= len(self._cells) and spent < 4 * (self._rows - spent):
+            return
+        for buffer in (self._cells, self._gains, self._clipped):
+            buffer[: self._rows - spent] = buffer[spent : self._rows]
+        self._finished = self._finished[self._finished["stop"] > spent]
+        for table in (self._finished, self._reopened[: self._open_patches]):
+            table["start"] -= spent
+            table["stop"] -= spent
+        self._origin += spent
+        self._rows -= spent
+
+    def _fit(self, seeds: NDArray[np.void], floor: Floor) -> tuple[NDArray[np.void], NDArray[np.void]]:
+        grid, tape = self._grid, self._tape
+        cells = self._cells[: self._rows]
+        order = np.argsort(seeds["rank"])
+        count = grow_patches(cells, floor.noise, seeds, order, grid.bridge_rows // 3, self._patches)
+        scene = Scene(
+            cells, self._clipped, floor.noise, tape.pool, tape.slots, self._origin * grid.row_samples,
+            max(0, tape.first_sample // grid.row_samples - self._origin), grid.frames, grid.bin_hz, grid.bridge_rows,
+        )  # fmt: skip
+        patches, groups = self._patches[:count], self._groups[:count]
+        group_patches(scene, patches, groups, self._finished)
+        return patches, groups
+
+    def _outline(self, groups: NDArray[np.void], leader: int, last: bool) -> Outline:
+        grid = self._grid
+        start, stop, low, high, _, _, power, _ = groups[leader].item()
+        *band, gain, clipped = passband(
+            self._cells, self._gains, self._clipped, grid.frames, groups, leader, self._finished
+        )
+        from_start = self._origin + start <= 1 or not self._gains[max(start - 2, 0) : start].all()
+        to_end = stop >= self._rows - 1 or not self._gains[stop : min(stop + 2, self._rows)].all()
+        unfinished = not last and stop >= self._rows - grid.bridge_rows - 2
+        start, stop = start + self._origin, stop + self._origin
+        resumed = any(
+            abs(start - piece.stop) <= grid.bridge_rows + 2 and piece.low < high and low < piece.high
+            for piece in self.pieces
+        )
+        seconds = (stop - start) * grid.row_s
+        lasting = (from_start + to_end) * seconds > (_LASTING_S / 4 if from_start and to_end else _LASTING_S)
+        continuous = unfinished or resumed or lasting
+        cut_short = (from_start or to_end) and not continuous
+        return Outline(
+            start, stop, low, high, (band[0], band[1]), power, gain, clipped, cut_short, continuous
+        )
+
+    def _remember(
+        self, groups: NDArray[np.void], leaders: NDArray[np.int64], outlines: list[Outline]
+    ) -> None:
+        # Concatenating bytes spares NumPy a slow comparison of the fields.
+        self._finished = np.frombuffer(
+            bytearray(self._finished.tobytes() + groups.take(leaders).tobytes()), PATCH
+        )
+        oldest = self._origin + self._rows - 2 * self._grid.piece_rows
+        self.pieces = [piece for piece in self.pieces + outlines if piece.continuous and piece.stop > oldest]
