@@ -70,7 +70,7 @@ def sibling(path: Path, suffix: str) -> Path | None:
 def read_pair(meta_path: Path) -> Header:
     """Read a metadata file, and find its samples."""
     with meta_path.open("rb") as file:
-        metadata = _parse(file)
+        metadata = _parse(file, meta_path.stat().st_size)
     dataset = metadata.overall.dataset
     data_path = meta_path.parent / Path(dataset).name if dataset else sibling(meta_path, DATA)
     if data_path is None or not data_path.is_file():
@@ -88,7 +88,7 @@ def read_archive(path: Path) -> Header:
             if len(metas) != 1 or len(samples) != 1:
                 count = min(len(metas), len(samples))
                 raise InputError(f"it holds {count} recordings, not one: unpack it with tar")
-            metadata = _parse(archive.extractfile(metas[0]))
+            metadata = _parse(archive.extractfile(metas[0]), metas[0].size)
     except _DAMAGED_ARCHIVE:
         raise InputError("it is not a whole tar archive, as a SigMF archive must be") from None
     return _header(metadata, None, partial(_Member, path, samples[0]), samples[0].size)
@@ -107,12 +107,11 @@ class _Member(io.BufferedReader):
         self._archive.close()
 
 
-def _parse(file: Any) -> _Metadata:
-    text = file.read(_META_LIMIT_BYTES + 1)
-    if len(text) > _META_LIMIT_BYTES:
+def _parse(file: Any, size: int) -> _Metadata:
+    if size > _META_LIMIT_BYTES:
         raise InputError("its metadata is larger than 256 MiB")
     try:
-        return msgspec.convert(json.loads(text), _Metadata, strict=False)
+        return msgspec.convert(json.loads(file.read(size)), _Metadata, strict=False)
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(f"its SigMF metadata cannot be read: {error}") from None
 
