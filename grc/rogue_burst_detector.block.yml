@@ -17,7 +17,7 @@ parameters:
 - id: false_bursts_per_min
   label: False Bursts (per min)
   dtype: real
-  default: 1
+  default: 0.2
 - id: start_time
   label: Start (s since 1970)
   dtype: raw

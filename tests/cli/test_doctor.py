@@ -16,6 +16,7 @@ def plug_in(root, port, identity, *, number, driver=None):
     ):
         (folder / name).write_text(f"{value}\n")
     if driver:
+        (root / driver).mkdir()
         (folder / f"{port}:1.0" / "driver").symlink_to(root / driver)
 
 

@@ -10,6 +10,7 @@ from gnuradio import gr
 from flowgraph_parts import OFFSET_HZ, SAMP_RATE, START, fsk_bursts
 from gr_rogue.errors import InputError
 from gr_rogue.flowgraphs.listener import add_listeners
+from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN
 from rtl_tcp_server import BURST_OFFSET_HZ, RtlTcpServer
 
 STARTS_S = [0.3, 0.7]
@@ -34,6 +35,10 @@ def test_stdout_holds_only_reports(run, recording):
     assert heard[0]["carrier_hz"] == pytest.approx(433.92e6 + OFFSET_HZ, abs=1000)
     assert lines(done.stdout, "status")[0]["latitude"] == -37.8
     assert done.stderr == "roof: 2 observations in 1 s of cu8 at 250 kS/s around 433.92 MHz\n"
+
+
+def test_the_false_burst_rate_defaults_to_the_detectors(run):
+    assert f"default: {DEFAULT_FALSE_BURSTS_PER_MIN};" in " ".join(run("listen", "--help").stdout.split())
 
 
 def test_a_log_is_appended_to_and_each_run_says_the_same(run, recording, tmp_path):

@@ -6,7 +6,7 @@ from gr_rogue.blocks.base import OUT
 from gr_rogue.blocks.messages import pack_burst
 from gr_rogue.blocks.streams import SampleSink
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.detector import BurstDetector
+from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN, BurstDetector
 
 
 class burst_detector(SampleSink):
@@ -21,7 +21,7 @@ class burst_detector(SampleSink):
         samp_rate: float | None = None,
         center_hz: float = 0.0,
         start_time: float | None = None,
-        false_bursts_per_min: float = 1.0,
+        false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
     ) -> None:
         super().__init__(
             "burst_detector",

@@ -9,6 +9,7 @@ from gr_rogue.blocks.messages import REPORTS, Batch
 from gr_rogue.blocks.streams import SampleSink
 from gr_rogue.errors import InputError
 from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN
 from gr_rogue.radio.listener import Listener
 from gr_rogue.records import Observation, Report, Status
 
@@ -43,9 +44,9 @@ class listener(SampleSink):
         samp_rate: float | None = None,
         center_hz: float = 0.0,
         start_time: float | None = None,
-        false_bursts_per_min: float = 1.0,
+        false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
         position: tuple[float, float] | None = None,
-        on_burst: Callable[[Burst, Observation], object] | None = None,
+        on_burst: Callable[[Burst, Observation], None] | None = None,
     ) -> None:
         self._identity = _identity(name, position)
         self._on_burst = on_burst

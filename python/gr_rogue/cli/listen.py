@@ -66,7 +66,7 @@ listener_options = options.stack(
     click.option(
         "--false-bursts-per-min",
         type=click.FloatRange(min=0, min_open=True),
-        default=1.0,
+        default=0.2,
         metavar="N",
         help="How often noise alone may pass for a burst.",
     ),

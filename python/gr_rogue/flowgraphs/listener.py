@@ -15,6 +15,7 @@ from gr_rogue import blocks
 from gr_rogue.blocks.base import MessageBlock
 from gr_rogue.blocks.messages import REPORTS, Batch
 from gr_rogue.errors import InputError
+from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN
 from gr_rogue.radio.device import DEFAULT_DWELL_S, is_device
 from gr_rogue.radio.recordings import Recording
 from gr_rogue.records import Observation
@@ -75,7 +76,7 @@ def add_listeners(
     samp_rate: float | None = None,
     start_time: float | None = None,
     sample_format: str | None = None,
-    false_bursts_per_min: float = 1.0,
+    false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
     dwell_s: float = DEFAULT_DWELL_S,
     gain_db: float | None = None,
     ppm: int = 0,
