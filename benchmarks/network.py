@@ -18,6 +18,8 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from paho.mqtt import client as mqtt
+
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.receiver import GATHER_S, Receiver
 from gr_rogue.network.sender import Sender
@@ -25,7 +27,6 @@ from gr_rogue.records import Observation
 from gr_rogue.simulation import Town, load_scenario, observe
 from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
-from paho.mqtt import client as mqtt
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 import numpy as np
 import pmt
 import pytest
-import rtl_tcp_server as rtl
 from gnuradio import blocks as standard
 from gnuradio import gr
+
+import rtl_tcp_server as rtl
 from gr_rogue import blocks
 from gr_rogue.errors import RogueError
 from gr_rogue.flowgraphs.running import run_flowgraph

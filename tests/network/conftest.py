@@ -4,6 +4,7 @@ import threading
 from contextlib import ExitStack
 
 import pytest
+
 from gr_rogue.errors import RogueError
 from gr_rogue.network import receiver, sender
 from gr_rogue.network.broker import PASSWORD_VARIABLE, Broker

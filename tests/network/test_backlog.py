@@ -1,7 +1,8 @@
-from gr_rogue.network.backlog import MAX_LISTENERS, Backlog
-from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Receipt
 from hypothesis import given
 from hypothesis import strategies as st
+
+from gr_rogue.network.backlog import MAX_LISTENERS, Backlog
+from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Receipt
 from mosquitto_broker import START, observations
 
 ROUND_S = 0.05

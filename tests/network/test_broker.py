@@ -1,8 +1,9 @@
 import pytest
-from gr_rogue.errors import InputError
-from gr_rogue.network.broker import PASSWORD_VARIABLE, Broker, listener_of
 from hypothesis import given
 from hypothesis import strategies as st
+
+from gr_rogue.errors import InputError
+from gr_rogue.network.broker import PASSWORD_VARIABLE, Broker, listener_of
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import msgspec
 import pytest
+
 from gr_rogue.errors import InputError
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.connection import Connection

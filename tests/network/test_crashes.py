@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+
 import rtl_tcp_server as rtl
 from gr_rogue.errors import RogueError
 from gr_rogue.network import batches

@@ -5,6 +5,7 @@ import logging
 
 import msgspec
 import pytest
+
 from gr_rogue.network import batches
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.connection import Connection

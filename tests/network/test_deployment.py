@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from gr_rogue.cli import root
 from gr_rogue.errors import RogueError
 from gr_rogue.network.broker import Broker

@@ -3,6 +3,7 @@ from contextlib import closing
 
 import msgspec
 import pytest
+
 from gr_rogue.errors import RogueError
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.spool import Spool, spool_path

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from gr_rogue.radio.clock import SampleClock
 from hypothesis import given
 from hypothesis import strategies as st
+
+from gr_rogue.radio.clock import SampleClock
 
 RATE, BLOCK = 2.4e6, 131_072
 

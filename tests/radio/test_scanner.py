@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from gr_rogue.errors import InputError
 from gr_rogue.radio.device import Settings, is_device
 from gr_rogue.radio.scanner import Chunk, Scanner, Timeline

@@ -60,7 +60,7 @@ class mqtt_sink(MessageBlock):
 
     def nmsgs(self, port: Any) -> int:
         # Blocks upstream pause while this count is high. Waiting in `handle` would block a stop.
-        return 1 << 30 if self.attempt(lambda: self._sender.must_wait) else super().nmsgs(port)
+        return 1 << 30 if self.attempt(lambda: self._sender.must_wait) else self.gateway.nmsgs(port)
 
     def finish(self) -> None:
         self._sender.flush()

@@ -95,7 +95,10 @@ def escape(name: str) -> str:
     """Percent-encode a name, so that it is one level of a topic or one part of a path."""
     if not 0 < len(name) <= _LONGEST_NAME:
         raise InputError(f"a name must have 1 to {_LONGEST_NAME} characters, got {len(name)}")
-    return quote(name, safe="")
+    try:
+        return quote(name, safe="")
+    except UnicodeEncodeError:
+        raise InputError(f"the name {name!r} is not UTF-8 text") from None
 
 
 def listener_of(batch_topic: str) -> str:

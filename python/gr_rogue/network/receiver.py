@@ -28,7 +28,7 @@ _COLLECT_S = 0.05
 _UNCOMMITTED_RELEASES = 2
 # Within a second, a topic that wastes this much is flooding. An honest listener repeats a few batches.
 _FLOOD_MESSAGES = 200
-_MUTE_S = 10.0
+_MUTE_S = 5.0
 _COMPLAINT_S = 60.0
 _log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Receiver:
         self._failure: RogueError | None = None
         self._serving = False
         self._gather_until = math.inf
-        self._complain_at = 0.0
+        self._complain_at: dict[str, float] = {}
         self._waste: Counter[str] = Counter()
         self._waste_since = 0.0
         self._trusted_topics: list[str] = []
@@ -144,7 +144,8 @@ class Receiver:
                 if self._is_flooding(topic) or not self._accept(topic, payload):
                     self._note_waste(topic)
             except InputError as error:
-                self._complain(f"refused a message on {topic[:300]!r}: {error}")
+                self.refused += 1
+                self._complain("refused a message on %.300r: %.300r", topic, str(error))
                 self._note_waste(topic)
 
     def _meet(self, other: Hello) -> None:
@@ -155,7 +156,7 @@ class Receiver:
                 "give this one a name of its own, as in mqtt://HOST/NAME, and its listeners the same URL"
             )
         elif other.serving:
-            self._complain(f"another hub is named {self._broker.hub!r}: stop one, or each may miss reports")
+            self._complain("another hub is named %r: stop one, or each may miss reports", self._broker.hub)
         else:
             self._say_hello()
 
@@ -167,9 +168,12 @@ class Receiver:
             return False
         reports = batch.read(listener)
         if malformed := len(batch.reports) - len(reports):
-            self._complain(f"dropped {malformed} malformed reports from {listener!r}", malformed)
+            self.refused += malformed
+            self._complain("dropped %d malformed reports from %r", malformed, listener)
         if self._band_hz:
             reports = [report for report in reports if _is_in_band(report, *self._band_hz)]
+        if self.muted and topic not in self._trusted_topics:
+            self._trust([topic])
         self._backlog.add(listener, receipt, reports, more=batch.more, now=time.monotonic())
         return True
 
@@ -188,18 +192,21 @@ class Receiver:
         self._waste[topic] += 1
         if self._waste[topic] != _FLOOD_MESSAGES:
             return
-        self._complain(f"{topic[:300]!r} is flooding, and is muted for {_MUTE_S:g} s at a time", 0)
+        self._complain("%.300r is flooding, and is muted for %g s at a time", topic, _MUTE_S)
         if not self.muted:
             self._mute_until = time.monotonic() + _MUTE_S
-            self._trusted_topics = [self._broker.batch_topic(name) for name in self._backlog.listeners]
-            self._connection.subscribe(self._trusted_topics)
+            self._trust([self._broker.batch_topic(name) for name in self._backlog.listeners])
         self._connection.unsubscribe([self._broker.batch_topic(None), topic])
 
-    def _complain(self, trouble: str, refused: int = 1) -> None:
-        self.refused += refused
-        if time.monotonic() >= self._complain_at:
-            self._complain_at = time.monotonic() + _COMPLAINT_S
-            _log.warning("%s", trouble)
+    def _trust(self, topics: list[str]) -> None:
+        self._trusted_topics += topics
+        self._connection.subscribe(topics)
+
+    def _complain(self, template: str, *details: object) -> None:
+        """Warn of each kind of trouble now and then, so that a flood cannot fill the log."""
+        if time.monotonic() >= self._complain_at.get(template, 0):
+            self._complain_at[template] = time.monotonic() + _COMPLAINT_S
+            _log.warning(template, *details)
 
 
 def _is_in_band(report: Report, low_hz: float, high_hz: float) -> bool:
