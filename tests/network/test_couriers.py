@@ -30,7 +30,7 @@ class ListOutbox:
 
 
 @pytest.fixture
-def webhook(cleanup):
+def webhook(cleanup, monkeypatch):
     """A server that answers with its `statuses` in turn, and then with 200."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -43,6 +43,7 @@ def webhook(cleanup):
 
         do_GET = do_POST
 
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     server = HTTPServer(("127.0.0.1", 0), Handler)
     server.requests, server.statuses = [], []
     server.url = f"http://127.0.0.1:{server.server_port}/secret-token"

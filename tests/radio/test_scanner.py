@@ -105,3 +105,19 @@ def test_impossible_settings_are_refused_before_any_radio_is_opened(device, sett
 def test_a_slow_dongle_gets_short_transfers_unless_the_user_chose():
     assert Settings.checked("rtl=1", samp_rate=250e3).osmosdr_arguments == "rtl=1,buflen=16384,buffers=32"
     assert Settings.checked("rtl=1,buffers=4").osmosdr_arguments == "rtl=1,buffers=4"
+
+
+def test_a_driver_that_osmosdr_lacks_is_refused():
+    remarks = "gr-osmosdr 0.2.0.0\nbuilt-in source types: file rtl rtl_tcp rfspace \n"
+    for device in ("rtl=0", "netsdr=roof"):
+        Settings.checked(device).require_driver(remarks)
+    with pytest.raises(InputError, match="no sdrplay driver"):
+        Settings.checked("sdrplay=0").require_driver(remarks)
+
+
+@pytest.mark.parametrize(("true_rate", "warnings"), [(2.048e6, 0), (2.4e6, 1)])
+def test_a_server_that_ignores_the_rate_is_noticed_once(caplog, true_rate, warnings):
+    scanner, block = Scanner(Settings.checked("rtl_tcp=roof"), samp_rate=2.048e6), np.zeros(131_072)
+    for number in range(2000):
+        scanner.push(block, number * len(block) / true_rate)
+    assert caplog.text.count("delivers 2.4 MS/s") == len(caplog.messages) == warnings

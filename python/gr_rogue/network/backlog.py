@@ -15,7 +15,7 @@ MAX_LISTENERS = 500
 
 # However others behave, a listener advances this many times faster than real time. So one that is slow,
 # floods, or lives in the past cannot make another fall behind.
-_LEAST_PACE = 4.0
+_LEAST_PACE = 2.0
 # A listener that keeps up is never held back, even if it reports only this often.
 _HEAD_START_S = 30.0
 # How long a new listener waits for others that are still in the past.

@@ -18,11 +18,12 @@ DEFAULT_DWELL_S = 30.0
 #: The size of one USB transfer of an RTL dongle, and of one block from ``rtl_tcp``.
 RTL_BUFFER_SAMPLES = 131_072
 
+_RFSPACE = ("rfspace", "netsdr", "sdr-iq", "sdr-ip", "cloudiq")
 # Given none of these, osmosdr searches USB and the network, and opens whatever it finds first.
 _DRIVERS = (
     *("rtl", "rtl_tcp", "hackrf", "airspy", "airspyhf", "bladerf", "uhd", "soapy", "sdrplay", "miri"),
-    *("fcd", "freesrp", "redpitaya", "xtrx", "hydrasdr", "rfspace", "netsdr", "sdr-iq", "sdr-ip", "cloudiq"),
-    "file",
+    *("fcd", "freesrp", "redpitaya", "xtrx", "hydrasdr", "file"),
+    *_RFSPACE,
 )
 
 
@@ -98,10 +99,19 @@ class Settings(Struct, kw_only=True, frozen=True):
             require_positive(center_hz=band_hz)
         return replace(self, bands_hz=bands_hz)
 
+    def require_driver(self, remarks: str) -> None:
+        """Refuse a driver that osmosdr, by its own `remarks`, lacks. It would open some other radio."""
+        listed = re.search(r"built-in source types: (.*)\n", remarks)
+        if listed and ("rfspace" if self.driver in _RFSPACE else self.driver) not in listed[1].split():
+            raise InputError(f"this gr-osmosdr has no {self.driver} driver, only: {listed[1].strip()}")
+
     @property
     def osmosdr_arguments(self) -> str:
-        """The device string, with USB transfers short enough that a slow dongle's samples are prompt."""
-        if self.driver != "rtl" or {"buflen", "buffers"} & _arguments(self.device).keys():
+        """The device string, with what some drivers need added."""
+        given = _arguments(self.device)
+        if self.driver == "file" and "rate" not in given:
+            return f"{self.device},rate={self.samp_rate}"
+        if self.driver != "rtl" or {"buflen", "buffers"} & given.keys():
             return self.device
         # osmosdr holds three transfers back, which by default is 1.6 s at 250 kS/s.
         transfer_bytes = 16_384 * max(1, round(2 * self.samp_rate * 0.025 / 16_384))

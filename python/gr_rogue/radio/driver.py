@@ -19,13 +19,14 @@ from gr_rogue.radio.device import Answer, Failed, Settings
 _PIPE_BYTES = 1 << 20
 _SAMPLE_BYTES = np.dtype(np.complex64).itemsize
 _STOP_PATIENCE_S = 0.5
-_REMARK_BYTES = 400
+_REMARK_LENGTH = 400
 
 
 class Driver:
     """Runs `gr_rogue.flowgraphs.device`. The process dies with the thread that made this object."""
 
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._control, control = socket.socketpair()
         self._samples, samples = os.pipe()
         self._chatter, chatter = os.pipe()
@@ -48,7 +49,8 @@ class Driver:
         control.close()
         os.close(samples)
         os.close(chatter)
-        self._partial_sample = self._partial_answer = self._remarks = b""
+        self._partial_sample = self._partial_answer = b""
+        self._remarks = ""
         self._send(settings)
 
     def tune(self, center_hz: float) -> None:
@@ -67,7 +69,9 @@ class Driver:
             control = self._control.fileno()
             ready = select.select([control, self._samples, self._chatter], [], [], timeout_s)[0]
             if self._chatter in ready:
-                self._remarks = (self._remarks + os.read(self._chatter, 65536))[-_REMARK_BYTES:]
+                fresh = os.read(self._chatter, 65536).decode(errors="replace")
+                self._remarks = self._remarks[-_REMARK_LENGTH:] + fresh
+                self._settings.require_driver(self._remarks)
             if control not in ready:
                 return self._read_samples() if self._samples in ready else None
             self._partial_answer += self._read(control)
@@ -107,7 +111,7 @@ class Driver:
         with suppress(ConnectionError):
             if data := os.read(descriptor, _PIPE_BYTES):
                 return data
-        remark = self._remarks.decode(errors="replace").strip().rpartition("\n")[2]
+        remark = self._remarks[-_REMARK_LENGTH:].strip().rpartition("\n")[2]
         raise RogueError(
             f"its stream ended, after the driver said {remark!r}" if remark else "its stream ended"
         )

@@ -1,5 +1,6 @@
 """From a radio's raw stream to stretches of samples whose time and band are known."""
 
+import logging
 import math
 from typing import Literal
 
@@ -9,10 +10,13 @@ from numpy.typing import NDArray
 
 from gr_rogue.radio.clock import JUMP_S, SampleClock
 from gr_rogue.radio.device import RTL_BUFFER_SAMPLES, Settings
+from gr_rogue.units import format_hz
 
 # A retune flushes nothing, and the driver holds three buffers besides the one being filled.
 _STALE_SAMPLES = 4 * RTL_BUFFER_SAMPLES
 _LOCK_S = 0.1
+_RATE_CHECK_S = 30.0
+_log = logging.getLogger(__name__)
 
 
 class Chunk(Struct, kw_only=True):
@@ -43,6 +47,8 @@ class Scanner:
         self._center_hz = math.nan
         self._valid_from = self._valid_until = math.inf
         self._lost = 0
+        self._first_arrival: float | None = None
+        self._counted = 0
 
     def tuned(self, center_hz: float, now: float) -> None:
         """Note that the radio has been set to `center_hz`."""
@@ -59,6 +65,7 @@ class Scanner:
 
     def push(self, samples: NDArray[np.complex64], arrival: float) -> tuple[Chunk | None, float | None]:
         """Return what is usable of `samples`, and the band to tune to if it is time to move on."""
+        self._check_rate(len(samples), arrival)
         time, lost = self._clock.push(len(samples), arrival)
         self._lost += lost
         start, stop = (
@@ -80,6 +87,20 @@ class Scanner:
             self._band = (self._band + 1) % len(self.settings.bands_hz)
             next_band_hz = self.settings.bands_hz[self._band]
         return chunk, next_band_hz
+
+    def _check_rate(self, count: int, arrival: float) -> None:
+        """Measure the rate once, because a server may ignore the one that it is given, and not say so."""
+        if self._first_arrival is None:
+            self._first_arrival = arrival
+        self._counted += count
+        if (elapsed_s := arrival - self._first_arrival) >= _RATE_CHECK_S:
+            self._first_arrival = math.inf
+            if not math.isclose(rate := self._counted / elapsed_s, self._samp_rate, rel_tol=0.05):
+                _log.warning(
+                    "%s delivers %s and not %s: its link is too slow, or it ignores --rate",
+                    self.settings.device,
+                    *(format_hz(value, unit="S/s", digits=3) for value in (rate, self._samp_rate)),
+                )
 
 
 class Timeline:
