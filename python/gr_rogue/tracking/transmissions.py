@@ -1,0 +1,195 @@
+"""From ordered reports to transmissions: the buffer that matching reads, and keeping listeners aligned."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping
+from operator import attrgetter, itemgetter
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from gr_rogue.records import Observation, Status
+from gr_rogue.tracking import calibration
+from gr_rogue.tracking.layout import (
+    LISTENER,
+    OBSERVATION,
+    STATUS,
+    TRANSMISSION,
+    Table,
+    from_bytes,
+    to_bytes,
+    with_room,
+)
+from gr_rogue.tracking.matching import FIRST_SCATTER, match
+from gr_rogue.tracking.ordering import Entry
+from gr_rogue.tracking.vocabulary import Names
+
+#: A new listener holds up the stream for this long, so that its errors are known before it is used.
+WARM_UP_S = 120.0
+_WARM_UP_OBSERVATIONS = 30_000
+# Observations that are kept after matching, in case listeners have to be aligned again.
+_RECENT = 8192
+_LONGEST_REST = 32
+_COPIED = (
+    *("time", "duration_s", "carrier_hz", "bandwidth_hz", "symbol_rate", "bitrate", "length_bits"),
+    *("power_db", "snr_db", "continuous", "cut_short"),
+)
+_GETTERS = {field: attrgetter(field) for field in (*_COPIED, "listener", "emitter", "modulation")}
+
+
+class _State(Struct):
+    """The statuses that await their turn, and how eagerly listeners that stay unaligned are tried again."""
+
+    statuses: list[tuple[float, Status]] = []
+    done: int = 0
+    troubles: int = 0
+    rest: int = 0
+    rested: int = 0
+
+
+class Matcher:
+    """Holds the reports whose turn is near, and makes transmissions of them."""
+
+    def __init__(self, names: Names) -> None:
+        self.listeners = np.zeros(0, LISTENER)
+        #: The turn of the first observation of a listener that `introduce` has yet to look at.
+        self.newcomer_at = math.inf
+        self._names = names
+        self._state = _State()
+        self._scatter = np.array(FIRST_SCATTER)
+        self._buffer = np.zeros(0, OBSERVATION)
+        self._filled = 0
+
+    @property
+    def observations(self) -> Table:
+        """Those that are waiting, after the most recent of those that are done."""
+        return self._buffer[max(self._state.done - _RECENT, 0) : self._filled]
+
+    def add(self, entries: list[Entry]) -> None:
+        """Take reports in order of their turns."""
+        heard = [entry for entry in entries if type(entry[2]) is Observation]
+        if len(heard) < len(entries):
+            self._state.statuses += [(turn, it) for turn, _, it in entries if type(it) is Status]
+        # Listeners are numbered in the order of the stream, so that the numbers do not depend on the pushes.
+        self._names.listeners.encode(list(dict.fromkeys([entry[2].listener for entry in entries])))
+        for number in range(len(self.listeners), len(self._names.listeners.names)):
+            self.listeners = np.append(self.listeners, np.zeros(1, LISTENER)).astype(LISTENER)
+            self.listeners[["group", "first_heard", "spacing_s"]][number] = number, math.inf, 10.0
+        if not heard:
+            return
+        if self._filled + len(heard) > len(self._buffer):
+            kept = self.observations
+            self._state.done -= self._filled - len(kept)
+            self._buffer, self._filled = with_room(kept, 2 * (len(kept) + len(heard))), len(kept)
+        table = self._buffer[self._filled : self._filled + len(heard)]
+        self._filled += len(heard)
+        self._convert(heard, table)
+        for number in np.flatnonzero(self.listeners["first_heard"] == math.inf):
+            turn = table["turn"][table["listener"] == number].min(initial=math.inf)
+            self.listeners["first_heard"][number] = turn
+            self.newcomer_at = min(self.newcomer_at, float(turn))
+
+    def _convert(self, entries: list[Entry], table: Table) -> None:
+        table["turn"], table["key"], observations = zip(*entries, strict=True)
+        for field in _COPIED:
+            table[field] = list(map(_GETTERS[field], observations))
+        listeners, emitters, modulations = (
+            list(map(_GETTERS[field], observations)) for field in ("listener", "emitter", "modulation")
+        )
+        table["listener"] = self._names.listeners.encode(listeners)
+        table["identity"] = self._names.identities.encode(emitters) if any(emitters) else -1
+        table["modulation"] = self._names.modulations.encode(modulations)
+        table["modulation"][table["modulation"] == self._names.modulations.find("unknown")] = -1
+
+    def next_turn(self) -> float:
+        """Return the turn of the first report that is waiting."""
+        state = self._state
+        turn = float(self._buffer["turn"][state.done]) if state.done < self._filled else math.inf
+        return min(turn, state.statuses[0][0]) if state.statuses else turn
+
+    def take_transmissions(self, before: float) -> tuple[Table, Table]:
+        """Return the transmissions whose turn comes `before` a time, and rows of key and transmission."""
+        waiting = self._buffer[self._state.done : self._filled]
+        end = bisect_left(waiting["turn"], before)
+        transmissions = np.empty(end, TRANSMISSION)
+        owners = np.empty((len(waiting), 2), np.int64)
+        made, owned = match(waiting, end, self.listeners, self._scatter, transmissions, owners)
+        self._state.done += end
+        return transmissions[:made], owners[:owned]
+
+    def take_statuses(self, before: float) -> tuple[list[tuple[float, Status]], Table]:
+        """Return the statuses whose turn comes `before` a time, with their turns and as a table."""
+        end = bisect_left(self._state.statuses, before, key=itemgetter(0))
+        statuses = self._state.statuses[:end]
+        del self._state.statuses[:end]
+        rows, last_status = [], self.listeners["last_status"]
+        for turn, it in statuses:
+            number = self._names.listeners.find(it.listener)
+            last_status[number] = turn
+            band = it.center_hz - it.samp_rate / 2, it.center_hz + it.samp_rate / 2
+            rows.append((turn, it.time, it.time + it.duration_s, *band, number))
+        return statuses, np.array(rows, STATUS)
+
+    def can_introduce(self, watermark: float) -> bool:
+        """Tell whether enough has been heard since `newcomer_at`."""
+        waiting = self._filled - self._state.done
+        return watermark >= self.newcomer_at + WARM_UP_S or waiting >= _WARM_UP_OBSERVATIONS
+
+    def introduce(self) -> None:
+        """Align new listeners with the rest, from the observations that are still to be matched."""
+        sample = self._buffer[self._state.done : self._filled][:_WARM_UP_OBSERVATIONS]
+        sample = sample[: bisect_left(sample["turn"], self.newcomer_at + WARM_UP_S)]
+        listeners = self.listeners
+        calibration.align(sample, listeners, self._scatter, np.zeros(len(listeners), bool))
+        if not listeners["introduced"].any():
+            calibration.centre_errors(listeners)
+        listeners["introduced"] |= listeners["first_heard"] <= sample["turn"][len(sample) // 2]
+        self._find_newcomer()
+
+    def _find_newcomer(self) -> None:
+        self.newcomer_at = float(
+            self.listeners["first_heard"][~self.listeners["introduced"]].min(initial=math.inf)
+        )
+
+    def realign(self) -> Table | None:
+        """Try again for listeners that are unaligned or have lost step, ever less often while it fails.
+
+        Returns the change in each listener's frequency error, if it tried.
+        """
+        state, listeners = self._state, self.listeners
+        if len(listeners) == 1:
+            return None
+        lost = calibration.find_lost(listeners)
+        troubles = int(lost.sum()) + len(set(listeners["group"][listeners["last_heard"] > 0].tolist())) - 1
+        if troubles > state.troubles:
+            state.rest = 0
+        state.troubles, state.rested = troubles, state.rested + 1
+        if troubles <= 0 or state.rested < state.rest:
+            return None
+        state.rest, state.rested = min(2 * state.rest + 1, _LONGEST_REST), 0
+        sample = self._buffer[max(state.done - _RECENT, 0) : state.done]
+        if lost.any():
+            sample = sample[bisect_left(sample["turn"], listeners["last_shared"][lost].max()) :]
+        before = listeners["frequency_error"].copy()
+        calibration.align(sample, listeners, self._scatter, lost)
+        return listeners["frequency_error"] - before
+
+    def snapshot(self) -> dict[str, Table]:
+        """Return the whole state as arrays."""
+        state = msgspec.structs.replace(self._state, done=min(self._state.done, _RECENT))
+        return {
+            "matcher": np.frombuffer(msgspec.msgpack.encode(state), np.uint8),
+            "listeners": to_bytes(self.listeners),
+            "scatter": self._scatter.copy(),
+            "observations": to_bytes(self.observations),
+        }
+
+    def restore(self, snapshot: Mapping[str, Table]) -> None:
+        """Take on the state that `snapshot` returned."""
+        self._state = msgspec.msgpack.decode(snapshot["matcher"].data, type=_State)
+        self.listeners = from_bytes(snapshot["listeners"], LISTENER)
+        self._scatter = snapshot["scatter"].copy()
+        self._buffer = from_bytes(snapshot["observations"], OBSERVATION)
+        self._filled = len(self._buffer)
+        self._find_newcomer()
