@@ -6,10 +6,11 @@ from datetime import datetime, timezone
 
 from gr_rogue.errors import InputError
 
-_NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
+_NUMBER = r"\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*"
 _FREQUENCY = re.compile(_NUMBER + r"([kmg]?)(?:hz|sps|s/s|bd)?\s*", re.IGNORECASE)
 _DURATION = re.compile(_NUMBER + r"(us|ms|sec|s|min|m|hr|h|d|w)?\s*", re.IGNORECASE)
 _SIZE = re.compile(_NUMBER + r"([kmgt]?)(i?)b?\s*", re.IGNORECASE)
+_LONGEST_DATE = 100
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600}
 _SECONDS |= {"d": 86400, "w": 604800}
@@ -51,6 +52,8 @@ def parse_time(text: str, *, local: bool = False) -> float:
 
     A date with no zone is in UTC, or with `local` in this machine's zone.
     """
+    if len(text) > _LONGEST_DATE:
+        raise InputError(f"{text[:20]!r}... is too long for a date")
     if re.fullmatch(_NUMBER, text, re.IGNORECASE) and not re.fullmatch(r"(19|20)\d{6}(\d{6})?", text):
         return _finite(float(text), text)
     try:

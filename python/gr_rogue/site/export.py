@@ -52,7 +52,7 @@ def _emitters(store: Store) -> Table:
     measured = [name for name in Emitter.__struct_fields__ if name not in ("track", "emitter", "power_db")]
     header = ("emitter", "name", "standing", "score", *measured, "strongest_listener", "power_db")
     rows = []
-    for emitter, fields in _described(store):
+    for emitter, fields in describe_emitters(store):
         strongest = max(emitter.power_db, key=emitter.power_db.__getitem__, default=None)
         fields |= {"strongest_listener": strongest, "power_db": emitter.power_db.get(strongest or "")}
         rows.append([int(value) if isinstance(value, bool) else value for value in map(fields.get, header)])
@@ -82,7 +82,7 @@ def locations(store: Store) -> dict[str, Any]:
         }
         for listener, (latitude, longitude) in places.positions.items()
     ]
-    for emitter, fields in _described(store):
+    for emitter, fields in describe_emitters(store):
         if location := places.locate(store, emitter):
             shown = ("emitter", "name", "standing", "score", "carrier_hz", "last_seen")
             features += geojson_features(location, {key: fields[key] for key in shown})
@@ -109,7 +109,7 @@ def standings(store: Store, emitters: Iterable[Emitter]) -> dict[str, str]:
     return {emitter.emitter: standing(emitter.emitter, emitter.carrier_hz) for emitter in emitters}
 
 
-def _described(store: Store) -> Iterable[tuple[Emitter, dict[str, Any]]]:
+def describe_emitters(store: Store) -> Iterable[tuple[Emitter, dict[str, Any]]]:
     emitters = read_emitters(store)
     names, standing = dict(store.execute("SELECT emitter, name FROM names")), standings(store, emitters)
     for emitter in emitters:
