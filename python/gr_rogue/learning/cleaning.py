@@ -5,6 +5,7 @@ is assumed to have, each within the tolerance of its own kind.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +16,15 @@ from gr_rogue.learning.exemplars import Exemplars, Floats, Measures
 
 #: The largest coordinated group, as a share of the emitters, that cannot vouch for itself.
 GROUP_SHARE = 0.055
-#: In a town, a row is compared with its third nearest emitter, so that one or two odd ones shelter nobody.
-WITNESSES = 3
+_LEAST_WITNESSES, _MOST_WITNESSES = 3, 8
 
 _LEAST_NEIGHBOURS = 8
 #: A normal distribution's standard deviation is about this many of its median deviations.
 _SPREAD = 1.5
 #: An emitter is in doubt beyond this many times the distance within which most have found their group,
 #: and never within the least distance, in tolerances.
-_DOUBT, _LEAST_DOUBT = 1.5, 3.5
+_DOUBTS, _LEAST_DOUBT = (1.2, 1.8, 1.8), 2.5
+_MOST = 0.8
 #: Neighbours are sought with each quantity counting for at most this many of its least tolerances.
 _SATURATION = 10.0
 
@@ -46,7 +47,12 @@ def summarize(measures: Measures, owners: NDArray[np.int64], limits: Limits) -> 
 
 def group_size(emitters: int) -> int:
     """How many others must vouch for each of so many emitters."""
-    return max(WITNESSES, math.floor(GROUP_SHARE * emitters))
+    return max(_LEAST_WITNESSES, math.floor(GROUP_SHARE * emitters))
+
+
+def witnesses(emitters: int) -> int:
+    """How many of so many emitters must resemble a row, so that a few odd ones shelter nobody."""
+    return min(max(group_size(emitters) // 4, _LEAST_WITNESSES), _MOST_WITNESSES)
 
 
 def learn_tolerances(summaries: Measures, variation: Floats, owners: NDArray, limits: Limits) -> Exemplars:
@@ -66,20 +72,24 @@ def learn_tolerances(summaries: Measures, variation: Floats, owners: NDArray, li
     )
 
 
-def find_suspects(summaries: Measures, exemplars: Exemplars) -> NDArray[np.bool_]:
-    """Mark the emitters that too few others vouch for, and that are not the fringe of a kind that is sound.
+def find_core(summaries: Measures, exemplars: Exemplars, limits: Limits) -> NDArray[np.bool_]:
+    """Mark the emitters for which a whole group vouches, and then half a group of such emitters.
 
-    One pass only: cleaning until nothing moves eats whole kinds of device.
+    The second test strips what the first leaves of a group of rogues beside a loose kind. It also strips
+    the fringes of honest kinds, which is harmless: the core only serves as the measure of the others.
+    The tests are not repeated until nothing moves, for that eats whole kinds.
     """
     everyone = np.arange(len(summaries.values))
-    distances = np.linalg.norm(
-        exemplars.depart(summaries, group_size(len(exemplars)), without=everyone), axis=1
-    )
-    limit = max(_DOUBT * float(np.quantile(distances, 0.75)), _LEAST_DOUBT)
-    suspect = distances > limit
-    sound = exemplars.take(~suspect[exemplars.owners])
-    suspect[suspect] = np.linalg.norm(sound.depart(summaries.take(suspect), WITNESSES), axis=1) > limit
-    return suspect
+    lenient = replace(exemplars, tolerances=np.maximum(exemplars.tolerances, limits.kind_tolerance))
+    group = group_size(len(exemplars))
+    core = np.ones(len(everyone), bool)
+    for rank, doubt in zip(
+        (group, *[max(group // 2, _LEAST_WITNESSES)] * (len(_DOUBTS) - 1)), _DOUBTS, strict=True
+    ):
+        departures = lenient.take(core[lenient.owners]).depart(summaries, rank, without=everyone)
+        distances = np.linalg.norm(departures, axis=1)
+        core = distances <= max(doubt * np.quantile(distances, _MOST), _LEAST_DOUBT)
+    return core
 
 
 def _quantile_by_owner(values: Floats, owners: NDArray[np.int64], share: float) -> Floats:

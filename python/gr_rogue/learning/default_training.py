@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.learning.boundary import Boundary
-from gr_rogue.learning.cleaning import WITNESSES, find_suspects, learn_tolerances, summarize
+from gr_rogue.learning.cleaning import find_core, learn_tolerances, summarize, witnesses
 from gr_rogue.learning.descriptions import Description, Limits, Shape, known_quantile
 from gr_rogue.learning.exemplars import Exemplars, Floats, Measures
 from gr_rogue.learning.profiles import DefaultProfile, describe_in_blocks
@@ -28,8 +28,20 @@ _MOST_BOUNDARY_POINTS = 1024
 _MOST_SET_ASIDE = 0.2
 #: Radii in tolerances: a small site's limit, and the least that a town's may be.
 _OWN_LIMIT, _LEAST_LIMIT = 4.5, 2.0
+_IMAGE_CORE = 3.5
+_READMISSIONS = 3
 #: The share of the emitters whose scores show how the tail falls.
 _TAIL = 0.15
+
+
+class _Baseline(NamedTuple):
+    description: Description
+    #: Every row, and whose it is.
+    measures: Measures
+    owners: NDArray[np.int64]
+    #: Every emitter.
+    summaries: Measures
+    variation: Floats
 
 
 class Outcome(NamedTuple):
@@ -53,57 +65,65 @@ def train_default(
 ) -> Outcome:
     """Train on `rows`, whose emitters are numbered from zero in `owners` and marked in `trusted`."""
     measures = describe_in_blocks(description, rows)
-    summaries, variation = summarize(measures, owners, description.limits)
-    pictures = isinstance(description, Shape)
-    false_alarm_rate = false_alarm_rate or (IMAGE_FALSE_ALARM_RATE if pictures else FALSE_ALARM_RATE)
-
-    small_site = len(trusted) < SMALL_SITE
-    if not small_site:
-        if pictures:
-            exemplars, suspect = _one_kind(summaries, description.limits)
-        else:
-            exemplars, suspect = _many_kinds(summaries, variation, description.limits, rng)
+    baseline = _Baseline(description, measures, owners, *summarize(measures, owners, description.limits))
+    if len(trusted) >= SMALL_SITE:
+        profile, suspect = _learn_town(baseline, false_alarm_rate, dimension, rng)
         suspect &= ~trusted
-        small_site = not pictures and suspect.mean() > _MOST_SET_ASIDE and len(trusted) <= _MOST_EXEMPLARS
-    if small_site:
-        exemplars = _as_they_are(summaries, variation, np.arange(len(trusted)), description.limits)
-        suspect, trusted = np.zeros_like(trusted), np.ones_like(trusted)
-
-    rank = 1 if small_site or pictures else WITNESSES
-    kept = ~suspect[owners]
-    # In a town each row is held against other emitters only, as a harmless newcomer's would be.
-    departures = exemplars.depart(measures.take(kept), rank, without=None if small_site else owners[kept])
-    boundary = _fit_boundary(departures, owners[kept], dimension, rng)
-    limit = _OWN_LIMIT
-    if not small_site:
-        worst = np.zeros(len(trusted))
-        np.maximum.at(worst, owners[kept], boundary.radius(departures))
-        # An approved emitter may be as odd as it likes without widening the boundary for strangers.
-        typical = ~suspect & ~(trusted & (worst > 2 * np.median(worst)))
-        limit = max(_tail_quantile(worst[typical], false_alarm_rate), _LEAST_LIMIT)
-    profile = DefaultProfile(description, exemplars, rank, boundary, limit)
-    owed = trusted[owners]
-    profile = _enclose(profile, measures.take(owed), variation, owners[owed])
-    return Outcome(profile, suspect, bool(small_site))
-
-
-def _many_kinds(
-    summaries: Measures, variation: Floats, limits: Limits, rng: np.random.Generator
-) -> tuple[Exemplars, NDArray[np.bool_]]:
-    voters = np.sort(rng.permutation(len(variation))[:_MOST_EXEMPLARS])
-    exemplars = learn_tolerances(summaries.take(voters), variation[voters], voters, limits)
-    suspect = find_suspects(summaries, exemplars)
-    return exemplars.take(~suspect[voters]), suspect
-
-
-def _one_kind(summaries: Measures, limits: Limits) -> tuple[Exemplars, NDArray[np.bool_]]:
-    """One exemplar at the median, which stands for no emitter in particular."""
-    center = known_quantile(summaries.values, [0.5]).astype(np.float32)
-    spread = 1.48 * known_quantile(np.abs(summaries.values - center), [0.5]).astype(np.float32)
-    exemplars = Exemplars(
-        center, np.fmax(spread, limits.least_tolerance), np.zeros_like(center), np.array([-2])
+        if (
+            suspect.mean() <= _MOST_SET_ASIDE
+            or len(trusted) > _MOST_EXEMPLARS
+            or isinstance(description, Shape)
+        ):
+            return Outcome(_enclose(profile, baseline, trusted), suspect, small_site=False)
+    everyone = np.ones_like(trusted)
+    exemplars = _as_they_are(
+        baseline.summaries, baseline.variation, np.flatnonzero(everyone), description.limits
     )
-    return exemplars, np.linalg.norm(exemplars.depart(summaries, 1), axis=1) > 3.5
+    boundary = _fit_boundary(exemplars.depart(measures, 1), owners, dimension, rng)
+    profile = DefaultProfile(description, exemplars, 1, boundary, _OWN_LIMIT)
+    return Outcome(_enclose(profile, baseline, everyone), ~everyone, small_site=True)
+
+
+def _learn_town(
+    baseline: _Baseline, false_alarm_rate: float | None, dimension: int, rng: np.random.Generator
+) -> tuple[DefaultProfile, NDArray[np.bool_]]:
+    """The profile of a baseline in which rarity means something, and which of its emitters are suspect."""
+    description, measures, owners, summaries, _ = baseline
+    pictures = isinstance(description, Shape)
+    exemplars, rank, core = _one_kind(baseline) if pictures else _many_kinds(baseline, rng)
+
+    # Each row is held against other emitters only, as a harmless newcomer's would be.
+    departures = exemplars.depart(measures, rank, without=owners)
+    boundary = _fit_boundary(departures[core[owners]], owners[core[owners]], dimension, rng)
+    worst = np.zeros(len(core))
+    np.maximum.at(worst, owners, boundary.radius(departures))
+    usual = boundary.radius(exemplars.depart(summaries, rank, without=np.arange(len(core))))
+
+    # The kinds' fringes continue the tail of the core's scores, and rogues lie beyond a gap.
+    sound = core
+    for _ in range(0 if pictures else _READMISSIONS):
+        sound = usual <= _limit(worst[sound], FALSE_ALARM_RATE)
+    rate = false_alarm_rate or (IMAGE_FALSE_ALARM_RATE if pictures else FALSE_ALARM_RATE)
+    return DefaultProfile(description, exemplars, rank, boundary, _limit(worst[sound], rate)), ~sound
+
+
+def _many_kinds(baseline: _Baseline, rng: np.random.Generator) -> tuple[Exemplars, int, NDArray[np.bool_]]:
+    """The core's exemplars, how many of them must resemble a row, and which emitters are the core."""
+    limits = baseline.description.limits
+    voters = np.sort(rng.permutation(len(baseline.variation))[:_MOST_EXEMPLARS])
+    exemplars = learn_tolerances(baseline.summaries.take(voters), baseline.variation[voters], voters, limits)
+    core = find_core(baseline.summaries, exemplars, limits)
+    return exemplars.take(core[voters]), witnesses(len(voters)), core
+
+
+def _one_kind(baseline: _Baseline) -> tuple[Exemplars, int, NDArray[np.bool_]]:
+    """The same for images: one exemplar at the median, which stands for no emitter in particular."""
+    values = baseline.summaries.values
+    center = known_quantile(values, [0.5]).astype(np.float32)
+    spread = 1.48 * known_quantile(np.abs(values - center), [0.5]).astype(np.float32)
+    tolerances = np.fmax(spread, baseline.description.limits.least_tolerance)
+    exemplars = Exemplars(center, tolerances, np.zeros_like(center), owners=np.array([-2]))
+    return exemplars, 1, np.linalg.norm(exemplars.depart(baseline.summaries, 1), axis=1) <= _IMAGE_CORE
 
 
 def _as_they_are(measures: Measures, variation: Floats, owners: NDArray, limits: Limits) -> Exemplars:
@@ -126,31 +146,26 @@ def _fit_boundary(departures: Floats, owners: NDArray, dimension: int, rng: np.r
     )
 
 
-def _tail_quantile(scores: NDArray[np.float64], rate: float) -> float:
-    """The score that a share `rate` exceeds, from an exponential tail where the sample is too small to say."""
-    start = float(np.quantile(scores, 1 - max(rate, _TAIL)))
-    if rate >= _TAIL:
-        return start
-    excess = np.sort(scores)[-math.ceil(_TAIL * len(scores)) :] - start
-    # A few wild rows must not loosen the boundary for everyone.
-    scale = float(np.minimum(excess, 6 * np.median(excess)).mean())
-    return start + scale * math.log(_TAIL / rate)
+def _limit(scores: NDArray[np.float64], rate: float) -> float:
+    """The score that a share `rate` exceeds. An exponential tail reaches beyond what the sample shows."""
+    limit = float(np.quantile(scores, 1 - max(rate, _TAIL)))
+    if rate < _TAIL:
+        excess = np.sort(scores)[-math.ceil(_TAIL * len(scores)) :] - limit
+        # A few wild rows must not loosen the boundary for everyone.
+        limit += float(np.minimum(excess, 6 * np.median(excess)).mean()) * math.log(_TAIL / rate)
+    return max(limit, _LEAST_LIMIT)
 
 
-def _enclose(
-    profile: DefaultProfile, measures: Measures, variation: Floats, owners: NDArray
-) -> DefaultProfile:
-    """Add exemplars until all the given rows are well inside the boundary."""
-    while True:
-        outside = profile.score_measures(measures) > 0.9
-        if not outside.any():
-            return profile
-        measures, owners = measures.take(outside), owners[outside]
-        # Each emitter's best founded row goes first, since it is the likeliest to cover the others.
-        order = np.argsort(-measures.samples.sum(axis=1), kind="stable")
-        chosen = order[np.unique(owners[order], return_index=True)[1]]
-        added = _as_they_are(
-            measures.take(chosen), variation[owners[chosen]], owners[chosen], profile.description.limits
-        )
-        witnesses = added.take(np.repeat(np.arange(len(added)), profile.rank))
-        profile = replace(profile, exemplars=profile.exemplars.join(witnesses))
+def _enclose(profile: DefaultProfile, baseline: _Baseline, emitters: NDArray[np.bool_]) -> DefaultProfile:
+    """Add exemplars until every row of the marked `emitters` is well inside the boundary."""
+    rows = np.flatnonzero(emitters[baseline.owners])
+    # Each emitter's best founded row goes first, since it is the likeliest to cover the others.
+    rows = rows[np.argsort(-baseline.measures.samples[rows].sum(axis=1), kind="stable")]
+    while len(rows := rows[profile.score_measures(baseline.measures.take(rows)) > 0.9]):
+        owners, first = np.unique(baseline.owners[rows], return_index=True)
+        chosen = baseline.measures.take(rows[first])
+        added = _as_they_are(chosen, baseline.variation[owners], owners, profile.description.limits)
+        as_witnesses = added.take(np.repeat(np.arange(len(added)), profile.rank))
+        profile = replace(profile, exemplars=profile.exemplars.join(as_witnesses))
+        rows = np.delete(rows, first)
+    return profile

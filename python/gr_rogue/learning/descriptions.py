@@ -27,6 +27,8 @@ class Limits(NamedTuple):
     least_tolerance: Floats
     #: The least tolerance where each emitter is its own measure, as at a small site.
     own_tolerance: Floats
+    #: The least tolerance when counting a kind's members, which may be spread over a band's channels.
+    kind_tolerance: Floats
     most_tolerance: Floats
     least_scatter: Floats
     most_scatter: Floats
@@ -35,15 +37,15 @@ class Limits(NamedTuple):
 _HABIT_LIMITS = Limits(
     *np.array(
         [
-            # least, own and most tolerance; least and most scatter
-            [STEADY_CARRIER, STEADY_CARRIER, 1e-2, 0.0, 1e-1],  # carrier
-            [0.08, 0.25, 0.4, 0.2, 0.2],  # bandwidth
-            [0.04, 0.30, 0.4, 0.1, 0.1],  # bitrate
-            [0.04, 0.12, 0.4, 0.1, 1.5],  # duration
-            [0.04, 0.30, 0.4, 0.1, 1.5],  # length
-            [0.04, 0.12, 0.4, 0.4, 2.0],  # gap
-            [0.15, 0.30, 0.4, 1.0, 1.0],  # spread of the gaps
-            [0.30, 0.50, 0.8, 1.0, 1.0],  # spread of the carrier
+            # least, own, kind and most tolerance; least and most scatter
+            [STEADY_CARRIER, STEADY_CARRIER, 5e-3, 1e-2, 0.0, 1e-1],  # carrier
+            [0.08, 0.25, 0, 0.4, 0.2, 0.2],  # bandwidth
+            [0.04, 0.30, 0, 0.4, 0.1, 0.1],  # bitrate
+            [0.04, 0.12, 0, 0.4, 0.1, 1.5],  # duration
+            [0.04, 0.30, 0, 0.4, 0.1, 1.5],  # length
+            [0.04, 0.12, 0, 0.4, 0.4, 2.0],  # gap
+            [0.15, 0.30, 0, 0.4, 1.0, 1.0],  # spread of the gaps
+            [0.30, 0.50, 0, 0.8, 1.0, 1.0],  # spread of the carrier
         ],
         np.float32,
     ).T
@@ -209,4 +211,4 @@ def _exact(values: NDArray) -> Measures:
 
 
 def _same_limits(count: int, *, least: float, own: float, most: float) -> Limits:
-    return Limits(*(np.full(count, value, np.float32) for value in (least, own, most, 0, 0)))
+    return Limits(*(np.full(count, value, np.float32) for value in (least, own, 0, most, 0, 0)))
