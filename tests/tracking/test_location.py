@@ -32,7 +32,7 @@ def emitter(power_db):
     )
 
 
-def scatter(*, exponent=3.0, shadowing_db=6.0, half_side_m=450, range_m=600, gains_db=0, count=200):
+def scatter(*, exponent=3.0, shadowing_db=6.0, half_side_m=450, range_m=600, gains_db=0, count=300):
     """Emitters of unequal power, and their true positions."""
     rng = np.random.default_rng(11)
     places = rng.uniform(-half_side_m, half_side_m, (count, 2))
@@ -59,6 +59,8 @@ def scores(locator, emitters, truths):
     rows = [(error_m(at, truth), holds(at, truth), at.radius_m) for at, truth in pairs if at and at.region]
     errors_m, held, radii_m = np.array(rows).T
     assert len(rows) > 0.55 * len(emitters)
+    print(f"located {len(rows) / len(emitters):.0%}, median error {np.median(errors_m):.0f} m, ", end="")
+    print(f"in the region {held.mean():.0%}, median radius {np.median(radii_m):.0f} m")
     return np.median(errors_m), held.mean(), np.mean(errors_m <= radii_m)
 
 
@@ -82,8 +84,11 @@ def test_the_error_is_under_120_m_and_the_region_holds_the_truth(town):
     assert in_circle >= 0.85
 
 
-def test_the_region_stays_honest_where_most_emitters_are_outside_the_listeners():
-    emitters, truths = scatter(half_side_m=750, range_m=1200)
+@pytest.mark.parametrize(
+    "town", [{"half_side_m": 750, "range_m": 1200}, {"exponent": 2}, {"shadowing_db": 10}], ids=str
+)
+def test_the_region_stays_honest_where_power_says_little(town):
+    emitters, truths = scatter(**town)
     assert scores(Locator(POSITIONS, emitters), emitters, truths)[1] >= 0.85
 
 

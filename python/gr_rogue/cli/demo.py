@@ -85,7 +85,8 @@ def _last_report(site: Path) -> str:
     from gr_rogue.site.store import Store
 
     with Store(site) as store:
-        return f"Made by gr-rogue demo, which may replace it while its last report is {SiteState.of(store).last_id}.\n"
+        last_id = SiteState.of(store).last_id
+    return f"Made by gr-rogue demo, which may replace this site while its last report is {last_id}.\n"
 
 
 def _require_replaceable(site: Path) -> None:
@@ -146,7 +147,7 @@ def _show(town: "Town", truth: Path, site: Path) -> None:
         table.add_row("", "missed", "", truth_of(name))
     Console(markup=False, highlight=False).print(table)
     click.echo(
-        f"{len(observations):,} observations showed {len(true_names)} emitters, where there are {len(emitters)}.\n"
+        f"{len(observations):,} observations showed {len(true_names)} emitters; there are {len(emitters)}.\n"
         f"Flagged {len(rogues & flagged)} of {len(rogues)} rogues, "
         f"and {len(flagged & emitters.keys() - rogues)} of {len(emitters) - len(rogues)} civilians."
     )

@@ -57,7 +57,8 @@ def find_boxes(recording: Recording, observations: Iterable[Observation]) -> lis
 
 def label(observation: Observation) -> str:
     """A few words to stand beside a burst, such as ``FSK 9.6 kBd``."""
-    family = "burst" if observation.modulation in (None, "unknown") else str(observation.modulation).upper()
+    plain = "carrier" if observation.continuous else "burst"
+    family = plain if observation.modulation in (None, "unknown") else str(observation.modulation).upper()
     rate = observation.symbol_rate
     return f"{family} {units.format_hz(rate, unit='Bd', digits=3)}" if rate else family
 
@@ -174,7 +175,7 @@ def _create(path: Path, recording: Recording) -> dict[str, Any]:
     elif source:
         data.symlink_to(os.path.relpath(source.resolve(), data.parent.resolve()))
     else:
-        with write_atomically(data, "wb") as file:
+        with write_atomically(data, "wb", private=True) as file:
             file.writelines(_converted(recording))
         # Samples carry content, so the copy is as private as the original.
         shutil.copymode(recording.path, data)
