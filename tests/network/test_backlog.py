@@ -1,21 +1,18 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gr_rogue.network.backlog import MAX_LISTENERS, Backlog
-from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Receipt
+from gr_rogue.network.backlog import MAX_HELD_BATCHES, MAX_LISTENERS, Backlog
+from gr_rogue.network.batches import Batch
 from mosquitto_broker import START, observations
 
 ROUND_S = 0.05
 
 
-def receipt(number):
-    return Receipt(version=1, run="r", first=number, last=number)
-
-
-def offer(backlog, name, number, reports, *, more, now):
-    if not backlog.has_room(name, receipt(number)):
+def offer(backlog, name, number, reports, *, more, now, after=0, run="r"):
+    batch = Batch(version=1, run=run, first=number, last=number, after=after, more=more, reports=[])
+    if not backlog.wants(name, batch):
         return False
-    backlog.add(name, receipt(number), reports, more=more, now=now)
+    backlog.add(name, batch, reports, now)
     return True
 
 
@@ -70,7 +67,16 @@ def test_a_listener_that_promises_more_and_vanishes_is_not_waited_for_long():
     first = backlog.release(0)
     backlog.commit(first, 0)
     assert [report.listener for report in first.reports] == ["gone"]
-    assert backlog.release(4).reports == observations(1)
+    assert backlog.release(7).reports == observations(1)
+
+
+def test_no_batch_overtakes_one_that_went_missing():
+    backlog = Backlog()
+    arrivals = [(2, 1, "r"), (1, 0, "r"), (3, 2, "r"), (2, 1, "r"), (3, 2, "r"), (4, 3, "restarted")]
+    taken = [
+        offer(backlog, "north", n, [], more=True, now=0, after=after, run=run) for n, after, run in arrivals
+    ]
+    assert taken == [False, True, False, True, True, False]
 
 
 def test_one_wild_time_does_not_block_its_listener():
@@ -84,7 +90,7 @@ def test_one_wild_time_does_not_block_its_listener():
 def test_memory_is_bounded_for_one_listener_and_for_many():
     backlog = Backlog()
     taken = [offer(backlog, "north", number // 2, observations(1), more=True, now=0) for number in range(99)]
-    assert sum(taken) == BATCHES_IN_FLIGHT
+    assert sum(taken) == MAX_HELD_BATCHES
     for number in range(2 * MAX_LISTENERS):
         offer(backlog, str(number), 1, observations(1), more=False, now=0)
     assert len(backlog.listeners) == MAX_LISTENERS

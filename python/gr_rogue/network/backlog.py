@@ -8,10 +8,12 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
-from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Receipt
+from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Batch, Receipt
 from gr_rogue.records import Report, Status
 
 MAX_LISTENERS = 500
+#: A batch that is sent again may cross its receipt, so a listener can have more here than it knows.
+MAX_HELD_BATCHES = 2 * BATCHES_IN_FLIGHT
 
 # However others behave, a listener advances this many times faster than real time. So one that is slow,
 # floods, or lives in the past cannot make another fall behind.
@@ -21,12 +23,12 @@ _HEAD_START_S = 30.0
 # How long a new listener waits for others that are still in the past.
 _FIRST_WAIT_S = 15.0
 # How long a listener that promised more is waited for.
-_PATIENCE_S = 3.0
+_PATIENCE_S = 6.0
 _RELEASE_REPORTS = 20_000
 
 
 @dataclass(slots=True)
-class _Batch:
+class _Held:
     """The reports of one batch that are not yet released, in order of time."""
 
     receipt: Receipt
@@ -43,9 +45,12 @@ class _Queue:
     #: The event time of the latest report that it has sent.
     reached: float = -math.inf
     more: bool = False
+    #: Its present run, and the highest number that it has sent in that.
+    run: str = ""
+    last: int = 0
     #: When it last sent a batch or was given room for one.
     active: float = 0.0
-    batches: list[_Batch] = field(default_factory=list)
+    batches: list[_Held] = field(default_factory=list)
     uncommitted: set[Receipt] = field(default_factory=set)
 
 
@@ -72,14 +77,17 @@ class Backlog:
         """Those that have been heard."""
         return list(self._queues)
 
-    def has_room(self, listener: str, receipt: Receipt) -> bool:
-        """Whether a batch is new, and within its listener's share. One that is not will come again."""
-        if queue := self._queues.get(listener):
-            return len(queue.uncommitted) < BATCHES_IN_FLIGHT and receipt not in queue.uncommitted
+    def wants(self, listener: str, batch: Batch) -> bool:
+        """Whether a batch is new, in turn, and within its listener's share. If not, it will come again."""
+        queue = self._queues.get(listener)
+        if batch.after > (queue.last if queue and queue.run == batch.run else 0):
+            return False
+        if queue:
+            return len(queue.uncommitted) < MAX_HELD_BATCHES and batch.receipt() not in queue.uncommitted
         return len(self._queues) < MAX_LISTENERS or bool(self._idle())
 
-    def add(self, listener: str, receipt: Receipt, reports: list[Report], *, more: bool, now: float) -> None:
-        """Hold a batch for which `has_room` is true."""
+    def add(self, listener: str, batch: Batch, reports: list[Report], now: float) -> None:
+        """Hold the `reports` of a batch that it `wants`."""
         reports = sorted(reports, key=_due)
         times = [_due(report) for report in reports]
         if listener not in self._queues:
@@ -88,12 +96,11 @@ class Backlog:
             start = times[0] if times else 0.0
             self._queues[listener] = _Queue(allowed=start - _LEAST_PACE * _FIRST_WAIT_S)
         queue = self._queues[listener]
-        queue.batches.append(_Batch(receipt, reports, times))
-        queue.uncommitted.add(receipt)
-        queue.reached = max(
-            (batch.times[-1] for batch in queue.batches if batch.times), default=queue.reached
-        )
-        queue.more, queue.active = more, now
+        queue.batches.append(_Held(batch.receipt(), reports, times))
+        queue.uncommitted.add(batch.receipt())
+        queue.reached = max((held.times[-1] for held in queue.batches if held.times), default=queue.reached)
+        queue.last = max(batch.last, queue.last if queue.run == batch.run else 0)
+        queue.run, queue.more, queue.active = batch.run, batch.more, now
 
     def release(self, now: float, *, gathering: bool = False) -> Release:
         """Hand over what no listener is expected to precede.

@@ -38,6 +38,8 @@ class Batch(Struct, kw_only=True):
     run: Token
     first: Count
     last: Count
+    #: The `last` of the batch before it, if that still awaits its receipt. No batch overtakes a lost one.
+    after: Count = 0
     #: Later reports are ready, and follow as soon as there is room in flight.
     more: bool = False
     reports: Annotated[list[Raw], Meta(max_length=MAX_BATCH_REPORTS)]

@@ -68,6 +68,7 @@ class Connection:
         self._on_connect = on_connect
         self._on_published = on_published
         self._has_connected = False
+        self._sending: mqtt.MQTTMessageInfo | None = None
         self._trouble = ""
         self._closing = False
         self._closed = threading.Event()
@@ -92,6 +93,11 @@ class Connection:
     def is_up(self) -> bool:
         """Whether the broker has accepted us, and has not been seen to go since."""
         return self._client.is_connected()
+
+    @property
+    def is_sending(self) -> bool:
+        """Whether the last message has yet to reach the broker."""
+        return self._sending is not None and not self._sending.is_published()
 
     def open(self) -> None:
         """Start to connect, without waiting."""
@@ -122,7 +128,10 @@ class Connection:
         if not self.is_up:
             return None
         sending = self._client.publish(topic, payload, qos=int(confirmed))
-        return sending.mid if sending.rc == mqtt.MQTT_ERR_SUCCESS else None
+        if sending.rc != mqtt.MQTT_ERR_SUCCESS:
+            return None
+        self._sending = sending
+        return sending.mid
 
     def _connected(self, client: mqtt.Client, userdata: Any, flags: Any, reason: ReasonCode, _: Any) -> None:
         if reason.is_failure:

@@ -163,8 +163,7 @@ class Receiver:
     def _accept(self, topic: str, payload: bytes) -> bool:
         listener = listener_of(topic)
         batch = batches.decode(payload, Batch)
-        receipt = batch.receipt()
-        if not self._backlog.has_room(listener, receipt):
+        if not self._backlog.wants(listener, batch):
             return False
         reports = batch.read(listener)
         if malformed := len(batch.reports) - len(reports):
@@ -174,7 +173,7 @@ class Receiver:
             reports = [report for report in reports if _is_in_band(report, *self._band_hz)]
         if self.muted and topic not in self._trusted_topics:
             self._trust([topic])
-        self._backlog.add(listener, receipt, reports, more=batch.more, now=time.monotonic())
+        self._backlog.add(listener, batch, reports, time.monotonic())
         return True
 
     def _is_flooding(self, topic: str) -> bool:

@@ -204,7 +204,10 @@ class Sender:
             try:
                 while not self._closed:
                     self._clear_acknowledged()
-                    if self._in_flight and time.monotonic() - self._waiting_since > self._resend_after_s:
+                    # On a slow link, a second copy would only queue behind the first.
+                    if self._connection.is_sending:
+                        self._waiting_since = time.monotonic()
+                    elif self._in_flight and time.monotonic() - self._waiting_since > self._resend_after_s:
                         self._start_over(min(2 * self._resend_after_s, _LAST_RESEND_S))
                     while self._send_next():
                         pass
@@ -241,6 +244,7 @@ class Sender:
             run=self._run,
             first=rows[0][0],
             last=rows[count - 1][0],
+            after=self._sent_up_to if self._in_flight else 0,
             more=self._still_reading or not is_last,
             reports=[msgspec.Raw(text) for _, text in rows[:count]],
         )
