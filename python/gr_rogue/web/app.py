@@ -1,0 +1,112 @@
+"""The live page's routes."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from flask import Flask, Response, abort, request, send_file
+from werkzeug.exceptions import HTTPException
+
+from gr_rogue.errors import InputError, RogueError
+from gr_rogue.site import export
+from gr_rogue.site.store import Store
+from gr_rogue.web import downloads, metrics
+from gr_rogue.web.access import guard
+from gr_rogue.web.actions import Actions
+from gr_rogue.web.catalog import whole_site_views
+from gr_rogue.web.document import render_document
+from gr_rogue.web.evidence import Evidence
+
+#: Room for one action on tens of thousands of emitters.
+MOST_REQUEST_BYTES = 1 << 20
+
+_log = logging.getLogger(__name__)
+
+
+def create_app(site: Path, *, token: str | None = None) -> Flask:
+    """Return the WSGI application of `site`. Without a `token`, it answers only as localhost."""
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = MOST_REQUEST_BYTES
+    guard(app, token)
+    app.register_error_handler(HTTPException, _refusal)
+    app.register_error_handler(RogueError, _failure)
+    evidence, actions = Evidence(), Actions(site)
+    views = whole_site_views(evidence)
+
+    @app.get("/")
+    def page() -> Response:
+        html, policy = render_document()
+        return Response(html, headers={"Content-Security-Policy": f"{policy}; frame-ancestors 'none'"})
+
+    @app.get("/api/view")
+    def view() -> Response:
+        name = request.args.get("name", "")
+        with _reading(site) as store:
+            if name.startswith("emitter:"):
+                return _json(evidence.emitter(store, name.removeprefix("emitter:")))
+            if name not in views:
+                abort(404, f"there is no view {name!r}")
+            return _json(views[name](store))
+
+    @app.get("/api/server")
+    def server() -> Response:
+        state = {"is_retraining": actions.is_retraining, "retraining_error": actions.retraining_error}
+        return _json(state | {"now": time.time()})
+
+    @app.post("/api/action")
+    def action() -> Response:
+        actions.perform(request.get_data())
+        return _json({})
+
+    @app.get(f"/export/<any({', '.join(export.TABLES)}):name>.csv")
+    def table(name: str) -> Response:
+        return _attachment(Response(downloads.stream_table(site, name), mimetype="text/csv"))
+
+    @app.get("/export/locations.geojson")
+    def locations() -> Response:
+        with _reading(site) as store:
+            geojson = msgspec.json.encode(export.locations(store))
+        return _attachment(Response(geojson, mimetype="application/geo+json"))
+
+    @app.get("/clip")
+    def clip() -> Response:
+        name = request.args.get("path", "")
+        with _reading(site) as store:
+            archive = downloads.clip_archive(store, name)
+        return send_file(archive, "application/x-tar", True, f"{Path(name).stem}.sigmf")
+
+    @app.get("/metrics")
+    def prometheus() -> Response:
+        with _reading(site) as store:
+            return Response(metrics.render_metrics(store), content_type=metrics.MEDIA_TYPE)
+
+    return app
+
+
+@contextmanager
+def _reading(site: Path) -> Iterator[Store]:
+    with Store(site) as store, store.transaction(writing=False):
+        yield store
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, mimetype="application/json")
+
+
+def _attachment(response: Response) -> Response:
+    response.headers["Content-Disposition"] = "attachment"
+    return response
+
+
+def _refusal(error: HTTPException) -> Response:
+    return _json({"error": error.description}, error.code or 500)
+
+
+def _failure(error: RogueError) -> Response:
+    if not isinstance(error, InputError):
+        _log.error("%s", error)
+    return _json({"error": str(error)}, 400 if isinstance(error, InputError) else 500)

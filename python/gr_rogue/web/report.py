@@ -1,0 +1,35 @@
+"""A site's views as one file that needs neither a server nor the internet."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from gr_rogue.errors import InputError
+from gr_rogue.files import write_atomically
+from gr_rogue.site.store import Store
+from gr_rogue.web.catalog import whole_site_views
+from gr_rogue.web.document import render_document
+from gr_rogue.web.evidence import Evidence
+
+#: Emitters beyond this many get a brief view, so that a town's report can still be sent by mail.
+MOST_IN_FULL = 300
+
+
+def write_report(
+    site: Path | str, path: Path | str, advance: Callable[[float], None] = lambda share: None
+) -> None:
+    """Write the report of `site` to `path`, telling `advance` the share done. A hub may be running."""
+    evidence = Evidence()
+    with Store(site) as store, store.transaction(writing=False):
+        if store.owns(Path(path)):
+            raise InputError(f"{path} is part of the site: give -o another file")
+        # Like the site, a report tells who transmits when and where.
+        with write_atomically(path, private=True) as file:
+            views = {name: read(store) for name, read in whole_site_views(evidence).items()}
+            emitters = store.column(
+                """SELECT emitter FROM emitters LEFT JOIN alerts USING (emitter) GROUP BY emitter
+                ORDER BY max(state != 'closed') DESC NULLS LAST, max(last_seen) DESC"""
+            )
+            for rank, emitter in enumerate(emitters):
+                views[f"emitter:{emitter}"] = evidence.emitter(store, emitter, brief=rank >= MOST_IN_FULL)
+                advance(rank / len(emitters))
+            file.write(render_document(views).html)
