@@ -28,7 +28,7 @@ def imported_by(path):
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for top, _, rest in ((prefix + alias.name).partition(".") for alias in node.names):
-                if top == "gr_rogue":
+                if top == "gr_rogue" and rest:
                     yield rest.partition(".")[0]
                 elif top in ("gnuradio", "pmt", "osmosdr"):
                     yield "gnuradio"

@@ -35,11 +35,28 @@ class _History(Struct):
     floors: dict[str, _Floor] = {}
     faulty_s: dict[str, float] = {}
     sends_statuses: bool = False
-    #: Decaying counts of its own observations and of the others', over windows in which it made any.
+    #: Decaying counts of its own observations and of the others', up to the last that it made.
     own: float = 0.0
     others: float = 0.0
     last_observed: float = 0.0
-    missed: float = 0.0
+    #: The others' observations since then.
+    others_since: int = 0
+
+    @property
+    def missed(self) -> float:
+        """How many observations it should have made since its last, going by its usual share."""
+        return self.others_since * self.own / self.others if self.others else 0.0
+
+    def count(self, own: int, others: int, time: float) -> None:
+        """Take in one window."""
+        if own:
+            keep = 1 - 1 / _SHARE_MEMORY_WINDOWS
+            # Windows in which it rightly made none count against its share. An outage does not.
+            quiet = self.others_since if self.missed < _MISSED_OBSERVATIONS else 0
+            self.own, self.others = keep * self.own + own, keep * self.others + others + quiet
+            self.others_since, self.last_observed = 0, time
+        else:
+            self.others_since += others
 
 
 class _Memory(Struct):
@@ -92,23 +109,9 @@ class Health:
         for listener in rollcall.listeners:
             history = self._memory.listeners.setdefault(listener.listener, _History())
             self._set(listener.listener, "clock", rollcall.time, _clock_fault(listener))
-            if listener.wild_clock:
-                continue
-            is_missing = _is_missing(
-                history, listener.observations, total - listener.observations, rollcall.time
-            )
-            is_silent = (
-                rollcall.time - listener.last_heard > SILENT_S if history.sends_statuses else is_missing
-            )
-            silence = f"is silent: no report for {format_seconds(rollcall.time - listener.last_heard)}"
-            self._set(listener.listener, "silent", rollcall.time, silence if is_silent else None)
-            if not is_silent:
-                deafness = (
-                    f"is deaf: it made none of about {history.missed:.0f} observations that it should have"
-                )
-                self._set(listener.listener, "deaf", rollcall.time, deafness if is_missing else None)
-            else:
-                history.missed *= not history.sends_statuses
+            if not listener.wild_clock:
+                history.count(listener.observations, total - listener.observations, rollcall.time)
+                self._check_hearing(listener, history, rollcall.time)
         self._store.executemany(
             """INSERT INTO listeners VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL) ON CONFLICT DO UPDATE SET
             last_heard = ?2, observations = observations + ?3, clock_error_s = ?4,
@@ -131,6 +134,19 @@ class Health:
         for listener, history in self._memory.listeners.items():
             if history.sends_statuses:
                 self._set(listener, "silent", time, "is silent, and so is every other listener")
+
+    def _check_hearing(self, listener: Calibration, history: _History, time: float) -> None:
+        is_overdue = history.missed >= _MISSED_OBSERVATIONS and time - history.last_observed >= _MISSED_S
+        unheard_s = time - listener.last_heard
+        is_silent = unheard_s > SILENT_S if history.sends_statuses else is_overdue
+        silence = f"is silent: no report for {format_seconds(unheard_s)}"
+        self._set(listener.listener, "silent", time, silence if is_silent else None)
+        if not is_silent:
+            deafness = f"is deaf: it made none of about {history.missed:.0f} observations that it should have"
+            self._set(listener.listener, "deaf", time, deafness if is_overdue else None)
+        elif history.sends_statuses:
+            # What it missed while it was away says nothing about its hearing when it returns.
+            history.others_since, history.last_observed = 0, time
 
     def _floor_fault(self, status: Status, history: _History, band: str) -> str | None:
         if status.noise_db is None:
@@ -156,21 +172,6 @@ class Health:
             self._alerts.close(self._alerts.by_fault.get((listener, fault)), time)
         else:
             self._alerts.fault(listener, fault, time, reason)
-
-
-def _is_missing(history: _History, own: int, others: int, time: float) -> bool:
-    """Update a listener's usual share of the observations, and tell whether its share is overdue."""
-    if own:
-        keep = 1 - 1 / _SHARE_MEMORY_WINDOWS
-        # Windows in which it rightly made none count against its share.
-        skipped = history.missed * history.others / history.own if history.own else 0.0
-        if history.missed >= _MISSED_OBSERVATIONS:
-            skipped = 0.0
-        history.own, history.others = keep * history.own + own, keep * history.others + others + skipped
-        history.missed, history.last_observed = 0.0, time
-    elif history.others:
-        history.missed += others * history.own / history.others
-    return history.missed >= _MISSED_OBSERVATIONS and time - history.last_observed >= _MISSED_S
 
 
 def _overload(status: Status) -> str | None:

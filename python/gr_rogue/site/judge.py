@@ -108,8 +108,7 @@ class Judge:
             self._alerts.update(alert, row.time, score=score, reason=self._reason(row, is_odd))
 
     def _is_stranger(self, row: FeatureRow) -> bool:
-        entry = self.policy.entry
-        return entry is not None and entry.small_site and row.emitter not in self.policy.members
+        return self.policy.small_site and row.emitter not in self.policy.members
 
     def _is_plain(self, row: FeatureRow, score: float | None) -> bool:
         """Tell whether one row is evidence enough."""
@@ -118,42 +117,39 @@ class Judge:
         return score > (self._model.threshold if self._is_stranger(row) else self._model.far_threshold)
 
     def _open(self, row: FeatureRow, score: float | None, is_odd: bool) -> None:
-        entry, carrier_hz = self.policy.entry, row.values[_CARRIER]
-        assert entry is not None
-        kind, reason = "rogue", self._reason(row, is_odd)
-        if row.emitter not in self.policy.members | self.policy.rejected:
-            is_covered = any(band.holds(carrier_hz) for band in entry.bands)
-            if row.first_seen < entry.time and entry.small_site:
-                kind, reason = "review", f"heard too seldom while learning to be learned: {reason}"
-            elif (
-                entry.bands
-                and not is_covered
-                and any(low <= carrier_hz <= high for low, high in self._memory.bands)
-            ):
-                kind, reason = (
-                    "review",
-                    f"nothing was learned near {format_hz(carrier_hz)}: no listener covered it",
-                )
-        self._alerts.flag(row.emitter, "review" if kind == "review" else "rogue", row.time, score, reason)
+        if excuse := self._why_unlearned(row):
+            self._alerts.flag(row.emitter, "review", row.time, score, excuse)
+        else:
+            self._alerts.flag(row.emitter, "rogue", row.time, score, self._reason(row, is_odd))
+
+    def _why_unlearned(self, row: FeatureRow) -> str | None:
+        """Say why the model had no chance to learn an emitter that may always have been there."""
+        policy, carrier_hz = self.policy, row.values[_CARRIER]
+        if row.emitter in policy.members or row.emitter in policy.rejected:
+            return None
+        if policy.small_site and row.first_seen < policy.learned_until:
+            return f"heard too seldom at {format_hz(carrier_hz)} while learning to be learned"
+        is_covered_now = any(low <= carrier_hz <= high for low, high in self._memory.bands)
+        if policy.bands and is_covered_now and not policy.bands_at(carrier_hz):
+            return f"nothing was learned near {format_hz(carrier_hz)}: no listener covered it"
+        return None
 
     def _reason(self, row: FeatureRow, is_odd: bool) -> str:
         carrier_hz = row.values[_CARRIER]
         if self._model is None:
             return f"transmits at {format_hz(carrier_hz)}, and nothing was heard while learning"
         if is_odd:
-            bands = (
-                [band for band in self.policy.entry.bands if band.holds(carrier_hz)]
-                if self.policy.entry
-                else []
-            )
+            bands = self.policy.bands_at(carrier_hz)
             was_empty = bands and not any(band.emitters for band in bands)
-            return ("nothing was learned on this band; " if was_empty else "") + self._model.explain(
+            return ("nothing was learned on this band: " if was_empty else "") + self._model.explain(
                 row.values
             )
         if row.emitter in self.policy.rejected:
             return REJECTED
-        alike = " or ".join(self._model.nearest(row.values, 1))
-        return f"a new transmitter at {format_hz(carrier_hz)}, with habits like those of {alike}"
+        alike = "".join(
+            f", with habits like those of {known}" for known in self._model.nearest(row.values, 1)
+        )
+        return f"a new transmitter at {format_hz(carrier_hz)}{alike}"
 
 
 def _is_update_due(alert: Alert, row: FeatureRow) -> bool:

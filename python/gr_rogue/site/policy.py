@@ -1,5 +1,6 @@
 """What a site judges by: its active model, and what the operator has decided."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +17,6 @@ class Band(Struct, array_like=True):
     low_hz: float
     high_hz: float
     emitters: int
-
-    def holds(self, carrier_hz: float) -> bool:
-        return self.low_hz <= carrier_hz <= self.high_hz
 
 
 class ModelEntry(Struct):
@@ -83,6 +81,9 @@ class Policy:
         choice = read_choice(store)
         self.revision = choice.revision
         self.entry = next((entry for entry in read_models(store) if entry.number == choice.model), None)
+        self.small_site = self.entry.small_site if self.entry else False
+        self.learned_until = self.entry.time if self.entry else math.inf
+        self.bands = self.entry.bands if self.entry else []
         self.members = set(store.column("SELECT emitter FROM members WHERE model = ?", choice.model))
         self.rejected = set(store.column("SELECT emitter FROM decisions WHERE NOT approved"))
         # Once a model has learned an approved emitter, it is judged like any other.
@@ -94,6 +95,10 @@ class Policy:
             )
         )
         self._ignored = ignored_ranges(store)
+
+    def bands_at(self, carrier_hz: float) -> list[Band]:
+        """Return the bands around a carrier that were covered while learning."""
+        return [band for band in self.bands if band.low_hz <= carrier_hz <= band.high_hz]
 
     def ignores(self, carrier_hz: float) -> bool:
         return any(low <= carrier_hz <= high for low, high in self._ignored)
