@@ -9,11 +9,13 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pmt
 from gnuradio import gr
 
 from gr_rogue.blocks import messages
 from gr_rogue.blocks.failures import reporting_failure
+from gr_rogue.blocks.memory import view
 from gr_rogue.blocks.messages import Batch, MalformedMessage
 from gr_rogue.blocks.wiring import Wiring, find_wiring
 
@@ -33,6 +35,8 @@ _unstopped: set["Block"] = set()
 
 class Block(gr.basic_block):
     """A block whose hooks, `open` and `close`, cannot fail silently or hang the flowgraph.
+
+    Its streams, if any, are complex.
 
     Attributes
     ----------
@@ -81,6 +85,12 @@ class Block(gr.basic_block):
         if self._wiring is None:
             self._wiring = find_wiring(self.alias())
         return self._wiring
+
+    def handle_general_work(self, room: int, counts: list[int], inputs: list[Any], outputs: list[Any]) -> int:
+        return self.general_work(
+            [view(pointer, count, np.complex64) for pointer, count in zip(inputs, counts, strict=True)],
+            [view(pointer, room, np.complex64) for pointer in outputs],
+        )
 
     def start(self) -> bool:
         _unstopped.add(self)

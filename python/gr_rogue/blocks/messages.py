@@ -5,7 +5,6 @@ Records travel in *batches*. A batch is a PDU whose dictionary has ``kind``, ``v
 times as much, and GNU Radio never frees a PMT string. A burst is a PDU of its samples.
 """
 
-import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, NamedTuple
@@ -13,8 +12,9 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 import pmt
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from gr_rogue.blocks.memory import view
 from gr_rogue.errors import InputError
 from gr_rogue.radio.burst import Burst
 from gr_rogue.records import FEATURES, Alert, FeatureRow, Hertz, Observation, Report, Time, Verdict
@@ -121,7 +121,7 @@ def pack_burst(burst: Burst) -> Any:
     }
     stated |= {"duration": len(burst.samples) / stated["sample_rate"], "version": VERSION}
     vector = pmt.make_c32vector(len(burst.samples), 0)
-    _fill(vector, burst.samples.astype(np.complex64, copy=False).tobytes())
+    _elements(vector, np.complex64)[:] = burst.samples
     return pmt.cons(pmt.to_pmt(stated), vector)
 
 
@@ -139,7 +139,7 @@ def unpack_burst(message: Any) -> Burst:
         _require_version(stated.get("version", VERSION))
         msgspec.convert(stated, _Placement)
         fields = {name: stated.get(_BURST_KEYS.get(name, name)) for name in Burst.__struct_fields__}
-        fields["samples"] = np.frombuffer(bytearray(_contents(pmt.cdr(message))), np.complex64)
+        fields["samples"] = _elements(pmt.cdr(message), np.complex64).copy()
         return msgspec.convert({name: value for name, value in fields.items() if value is not None}, Burst)
 
 
@@ -175,32 +175,18 @@ def _require_version(version: Any) -> None:
         raise ValueError(f"its version is {version}, and this release reads version {VERSION}")
 
 
-# PMT's own conversions go element by element, and even its serialiser needs 3 µs for each record.
-_capsule_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-def _address(vector: Any) -> int:
-    return _capsule_address(pmt.uniform_vector_elements(vector, 0), None)
-
-
-def _fill(vector: Any, data: bytes) -> Any:
-    if data:
-        ctypes.memmove(_address(vector), data, len(data))
-    return vector
-
-
-def _contents(vector: Any) -> bytes:
-    size = pmt.length(vector) * pmt.uniform_vector_itemsize(vector)
-    return ctypes.string_at(_address(vector), size) if size else b""
+def _elements(vector: Any, dtype: DTypeLike) -> NDArray[Any]:
+    count = pmt.length(vector)
+    return view(pmt.uniform_vector_elements(vector, 0), count, dtype) if count else np.empty(0, dtype)
 
 
 def _from_bytes(data: bytes) -> Any:
-    return _fill(pmt.make_u8vector(len(data), 0), data)
+    vector = pmt.make_u8vector(len(data), 0)
+    _elements(vector, np.uint8)[:] = np.frombuffer(data, np.uint8)
+    return vector
 
 
 def _to_bytes(vector: Any) -> bytes:
     if not pmt.is_u8vector(vector):
         raise ValueError("its payload is not bytes")
-    return _contents(vector)
+    return _elements(vector, np.uint8).tobytes()

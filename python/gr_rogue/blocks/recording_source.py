@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.blocks.base import Block
 from gr_rogue.blocks.messages import RECORDED, RX_FREQ, RX_RATE, RX_TIME, time_to_tag
-from gr_rogue.blocks.streams import CHUNK_SAMPLES
+from gr_rogue.blocks.streams import chunk_samples
 from gr_rogue.radio.recordings import SampleReader, open_recording
 
 
@@ -44,7 +44,7 @@ class recording_source(Block):
         self._reader = SampleReader(self.recording)
         self._untagged = self.recording.captures[::-1]
         # GNU Radio offers a source half of its buffer at a time. Without the port, this call logs to stdout.
-        self.set_min_output_buffer(0, 2 * CHUNK_SAMPLES)
+        self.set_min_output_buffer(0, 2 * chunk_samples(self.recording.samp_rate, may_wait=False))
 
     @property
     def samples_read(self) -> int:

@@ -15,8 +15,8 @@ from gr_rogue.blocks.base import Block, Publisher
 from gr_rogue.blocks.tuning import Tuning
 from gr_rogue.errors import InputError, require_positive
 
-#: A call into Python costs as much as detecting in several thousand samples.
-CHUNK_SAMPLES = 2**17
+#: A turn of GNU Radio's scheduler in Python costs as much as detecting in tens of thousands of samples.
+_USUAL_CHUNK, _LARGEST_CHUNK = 2**17, 2**19
 #: Some sources fill all the room that they are given before they hand any of it over.
 _CHUNK_LIMIT_S = 0.2
 #: How far one replay may run ahead of another, in the time of their samples.
@@ -24,8 +24,17 @@ _LEAD_S = 1.0
 #: A stream that has brought nothing for this long holds up no other.
 _STALLED_S = 5.0
 _WAIT_S = 0.05
+#: How many messages may wait downstream before a replay pauses. A live stream gets far more room.
+_QUEUE_LIMIT = 32
 
 _advanced = threading.Condition()
+
+
+def chunk_samples(samp_rate: float | None, *, may_wait: bool = True) -> int:
+    """How many samples to move at a time. Where nobody `may_wait` for them, even a slow rate gets many."""
+    if samp_rate is None:
+        return _USUAL_CHUNK
+    return int(min(max(samp_rate * _CHUNK_LIMIT_S, 1 if may_wait else _USUAL_CHUNK), _LARGEST_CHUNK))
 
 
 class SampleSink(gr.hier_block2):
@@ -36,9 +45,6 @@ class SampleSink(gr.hier_block2):
 
     A subclass defines `make_detector` and `deliver`.
     """
-
-    #: How many messages may wait downstream before a replay pauses. A live stream gets far more room.
-    queue_limit = 32
 
     def __init__(
         self,
@@ -150,8 +156,7 @@ class _Intake(Block):
         self._peers: list[_Outlet] | None = None
         # GNU Radio sizes the buffer before this block by its multiple, which `start` then withdraws. So
         # files arrive in large pieces with no setting, while slow streams and last samples do not wait.
-        largest = (sink.tuning.samp_rate or math.inf) * _CHUNK_LIMIT_S
-        self._chunk = int(min(CHUNK_SAMPLES, max(largest, 1)))
+        self._chunk = chunk_samples(sink.tuning.samp_rate)
         self.set_output_multiple(self._chunk)
 
     def start(self) -> bool:
@@ -172,7 +177,7 @@ class _Intake(Block):
             others = self._outlet.wiring.python_blocks.values()
             self._peers = [b for b in others if isinstance(b, _Outlet) and b is not self._outlet]
         live = self._sink.tuning.is_live()
-        if self._outlet.readers_are_behind(self._sink.queue_limit * (100 if live else 1)):
+        if self._outlet.readers_are_behind(_QUEUE_LIMIT * (100 if live else 1)):
             time.sleep(_WAIT_S / 10)
             return
         if self._peers and not live:
@@ -183,7 +188,8 @@ class _Intake(Block):
         tags = sorted(self.get_tags_in_window(0, 0, len(samples)), key=lambda tag: tag.offset)
         self._sink._take(samples, tags, self.nitems_read(0))
         self.consume(0, len(samples))
-        self._announce(math.inf if live else self._sink.tuning.time or 0.0)
+        if self._peers:
+            self._announce(math.inf if live else self._sink.tuning.time or 0.0)
 
     def _step(self) -> int | None:
         """How many samples a replay may take before it looks at the others again."""

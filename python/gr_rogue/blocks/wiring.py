@@ -5,7 +5,9 @@ after the last input, and back-pressure, need both.
 """
 
 import gc
+import threading
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from gnuradio import gr
 from gnuradio.gr.gateway import gateway_block
@@ -43,21 +45,36 @@ class Wiring(NamedTuple):
         return reached
 
 
+_known: WeakKeyDictionary[gr.top_block, Wiring] = WeakKeyDictionary()
+_searching = threading.Lock()
+
+
 def find_wiring(alias: str) -> Wiring:
     """Find the started flowgraph that has a message connection to or from the block `alias`."""
+    with _searching:
+        if not (wiring := _look_up(alias)):
+            _search()
+        return wiring or _look_up(alias) or Wiring([], {})
+
+
+def _look_up(alias: str) -> Wiring | None:
+    for top_block, wiring in list(_known.items()):
+        if alias in wiring.python_blocks and wiring.connections == _connections(top_block):
+            return wiring
+    return None
+
+
+def _search() -> None:
     # A block has no reference to its top block, but the garbage collector knows every Python object.
-    found = [thing for thing in gc.get_objects() if issubclass(type(thing), (gr.top_block, gateway_block))]
+    kinds = (gr.top_block, gateway_block)
+    found = [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
     blocks = {block.alias(): block for block in found if "gateway" in vars(block)}
-    for top_block in found:
-        if "_impl" not in vars(top_block):
-            continue
-        connections = [_parse(line) for line in top_block.msg_edge_list().splitlines()]
+    for top_block in (thing for thing in found if "_impl" in vars(thing)):
+        connections = _connections(top_block)
         aliases = {end for connection in connections for end in (connection.source, connection.target)}
-        if alias in aliases:
-            return Wiring(connections, {name: blocks[name] for name in aliases & blocks.keys()})
-    return Wiring([], {})
+        _known[top_block] = Wiring(connections, {alias: blocks[alias] for alias in aliases & blocks.keys()})
 
 
-def _parse(line: str) -> Connection:
-    source, target = line.split("->")
-    return Connection(*source.rsplit(":", 1), *target.rsplit(":", 1))
+def _connections(top_block: gr.top_block) -> list[Connection]:
+    ends = (line.split("->") for line in top_block.msg_edge_list().splitlines())
+    return [Connection(*source.rsplit(":", 1), *target.rsplit(":", 1)) for source, target in ends]

@@ -1,0 +1,141 @@
+"""Every example is compiled by ``grcc``, and run on what its README makes."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import yaml
+from household import table
+from mosquitto_broker import Mosquitto, wait_until
+from rtl_tcp_server import RtlTcpServer
+
+from gr_rogue import blocks
+from gr_rogue.cli import main
+from gr_rogue.errors import RogueError
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
+
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("grcc"), reason="GRC is not installed"),
+    pytest.mark.xdist_group("examples"),
+]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Holds the compiled examples and their data."""
+    folder = tmp_path_factory.mktemp("examples")
+    environment = os.environ | {
+        "GRC_BLOCKS_PATH": str(ROOT / "grc"),
+        "HOME": str(folder),
+        "QT_QPA_PLATFORM": "offscreen",
+    }
+    subprocess.run(
+        [sys.executable, shutil.which("grcc"), "-o", folder, *EXAMPLES], env=environment, check=True
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        for line in re.findall(
+            r"^\./run (?!grc)(.*)", (ROOT / "examples" / "README.md").read_text(), re.MULTILINE
+        ):
+            assert main(shlex.split(line, comments=True)) == 0
+    yield folder
+    shutil.rmtree(folder / "town")
+
+
+@pytest.fixture(scope="module")
+def true_rogues(folder):
+    return sum(
+        emitter["rogue"] for emitter in json.loads((folder / "town" / "truth.json").read_text())["emitters"]
+    )
+
+
+@contextmanager
+def running(folder, name, *words, **environment):
+    """Run an example meanwhile. It must then end cleanly, by itself or when asked."""
+    environment = os.environ | {"XDG_STATE_HOME": str(folder), "HOME": str(folder)} | environment
+    command = [sys.executable, f"{name}.py", *words]
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+        assert process.wait() == 0
+
+
+def output_of(folder, name):
+    with running(folder, name) as process:
+        return process.communicate()[0]
+
+
+@pytest.fixture
+def display():
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    with subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True
+    ) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()
+
+
+def test_every_block_is_in_an_example_and_survives_compiling(folder):
+    used = set()
+    for path in EXAMPLES:
+        ids = [block["id"] for block in yaml.safe_load(path.read_text())["blocks"]]
+        ours = sorted(each.removeprefix("rogue_") for each in ids if each.startswith("rogue_"))
+        # grcc drops a block that it cannot find, and still exits 0.
+        assert (
+            sorted(re.findall(r"gr_rogue\.blocks\.(\w+)\(", (folder / f"{path.stem}.py").read_text())) == ours
+        )
+        used.update(ours)
+    assert used == set(blocks.__all__)
+
+
+def test_replay_prints_what_it_logs(folder):
+    printed = output_of(folder, "replay").count("carrier_hz")
+    assert printed == (folder / "replay.jsonl").read_text().count("carrier_hz") > 100
+
+
+def test_three_listeners_flags_the_rogues(folder, true_rogues):
+    verdicts = [json.loads(line) for line in output_of(folder, "three_listeners").splitlines()]
+    last = {verdict["emitter"]: verdict["rogue"] for verdict in verdicts}
+    assert sum(last.values()) == true_rogues
+
+
+def test_hub_on_logs_prints_alerts(folder, true_rogues):
+    assert output_of(folder, "hub_on_logs").count("(kind . rogue)") >= true_rogues
+
+
+def test_networked_listener_reaches_the_hub(folder, tmp_path):
+    with (
+        Mosquitto(tmp_path) as broker,
+        RtlTcpServer() as radio,
+        running(folder, "networked_listener", "--device", radio.device, "--broker", broker.url),
+        running(folder, "hub", "--broker", broker.url, "--site", tmp_path / "site"),
+    ):
+        heard = wait_until(lambda: stored(tmp_path / "site"))
+    assert heard[0]["listener"] == "north"
+
+
+def stored(site):
+    try:
+        return table(site, "observations")
+    except RogueError:
+        return []
+
+
+def test_live_gives_verdicts_beside_its_window(folder, display):
+    with (
+        RtlTcpServer(speed=30) as radio,
+        running(folder, "live", "--device", radio.device, DISPLAY=display) as process,
+    ):
+        assert json.loads(process.stdout.readline())["rogue"]
