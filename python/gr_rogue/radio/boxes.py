@@ -24,7 +24,7 @@ SEED = np.dtype(
 _HEIGHTS = (1, 4, 8, 16, 32, 64)
 _MOST_SEEDS = 8192
 #: A real receiver's floor is never known better than this, however many cells are summed.
-_LEAST_THRESHOLD = 1.3
+_LEAST_THRESHOLD = 1.5
 _CHUNK = 64
 
 

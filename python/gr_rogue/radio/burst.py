@@ -29,6 +29,11 @@ class Burst(Struct, kw_only=True):
     cut_short: bool = False
 
     @property
+    def noise_power(self) -> float | None:
+        """The power that the noise would have among the samples if it filled their whole band."""
+        return None if self.noise_density_db is None else 10 ** (self.noise_density_db / 10) * self.samp_rate
+
+    @property
     def continuous(self) -> bool:
         """Whether this is a piece of a carrier that stays on."""
         return self.piece_duration_s is not None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gr_rogue.radio.floor import Cells, Floor
+from gr_rogue.radio.waterfall import Outline
 
 #: A carrier's strongest bin is at least this many times the noise.
 _PROMINENCE = 4.0
@@ -25,6 +26,10 @@ class Carrier:
     def overlaps(self, low: int, high: int) -> bool:
         """Whether it shares or touches any of these bins."""
         return self.low <= high and low <= self.high
+
+    def explains(self, outline: Outline) -> bool:
+        """Whether an outline is no more than this carrier's own fading or modulation."""
+        return self.overlaps(outline.low, outline.high) and outline.power < self.power
 
     def is_on(self, power: Cells) -> bool:
         """Whether these rows still hold it."""

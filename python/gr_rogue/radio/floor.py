@@ -38,7 +38,7 @@ class Floor:
     """
 
     def __init__(self, grid: Grid, power: Cells) -> None:
-        """Make a first estimate from rows that may be full of bursts. None may be all zeros."""
+        """Make a first estimate from rows that may be full of bursts. At least one must not be all zeros."""
         self._grid = grid
         looks = grid.looks(grid.bins // _ZONES)
         # The level of a row is the mean of its second to fourth quietest zones, one deviation below the
@@ -49,12 +49,13 @@ class Floor:
         self._memory_rows = max(_MEMORY_S / grid.row_s, 512)
         self._gain = 1.0
         self._rows_at_gain = self._rows_since_split = 0
+        power = _calm_rows(power)
         self._set_background(self._quiet_mean(power))
         gains = np.empty(len(power), np.float32)
         self.normalise(power, np.empty_like(power), gains)
         self._set_background(self._quiet_mean(power / gains[:, None]))
         self._gain = 1.0
-        self.rows_learned = float(len(power)) / 2
+        self.rows_learned = float(len(power))
 
     def normalise(self, power: Cells, cells: Cells, gains: NDArray[np.float32]) -> None:
         """Fill `cells` with `power` over the floor, and `gains` with each row's gain.
@@ -102,7 +103,22 @@ class Floor:
         for _ in range(3):
             quiet = stretches <= mean * (1 + spread) ** 3
             mean = np.sum(stretches * quiet, axis=0, dtype=float) / quiet.sum(axis=0)
-        return mean
+        # Most bins agree with their neighbours, whose median is then the better estimate.
+        neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(mean, 4, mode="edge"), 9)
+        smooth = np.sort(neighbours, axis=1)[:, 3:6].mean(axis=1)
+        return np.where(
+            mean > smooth * (1 + 1 / math.sqrt(len(power) * self._grid.frames)) ** 3, mean, smooth
+        )
+
+
+def _calm_rows(power: Cells) -> Cells:
+    """The rows without a burst loud enough to bend the floor, by its splatter or by compressing the receiver."""
+    totals = power.sum(axis=1, dtype=float)
+    heard, totals = power[totals > 0], totals[totals > 0]
+    if len(heard) < len(power) and np.median(heard.mean(axis=0)) < 1e-4 * heard.mean(axis=0).max():
+        # Silence around a clean signal is a simulation without noise.
+        return np.full_like(power, heard.max() * 1e-7)
+    return heard[totals <= 2 * np.sort(totals)[min(len(totals) - 1, max(2, len(totals) // 16))]]
 
 
 @compiled

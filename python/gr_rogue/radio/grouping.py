@@ -178,8 +178,10 @@ def _relation(scene: Scene, weak: np.void, strong: np.void) -> int:
     apart = max(weak.low, strong.low) - min(weak.high, strong.high)
     near = apart * scene.bin_hz < _NEAR_HZ
 
-    if within and weak.level < 2 * strong.level and _attached(scene.cells, weak, strong):
-        return _JOIN if weak.level > strong.level / 6 and ratio > 0.1 else _FOLD
+    # A narrow signal that stands out of a wide one is not its skirt, though it has less power.
+    density = ratio * (strong.high - strong.low) / (weak.high - weak.low)
+    if within and density < 4 and _attached(scene.cells, weak, strong):
+        return _JOIN if density > 1 / 6 and ratio > 0.1 else _FOLD
     if not within and _continues(weak, strong, scene.bridge_rows) and (apart < 0 or shared < rows / 2):
         return _JOIN
     if near and apart > 0 and ratio > 0.03 and shared >= 0.7 * min(rows, strong.stop - strong.start):

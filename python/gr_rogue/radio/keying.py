@@ -11,6 +11,8 @@ from gr_rogue.jit import compiled
 Track = NDArray[np.float32]
 
 _LEAST_SAMPLES = 24
+#: Runs that noise makes, unlike keyed ones, vary by more than this share of their length.
+_LARGEST_SPREAD = 0.14
 
 
 class Keying(NamedTuple):
@@ -24,6 +26,14 @@ class Keying(NamedTuple):
     edges: NDArray[np.float64]
     #: Whether the first edge rises.
     rises_first: bool
+    #: The number of samples over which the track was smoothed.
+    scale: int
+
+    def switches_off(self, noise: float) -> bool:
+        """Whether a track of amplitudes, with `noise` of this power, is clearly on at times and off at others."""
+        # The mean amplitude of noise, squared, is π/4 of its power.
+        off, on = (level**2 - math.pi / 4 * noise for level in (self.low, self.high))
+        return self.separation > 0.74 and off < on / 8
 
 
 @compiled
@@ -31,16 +41,16 @@ def _two_levels(track: Track) -> tuple[float, float, float]:
     """The means above and below the split that lies midway between them, and their separation."""
     count = len(track)
     mean = variance = skew = np.float32(0)
-    for value in track:
-        mean += value
+    for i in range(count):
+        mean += track[i]
     mean /= np.float32(count)
-    for value in track:
-        variance += (value - mean) ** 2
-        skew += (value - mean) ** 2 * (value - mean)
+    for i in range(count):
+        variance += (track[i] - mean) ** 2
+        skew += (track[i] - mean) ** 2 * (track[i] - mean)
     if variance <= 0:
         return mean, mean, 0.0
     # For two exact levels this is their middle, however seldom one of them occurs.
-    split = mean + skew / variance / 2
+    split = np.float32(mean + skew / variance / 2)
     low = high = mean
     share = 0.0
     for _ in range(3):
@@ -82,22 +92,23 @@ def _crossings(track: Track, low: float, high: float, scale: int) -> tuple[NDArr
 
 
 @compiled
-def _read(track: Track) -> tuple[float, float, float, NDArray[np.float64], bool]:
-    best, best_scale, best_score = track, 1, -1.0
-    low = high = separation = 0.0
-    scale, handicap = 1, 0.0
+def _read(track: Track) -> tuple[float, float, float, NDArray[np.float64], bool, int]:
+    chosen, chosen_scale, scale = track, 1, 1
+    low = high = separation = best = 0.0
     while True:
         levels = _two_levels(track)
-        if levels[2] - handicap > best_score:
-            best, best_scale, best_score = track, scale, levels[2] - handicap
+        best = max(best, levels[2])
+        # Smoothing that costs next to nothing is worth having, since it removes glitches.
+        if levels[2] >= best - 0.008:
+            chosen, chosen_scale = track, scale
             low, high, separation = levels
-        elif separation > 0.76 or scale >= 16 * best_scale:
+        elif best > 0.76 or scale >= 16 * chosen_scale:
             break
         if len(track) < 2 * _LEAST_SAMPLES:
             break
-        track, scale, handicap = _halved(track), 2 * scale, handicap + 0.012
-    edges, rises_first = _crossings(best, low, high, best_scale)
-    return low, high, separation, edges, rises_first
+        track, scale = _halved(track), 2 * scale
+    edges, rises_first = _crossings(chosen, low, high, chosen_scale)
+    return low, high, separation, edges, rises_first, chosen_scale
 
 
 def read_keying(track: Track) -> Keying:
@@ -106,32 +117,37 @@ def read_keying(track: Track) -> Keying:
 
 
 @compiled
-def _shortest_common(lengths: NDArray[np.float64]) -> float:
-    """The centre of the first cluster among sorted `lengths` that is too full to be glitches."""
-    needed = min(max(2, len(lengths) // 12), 24)
-    for i in range(len(lengths) - needed + 1):
-        centre = lengths[i + needed // 2]
-        if lengths[i + needed - 1] > 1.3 * lengths[i]:
+def _shortest_common(runs: NDArray[np.float64]) -> tuple[float, float]:
+    """The centre and relative spread of the shortest cluster of `runs` that is too full to be glitches."""
+    # Counting runs in classes of about 7% spares a sort.
+    counts = np.zeros(256, np.int64)
+    for run in runs:
+        counts[min(251, int(10 * math.log2(1 + run)))] += 1
+    needed = min(max(2, len(runs) // 12), 24)
+    for first in range(252):
+        if not counts[first] or counts[first : first + 4].sum() < needed:
             continue
-        for _ in range(4):
-            total, count = 0.0, 0
-            for length in lengths:
-                if 0.7 * centre < length < 1.36 * centre:
-                    total += length
-                    count += 1
-            centre = total / count
-        return centre
-    return np.inf
+        centre, spread = 2 ** ((first + 2) / 10) - 1, 0.0
+        for _ in range(5):
+            total = squares = count = 0.0
+            for run in runs:
+                if 0.7 * centre < run < 1.36 * centre:
+                    total, squares, count = total + run, squares + run * run, count + 1
+            if not count:
+                return np.inf, 0.0
+            centre, spread = total / count, math.sqrt(max(0.0, squares * count / total**2 - 1))
+        return centre, spread
+    return np.inf, 0.0
 
 
 @compiled
-def _fit_clock(edges: NDArray[np.float64], period: float) -> tuple[float, float]:
+def _fit_clock(edges: NDArray[np.float64], period: float, tolerance: float) -> tuple[float, float]:
     """The clock period near `period`, and the share of intervals that are whole multiples of it.
 
     Intervals run between edges of the same direction, so a lopsided threshold does not bias them.
     """
     fitting = tried = 0
-    for longest in (3.5, 5.5, 12.5):
+    for longest, allowed in ((3.5, 0.4), (5.5, 0.3), (12.5, tolerance)):
         time = ticks = 0.0
         fitting = tried = 0
         for i in range(len(edges) - 2):
@@ -139,7 +155,7 @@ def _fit_clock(edges: NDArray[np.float64], period: float) -> tuple[float, float]
             whole = math.floor(multiple + 0.5)
             if multiple < longest:
                 tried += 1
-                if whole >= 2 and abs(multiple - whole) < (0.25 if longest > 4 else 0.4):
+                if whole >= 2 and abs(multiple - whole) < allowed:
                     time, ticks, fitting = time + multiple * period, ticks + whole, fitting + 1
         if ticks:
             period = time / ticks
@@ -149,12 +165,68 @@ def _fit_clock(edges: NDArray[np.float64], period: float) -> tuple[float, float]
 def shortest_element(edges: NDArray[np.float64]) -> tuple[float, float]:
     """The length of the shortest keyed element, and the share of edges that keep to it as a clock.
 
-    The length is infinite if no length recurs.
+    Pulse-width and pulse-position codes need have no clock. The length is infinite if none recurs.
     """
     runs = edges[1:] - edges[:-1]
-    one, other = sorted(_shortest_common(np.sort(runs[side::2])) for side in (0, 1))
-    if other > 1.6 * one or math.isinf(one):
+    (one, spread), (other, _) = sorted(_shortest_common(runs[side::2].copy()) for side in (0, 1))
+    if math.isinf(one):
         return one, 0.0
-    guess = (one + other) / 2
-    period, fit = _fit_clock(edges, guess)
-    return (period, fit) if fit > 0.7 and abs(period / guess - 1) < 0.15 else (guess, 0.0)
+    # When both levels have the shortest element, a bias of the threshold cancels in their mean.
+    guess, tolerance, needed = ((one + other) / 2, 0.25, 0.72) if other < 1.6 * one else (one, 0.12, 0.8)
+    period, fit = _fit_clock(edges, guess, tolerance)
+    if fit > needed and abs(period / guess - 1) < 0.15:
+        return period, fit
+    return guess if spread < _LARGEST_SPREAD else math.inf, 0.0
+
+
+def read_element(track: Track, keying: Keying) -> tuple[float, float]:
+    """`shortest_element` of a track's keying, or, if glitches hide it, of the track smoothed further."""
+    element, fit = shortest_element(keying.edges)
+    scale = 1
+    while math.isinf(element) and scale < 8 * keying.scale and len(track) > 2 * _LEAST_SAMPLES:
+        track, scale = _halved(track), 2 * scale
+        low, high, separation = _two_levels(track)
+        if scale > keying.scale and separation > keying.separation - 0.05:
+            element, fit = shortest_element(_crossings(track, low, high, scale)[0])
+    return element, fit
+
+
+@compiled
+def sweep_bias(track: Track) -> float:
+    """How far the share of rising steps is from a half, at the smoothing that shows it best.
+
+    Keying and voice rise as often as they fall. A chirp goes one way, but for its jumps.
+    """
+    bias = 0.0
+    while len(track) >= 2 * _LEAST_SAMPLES:
+        rising = 0
+        for i in range(len(track) - 1):
+            rising += track[i + 1] > track[i]
+        bias = max(bias, abs(rising / (len(track) - 1) - 0.5) - 0.5 / math.sqrt(len(track)))
+        track = _halved(track)
+    return bias
+
+
+@compiled
+def count_levels(track: Track, period: float) -> int:
+    """2 or 4, if the track takes that many levels in the middle of symbols `period` long; else 0."""
+    count = min(int(len(track) / period) - 2, 160)
+    if count < 12:
+        return 0
+    values, width = np.empty(count, np.float32), max(1, round(0.5 * period))
+    origin = (len(track) - (count + 2) * period) / 2
+    two = four = 0.0
+    for phase in range(8):
+        for i in range(count):
+            first = int(origin + (i + phase / 8) * period)
+            values[i] = track[first : first + width].sum()
+        low, high, separation = _two_levels(values)
+        # Four even levels lie a quarter of the distance between the two means to each side of them.
+        error = variance = 0.0
+        for value in values:
+            error += (min(abs(value - low), abs(value - high)) - (high - low) / 4) ** 2
+            variance += (value - (low + high) / 2) ** 2
+        two, four = max(two, separation), max(four, 1 - error / variance)
+    if four > 0.95 and 1 - four < (1 - two) / 3:
+        return 4
+    return 2 if two > 0.74 else 0

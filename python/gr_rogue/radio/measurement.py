@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.fourier import fast_size, transform
-from gr_rogue.radio.modulation import classify
+from gr_rogue.radio.modulation import Channel, classify
 from gr_rogue.radio.occupancy import (
     amplitudes,
-    excess_spectrum,
+    running_power,
+    signal_extent,
     leading_edge,
     occupied_band,
     peak_bin,
@@ -37,17 +38,18 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
     spectrum = transform(burst.samples * np.float32(scale**-0.5), size)
     bin_hz = burst.samp_rate / size
     reach = min(size // 2, max(2, math.ceil((burst.passband_hz or burst.samp_rate) / bin_hz / 2)))
-    if burst.noise_density_db is None:
-        noise = _noise_among(excess_spectrum(spectrum, reach, 0.0)) / count
+    if burst.noise_power is None:
+        noise = _noise_among(np.diff(running_power(spectrum, reach, 0.0))) / count
     else:
-        noise = 10 ** (burst.noise_density_db / 10) * burst.samp_rate / scale
+        noise = burst.noise_power / scale
     noise = max(noise, _LEAST_NOISE)
 
-    excess = excess_spectrum(spectrum, reach, noise * count)
-    total = float(excess.sum())
+    running = running_power(spectrum, reach, noise * count)
+    extent = signal_extent(running, noise * math.sqrt(count * size))
+    total = float(running[extent[1]] - running[extent[0]])
     if not total > 0:
         return None
-    low, high = occupied_band(excess, total, 0.99)
+    low, high = occupied_band(running, *extent, 0.99)
     middle, width = (low + high) // 2 - reach, high - low
 
     kept = min(max(math.ceil(_SKIRT * width / 2), 12 * size // count), size // 2 - 1)
@@ -64,14 +66,16 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
         stop = len(sizes) - 1 - leading_edge(sizes[::-1].copy(), on_power, band_noise, oversampling)
         stop = max(stop, start + 1)
     inside = slice(math.ceil(start), math.floor(stop) + 1)
-    modulation = classify(samples[inside], sizes[inside], noise=band_noise, bandwidth=width / len(selected))
+    core_low, core_high = occupied_band(running, *extent, 0.8)
+    channel = Channel(samp_rate, band_noise, width / len(selected), (core_high - core_low) / len(selected))
+    modulation = classify(samples[inside], sizes[inside], channel)
 
     if modulation.carrier is not None:
         offset_hz = middle * bin_hz + modulation.carrier * samp_rate
     elif modulation.family == "ook":
-        offset_hz = (peak_bin(excess, max(2, width // 12)) - reach) * bin_hz
+        offset_hz = (peak_bin(running, low, high, max(2, width // 12)) - reach) * bin_hz
     else:
-        offset_hz = (sum(occupied_band(excess, total, 0.8)) / 2 - 0.5 - reach) * bin_hz
+        offset_hz = ((core_low + core_high) / 2 - 0.5 - reach) * bin_hz
     measured_s = (stop - start) / samp_rate
     duration_s = burst.piece_duration_s or measured_s
     power = total / size / (measured_s * burst.samp_rate)
@@ -95,7 +99,7 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
     )
 
 
-def _noise_among(power: NDArray[np.float32]) -> float:
+def _noise_among(power: NDArray[np.float64]) -> float:
     """The noise in each bin of a spectrum that a signal fills in part."""
     zones = min(32, len(power))
     return float(np.quantile(power[: len(power) // zones * zones].reshape(zones, -1).mean(axis=1), 0.25))

@@ -1,23 +1,32 @@
-"""Tells the family of a burst's modulation and its symbol rate, blind."""
+"""Tells the family of a burst's modulation and its symbol rate, blind.
+
+Rates and frequencies are in cycles a sample throughout.
+"""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.fourier import fast_size, transform
-from gr_rogue.radio.keying import Track, read_keying, shortest_element
+from gr_rogue.radio.keying import Keying, Track, count_levels, read_element, read_keying, sweep_bias
+from gr_rogue.radio.lines import LineSearch, strongest_line
+from gr_rogue.radio.packets import packets_in
 
-#: A clock is sought in no more samples than this.
-_CLOCK_SAMPLES = 8192
+Samples = NDArray[np.complex64]
+
+# Long bursts are judged by this many samples from their middle.
+_LINE_SAMPLES = 4096
 _FREQUENCY_SAMPLES = 32768
 _LEAST_SAMPLES = 32
+#: The evidence needed for a clock that may be anywhere, and for one where the spectrum's width puts it.
+_CLEAR, _PLAUSIBLE = 6.0, 2.0
 
 
 class Modulation(NamedTuple):
-    """What the samples reveal. Rates and frequencies are in cycles a sample."""
+    """What the samples reveal."""
 
     family: str
     symbol_rate: float | None = None
@@ -26,76 +35,150 @@ class Modulation(NamedTuple):
     carrier: float | None = None
 
 
+class Channel(NamedTuple):
+    """What the spectrum has told about the samples."""
+
+    samp_rate: float
+    #: The power of the noise among them.
+    noise: float
+    #: The widths that hold 99% and 80% of the signal.
+    bandwidth: float
+    core_width: float
+
+
 UNKNOWN = Modulation("unknown")
 
 
-def classify(samples: NDArray[np.complex64], sizes: Track, *, noise: float, bandwidth: float) -> Modulation:
-    """Classify a burst, trimmed to its ends, from its `samples` and their `sizes`.
-
-    `noise` is the power of the noise among them, and `bandwidth` is in cycles a sample.
-    """
+def classify(samples: Samples, sizes: Track, channel: Channel) -> Modulation:
+    """Classify a burst, trimmed to its ends, from its `samples` and their `sizes`."""
     if len(samples) < _LEAST_SAMPLES:
         return UNKNOWN
-    envelope = read_keying(sizes)
-    off_power = (envelope.low**2 - 0.8 * noise) / (envelope.high**2 - 0.8 * noise)
-    if envelope.separation > 0.74 and off_power < 0.125 and len(envelope.edges) >= 4:
-        element, _ = shortest_element(envelope.edges)
-        return Modulation("ook", 1 / element or None)
-
-    peakiness, snr = _peakiness(sizes, noise)
-    if snr < 1:
+    peakiness, snr = _peakiness(sizes, channel.noise)
+    if peakiness > 1.08 or len(samples) > _FREQUENCY_SAMPLES:
+        envelope = read_keying(sizes)
+        if envelope.switches_off(channel.noise) and len(envelope.edges) >= 2:
+            packets = packets_in(samples, envelope, samp_rate=channel.samp_rate, noise=channel.noise)
+            if packets is None:
+                return Modulation("ook", 1 / read_element(sizes, envelope)[0] or None)
+            start, stop = packets[np.diff(packets).argmax()].astype(int)
+            samples, sizes = samples[start:stop], sizes[start:stop]
+            peakiness, snr = _peakiness(sizes, channel.noise)
+    if len(samples) < _LEAST_SAMPLES or not snr > 1:
         return UNKNOWN
-    middle = _middle(samples, _FREQUENCY_SAMPLES)
-    frequency, tails = _frequency_track(middle)
-    if peakiness < 1.1 or (tails < 2.2 and peakiness < 1.6):
-        return _frequency_modulation(middle, frequency, bandwidth)
-    return _linear_modulation(_middle(samples, _CLOCK_SAMPLES), peakiness, bandwidth)
+    if channel.core_width * len(samples) < 4 and channel.bandwidth * len(samples) < 40:
+        return Modulation("cw") if peakiness < 1.2 else UNKNOWN
+    return _unkeyed(samples, channel, peakiness, snr)
 
 
-def _middle(values: NDArray, most: int) -> NDArray:
+def _unkeyed(samples: Samples, channel: Channel, peakiness: float, snr: float) -> Modulation:
+    """Classify a signal that never switches off."""
+    frequency, tails = _frequency_track(_middle(samples, _FREQUENCY_SAMPLES))
+    tones = read_keying(frequency)
+    steady = peakiness < 1.04 and tails < 4
+    if not steady and tones.separation < 0.88:
+        middle = _middle(samples, _LINE_SAMPLES)
+        if phase_keyed := _phase_keyed(middle, channel, peakiness, tones):
+            return phase_keyed
+        if peakiness > 1.6:
+            return Modulation("ofdm") if _has_cyclic_prefix(_middle(samples, _FREQUENCY_SAMPLES)) else UNKNOWN
+    if tones.separation < 0.86 and sweep_bias(frequency) > 0.3:
+        return Modulation("chirp")
+    if frequency_keyed := _frequency_keyed(frequency, tones, channel):
+        return frequency_keyed
+    analogue = peakiness < 1.08 and snr > 6 and channel.bandwidth * len(samples) > 100
+    return Modulation("fm") if analogue else UNKNOWN
+
+
+def _middle(values: NDArray[Any], most: int) -> NDArray[Any]:
     first = max(0, len(values) - most) // 2
     return values[first : first + most]
 
 
-def _frequency_modulation(samples: NDArray[np.complex64], frequency: Track, bandwidth: float) -> Modulation:
-    tones = read_keying(frequency)
+def _frequency_keyed(frequency: Track, tones: Keying, channel: Channel) -> Modulation | None:
     carrier = (math.asin(max(tones.low, -1)) + math.asin(min(tones.high, 1))) / (4 * math.pi)
-    element, fit = shortest_element(tones.edges)
-    if tones.separation > 0.72 and (fit > 0.85 or (tones.separation > 0.86 and element < math.inf)):
-        return Modulation("fsk", 1 / element, carrier=carrier)
-    slopes = _squared_slopes(_middle(frequency, _CLOCK_SAMPLES))
-    rate = _clock_line(slopes, bandwidth / 16, 1.25 * bandwidth)
-    if rate:
-        return Modulation("fsk", rate, carrier=carrier)
-    if tones.separation > 0.72 and fit:
-        return Modulation("fsk", 1 / element, carrier=carrier)
-    return UNKNOWN
+    element, fit = read_element(frequency, tones)
+    if tones.separation > 0.88 and len(tones.edges) >= 4:
+        return Modulation("fsk", 1 / element or None, carrier=carrier)
+    frequency = _middle(frequency, 2 * _LINE_SAMPLES)
+    swing = frequency - frequency.sum() / len(frequency)
+    line = None if fit > 0.9 and tones.separation > 0.7 else _frequency_clock(swing, tones, channel)
+    rate = line or (1 / element if fit and tones.separation > 0.7 else None)
+    if not rate:
+        return None
+    levels = count_levels(frequency, 1 / rate)
+    # A whistle on analogue FM swings as regularly as a preamble, but carries no data.
+    if (levels or line) and strongest_line(swing)[1] < (0.4 if levels else 0.1):
+        return Modulation("fsk", rate, max(1, levels // 2), carrier)
+    return None
 
 
-def _linear_modulation(samples: NDArray[np.complex64], peakiness: float, bandwidth: float) -> Modulation:
-    power = samples.real**2 + samples.imag**2
-    rate = _clock_line(power, 0.4 * bandwidth, 1.1 * bandwidth)
-    if rate:
+def _frequency_clock(swing: Track, tones: Keying, channel: Channel) -> float | None:
+    """The clock of a frequency track, which moves between symbols and is furthest out in their middle."""
+    lag = max(2, tones.scale)
+    for feature in (swing[lag:] - swing[:-lag], swing[1:] + swing[:-1]):
+        search = LineSearch(feature * feature)
+        rate, evidence = search.clearest(channel.bandwidth / 24, 1.3 * channel.bandwidth)
+        if evidence > _CLEAR:
+            # A sharp transition has harmonics as clear as the clock itself.
+            half, half_evidence = search.clearest(0.49 * rate, 0.51 * rate)
+            return half if half_evidence > max(_CLEAR, evidence / 3) else rate
+    return None
+
+
+def _phase_keyed(samples: Samples, channel: Channel, peakiness: float, tones: Keying) -> Modulation | None:
+    bits, carrier = _phase_order(samples, channel)
+    slopes = samples[2:] - samples[:-2]
+    search = LineSearch(slopes.real**2 + slopes.imag**2)
+    rate, evidence = search.clearest(0.75 * channel.core_width, 1.7 * channel.core_width)
+    # The mean of a shaped pulse train's spectrum is half its peak at half the symbol rate.
+    expected = channel.core_width / 0.83
+    if evidence < _CLEAR:
+        rate, evidence = search.clearest(0.85 * expected, 1.18 * expected)
+    if bits:
+        return Modulation("psk", rate if evidence > _PLAUSIBLE else None, bits, carrier)
+    # A carrier that drifts leaves no line, but the envelope still dips with the clock.
+    if 1.1 < peakiness < 1.6 and tones.separation < 0.76 and evidence > (_CLEAR + _PLAUSIBLE) / 2:
         return Modulation("psk", rate)
-    return UNKNOWN
+    return None
+
+
+def _phase_order(samples: Samples, channel: Channel) -> tuple[int, float | None]:
+    """The bits in a symbol of PSK and its carrier, from the power that strips its modulation; else 0."""
+    chance = (math.log(len(samples)) + 4) / (channel.bandwidth * len(samples))
+    if strongest_line(samples)[1] > 0.3:
+        return 0, None
+    for bits in (1, 2):
+        samples = samples * samples
+        line, share = strongest_line(samples)
+        # FSK has lines too, but at its tones.
+        if share > max(chance / bits, 0.25 / bits**2) and abs(line) < 0.2 * bits * channel.core_width:
+            return bits, line / 2**bits
+    return 0, None
+
+
+def _has_cyclic_prefix(samples: Samples) -> bool:
+    """Whether the signal resembles itself at one long lag, far more than at the others."""
+    size = fast_size(2 * len(samples))
+    correlation = np.abs(transform(np.abs(transform(samples, size)) ** 2, size)[: len(samples) // 3]) ** 2
+    return len(correlation) > 64 and bool(correlation[24:].max() > 14 * correlation[24:].mean())
 
 
 @compiled
 def _peakiness(sizes: Track, noise: float) -> tuple[float, float]:
     """The signal's mean squared power over its squared mean power, without the noise, and its SNR.
 
-    That is 1 for a constant envelope, 1.2 to 1.4 for filtered PSK and 2 for OFDM.
+    That is 1 for a constant envelope, 1.1 to 1.4 for filtered PSK and 2 for OFDM.
     """
     second = fourth = np.float32(0)
-    for size in sizes:
-        second += size * size
-        fourth += (size * size) ** 2
+    for i in range(len(sizes)):
+        second += sizes[i] * sizes[i]
+        fourth += (sizes[i] * sizes[i]) ** 2
     signal = second / len(sizes) - noise
     return (fourth / len(sizes) - 4 * signal * noise - 2 * noise**2) / signal**2, signal / noise
 
 
 @compiled
-def _frequency_track(samples: NDArray[np.complex64]) -> tuple[Track, float]:
+def _frequency_track(samples: Samples) -> tuple[Track, float]:
     """The sine of the turn from each sample to the next, and its kurtosis."""
     track = np.empty(len(samples) - 2, np.float32)
     mean = second = fourth = np.float32(0)
@@ -104,47 +187,7 @@ def _frequency_track(samples: NDArray[np.complex64]) -> tuple[Track, float]:
         track[i] = turn.imag / math.sqrt(turn.real**2 + turn.imag**2 + np.float32(1e-30))
         mean += track[i]
     mean /= np.float32(len(track))
-    for value in track:
-        second += (value - mean) ** 2
-        fourth += ((value - mean) ** 2) ** 2
+    for i in range(len(track)):
+        second += (track[i] - mean) ** 2
+        fourth += ((track[i] - mean) ** 2) ** 2
     return track, fourth * len(track) / second**2
-
-
-def _squared_slopes(track: Track) -> Track:
-    return (track[2:] - track[:-2]) ** 2
-
-
-def _clock_line(feature: Track, lowest: float, highest: float) -> float | None:
-    """The frequency of the clearest line in the spectrum of `feature`, if chance cannot explain it."""
-    size = fast_size(len(feature) * (4 if len(feature) < 1024 else 1))
-    spectrum = transform(feature - feature.sum() / len(feature), size)
-    first, last = (
-        max(2, int(lowest * size), 8 * size // len(feature)),
-        min(int(highest * size), size // 2 - 1),
-    )
-    if last - first < 4:
-        return None
-    line, prominence = _clearest_line(spectrum, first, last, 24 * size // len(feature))
-    return line / size if prominence > math.log((last - first) * len(feature) / size) + 4 else None
-
-
-@compiled
-def _clearest_line(spectrum: NDArray[np.complex64], first: int, last: int, reach: int) -> tuple[float, float]:
-    """The bin that stands highest above its surroundings, to a fraction, and how many times as high."""
-    start, stop = max(1, first - reach), min(len(spectrum) // 2, last + reach)
-    power, running = np.empty(stop - start), np.zeros(stop - start + 1)
-    for k in range(stop - start):
-        power[k] = spectrum[start + k].real ** 2 + spectrum[start + k].imag ** 2
-        running[k + 1] = running[k] + power[k]
-    best, peak, guard = 0.0, first - start, max(1, reach // 16)
-    for k in range(first - start, last - start):
-        if power[k] < power[k - 1] or power[k] < power[k + 1]:
-            continue
-        low, high = max(0, k - reach), min(len(power), k + reach + 1)
-        near_low, near_high = max(0, k - guard), min(len(power), k + guard + 1)
-        around = running[high] - running[low] - running[near_high] + running[near_low]
-        prominence = power[k] * (high - low - near_high + near_low) / around
-        if prominence > best:
-            best, peak = prominence, k
-    before, top, after = math.sqrt(power[peak - 1]), math.sqrt(power[peak]), math.sqrt(power[peak + 1])
-    return start + peak + (after - before) / (2 * (2 * top - before - after)), best

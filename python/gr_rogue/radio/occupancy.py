@@ -7,53 +7,75 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 
-#: The evidence, in nats, that marks the edge of a burst.
-_EDGE_EVIDENCE = 7.0
+#: The evidence, in nats, that marks the edge of a burst, beyond what the number of tries calls for.
+_EDGE_EVIDENCE = 4.0
 
 
 @compiled
-def excess_spectrum(spectrum: NDArray[np.complex64], reach: int, noise: float) -> NDArray[np.float32]:
-    """The power above `noise` of the bins from ``-reach`` up to `reach`."""
-    excess = np.empty(2 * reach, np.float32)
-    negative = spectrum[len(spectrum) - reach :]
-    for k in range(reach):
-        excess[k] = negative[k].real ** 2 + negative[k].imag ** 2 - np.float32(noise)
-    upper = excess[reach:]
-    for k in range(reach):
-        upper[k] = spectrum[k].real ** 2 + spectrum[k].imag ** 2 - np.float32(noise)
-    return excess
+def running_power(spectrum: NDArray[np.complex64], reach: int, noise: float) -> NDArray[np.float64]:
+    """For the bins from ``-reach`` to `reach`, the power above `noise` in all those below."""
+    running, total = np.zeros(2 * reach + 1), 0.0
+    for k in range(2 * reach):
+        value = spectrum[k - reach]
+        total += value.real**2 + value.imag**2 - noise
+        running[k + 1] = total
+    return running
 
 
 @compiled
-def occupied_band(excess: NDArray[np.float32], total: float, share: float) -> tuple[int, int]:
-    """The bins that hold `share` of the `total`, with as much left out below as above.
+def occupied_band(running: NDArray[np.float64], first: int, last: int, share: float) -> tuple[int, int]:
+    """The bins that hold `share` of the power from `first` to `last`, with as much left out on each side.
 
-    Noise makes the running sum cross each limit many times. Counting the bins on either side of a limit
+    Noise makes the `running` sum cross each limit many times. Counting the bins on either side of a limit
     gives the middle of those crossings, where the first or the last would be biased.
     """
-    below, above = total * (1 - share) / 2, total * (1 + share) / 2
-    running, low, high = 0.0, 0, 1
-    for value in excess:
-        running += value
-        low += running < below
-        high += running < above
-    return low, min(max(high, low + 1), len(excess))
+    spare = (running[last] - running[first]) * (1 - share) / 2
+    below, above = running[first] + spare, running[last] - spare
+    low, high = first, first + 1
+    for k in range(np.uint64(first + 1), np.uint64(last)):
+        low += running[k] < below
+        high += running[k] < above
+    return low, max(high, low + 1)
 
 
 @compiled
-def peak_bin(excess: NDArray[np.float32], width: int) -> float:
-    """The centre of power of the strongest stretch of `width` bins."""
-    running, best, stop = 0.0, -np.inf, 0
-    for k in range(len(excess)):
-        running += excess[k] - (excess[k - width] if k >= width else 0.0)
-        if running > best:
-            best, stop = running, k + 1
+def signal_extent(running: NDArray[np.float64], spread: float) -> tuple[int, int]:
+    """The bins in which a signal can be told from noise that has this `spread` in each.
+
+    The noise in the rest would swamp the half percent of power that decides each end of a bandwidth.
+    """
+    size = len(running) - 1
+    low, high = occupied_band(running, 0, size, 0.6)
+    for _ in range(32):
+        width, before = high - low, (low, high)
+        # The longer strides reach across the nulls between sidelobes, and to FSK's other tone.
+        for stride, deviations in ((2 + width // 8, 2.0), (3 + width // 2, 2.5), (4 + 2 * width, 3.5)):
+            first, last = max(0, low - stride), min(size, high + stride)
+            least = deviations * spread * math.sqrt(stride)
+            low = first if running[low] - running[first] > least else low
+            high = last if running[last] - running[high] > least else high
+            if before != (low, high):
+                break
+        if before == (low, high):
+            break
+    margin = 1 + (high - low) // 10
+    return max(0, low - margin), min(size, high + margin)
+
+
+@compiled
+def peak_bin(running: NDArray[np.float64], low: int, high: int, width: int) -> float:
+    """The centre of power of the strongest stretch of `width` bins from `low` to `high`."""
+    best, start = -np.inf, low
+    for k in range(low, max(low, high - width) + 1):
+        power = running[min(k + width, high)] - running[k]
+        if power > best:
+            best, start = power, k
     total = moment = 0.0
-    for k in range(max(0, stop - width - width // 2), min(len(excess), stop + width // 2)):
-        weight = max(excess[k], 0.0)
+    for k in range(max(low, start - width // 2), min(high, start + width + width // 2)):
+        weight = max(running[k + 1] - running[k], 0.0)
         total += weight
         moment += weight * k
-    return moment / total
+    return moment / total if total else start
 
 
 @compiled
@@ -86,8 +108,14 @@ def amplitudes(samples: NDArray[np.complex64]) -> tuple[NDArray[np.float32], flo
 def leading_edge(sizes: NDArray[np.float32], on_power: float, noise: float, oversampling: float) -> float:
     """Where a signal begins, by Page's cumulative sum, or 0 if that is not clear."""
     signal = max(on_power - 2 * noise, 0.5 * noise)
-    limit = max((noise + signal) * noise / signal * math.log1p(signal / noise), noise + signal / 50)
-    needed = _EDGE_EVIDENCE * oversampling * noise * (noise + signal) / signal
+    limit = max((noise + signal) * noise / signal * math.log1p(signal / noise), noise + signal / 20)
+    needed = (
+        (_EDGE_EVIDENCE + math.log(1 + len(sizes) / oversampling))
+        * oversampling
+        * noise
+        * (noise + signal)
+        / signal
+    )
     total, start = 0.0, 0
     for i in range(len(sizes)):
         total += sizes[i] ** 2 - limit

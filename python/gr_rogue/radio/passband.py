@@ -35,8 +35,8 @@ def passband(
     groups: NDArray[np.void],
     leader: int,
     finished: NDArray[np.void],
-) -> tuple[float, float, float, bool]:
-    """The edges of a burst's band, the floor's mean gain while it lasted, and whether it clipped.
+) -> tuple[float, float, float, bool, bool]:
+    """The edges of a burst's band, the floor's gain, whether it clipped, and whether it paused.
 
     The edges are in bins, and may lie beyond the ends of the spectrum.
     """
@@ -53,12 +53,19 @@ def passband(
         lowest, highest = _room(burst, other, lowest, highest)
 
     spectrum = np.zeros(bins, np.float32)
-    gain, clipped_samples = 0.0, 0
+    gain, clipped_samples, least_on, most_on = 0.0, 0, np.inf, 0.0
     for row in range(start, stop):
         gain += gains[row] / (stop - start)
         clipped_samples += clipped[row]
+        on = (abs(cells[row, low:high].sum()) / (high - low) - 1) * gains[row]
+        most_on = max(most_on, on)
+        if start < row < stop - 1:
+            least_on = min(least_on, on)
         for k in range(bins):
             spectrum[k] += abs(cells[row, k]) - np.float32(1)
+    # A loud burst splatters or compresses the receiver, so the noise is best read before it.
+    if start >= 3 and gains[start - 3] and gains[start - 2]:
+        gain = min(gains[start - 3], gains[start - 2])
     total = spectrum[low:high].sum()
     below = above = True
     while below or above:
@@ -72,4 +79,10 @@ def passband(
         above = above and over > least and high < highest
         low, high = low - width * below, high + width * above
     margin = 0.5 + (high - low) / 6
-    return max(low - margin, lowest), min(high + margin, highest), gain, clipped_samples > (stop - start) // 2
+    return (
+        max(low - margin, lowest),
+        min(high + margin, highest),
+        gain,
+        clipped_samples > (stop - start) // 2,
+        least_on < most_on / 20,
+    )

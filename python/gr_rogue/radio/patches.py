@@ -110,7 +110,7 @@ def _fit(cells: Cells, seed: np.void, level: float, gap_rows: int, patch: np.voi
 
 
 @compiled
-def _claim(cells: Cells, noise: NDArray[np.float32], patch: np.void) -> None:
+def _claim(cells: Cells, gains: NDArray[np.float32], noise: NDArray[np.float32], patch: np.void) -> None:
     """Claim the patch, and note its power, weighted towards the rows where it is on."""
     total = squares = 0.0
     for row in range(patch.start, patch.stop):
@@ -118,14 +118,15 @@ def _claim(cells: Cells, noise: NDArray[np.float32], patch: np.void) -> None:
         for k in range(np.uint64(patch.low), np.uint64(patch.high)):
             power += (cells[row, k] - np.float32(1)) * noise[k] if cells[row, k] > 0 else np.float32(0)
             cells[row, k] = -abs(cells[row, k])
-        total += max(power, 0.0)
-        squares += max(power, 0.0) ** 2
+        total += max(power, 0.0) * gains[row]
+        squares += (max(power, 0.0) * gains[row]) ** 2
     patch.power = squares / total if total else 0.0
 
 
 @compiled
 def grow_patches(
     cells: Cells,
+    gains: NDArray[np.float32],
     noise: NDArray[np.float32],
     seeds: NDArray[np.void],
     order: NDArray[np.int64],
@@ -144,7 +145,7 @@ def grow_patches(
         mean = _unclaimed_mean(cells, max(seed.start, 0), seed.stop, seed.low, seed.high)
         if mean > seed.least:
             _fit(cells, seed, mean - 1, gap_rows, patches[count])
-            _claim(cells, noise, patches[count])
+            _claim(cells, gains, noise, patches[count])
             count += 1
     for i in range(1, count):
         spare[0], j = patches[i], i

@@ -12,6 +12,7 @@ from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.carriers import Carrier, find_carriers
 from gr_rogue.radio.floor import Cells, Floor
 from gr_rogue.radio.grid import Grid
+from gr_rogue.radio.packets import split_packets
 from gr_rogue.radio.rows import RowMaker
 from gr_rogue.radio.tape import FLAT_SHARE, Tape
 from gr_rogue.radio.waterfall import Outline, Waterfall, held_rows
@@ -177,14 +178,13 @@ class Stream:
         self.levels.noise += heard * floor.noise_power
         self.levels.clipped_samples += sum(clipped.tolist())
 
-        bursts = [
-            self._cut(outline, floor)
-            for outline in outlines
-            if outline.continuous
-            or not any(
-                c.overlaps(outline.low, outline.high) and outline.power < c.power for c, _ in self._carriers
-            )
-        ]
+        bursts = []
+        for outline in outlines:
+            if outline.continuous:
+                bursts.append(self._cut(outline, floor))
+            elif not any(carrier.explains(outline) for carrier, _ in self._carriers):
+                burst = self._cut(outline, floor)
+                bursts += split_packets(burst) if outline.pauses else [burst]
         mean = self._rows.take_mean()
         if heard == self.grid.step_rows:
             self.band.means.append(mean)
@@ -221,7 +221,7 @@ class Stream:
     def _cut_carrier(self, carrier: Carrier, start: int, floor: Floor) -> Burst:
         low, high = carrier.low, carrier.high
         outline = Outline(
-            start, self._rows_done, low, high, (low - 1, high + 1), carrier.power, 1.0, False, False, True
+            start, self._rows_done, low, high, (low - 1, high + 1), carrier.power, 1.0, continuous=True
         )
         burst = self._cut(outline, floor)
         burst.noise_density_db = 10 * math.log10(carrier.noise / (high - low) / self.grid.samp_rate)

@@ -36,9 +36,10 @@ class Outline(NamedTuple):
     power: float
     #: The gain of the floor while it lasted.
     gain: float
-    clipped: bool
-    cut_short: bool
-    continuous: bool
+    clipped: bool = False
+    pauses: bool = False
+    cut_short: bool = False
+    continuous: bool = False
 
 
 def held_rows(grid: Grid) -> int:
@@ -132,9 +133,11 @@ class Waterfall:
         grid, tape = self._grid, self._tape
         cells = self._cells[: self._rows]
         order = np.argsort(seeds["rank"])
-        count = grow_patches(cells, floor.noise, seeds, order, grid.bridge_rows // 3, self._patches)
+        count = grow_patches(
+            cells, self._gains, floor.background, seeds, order, grid.bridge_rows // 3, self._patches
+        )
         scene = Scene(
-            cells, self._clipped, floor.noise, tape.pool, tape.slots, self._origin * grid.row_samples,
+            cells, self._clipped, floor.background, tape.pool, tape.slots, self._origin * grid.row_samples,
             max(0, tape.first_sample // grid.row_samples - self._origin), grid.frames, grid.bin_hz, grid.bridge_rows,
         )  # fmt: skip
         patches, groups = self._patches[:count], self._groups[:count]
@@ -144,7 +147,7 @@ class Waterfall:
     def _outline(self, groups: NDArray[np.void], leader: int, last: bool) -> Outline:
         grid = self._grid
         start, stop, low, high, _, _, power, _ = groups[leader].item()
-        *band, gain, clipped = passband(
+        *band, gain, clipped, pauses = passband(
             self._cells, self._gains, self._clipped, grid.frames, groups, leader, self._finished
         )
         from_start = self._origin + start <= 1 or not self._gains[max(start - 2, 0) : start].all()
@@ -160,7 +163,7 @@ class Waterfall:
         continuous = unfinished or resumed or lasting
         cut_short = (from_start or to_end) and not continuous
         return Outline(
-            start, stop, low, high, (band[0], band[1]), power, gain, clipped, cut_short, continuous
+            start, stop, low, high, (band[0], band[1]), power, gain, clipped, pauses, cut_short, continuous
         )
 
     def _remember(
