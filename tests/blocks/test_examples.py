@@ -12,21 +12,18 @@ from pathlib import Path
 
 import pytest
 import yaml
-from household import table
-from mosquitto_broker import Mosquitto, wait_until
-from rtl_tcp_server import RtlTcpServer
 
 from gr_rogue import blocks
 from gr_rogue.cli import main
 from gr_rogue.errors import RogueError
+from household import table
+from mosquitto_broker import Mosquitto, wait_until
+from rtl_tcp_server import RtlTcpServer
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
 
-pytestmark = [
-    pytest.mark.skipif(not shutil.which("grcc"), reason="GRC is not installed"),
-    pytest.mark.xdist_group("examples"),
-]
+pytestmark = pytest.mark.skipif(not shutil.which("grcc"), reason="GRC is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +58,7 @@ def true_rogues(folder):
 @contextmanager
 def running(folder, name, *words, **environment):
     """Run an example meanwhile. It must then end cleanly, by itself or when asked."""
-    environment = os.environ | {"XDG_STATE_HOME": str(folder), "HOME": str(folder)} | environment
+    environment = os.environ | {"XDG_STATE_HOME": str(folder), "XDG_CONFIG_HOME": str(folder)} | environment
     command = [sys.executable, f"{name}.py", *words]
     with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -133,9 +130,31 @@ def stored(site):
         return []
 
 
-def test_live_gives_verdicts_beside_its_window(folder, display):
-    with (
-        RtlTcpServer(speed=30) as radio,
-        running(folder, "live", "--device", radio.device, DISPLAY=display) as process,
-    ):
-        assert json.loads(process.stdout.readline())["rogue"]
+# Verdicts take minutes of real time, so this works the controls as soon as a burst has been heard.
+OPERATOR = """
+import sys
+from PyQt5 import Qt
+from live import live
+
+application = Qt.QApplication([])
+graph = live(device=sys.argv[1])
+graph.start()
+graph.show()
+while not graph.listener.observations:
+    application.processEvents(Qt.QEventLoop.WaitForMoreEvents)
+graph.set_threshold(2.0)
+graph.set_model("town/model.npz")
+graph.set_center_hz(868e6)
+while graph.listener.tuning.center_hz != 868e6:
+    application.processEvents(Qt.QEventLoop.WaitForMoreEvents)
+graph.stop()
+graph.wait()
+print("retuned")
+"""
+
+
+def test_live_hears_a_radio_and_follows_its_controls(folder, display):
+    pytest.importorskip("PyQt5")
+    (folder / "operate.py").write_text(OPERATOR)
+    with RtlTcpServer() as radio, running(folder, "operate", radio.device, DISPLAY=display) as process:
+        assert "retuned" in process.communicate()[0]
