@@ -6,6 +6,7 @@ import ipaddress
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, request, session
+from flask.sessions import SecureCookieSessionInterface
 
 LEAST_TOKEN_LENGTH = 16
 
@@ -26,6 +27,12 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+class _Cookies(SecureCookieSessionInterface):
+    def get_cookie_secure(self, app: Flask) -> bool:
+        # Behind a proxy that adds TLS, only the browser knows of it.
+        return (request.origin or "").startswith("https:")
 
 
 def guard(app: Flask, token: str | None) -> None:
@@ -61,6 +68,7 @@ def guard(app: Flask, token: str | None) -> None:
     # Cookies outlive a restart, and not a change of token. A browser sends them to every port of a
     # host, so each token's cookie has a name of its own.
     secret = hashlib.pbkdf2_hmac("sha256", token.encode(), b"gr-rogue page", 100_000, 36)
+    app.session_interface = _Cookies()
     app.config.update(
         SECRET_KEY=secret[:32],
         SESSION_COOKIE_NAME=f"gr-rogue-{secret[32:].hex()}",

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,9 @@ def create_app(site: Path, *, token: str | None = None) -> Flask:
     app.register_error_handler(RogueError, _failure)
     evidence, actions = Evidence(), Actions(site)
     views = whole_site_views(evidence)
+    # A damaged model must not keep away the page from which another can be restored.
+    with _reading(site) as store, suppress(InputError):
+        evidence.prepare(store)
 
     @app.get("/")
     def page() -> Response:

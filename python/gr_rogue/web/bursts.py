@@ -63,8 +63,8 @@ def picture(store: Store, span: str) -> View:
 
 def _flagged(store: Store, start: float) -> list[View]:
     """The suspects heard since `start`. The picture marks each, even if its sample has missed them."""
-    query = """SELECT emitter, name, kind, carrier_hz, max(first_seen, ?1) AS since FROM alerts
-        JOIN emitters USING (emitter) LEFT JOIN names USING (emitter)
+    query = """SELECT emitter, name, kind, carrier_hz, max(first_seen, ?1) AS since, last_seen AS until
+        FROM alerts JOIN emitters USING (emitter) LEFT JOIN names USING (emitter)
         WHERE state != 'closed' AND last_seen >= ?1 ORDER BY kind DESC, time DESC"""
     return list(store.records(dict, query, start))
 

@@ -42,6 +42,11 @@ class Evidence:
         self._model: tuple[int | None, Model | None] = None, None
         self._places: tuple[object, Places] | None = None
 
+    def prepare(self, store: Store) -> None:
+        """Load and learn now what the first view of an emitter would have to wait for."""
+        for emitter in store.column("SELECT emitter FROM emitters LIMIT 1"):
+            self.emitter(store, emitter, brief=True)
+
     def emitter(self, store: Store, spelled: str, *, brief: bool = False) -> View:
         """All about one emitter. A `brief` view leaves out its bursts, its clips and its region."""
         [emitter] = read_emitters(store, "emitter = ?", find_emitter(store, spelled))

@@ -9,7 +9,6 @@ from pathlib import Path
 import waitress
 
 from gr_rogue.errors import InputError, RogueError
-from gr_rogue.site.store import Store
 from gr_rogue.web.access import LEAST_TOKEN_LENGTH, is_loopback
 from gr_rogue.web.app import MOST_REQUEST_BYTES, create_app
 
@@ -31,10 +30,10 @@ def serve(site: Path, *, host: str, port: int, token: str | None, announce: Call
             f"a token is one line of at least {LEAST_TOKEN_LENGTH} ASCII characters,"
             " such as `openssl rand -hex 16` makes"
         )
-    Store(site).close()
+    app = create_app(site, token=token)
     with _listen(host, port) as listening:
         server = waitress.create_server(
-            create_app(site, token=token),
+            app,
             sockets=[listening],
             threads=_THREADS,
             max_request_body_size=MOST_REQUEST_BYTES,

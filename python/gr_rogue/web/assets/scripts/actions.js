@@ -15,7 +15,10 @@ export const notices = () => h("div.notices", { role: "status" }, notice && h("p
 function tell(text, tone, ms) {
   notice = { text, tone };
   clearTimeout(expiry);
-  expiry = setTimeout(() => ((notice = null), redraw()), ms);
+  expiry = setTimeout(() => {
+notice = null;
+redraw();
+}, ms);
   redraw();
 }
 
@@ -75,11 +78,8 @@ export function nameField(row, onleave = (input) => input.blur()) {
   };
   const onkeydown = (event) => {
     if (event.key === "Escape") event.target.value = event.target.defaultValue;
-    if (event.key === "Escape" || (event.key === "Enter" && !event.isComposing)) {
-      event.stopPropagation();
-      onleave(event.target);
-    }
+    if (event.key === "Escape" || (event.key === "Enter" && !event.isComposing)) onleave(event.target);
   };
-  const looks = { placeholder: "Add a name", "aria-label": `Name of ${row.emitter}`, maxlength: 100, autocomplete: "off" };
+  const looks = { placeholder: "Add name", "aria-label": `Name of ${row.emitter}`, maxlength: 100, autocomplete: "off" };
   return h("input.name", { value: row.name ?? "", onchange, onkeydown, ...looks });
 }

@@ -10,7 +10,7 @@ export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const hasProperties = rest[0]?.constructor === Object;
   const properties = { ...(hasProperties ? rest.shift() : {}) };
-  properties.class = [...classes, properties.class].filter(Boolean).join(" ") || null;
+  properties.class = [...classes, properties.class].flat().filter(Boolean).join(" ") || null;
   return new Description(tag, properties, rest);
 }
 
@@ -35,7 +35,8 @@ export function render(parent, ...children) {
       nodes.push(node);
     });
   });
-  for (const node of spare.values()) node.remove();
+  const kept = new Set(nodes);
+  for (const node of [...parent.childNodes]) if (!kept.has(node)) node.remove();
   arrange(parent, nodes);
 }
 

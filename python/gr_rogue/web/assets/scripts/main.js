@@ -47,7 +47,7 @@ function freshness(site) {
   if (!site.clock) return badge("known", "No data yet");
   const title = `The latest data is from ${format.fullTime(site.clock)}`;
   const isRecent = isLive && Math.abs(connection.server.now - site.clock) < 2 * site.window_s + 60;
-  return isRecent ? badge("approved", "Live", title) : badge("known", `${isLive ? "Data" : "Report"} to ${format.moment(site.clock)} UTC`, title);
+  return isRecent ? badge("approved", "Live", title) : badge("known", h("span", h("span.roomy", isLive ? "Data to " : "Report to "), `${format.moment(site.clock)} UTC`), title);
 }
 
 function exportMenu() {

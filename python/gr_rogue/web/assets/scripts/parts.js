@@ -44,7 +44,10 @@ export function button(text, onclick, { symbol, ...properties } = {}) {
 /** A row of choices, each [value, text, amount], of which one is `chosen`. */
 export function choices(label, options, chosen, choose) {
   const option = ([value, text, amount]) => {
-    const onclick = () => (choose(value), redraw());
+    const onclick = () => {
+ choose(value);
+ redraw();
+};
     const properties = { key: value, type: "button", "aria-pressed": value === chosen, onclick };
     return h("button", properties, text, amount !== undefined && h("span.amount", format.count(amount)));
   };

@@ -7,9 +7,9 @@ import * as format from "page/format.js";
 import { emitterName, hidden, table } from "page/parts.js";
 
 // Habits differ by factors, so all but the carrier are placed by their logarithm. The least span keeps
-// a difference too small to matter from filling the strip.
+// a difference too small to matter from filling the strip, and the reach keeps other bands off it.
 const FEATURES = [
-  { title: "Carrier", field: "carrier_hz", write: format.carrier, warp: (hz) => hz, leastSpan: 100e3 },
+  { title: "Carrier", field: "carrier_hz", write: format.carrier, warp: (hz) => hz, leastSpan: 100e3, reach: 5e6 },
   { title: "Bandwidth", field: "bandwidth_hz", write: format.hertz },
   { title: "Symbol rate", field: "symbol_rate", write: format.baud },
   { title: "Burst length", field: "duration_s", write: format.span },
@@ -18,7 +18,8 @@ const FEATURES = [
 /** A value this many times above or below that of every similar device is pointed out. */
 const NOTABLE_RATIO = 1.4;
 
-function strip({ title, field, warp = Math.log, leastSpan = Math.log(4) }, own, nearest, others) {
+function strip({ title, field, warp = Math.log, leastSpan = Math.log(4), reach = Infinity }, own, nearest, baseline) {
+  const others = baseline.filter((row) => Math.abs(row[field] - own[field]) < reach);
   const values = (rows) => rows.filter((row) => row[field] !== null).map((row) => warp(row[field])).filter(Number.isFinite);
   const [low, high] = extent(values([own, ...nearest, ...others]));
   const at = (value) => Math.round(SIZE * (0.5 + (value - (low + high) / 2) / Math.max(high - low, leastSpan)));
@@ -44,7 +45,7 @@ export function comparison(own, nearest, everyone) {
   const others = everyone.filter((row) => row !== own && ["known", "approved", "learning"].includes(row.standing));
   const theirs = (row, rank) => ({
     title: emitterName(row),
-    class: `number ${rank ? "wide" : ""}`,
+    class: ["number", rank > 0 && "wide"],
     cell: (feature) => feature.write(row[feature.field]),
   });
   const columns = [

@@ -56,7 +56,7 @@ export function plan(listeners, emitters) {
   const crowding = [listeners.length > MOST_NAMED_LISTENERS && "many-listeners", emitters.length > MOST_NAMED_EMITTERS && "many-emitters"];
   return h(
     "div.plan",
-    { class: crowding.filter(Boolean).join(" ") },
+    { class: crowding },
     canvas(`A plan of ${format.plural(listeners.length, "listener")}`, path("grid", lines.map((line) => `M${line} 0V${SIZE}M0 ${SIZE - line}H${SIZE}`)), emitters.map(region)),
     h("div", listeners.map(listener)),
     h("div", emitters.map(emitter)),

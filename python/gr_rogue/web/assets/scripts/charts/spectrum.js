@@ -11,6 +11,7 @@ const HEIGHT_PX = 320;
 const LEAST_PANEL_PX = 110;
 const TAG_PX = 19;
 const MOST_PANELS = 5;
+const MOST_BOLD_MARKS = 2500;
 const LEVELS = 4;
 /** Carriers this far apart are on different bands, which get a panel each. */
 const BAND_GAP_HZ = 3e6;
@@ -48,7 +49,7 @@ function panel({ marks, suspects, x, band, heightPx, hasTimes }) {
   const strokes = (chosen) => chosen.map((mark) => `M${across(x, mark.time)} ${down(y, mark.carrier)}H${across(x, mark.time + mark.duration)}`);
   const ofTone = (tone) => path(`marks ${tone}`, strokes(marks.filter((mark) => mark.tone === tone)));
   const trails = (kind) =>
-    path(`trail ${kind}`, suspects.filter((it) => it.kind === kind).map((it) => `M${across(x, it.since)} ${down(y, it.carrier_hz)}H${SIZE}`));
+    path(`trail ${kind}`, suspects.filter((it) => it.kind === kind).map((it) => `M${across(x, it.since)} ${down(y, it.carrier_hz)}H${across(x, it.until)}`));
   const pointedAt = (event) => nearestTo(event, marks, (mark) => [SIZE * x.at(mark.time), SIZE * (1 - y.at(mark.carrier))], 12);
   return plot({
     label: `${format.plural(marks.length, "burst")} from ${format.carrier(band[0])} to ${format.carrier(band[1])}, with ${format.plural(suspects.length, "flagged emitter")}`,
@@ -96,7 +97,7 @@ export function spectrum(picture) {
   });
   return h(
     "div.chart.spectrum",
-    { class: picture.flagged.length ? "tagged" : null },
+    { class: [picture.flagged.length && "tagged", marks.length < MOST_BOLD_MARKS && "sparse"] },
     h("div.unit", "MHz"),
     panels,
     legend(["rogue", "Rogue"], ["review", "For review"], ["ramp", `Others, ${format.fixed(weak, 0)} to ${format.dbfs(strong)}`], picture.is_sample && [null, "Busy stretches are sampled"]),

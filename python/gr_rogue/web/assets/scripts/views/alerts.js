@@ -26,7 +26,17 @@ function buttons(alert) {
   );
 }
 
-export function alertItem(alert) {
+/** The sentences of an alert's reason, the weightiest first. What follows a semicolon is context. */
+export function findings(alert) {
+  if (!alert.emitter) return [h("p", alert.reason)];
+  return format.sentence(alert.reason).split(/\. (?=[A-Z])/).map((text) => {
+    const [finding, context] = text.split(/(?=; the )/, 2);
+    return h("p", finding, context && h("span.context", text.slice(finding.length)));
+  });
+}
+
+/** An alert in a list, with at most `mostFindings` of its findings. */
+export function alertItem(alert, mostFindings) {
   const subject = alert.emitter ? emitterName(alert) : h("a.emitter", { href: link("listeners") }, h("bdi", alert.listener));
   const details = [alert.carrier_hz != null && format.carrier(alert.carrier_hz), alert.score !== null && `score ${format.score(alert.score)}`, time(alert.time)];
   return h(
@@ -42,7 +52,7 @@ export function alertItem(alert) {
         alert.state !== "open" && badge("known", format.sentence(alert.state)),
         h("span.details", details.filter(Boolean).map((detail) => h("span", detail))),
       ),
-      h("p", alert.emitter ? format.sentence(alert.reason) : alert.reason),
+      findings(alert).slice(0, mostFindings),
     ),
     isLive && alert.state !== "closed" && buttons(alert),
   );
@@ -69,7 +79,7 @@ export function draw(site) {
         choices("Which alerts", [...options, ["closed", "Closed", closed_count]], filter, (name) => (filter = name)),
         isLive && open.length > 1 && button(`Acknowledge ${format.count(open.length)}`, () => acknowledge(open)),
       ),
-      h("ul.alerts", { "data-list": list.name }, alerts.slice(0, list.shown).map(alertItem)),
+      h("ul.alerts", { "data-list": list.name }, alerts.slice(0, list.shown).map((alert) => alertItem(alert))),
       !alerts.length && (filter === "unresolved" ? allClear(site) : empty("calm", "None", `The site has no ${filter} alert.`)),
       list.footer(alerts.length),
       isCut && h("footer", h("span.note", "The export of alerts has the older ones.")),

@@ -12,6 +12,7 @@ import { icon } from "page/icons.js";
 import { badge, button, card, empty, facts, meter, standing, time, withView } from "page/parts.js";
 import { emitterLink, link } from "page/route.js";
 import { isLive, view } from "page/source.js";
+import { findings } from "page/views/alerts.js";
 import { list, remember, tableLink } from "page/views/emitters.js";
 
 const WINDOWS = 12;
@@ -40,7 +41,7 @@ export const keys = {
 function ignoreLink({ carrier_hz, bandwidth_hz }) {
   const half = Math.max(bandwidth_hz, LEAST_IGNORED_HZ) / 2;
   const [low, high] = [carrier_hz - half, carrier_hz + half].map((hz) => `${(hz / 1e6).toFixed(3)}M`);
-  return h("a.button", { href: link("models", { low, high }) }, "Ignore range…");
+  return h("a.button.roomy", { href: link("models", { low, high }) }, "Ignore range…");
 }
 
 function heading(row, detail) {
@@ -76,7 +77,7 @@ function heading(row, detail) {
 function reason(alert) {
   const raised = h("span.note", `${alert.kind === "rogue" ? "Flagged" : "Sent to review"} `, time(alert.time));
   const state = alert.state !== "open" && badge("known", format.sentence(alert.state));
-  return h("div.reason", { key: alert.id, class: `${alert.kind} ${alert.state}` }, icon(alert.kind), h("div", h("p", format.sentence(alert.reason)), raised, state));
+  return h("div.reason", { key: alert.id, class: `${alert.kind} ${alert.state}` }, icon(alert.kind), h("div", findings(alert), raised, state));
 }
 
 function whereabouts(row, { location: place, power_db, is_brief }) {
@@ -93,9 +94,10 @@ function whereabouts(row, { location: place, power_db, is_brief }) {
   });
   const listeners = (view("listeners")?.rows ?? []).filter(hasPosition).map(hearing);
   const kind = ["rogue", "review"].includes(row.standing) ? row.standing : "accent";
-  const key = legend([kind, "Estimate"], [`wash ${kind}`, is_brief ? "90% circle" : "90% region"], ["square", "Hears it, dBFS"], ["square deaf", "Does not"]);
-  const note = `${format.fixed(place.latitude, 5)}, ${format.fixed(place.longitude, 5)}, within ${format.metres(place.radius_m)} with 90% probability`;
-  return card({ title: "Location", note }, h("div.chart", plan(listeners, [{ ...row, ...place, kind }]), key));
+  const key = legend([kind, "Estimate"], [`wash ${kind}`, is_brief ? "90% circle" : "90% region"], ["square deaf", "Does not hear it"]);
+  const note = `Within ${format.metres(place.radius_m)}, with 90% probability`;
+  const where = h("footer", h("span.note", "Latitude, longitude"), h("code", `${place.latitude.toFixed(4)}, ${place.longitude.toFixed(4)}`));
+  return card({ title: "Location", note }, h("div.chart", plan(listeners, [{ ...row, ...place, kind }]), key), where);
 }
 
 function hearers({ power_db }) {

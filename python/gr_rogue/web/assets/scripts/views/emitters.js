@@ -125,7 +125,7 @@ function columns(threshold) {
     sortable("Score", "score", score, "number score roomy"),
     sortable("Carrier", "carrier_hz", (row) => format.carrier(row.carrier_hz), "number"),
     sortable("Keying", "modulation", format.modulation, "wide"),
-    sortable("Rate", "symbol_rate", (row) => format.baud(row.symbol_rate), "number wide"),
+    sortable("Rate", "symbol_rate", (row) => format.baud(row.symbol_rate), "number widest"),
     sortable("Burst", "duration_s", (row) => format.span(row.duration_s), "number roomy"),
     sortable("Period", "period_s", (row) => format.span(row.period_s), "number roomy"),
     sortable("Strongest", "strongest", (row) => h("bdi", row.strongest), "wide"),
@@ -138,8 +138,15 @@ function toolbar(found) {
   const amount = (word) => found.filter((row) => row.standing === word).length;
   const options = RANKS.filter((word) => amount(word) || word === state.filter).map((word) => [word, format.sentence(word), amount(word)]);
   const choose = (word) => history.replaceState(null, "", link("emitters", { standing: word }));
-  const oninput = (event) => ((state.search = event.target.value), redraw());
-  const onkeydown = (event) => ["Enter", "ArrowDown"].includes(event.key) && (event.preventDefault(), event.stopPropagation(), focusRow(0));
+  const oninput = (event) => {
+state.search = event.target.value;
+redraw();
+};
+  const onkeydown = (event) => {
+if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+event.preventDefault();
+focusRow(0);
+};
   const looks = { type: "search", placeholder: "Name, carrier, listener…", "aria-label": "Search the emitters" };
   return h(
     "header",

@@ -66,7 +66,7 @@ function listenerTable(rows) {
     { title: "Clock", class: "number roomy", cell: (row) => format.span(row.clock_error_s, 2) },
     { title: "Tuning", class: "number roomy", cell: (row) => `${format.fixed(row.frequency_error_ppm, 1)} ppm` },
     { title: "Spool", class: "number wide", cell: (row) => format.bytes(row.status?.spool_bytes) },
-    { title: "Observations", class: "number wide", cell: (row) => format.count(row.observations) },
+    { title: "Observations", class: "number widest", cell: (row) => format.count(row.observations) },
   ];
   return table(columns, faultyFirst(rows), (row) => ({ key: row.listener }));
 }
@@ -77,6 +77,6 @@ export function draw(site) {
   const hint = empty("place", "No listener has a position", "Start each with ", h("code", "--position LAT,LON"), ". Three are enough to locate an emitter.");
   return [
     card({ title: "Health", note: "Errors of clock and tuning are relative to the other listeners, and the hub corrects for them." }, body, unused && h("footer", h("span.note", unused))),
-    h("div.large-plan", planCard() ?? (view("listeners") && card({ title: "Plan" }, hint))),
+    planCard() ?? (view("listeners") && card({ title: "Plan" }, hint)),
   ];
 }

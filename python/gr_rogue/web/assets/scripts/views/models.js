@@ -28,7 +28,7 @@ function modelTable(site, rows) {
   const columns = [
     { title: "Model", cell: (row) => h("strong", row.number) },
     { title: "Learned up to", cell: (row) => time(row.time) },
-    { title: "Emitters", class: "number", cell: (row) => format.count(row.emitters) },
+    { title: "Emitters", cell: (row) => format.count(row.emitters) },
     { title: "Flags", class: "roomy", cell: (row) => (row.small_site ? "Any stranger" : "Strange habits") },
     { title: "Bands", class: "wide", cell: (row) => (row.bands.length ? row.bands.map(band) : format.UNKNOWN) },
     { title: hidden("State"), class: "number", cell: (row) => (isActive(row) ? badge("approved", "Active") : isLive && button("Restore", () => restore(row))) },
@@ -38,10 +38,10 @@ function modelTable(site, rows) {
 
 function modelCard(site, rows) {
   const { is_retraining, retraining_error } = connection.server;
-  const properties = { class: `primary ${is_retraining ? "busy" : ""}`, disabled: is_retraining || !site.emitters };
+  const properties = { class: ["primary", is_retraining && "busy"], disabled: is_retraining || !site.emitters };
   return card(
     {
-      title: "Models",
+      title: "Trained models",
       note: "The baseline never adapts by itself, since a patient rogue would be absorbed. Retrain after approving new devices.",
       tools: isLive && button(is_retraining ? "Retraining…" : "Retrain", () => retrain(site), properties),
     },

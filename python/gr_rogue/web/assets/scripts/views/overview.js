@@ -66,7 +66,7 @@ function urgentAlerts(site) {
   const tools = total > 0 && h("a.more", { href: link("alerts") }, total > list.shown ? `All ${format.count(total)}` : "All alerts", icon("next"));
   const body = withView("alerts", ({ unresolved }) => {
     const alerts = list.steady(byUrgency(unresolved)).slice(0, list.shown);
-    return alerts.length ? h("ul.alerts", { "data-list": list.name }, alerts.map(alertItem)) : allClear(site);
+    return alerts.length ? h("ul.alerts", { "data-list": list.name }, alerts.map((alert) => alertItem(alert, 1))) : allClear(site);
   });
   return card({ title: "Open alerts", tools }, body);
 }
@@ -81,5 +81,7 @@ function bursts() {
 export function draw(site) {
   const plan = planCard();
   const health = card({ title: "Listener health", tools: h("a.more", { href: link("listeners") }, "Details", icon("next")) }, healthList());
-  return [learningBanner(site), baselineBanner(site), tiles(site), h("div.columns", h("div.stack", urgentAlerts(site), bursts()), h("div.stack", plan, health))];
+  // With no plan to stand beside, the bursts take the whole width.
+  const columns = h("div.columns", h("div.stack", urgentAlerts(site), plan && bursts()), h("div.stack", plan, health));
+  return [learningBanner(site), baselineBanner(site), tiles(site), columns, !plan && bursts()];
 }

@@ -1,0 +1,153 @@
+"""How long each view of the live page takes in Chromium, on a site of 2,000 emitters.
+
+    .venv/bin/python benchmarks/page.py SITE [--observations 10000000]
+
+SITE is made if it does not exist (about 2 GB): a hub runs on a simulated town, and its past is then
+repeated until it holds enough observations. The peer is what a general dashboard would run on the
+same database: one SQL query that bins the last day's observations by time and carrier.
+"""
+
+import argparse
+import logging
+import math
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from urllib.request import urlopen
+
+from playwright.sync_api import Browser, sync_playwright
+
+from gr_rogue.simulation import Town, load_scenario, observe
+from gr_rogue.site.hub import Hub
+from gr_rogue.site.state import SiteState
+from gr_rogue.site.store import Store
+
+PROGRAM = [sys.executable, str(Path(__file__).parents[1] / "apps" / "gr-rogue")]
+OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+TOWN_S = 2400
+REPEATS = 5
+LOADED = "main[aria-busy=false]"
+PEER_QUERY = """SELECT CAST(time / 288 AS INT), CAST(carrier_hz / 5e3 AS INT), max(power_db) FROM observations
+    WHERE time > (SELECT max(time) FROM observations) - 86400 GROUP BY 1, 2"""
+
+
+def build_site(site: Path, observations: int) -> None:
+    town = Town(load_scenario("town", seed=7, civilians=2000, duration_s=TOWN_S, arrival_s=1200))
+    with closing(Hub(site, learn_s=1200)) as hub:
+        for heard in observe(town):
+            hub.push(heard.reports)
+        hub.flush()
+    with Store(site) as store, store.transaction():
+        state = SiteState.of(store)
+        copies = math.ceil(observations / state.observations)
+        for table, id in (("observations", "id"), ("assignments", "observation"), ("statuses", "id")):
+            repeat_rows(store, table, id, state.last_id, copies)
+        repeat_rows(store, "feature_rows", "id", store.scalar("SELECT max(id) FROM feature_rows"), copies)
+        added_s = (copies - 1) * TOWN_S
+        store.execute("UPDATE emitters SET last_seen = last_seen + ?", (added_s,))
+        store.execute("UPDATE listeners SET last_heard = last_heard + ?", (added_s,))
+        state.clock += added_s
+        state.observations *= copies
+        state.last_id = state.checkpoint_id = state.last_id * copies
+        state.save(store)
+
+
+def repeat_rows(store: Store, table: str, id: str, last_id: int, copies: int) -> None:
+    shifted = {id: f"{id} + ?1 * {last_id}", "time": f"time + ?1 * {TOWN_S}"}
+    names = store.column("SELECT name FROM pragma_table_info(?)", table)
+    columns = ", ".join(shifted.get(name, name) for name in names)
+    query = f"INSERT OR IGNORE INTO {table} SELECT {columns} FROM {table} WHERE {id} <= {last_id}"
+    store.executemany(query, [(copy,) for copy in range(1, copies)])
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def load_s(browser: Browser, url: str, button: str | None = None) -> float:
+    """Open `url` in a new tab and time it until all is painted; or time a press of `button` after that."""
+    painted = f"""async () => {{
+        do await new Promise(requestAnimationFrame); while (!document.querySelector("{LOADED}"));
+        await new Promise(requestAnimationFrame);
+        return performance.now() / 1000;
+    }}"""
+    with closing(browser.new_page(viewport={"width": 1440, "height": 900})) as page:
+        page.goto(url, wait_until="commit")
+        loaded_s = page.evaluate(painted)
+        if button is None:
+            return loaded_s
+        pressed_s = page.get_by_role("button", name=button).evaluate(
+            "it => (it.click(), performance.now() / 1000)"
+        )
+        return page.evaluate(painted) - pressed_s
+
+
+def show(name: str, measure: Callable[[], float], peer_s: float) -> None:
+    times = [measure() for _ in range(REPEATS)]
+    median = statistics.median(times)
+    print(f"{name:26} {median:6.2f} s {max(times):6.2f} s {peer_s / median:9.0f}×", flush=True)
+
+
+def measure_site(site: Path, url: str, browser: Browser) -> None:
+    with Store(site) as store:
+        counts = [store.scalar(f"SELECT count(*) FROM {table}") for table in ("emitters", "observations")]
+        rogue = store.scalar("SELECT emitter FROM alerts WHERE kind = 'rogue'")
+        slowest = store.scalar("SELECT emitter FROM emitters ORDER BY transmissions")
+        peer_s = timed(lambda: store.execute(PEER_QUERY).fetchall())
+    print(f"{counts[0]:,} emitters, {counts[1]:,} observations; the peer's query takes {peer_s:.1f} s")
+    print(f"{'view':26} {'median':>8} {'worst':>8} {'peer/ours':>10}")
+    views = (
+        "overview",
+        "alerts",
+        "emitters",
+        f"emitter?id={rogue}",
+        f"emitter?id={slowest}",
+        "listeners",
+        "models",
+    )
+    for view in views:
+        show(view, partial(load_s, browser, f"{url}#/{view}"), peer_s)
+    show("bursts of 24 h", partial(load_s, browser, url, "24 h"), peer_s)
+    show("/metrics", lambda: timed(lambda: urlopen(f"{url}metrics").read()), peer_s)
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.html")
+        written_s = timed(lambda: subprocess.run([*PROGRAM, "report", site, "-o", report], check=True))
+        show("opening the report", partial(load_s, browser, report.as_uri()), peer_s)
+        print(f"the report has {report.stat().st_size / 1e6:.1f} MB, and is written in {written_s:.1f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("site", type=Path)
+    parser.add_argument("--observations", type=int, default=10_000_000)
+    arguments = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    if not arguments.site.exists():
+        build_site(arguments.site, arguments.observations)
+    serve = [*PROGRAM, "serve", arguments.site, "--port", "0"]
+    with (
+        subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server,
+        sync_playwright() as playwright,
+    ):
+        try:
+            assert server.stdout is not None
+            url = server.stdout.readline().strip()
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE_FLAGS)
+            measure_site(arguments.site, url, browser)
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main()
