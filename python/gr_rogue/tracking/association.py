@@ -14,6 +14,7 @@ from gr_rogue.tracking.signature import (
     learn_signature,
     misfit,
     pattern_fit,
+    relative_roughness,
     shape_fit,
 )
 
@@ -45,7 +46,8 @@ def _rank(track: Record, transmission: Record, to_beat: float, coverages: Table,
     A newcomer may well be of the same model or stand in the same place, so a good fit in one respect
     makes up for only a little of a bad fit in another.
     """
-    spread = carrier_variance(track, transmission.time, 1.0, noise)
+    roughness = relative_roughness(track, transmission)
+    spread = carrier_variance(track, transmission.time, roughness, noise)
     squared_sigmas = (transmission.traits[CARRIER] - track.means[CARRIER]) ** 2 / spread
     if squared_sigmas > _GATE_SIGMAS**2:
         return -math.inf
@@ -54,16 +56,18 @@ def _rank(track: Record, transmission: Record, to_beat: float, coverages: Table,
     allowance = 2.7 + 1.5 * min(track.trains - 1, 8) / 8 - 2.5 * track.hopping
     beat, rate = timing_fit(track, transmission.time)
     allowance += carrier + min(max(beat, -2.5), 2.0)
-    if allowance < -2.0:
+    if allowance < -1.5:
         return -math.inf
-    shape = shape_fit(track, transmission, 1.0, noise)
-    allowance += min(shape, 0.5)
+    shape = shape_fit(track, transmission, roughness, noise)
     rank = carrier - 0.5 * math.log(spread) + shape + beat + rate
-    if allowance < -1.5 or rank + 2 * transmission.heard < to_beat:
+    if allowance + shape < -8 or rank + 1.2 * transmission.heard + 0.5 < to_beat:
         return -math.inf
     is_whole = transmission.time > track.last_end and not transmission.continuous
     pattern = pattern_fit(track, transmission, is_whole, coverages, noise)
-    return rank + pattern if allowance + min(pattern, 1.5) > 0 else -math.inf
+    if allowance + min(pattern, 1.5) < 0:
+        return -math.inf
+    is_fit = allowance + min(pattern, 4.0) + min(max(beat - 2.0, 0.0), 2.0) + min(shape, 0.5) > 0
+    return rank + pattern if is_fit else -math.inf
 
 
 @compiled

@@ -10,7 +10,13 @@ import numpy as np
 
 from gr_rogue.jit import compiled
 from gr_rogue.tracking.layout import CLOCK_REACH_S, CRYSTAL_REACH, Table
-from gr_rogue.tracking.matching import CARRIER_SCATTER, TIME_SCATTER, carrier_unit_hz, count_disagreements
+from gr_rogue.tracking.matching import (
+    CARRIER_SCATTER,
+    TIME_SCATTER,
+    carrier_unit_hz,
+    count_disagreements,
+    has_lost_step,
+)
 
 _MOST_VOTES = 400_000
 _MOST_TRIALS = 150
@@ -65,9 +71,11 @@ def centre_errors(listeners: Table) -> None:
             listeners[error][members] -= np.median(listeners[error][members])
 
 
-def find_lost(listeners: Table) -> Table:
-    """Tell which listeners have gone without a match for too long for chance."""
-    return listeners["unshared_run"] * np.log1p(-0.99 * listeners["shared_share"]) < math.log(1e-4)
+@compiled
+def find_lost(listeners: Table, lost: Table) -> None:
+    """Mark the listeners that have lost step."""
+    for number in range(len(listeners)):
+        lost[number] = has_lost_step(listeners[number])
 
 
 def _join(listeners: Table, before: Table, groups: Table, one: int, other: int, difference: Table) -> None:

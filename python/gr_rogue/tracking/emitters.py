@@ -72,7 +72,7 @@ class Reviewer:
         is_emitter = used["confirmed"] | (used["identity"] >= 0)
         silence_s = time - used["last_seen"]
         is_stray = ~is_emitter & (used["number"] > 0)
-        for slot in np.flatnonzero(is_stray & ~used["offered"] & (silence_s > _INFANCY_S)).tolist():
+        for slot in np.flatnonzero(is_stray & ~used["offered"] & (silence_s > _INFANCY_S / 2)).tolist():
             used["offered"][slot] = True
             if used["number"][slot] and (kin := self._find_kin(slot, time)) >= 0:
                 self._merge(slot, kin, time, window)
@@ -96,7 +96,7 @@ class Reviewer:
         track = table.tracks[slot]
         if track["identity"] >= 0:
             return True
-        if kin == kinship.UNDECIDED and track["trains"] < _LONGEST_DOUBT:
+        if (kin == kinship.UNDECIDED or track["unaligned"]) and track["trains"] < _LONGEST_DOUBT:
             return False
         return newcomers.is_real(
             slot, odds, table.tracks, table.slots, self._typical, table.coverages, table.noise

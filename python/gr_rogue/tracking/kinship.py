@@ -25,7 +25,8 @@ NOBODY, UNDECIDED = -1, -2
 
 # The best candidate must be this much likelier, in log-odds, than the next.
 _MARGIN = 2.0
-_FULL_SILENCE = 4.0
+# The log-odds against any one transmission being the last from its place.
+_STOPPING_ODDS = 6.0
 
 
 @compiled
@@ -34,6 +35,21 @@ def _trains_since(track: Record, time: float) -> int:
     while count < track.remembered and track.history[track.remembered - 1 - count].time > time:
         count += 1
     return count
+
+
+@compiled
+def _ends_before(old: Record, young: Record) -> bool:
+    """Tell whether one track stopped when the other began, but for a burst or two that it took by mistake."""
+    return old.first_seen < young.first_seen and _trains_since(old, young.first_seen) <= min(
+        young.trains // 4, 2
+    )
+
+
+@compiled
+def _pattern_fit(other: Record, young: Record, typical: Record, coverages: Table, noise: Table) -> float:
+    """Averaging has taken the fading out of the young track's powers, so more is expected of them."""
+    expected = 0.4 * (typical.heard - 1) * (1 - 1 / young.trains)
+    return pattern_fit(other, typical, young.trains > 2 and not young.unaligned, coverages, noise) - expected
 
 
 @compiled
@@ -55,6 +71,16 @@ def _continuity(old: Record, young: Record) -> float:
 
 
 @compiled
+def _silence_odds(track: Record, now: float) -> float:
+    """Return how unlikely it is, as a negative logarithm, that a track still on the air went unheard so long."""
+    missing = max(now - track.last_seen, 0.0) / (usual_gap_s(track) + 1e-3)
+    if track.period_s:
+        return -math.floor(max(missing - 0.3, 0.0)) * math.log(max(track.missed_share, 0.08))
+    gaps = min(track.trains - 1, 16)
+    return gaps * math.log(1 + missing / gaps)
+
+
+@compiled
 def _succession(old: Record, young: Record, typical: Record, coverages: Table, noise: Table) -> float:
     """Return the log-odds that the young track is the old one, given that the old one has stopped."""
     share = 1 / min(young.counts[CARRIER], 12.0)
@@ -64,7 +90,7 @@ def _succession(old: Record, young: Record, typical: Record, coverages: Table, n
     odds -= misfit((young.means[CARRIER] - old.means[CARRIER]) ** 2 / spread)
     odds += min(shape_fit(old, typical, max(share, 0.2), noise), 1.0) + _continuity(old, young)
     # Staying put is likelier than moving, but a move forgives any pattern.
-    return odds + min(max(pattern_fit(old, typical, True, coverages, noise), 0.0), 3.0) - 2.0
+    return odds + min(max(_pattern_fit(old, young, typical, coverages, noise), 0.0), 3.0) - 2.0
 
 
 @compiled
@@ -90,7 +116,7 @@ def _interplay(main: Record, young: Record) -> tuple[float, float, float]:
             adjoining + (apart_s < reach_s),
             near + (apart_s < CLOCK_REACH_S),
         )
-        if main.period_s:
+        if main.period_s and time < main.last_seen:
             holes += min(max(math.log(beat_odds(main, apart_s)), -3.0), 3.0)
     enough = compared >= 3
     return holes, adjoining / compared if enough else 0.0, near / compared if enough else 0.0
@@ -112,19 +138,23 @@ def _duplication(
 ) -> float:
     """Return the log-odds that two tracks that are both on the air are one emitter."""
     shape = min(shape_fit(main, typical, 1.0, noise), 0.0)
-    pattern = min(pattern_fit(main, typical, False, coverages, noise), 0.0)
+    pattern = min(_pattern_fit(main, young, typical, coverages, noise), 0.0)
     apart_hz = abs(young.means[CARRIER] - main.means[CARRIER])
     carrier = -misfit(apart_hz**2 / carrier_variance(main, main.last_seen, 1.0, noise))
     if shape + pattern < -14:
         return -math.inf
     holes, adjoining, near = _interplay(main, young)
-    is_echo = typical.heard == 1 and main.link_count > 1 and carrier + pattern > -4
-    if near > 0.75 and shape > -3 and (is_echo or not _share_listeners(main, typical)):
+    if (
+        young.unaligned
+        and near > 0.75
+        and shape > -3
+        and (carrier + pattern > -4 or not _share_listeners(main, typical))
+    ):
         return 5.0  # One burst, at listeners that are not aligned.
     overlaps = main.counts[BANDWIDTH] > 0 and apart_hz < 0.6 * math.exp(main.means[BANDWIDTH])
-    if overlaps and adjoining > 0.75 and pattern > -3 and shape < -2:
+    if overlaps and adjoining > 0.75 and pattern > -1 and shape < -5 and young.link_count >= main.link_count:
         return 5.0  # A second part of each burst.
-    if overlaps:
+    if overlaps and holes > 6:
         carrier = max(carrier, -6.0)
     fit = carrier + shape + pattern
     if young.period_s and young.missed_share < 0.25:
@@ -156,16 +186,12 @@ def find_kin(
         if young.hopping and not other.hopping:
             continue
         odds = -math.inf
-        # The old track may have taken one burst that was not its own.
-        if (
-            other.first_seen < young.first_seen
-            and _trains_since(other, young.first_seen) <= young.trains // 6
-        ):
-            odds = _succession(other, young, typical, coverages, noise) if young.trains > 1 else -math.inf
-            missing = (now - young.first_seen) / (usual_gap_s(other) + 1e-3) * (2 if other.period_s else 1)
-            if missing < _FULL_SILENCE:
+        if young.trains > 1 and _ends_before(other, young):
+            odds = _succession(other, young, typical, coverages, noise)
+            doubt = math.log(1 + math.exp(_STOPPING_ODDS - _silence_odds(other, now)))
+            if doubt > 0.3:
                 awaited_odds = max(awaited_odds, odds)
-                odds -= 2 * (_FULL_SILENCE - missing)
+            odds -= doubt
         if other.trains >= young.trains and other.last_seen > young.first_seen - 3 * usual_gap_s(other):
             odds = max(odds, _duplication(other, young, typical, now, coverages, noise))
         if odds > best_odds:
@@ -181,7 +207,7 @@ def find_kin(
 def merge(survivor: Record, absorbed: Record) -> bool:
     """Give the survivor the other's past. Returns whether the two were on the air together."""
     early, late = (survivor, absorbed) if survivor.first_seen < absorbed.first_seen else (absorbed, survivor)
-    together = _trains_since(early, late.first_seen) > late.trains // 6
+    together = not _ends_before(early, late)
     # The present signature is the busier track's, or the successor's.
     leader = late if not together or late.trains > early.trains else early
     for trait in range(TRAITS):

@@ -107,6 +107,10 @@ TRANSMISSION = record_type(
     identity="i4",
     modulation="i4",
     continuous="?",
+    # Its only listener is out of step with the others, so it may be a second copy of a transmission.
+    unaligned="?",
+    # The variance of its measurements, in proportion to other transmissions'.
+    roughness="f8",
     # What each listener measured, strongest first.
     heard="i4",
     listeners=("i4", LINKS),
@@ -142,6 +146,7 @@ TRACK = record_type(
     continuous="?",
     # It has had its one chance to be adopted as an outlier of another track.
     offered="?",
+    unaligned="?",
     first_seen="f8",
     last_seen="f8",
     last_end="f8",
@@ -153,6 +158,9 @@ TRACK = record_type(
     variances=("f8", TRAITS),
     counts=("f8", TRAITS),
     unit_hz="f8",
+    roughness="f8",
+    # Whether the last measurement of each trait was an outlier.
+    strayed=("u1", TRAITS),
     drift="f8",
     lowest_hz="f8",
     highest_hz="f8",

@@ -20,11 +20,26 @@ from gr_rogue.tracking.layout import (
     Table,
 )
 
-#: The entries of `scatter`: how far two listeners' corrected times differ in seconds, and their
-#: carriers in units of `carrier_unit_hz`.
+#: The rows of `scatter`: how far two listeners' corrected times differ in seconds, and their carriers
+#: in units of `carrier_unit_hz`. Each column is a grade of SNR, since weak bursts are measured worse.
 TIME_SCATTER, CARRIER_SCATTER = range(2)
+GRADES = 6
 FIRST_SCATTER = (0.01, 1.0)
 _LEAST_SCATTER = (0.0005, 0.1)
+_GRADE_DB = 6.0
+# For this long after it was new or last matched, a listener may be out of step rather than just alone.
+_PROBATION_S = 1800.0
+
+
+@compiled
+def _grade(observation: Record) -> int:
+    return int(min(observation.snr_db / _GRADE_DB, GRADES - 1)) if observation.snr_db > 0 else 0
+
+
+@compiled
+def has_lost_step(listener: Record) -> bool:
+    """Tell whether a listener has gone without a match for too long for chance."""
+    return listener.unshared_run * math.log(1 - 0.99 * listener.shared_share) < math.log(1e-4)
 
 
 @compiled
@@ -59,9 +74,10 @@ def _find_partners(
     home = listeners[anchor.listener]
     time, carrier_hz = _corrected(anchor, home)
     duration_s = anchor.duration_s if anchor.duration_s > 0 else 0.0
-    time_scale_s = scatter[TIME_SCATTER] + 0.01 * min(duration_s, 1.0)
-    carrier_scale_hz = scatter[CARRIER_SCATTER] * carrier_unit_hz(carrier_hz, anchor.bandwidth_hz)
-    reach_s = CLOCK_REACH_S if anchor.identity >= 0 else 12 * time_scale_s + 0.5 * min(duration_s, 1.0)
+    unit_hz = carrier_unit_hz(carrier_hz, anchor.bandwidth_hz)
+    reach_s = 12 * max(scatter[TIME_SCATTER, 0], scatter[TIME_SCATTER, _grade(anchor)]) + min(duration_s, 1.0)
+    if anchor.identity >= 0:
+        reach_s = CLOCK_REACH_S
     members[0], count = first, 1
     for index in range(first + 1, len(observations)):
         other = observations[index]
@@ -74,7 +90,14 @@ def _find_partners(
         if min(anchor.identity, other.identity) >= 0:
             fit = 100 - abs(delay_s) if anchor.identity == other.identity else 0.0
         elif listener.group == home.group:
-            shift = (_corrected(other, listener)[1] - carrier_hz) / carrier_scale_hz
+            grade = min(_grade(anchor), _grade(other))
+            time_scale_s = scatter[TIME_SCATTER, grade] + 0.01 * min(duration_s, 1.0)
+            shift = (_corrected(other, listener)[1] - carrier_hz) / (
+                scatter[CARRIER_SCATTER, grade] * unit_hz
+            )
+            # A collision, or a fade, may have moved the start at one listener but left the end alone.
+            if abs(delay_s + other.duration_s - duration_s) < abs(delay_s) - 3 * time_scale_s:
+                delay_s += other.duration_s - duration_s
             # The odds against a chance neighbour: the quieter the listener, the more is forgiven.
             chance = min(time_scale_s / listener.spacing_s, 0.03) / 50
             misfit = 2.5 * math.log((1 + (delay_s / time_scale_s) ** 2 / 4) * (1 + shift**2 / 4))
@@ -119,13 +142,20 @@ def _log(value: float) -> float:
 
 @compiled
 def _summarise(
-    observations: Table, members: Table, count: int, listeners: Table, values: Table, transmission: Record
+    observations: Table,
+    members: Table,
+    count: int,
+    listeners: Table,
+    scatter: Table,
+    values: Table,
+    transmission: Record,
 ) -> None:
     """Fill in a transmission from its observations, which come strongest first."""
     strongest = observations[members[0]]
     transmission.heard = min(count, LINKS)
     transmission.snr_db, transmission.continuous = strongest.snr_db, strongest.continuous
     transmission.identity = transmission.modulation = -1
+    weights = weighted_hz = 0.0
     for place in range(transmission.heard - 1, -1, -1):
         member = observations[members[place]]
         listener = listeners[member.listener]
@@ -136,20 +166,32 @@ def _summarise(
         transmission.identity = max(transmission.identity, member.identity)
         if member.modulation >= 0:
             transmission.modulation = member.modulation
-        aligned = 1.0 if listener.group == listeners[strongest.listener].group else math.nan
         time, carrier_hz = _corrected(member, listener)
-        values[0, place], values[1, place] = aligned * (time - strongest.time), aligned * carrier_hz
+        if listener.group == listeners[strongest.listener].group:
+            weight = 1 / scatter[CARRIER_SCATTER, _grade(member)] ** 2
+            weights, weighted_hz = (
+                weights + weight,
+                weighted_hz + weight * (carrier_hz - strongest.carrier_hz),
+            )
+        else:
+            time = math.nan
+        values[0, place], values[1, place] = time - strongest.time, member.bitrate
         values[2, place], values[3, place] = member.symbol_rate, member.bandwidth_hz
-        values[4, place], values[5, place] = member.duration_s * whole, member.bitrate
-    for row in range(6):
+        values[4, place] = member.duration_s * whole
+    for row in range(len(values)):
         values[row, 0] = _central(values[row], transmission.heard)
     transmission.time = strongest.time + values[0, 0]
     transmission.bandwidth_hz, transmission.duration_s = values[3, 0], values[4, 0]
-    transmission.bitrate = values[5, 0]
-    transmission.traits[CARRIER] = values[1, 0]
+    transmission.bitrate, transmission.roughness = values[1, 0], 1 / weights
+    transmission.traits[CARRIER] = strongest.carrier_hz + weighted_hz / weights
     transmission.traits[SYMBOL_RATE] = _log(values[2, 0])
     transmission.traits[BANDWIDTH] = _log(values[3, 0])
     transmission.traits[DURATION] = math.nan if strongest.continuous else _log(values[4, 0])
+
+
+@compiled
+def _bounded(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
 
 
 @compiled
@@ -169,17 +211,21 @@ def _refine(
         their_time, their_hz = _corrected(other, theirs)
         gain = 0.5 / min(4 + min(ours.shared, theirs.shared), 32)
         delay_s, shift = our_time - their_time, (our_hz - their_hz) / unit_hz
-        step_s = gain * min(max(delay_s, -3 * scatter[TIME_SCATTER]), 3 * scatter[TIME_SCATTER])
+        grade = min(_grade(one), _grade(other))
+        step_s = gain * _bounded(delay_s, 3 * scatter[TIME_SCATTER, grade])
         ours.clock_error_s += step_s
         theirs.clock_error_s -= step_s
         if abs(our_hz) > 1e6:
-            step = min(max(shift, -3 * scatter[CARRIER_SCATTER]), 3 * scatter[CARRIER_SCATTER])
-            ours.frequency_error += 0.5 * gain * step * unit_hz / our_hz
-            theirs.frequency_error -= 0.5 * gain * step * unit_hz / our_hz
+            step = 0.25 * gain * _bounded(shift, 3 * scatter[CARRIER_SCATTER, grade]) * unit_hz / our_hz
+            ours.frequency_error += step
+            theirs.frequency_error -= step
         # These steps balance where a third of the differences exceed the scatter, as for one sigma.
         for entry, difference in ((TIME_SCATTER, delay_s), (CARRIER_SCATTER, shift)):
-            factor = 1 + gain * (0.68 if abs(difference) > scatter[entry] else -0.32)
-            scatter[entry] = max(scatter[entry] * factor, _LEAST_SCATTER[entry])
+            factor = 1 + 2 * gain * (0.68 if abs(difference) > scatter[entry, grade] else -0.32)
+            scatter[entry, grade] = max(scatter[entry, grade] * factor, _LEAST_SCATTER[entry])
+            # The strongest are seldom heard in pairs, and are measured no worse than weaker ones.
+            for better in range(grade + 1, GRADES):
+                scatter[entry, better] = min(scatter[entry, better], 1.2 * scatter[entry, grade])
 
 
 @compiled
@@ -207,7 +253,7 @@ def match(
     """
     members = np.empty(len(listeners), np.int64)
     odds = np.empty(len(listeners))
-    values = np.empty((6, LINKS))
+    values = np.empty((5, LINKS))
     made = owned = 0
     for first in range(end):
         if observations[first].matched:
@@ -229,7 +275,11 @@ def match(
             members[rank] = index
         transmission = transmissions[made]
         transmission.turn = observations[first].turn
-        _summarise(observations, members, count, listeners, values, transmission)
+        _summarise(observations, members, count, listeners, scatter, values, transmission)
+        home = listeners[observations[first].listener]
+        is_doubtful = has_lost_step(home) if home.shared else home.group > 0
+        is_recent = transmission.turn < max(home.first_heard, home.last_shared) + _PROBATION_S
+        transmission.unaligned = count == 1 and is_doubtful and is_recent
         unit_hz = carrier_unit_hz(transmission.traits[CARRIER], transmission.bandwidth_hz)
         _refine(observations, members, count, listeners, scatter, unit_hz)
         made += 1

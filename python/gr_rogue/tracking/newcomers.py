@@ -107,7 +107,7 @@ def find_hops(
     is_clear = track.counts[SYMBOL_RATE] > 0 or typical.heard > 1
     is_clear |= track.snr_db > _CLEAR_SNR_DB and count > unexplained // 2
     # The less is known of the bursts, the more easily several emitters pass for one.
-    if is_clear and channels >= max(3, 10 - measured * 2 - typical.heard):
+    if is_clear and channels >= (12, 8, 5, 5)[measured] - 2 * (typical.heard > 2):
         return count
     if channels < 3 or (count > 8 and count < unexplained // 2 and not is_clear):
         return 0

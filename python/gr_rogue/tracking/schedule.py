@@ -156,6 +156,7 @@ def _walk(
     """Step back through `trains` from `last` by whole periods; return as `find_chain` does."""
     chain, time = 1 << last, track.history[last].time
     steps = missed = periods = squares = 0.0
+    widening = 1.0
     oldest = time
     for place in range(last - 1, -1, -1):
         if not trains >> place & 1:
@@ -170,19 +171,21 @@ def _walk(
                 continue
         squares += error_s**2 / beats * periods / (periods + beats)
         steps, missed, periods = steps + 1, missed + beats - 1, periods + beats
-        period_s += error_s / periods
+        period_s, widening = period_s + error_s / periods, widening * beats
         chain, time = chain | 1 << place, oldest
     # Among a few trains, some period divides any gaps if misses come free.
     if steps < 2 or (missed > 0.7 * steps and steps < 5):
         return -math.inf, 0, 0.0, 0.0, 0.0
     jitter_s = math.sqrt((squares + (0.012 * period_s) ** 2) / steps)
+    if missed > steps and jitter_s > 0.04 * period_s:
+        return -math.inf, 0, 0.0, 0.0, 0.0
     gaps, span_s = size(trains) - 1, track.history[last].time - oldest
     missed_share = (missed + 0.1) / (periods + 1)
     rest = gaps - steps
     periodic = steps * (math.log((1 - missed_share) / (2.5 * jitter_s)) - 0.5) + missed * math.log(
         missed_share
     )
-    periodic += rest * (math.log(max(rest, 1) / span_s) - 1)
+    periodic += rest * (math.log(max(rest, 1) / span_s) - 1) - math.log(widening) / 2
     # One step only sets the period, and many periods are tried.
     fitted = math.log(period_s / (2.5 * jitter_s)) + 2
     return periodic - gaps * (math.log(gaps / span_s) - 1) - fitted, chain, period_s, jitter_s, missed_share

@@ -8,7 +8,7 @@ import math
 
 from gr_rogue.jit import compiled
 from gr_rogue.tracking.coverage import is_listening
-from gr_rogue.tracking.layout import CARRIER, LINKS, TRAITS, Record, Table, record_type
+from gr_rogue.tracking.layout import CARRIER, DURATION, LINKS, TRAITS, Record, Table, record_type
 from gr_rogue.tracking.matching import carrier_unit_hz
 
 #: The site's typical measurement error in each trait and then in power, and how often each was seen.
@@ -73,6 +73,12 @@ def carrier_variance(track: Record, time: float, share: float, noise: Table) -> 
 
 
 @compiled
+def relative_roughness(track: Record, transmission: Record) -> float:
+    """Return a transmission's variance in units of the track's: large if only weak listeners caught it."""
+    return min(max(0.3 + 0.7 * transmission.roughness / track.roughness, 0.7), 9.0)
+
+
+@compiled
 def shape_fit(track: Record, transmission: Record, share: float, noise: Table) -> float:
     """Score the symbol rate, bandwidth, duration and modulation, as far as both sides know them."""
     fit = 0.0
@@ -80,7 +86,8 @@ def shape_fit(track: Record, transmission: Record, share: float, noise: Table) -
         error = transmission.traits[trait] - track.means[trait]
         if track.counts[trait] and not math.isnan(error):
             spread = variance(track, trait, noise) * (share + 1 / track.counts[trait])
-            fit += _TYPICAL_MISFIT - min(misfit(error**2 / spread), _WORST_MISFIT)
+            # Collisions stretch durations, and many devices vary them.
+            fit += _TYPICAL_MISFIT - min(misfit(error**2 / spread), _WORST_MISFIT - 1.5 * (trait == DURATION))
     if track.modulation != transmission.modulation and min(track.modulation, transmission.modulation) >= 0:
         fit -= 2.5
     return fit - _WORST_MISFIT * (track.continuous != transmission.continuous)
@@ -101,13 +108,14 @@ def pattern_fit(track: Record, transmission: Record, is_whole: bool, coverages: 
         if place >= 0:
             error_db = transmission.powers_db[place] - link.power_db
             tail = 1 + error_db**2 / (7 * spread * (1 + 1 / link.heard))
-            odds *= max(peak / tail**4, 0.005)
+            odds *= max(peak / (tail**4 * (1 + 0.4 / max(link.heard, 1))), 0.005)
             strangers -= 1
         elif is_whole and is_listening(coverages[link.listener], link.band, transmission.time):
             odds *= min(1.0, 0.1 + 2 * (link.chances - link.heard + 0.3) / (link.chances + 1))
     if track.link_count < LINKS:
         odds *= max(1 / (1 + track.trains), 0.1) ** strangers
-    return math.log(odds)
+    # Among many emitters of a model, some other's pattern is bound to be roughly right.
+    return math.log(odds) - 0.3 * (transmission.heard - 1)
 
 
 @compiled
@@ -133,6 +141,9 @@ def learn_signature(track: Record, transmission: Record, noise: Table) -> None:
     carrier_hz = transmission.traits[CARRIER]
     unit_hz = carrier_unit_hz(carrier_hz, transmission.bandwidth_hz)
     track.unit_hz += (unit_hz - track.unit_hz) / min(track.counts[CARRIER] + 1, _VARIANCE_MEMORY)
+    track.roughness += (transmission.roughness - track.roughness) / min(
+        track.counts[CARRIER] + 1, _MEAN_MEMORY
+    )
     track.lowest_hz, track.highest_hz = min(track.lowest_hz, carrier_hz), max(track.highest_hz, carrier_hz)
     for trait in range(TRAITS):
         value, count = transmission.traits[trait], track.counts[trait]
@@ -152,7 +163,7 @@ def learn_signature(track: Record, transmission: Record, noise: Table) -> None:
         track.modulation_votes = min(track.modulation_votes + (1 if agrees else -1), 8)
         if track.modulation_votes < 0:
             track.modulation, track.modulation_votes = transmission.modulation, 1
-    track.continuous = transmission.continuous
+    track.continuous, track.unaligned = transmission.continuous, transmission.unaligned
 
 
 @compiled
@@ -163,6 +174,11 @@ def _learn_trait(track: Record, trait: int, value: float, time: float, noise: Ta
     _learn_noise(noise, trait, error / (math.sqrt(inflation) * _unit(track, trait)))
     sigma = math.sqrt(variance(track, trait, noise) * inflation)
     bounded = min(max(error, -3.5 * sigma), 3.5 * sigma)
+    strayed = bounded != error
+    if trait != CARRIER and (track.strayed[trait] or count < 3):
+        # It is no accident: this emitter varies the trait, or it is hard to measure.
+        bounded = error
+    track.strayed[trait] = strayed
     track.variances[trait] += (bounded**2 / inflation - track.variances[trait]) / min(count, _VARIANCE_MEMORY)
     gain = 1 / min(count + 1, _MEAN_MEMORY)
     if trait == CARRIER:

@@ -21,7 +21,7 @@ from gr_rogue.tracking.layout import (
     to_bytes,
     with_room,
 )
-from gr_rogue.tracking.matching import FIRST_SCATTER, match
+from gr_rogue.tracking.matching import FIRST_SCATTER, GRADES, match
 from gr_rogue.tracking.ordering import Entry
 from gr_rogue.tracking.vocabulary import Names
 
@@ -57,7 +57,7 @@ class Matcher:
         self.newcomer_at = math.inf
         self._names = names
         self._state = _State()
-        self._scatter = np.array(FIRST_SCATTER)
+        self._scatter = np.outer(FIRST_SCATTER, np.ones(GRADES))
         self._buffer = np.zeros(0, OBSERVATION)
         self._filled = 0
 
@@ -160,7 +160,8 @@ class Matcher:
         state, listeners = self._state, self.listeners
         if len(listeners) == 1:
             return None
-        lost = calibration.find_lost(listeners)
+        lost = np.empty(len(listeners), bool)
+        calibration.find_lost(listeners, lost)
         troubles = int(lost.sum()) + len(set(listeners["group"][listeners["last_heard"] > 0].tolist())) - 1
         if troubles > state.troubles:
             state.rest = 0
