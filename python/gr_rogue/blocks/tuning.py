@@ -79,7 +79,7 @@ class Tuning:
             if self._radio_epoch is None:
                 self._radio_epoch = (time.time() if now is None else now) - stated["radio_time"]
             new_time = self._radio_epoch + stated["radio_time"]
-        changes = {
+        changes: dict[str, float] = {
             setting: stated[setting]
             for setting in ("samp_rate", "center_hz")
             if setting in stated and stated[setting] != getattr(self, setting)

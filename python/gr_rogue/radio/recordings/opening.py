@@ -1,5 +1,6 @@
 """Opening a recording: the caller's word counts first, then the file's metadata, then its name."""
 
+import io
 import logging
 import os
 import stat
@@ -116,9 +117,7 @@ def _plain_header(path: Path) -> Header:
     status = place.stat()
     if stat.S_ISREG(status.st_mode):
         data_path = place.resolve()
-        return Header(
-            data_path=data_path, open_data=partial(place.open, "rb", buffering=0), end_byte=status.st_size
-        )
+        return Header(data_path=data_path, open_data=partial(io.FileIO, place), end_byte=status.st_size)
     pipe = _open_pipe(path)
     return Header(data_path=None, open_data=lambda: pipe, end_byte=None)
 

@@ -75,7 +75,7 @@ def read_pair(meta_path: Path) -> Header:
     data_path = meta_path.parent / Path(dataset).name if dataset else sibling(meta_path, DATA)
     if data_path is None or not data_path.is_file():
         raise InputError(f"its samples, {(data_path or meta_path.with_suffix(DATA)).name}, are missing")
-    return _header(metadata, data_path, partial(data_path.open, "rb", buffering=0), data_path.stat().st_size)
+    return _header(metadata, data_path, partial(io.FileIO, data_path), data_path.stat().st_size)
 
 
 def read_archive(path: Path) -> Header:
