@@ -69,9 +69,12 @@ def report_from_fields(given: Mapping[str, Any]) -> Report | None:
     if isinstance(fields.get("modulation"), str):
         fields["modulation"] = fields["modulation"].strip().lower()
     try:
-        return msgspec.convert(fields, _TYPES[kind], strict=False)
+        report = msgspec.convert(fields, _TYPES[kind], strict=False)
+        # Python's JSON lets half a surrogate pair through, which nothing later could write.
+        msgspec.json.encode(report)
     except msgspec.ValidationError as error:
         raise InputError(str(error).replace("`$.", "`")) from None
+    return report
 
 
 def _decode_exact(line: bytes) -> Report | None:

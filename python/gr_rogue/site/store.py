@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 # These change no value. Without them, sqlite3 searches for an adapter at every None and every bool.
 sqlite3.register_adapter(bool, int)
-sqlite3.register_adapter(type(None), {}.get)
+sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
 class Store:
