@@ -11,21 +11,19 @@ from itertools import accumulate
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from gr_rogue.errors import InputError, require_positive
 from gr_rogue.network import DEFAULT_SPOOL_CAP_BYTES, batches
+from gr_rogue.network.admission import Admission
 from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Batch, Hello, Receipt
 from gr_rogue.network.broker import Broker, escape
 from gr_rogue.network.connection import Connection
 from gr_rogue.network.spool import Spool, spool_path
-from gr_rogue.records import Report, Status
+from gr_rogue.records import Report
 
 _FIRST_RESEND_S = 3.0
 _LAST_RESEND_S = 60.0
 _ENVELOPE_BYTES = 200
-# A full spool takes reports again at this share of its cap, so that it does not flap.
-_RESUME_SHARE = 0.9
 _FIRST_REMINDER_S = 4.0
 _REMINDER_S = 600.0
 _log = logging.getLogger(__name__)
@@ -59,12 +57,11 @@ class Sender:
         require_positive(spool_cap_bytes=spool_cap_bytes)
         self._broker = broker
         self._batch_topic, self._receipt_topic = broker.batch_topic(name), broker.receipt_topic(name)
-        self._cap_bytes = spool_cap_bytes
-        self._finite = finite
         self._connection = Connection(
             broker, account=escape(name), persist=not finite, on_connect=self._greet, on_message=self._hear
         )
         self._spool = Spool(spool_path(spool, listener=name, broker=broker), listener=name)
+        self._admission = Admission(self._spool, cap_bytes=spool_cap_bytes, finite=finite)
         self._run = secrets.token_hex(8)
 
         # This guards the spool and all that follows.
@@ -72,10 +69,6 @@ class Sender:
         self._closed = False
         self._failure: Exception | None = None
         self._still_reading = finite
-        self._full = False
-        self._full_since_status = False
-        self._hub_knows_full = False
-        self._dropped = 0
         self._receipts: list[Receipt] = []
         self._in_flight: set[Receipt] = set()
         self._sent_up_to = 0
@@ -91,7 +84,7 @@ class Sender:
         with self._changed:
             self._raise_failure()
             for start in range(0, len(reports), batches.MAX_BATCH_REPORTS):
-                self._admit(reports[start : start + batches.MAX_BATCH_REPORTS])
+                self._admission.admit(reports[start : start + batches.MAX_BATCH_REPORTS])
             self._changed.notify_all()
 
     def flush(self) -> None:
@@ -104,7 +97,7 @@ class Sender:
         """Whether a recording should pause, because the spool is at its cap."""
         with self._changed:
             self._raise_failure()
-            return self._finite and not self._closed and self._spool.size_bytes >= self._cap_bytes
+            return not self._closed and self._admission.must_wait
 
     @property
     def is_settled(self) -> bool:
@@ -118,51 +111,13 @@ class Sender:
         with self._changed:
             if self._closed:
                 return
-            self._changed.wait_for(
-                lambda: self._closed or not self._connection.is_up or self._spool.is_empty, linger_s
-            )
-            if not self._closed and not self._spool.is_empty:
-                _log.info("%d reports wait in %s for the next start", len(self._spool), self._spool.path)
+            self._changed.wait_for(lambda: not self._connection.is_up or self._spool.is_empty, linger_s)
+            if not self._spool.is_empty:
+                _log.info("some reports wait in %s for the next start", self._spool.path)
             self._closed = True
             self._spool.close()
             self._changed.notify_all()
         self._connection.close()
-
-    def _admit(self, reports: Sequence[Report]) -> None:
-        size_bytes = self._spool.size_bytes
-        if self._finite:
-            self._spool.append([self._stamped(report, size_bytes) for report in reports])
-            self._full_since_status |= self._spool.size_bytes >= self._cap_bytes
-            return
-        was_full = self._full
-        self._full = size_bytes >= self._cap_bytes * (_RESUME_SHARE if was_full else 1)
-        if self._full:
-            self._drop(reports, size_bytes, first=not was_full)
-            return
-        if was_full:
-            _log.warning("the spool has room again; %d reports were dropped", self._dropped)
-            self._dropped = 0
-        self._spool.append([self._stamped(report, size_bytes) for report in reports])
-
-    def _drop(self, reports: Sequence[Report], size_bytes: int, *, first: bool) -> None:
-        if first:
-            _log.warning("the spool %s is full: new reports are dropped", self._spool.path)
-            self._hub_knows_full = False
-        self._dropped += len(reports)
-        self._full_since_status = True
-        # One status goes in above the cap, so that the hub hears of it even if we die now.
-        status = next((report for report in reports if isinstance(report, Status)), None)
-        if status and not self._hub_knows_full:
-            self._spool.append([self._stamped(status, size_bytes)])
-            self._hub_knows_full = self._full_since_status = True
-
-    def _stamped(self, report: Report, size_bytes: int) -> Report:
-        if not isinstance(report, Status):
-            return report
-        full, self._full_since_status = self._full_since_status, False
-        # A stretch that lost reports claims no coverage, or the hub would take it for silence.
-        duration_s = 0.0 if full and not self._finite else report.duration_s
-        return replace(report, duration_s=duration_s, spool_bytes=size_bytes, spool_full=full)
 
     def _remind(self) -> None:
         if self._spool.is_empty:

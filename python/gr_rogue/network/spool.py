@@ -73,9 +73,6 @@ class Spool:
         """Whether every report has been cleared."""
         return not self._value("SELECT EXISTS (SELECT 1 FROM reports)")
 
-    def __len__(self) -> int:
-        return self._value("SELECT count(*) FROM reports")
-
     def append(self, reports: Sequence[Report]) -> None:
         """Add reports, all or none."""
         rows = [(msgspec.json.encode(report),) for report in reports]
