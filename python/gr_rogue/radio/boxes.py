@@ -21,11 +21,12 @@ SEED = np.dtype(
     [("start", "i8"), ("stop", "i8"), ("low", "i8"), ("high", "i8"), ("least", "f8"), ("rank", "f8")]
 )
 
-_HEIGHTS = (1, 4, 8, 16, 32, 64)
+#: The two lowest heights are the most costly to search, and do not overlap.
+_HEIGHTS = (2, 4, 8, 16, 32, 64)
 _MOST_SEEDS = 8192
 #: A real receiver's floor is never known better than this, however many cells are summed.
 _LEAST_THRESHOLD = 1.5
-_CHUNK = 64
+_CHUNK = 32
 
 
 class BoxSearch:
@@ -34,7 +35,7 @@ class BoxSearch:
     def __init__(self, grid: Grid, *, false_bursts_per_min: float) -> None:
         self._grid = grid
         self._false_bursts_per_min = false_bursts_per_min
-        # The two latest tiles of 1, 2, 4, ... rows.
+        # The two latest tiles of 2**n rows, for n from 1.
         self._tiles = np.empty((len(_HEIGHTS), 2, grid.bins), np.float32)
         self._seeds = np.empty(_MOST_SEEDS, SEED)
 
@@ -59,7 +60,9 @@ def _thresholds(
     heights = np.array(_HEIGHTS)[:, None]
     widths = 1 << np.arange(min(8, grid.bins.bit_length() - 1))
     looks = np.array([grid.looks(width) for width in widths])
-    boxes_per_min = 60 / grid.row_s / np.maximum(heights / 2, 1) * grid.bins / np.maximum(widths / 2, 1)
+    boxes_per_min = (
+        60 / grid.row_s / np.where(heights > 4, heights / 2, heights) * grid.bins / np.maximum(widths / 2, 1)
+    )
     chance = np.minimum(false_bursts_per_min / boxes_per_min / boxes_per_min.size, 1e-3)
     # The error of the floor widens the distribution like a loss of looks.
     shape = 1 / (1 / (heights * looks) + 1 / (rows_learned * looks) + gain_error**2)
@@ -77,31 +80,40 @@ def _search(
     earlier: NDArray[np.void],
     seeds: NDArray[np.void],
 ) -> int:
-    bins = cells.shape[1]
-    line, spare = np.empty(bins, np.float32), np.empty(bins, np.float32)
-    count = len(earlier)
+    bins, count = cells.shape[1], len(earlier)
     for i in range(count):
         seeds[i] = earlier[i]
+    # A loop vectorises only if what it reads and what it writes are different arrays, or views.
+    line, spare = np.empty(bins + 1, np.float32), np.empty(bins + 1, np.float32)
     for row in range(start, stop):
         done = origin + row + 1
-        for level in range(len(tiles)):
-            size = 1 << level
-            if done % size:
+        for level in range(1, len(tiles)):
+            if done % (1 << level):
                 break
             newest = (done >> level) & 1
             tile, before = tiles[level, newest], tiles[level, 1 - newest]
-            if level == 0:
-                for k in range(bins):
-                    tile[k] = line[k] = cells[row, k]
+            if level == 1:
+                one, other = cells[row - 1], cells[row]
             else:
                 one, other = tiles[level - 1, 0], tiles[level - 1, 1]
+            for k in range(bins):
+                tile[k] = line[k] = one[k] + other[k]
+            if level <= 2:
+                count = _search_line(line, spare, thresholds[level - 1], row + 1, 1 << level, seeds, count)
+            if level >= 2 and done > 1 << level:
                 for k in range(bins):
-                    tile[k] = one[k] + other[k]
                     line[k] = tile[k] + before[k]
-            height = 2 * size if level else 1
-            if height <= done:
-                count = _search_line(line, spare, thresholds[level], row + 1, height, seeds, count)
+                count = _search_line(line, spare, thresholds[level], row + 1, 2 << level, seeds, count)
     return count
+
+
+@compiled
+def _exceeds(line: NDArray[np.float32], first: int, last: int, reach: int, limit: np.float32) -> bool:
+    # Positive floats order as their bits do, and only a maximum of integers vectorises.
+    highest = np.int32(0)
+    for k in range(np.uint64(first), np.uint64(last)):
+        highest = max(highest, np.float32(line[k] + line[k + np.uint64(reach)]).view(np.int32))
+    return highest > np.float32(limit).view(np.int32)
 
 
 @compiled
@@ -114,39 +126,36 @@ def _search_line(
     seeds: NDArray[np.void],
     count: int,
 ) -> int:
-    """Test every width on a line of sums over `height` rows, which is used up."""
-    size = len(line)
+    """Test every width of box on a line of sums over `height` rows, which is used up."""
+    size = len(line) - 1
     for level in range(len(thresholds)):
-        # Past single bins, a box is two neighbouring tiles.
-        width, tile_width, reach = 1 << level, max(1, (1 << level) // 2), np.uint64(min(level, 1))
-        scale = height * tile_width * 2
-        limit = np.float32(thresholds[level] * scale)
-        if level > 1:
+        # A box is two neighbouring tiles. A single bin is counted twice.
+        depth, reach = max(0, level - 1), min(level, 1)
+        if depth:
             size //= 2
             for k in range(size):
                 spare[k] = line[2 * k] + line[2 * k + 1]
             line, spare = spare, line
-        boxes = size - min(level, 1)
-        for chunk in range(0, boxes, _CHUNK):
-            first, last = np.uint64(chunk), np.uint64(min(chunk + _CHUNK, boxes))
-            above = np.int32(0)
-            for k in range(first, last):
-                above = np.int32(above | np.int32(line[k] + line[k + reach] > limit))
-            if not above:
+        line[size] = 0
+        scale = 2 * height << depth
+        limit = np.float32(thresholds[level] * scale)
+        if not _exceeds(line, 0, size, reach, limit):
+            continue
+        for first in range(0, size, _CHUNK):
+            last = min(first + _CHUNK, size)
+            if not _exceeds(line, first, last, reach, limit):
                 continue
-            for k in range(chunk, min(chunk + _CHUNK, boxes)):
-                j = k + min(level, 1)
-                total = line[k] + line[j]
-                if total <= limit or count == len(seeds):
-                    continue
-                if (k and line[k - 1] > line[j]) or (j + 1 < size and line[j + 1] > line[k]):
+            for k in range(np.uint64(first), np.uint64(min(last, size - reach))):
+                one, other = line[k], line[k + np.uint64(reach)]
+                at, total = np.int64(k), one + other
+                if total <= limit or (at and line[at - 1] > other) or line[at + reach + 1] > one:
                     continue
                 # When one half holds nearly all the power, a narrower box fits better.
-                if 8 * (min(line[k], line[j]) - scale / 2) < total - scale and total > 1.5 * limit:
-                    continue
-                seed = seeds[count]
-                seed.start, seed.stop = stop - height, stop
-                seed.low, seed.high = k * tile_width, k * tile_width + width
-                seed.least, seed.rank = max(limit, (total + scale) / 2) / scale, total / limit
-                count += 1
+                lopsided = 8 * (min(one, other) - scale / 2) < total - scale and total > 1.5 * limit
+                if not lopsided and count < len(seeds):
+                    seed = seeds[count]
+                    seed.start, seed.stop = stop - height, stop
+                    seed.low, seed.high = at << depth, (at << depth) + (1 << level)
+                    seed.least, seed.rank = max(limit, (total + scale) / 2) / scale, total / limit
+                    count += 1
     return count

@@ -218,7 +218,12 @@ def group_patches(
             weak = groups[j]
             for i in range(j):
                 strong = groups[i]
-                if weak.parent != j or strong.parent != i:
+                if weak.parent != j:
+                    break
+                if (
+                    strong.parent != i
+                    or max(weak.start - strong.stop, strong.start - weak.stop) > scene.bridge_rows
+                ):
                     continue
                 relation = _relation(scene, weak, strong)
                 if relation == _JOIN:

@@ -35,7 +35,7 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
     # From here on the samples have a mean power of 1, which keeps fourth powers within single precision.
     scale = energy / count
     size = fast_size(max(count + count // 16, 256))
-    spectrum = transform(burst.samples * np.float32(scale**-0.5), size)
+    spectrum = transform(burst.samples, size, scale**-0.5)
     bin_hz = burst.samp_rate / size
     reach = min(size // 2, max(2, math.ceil((burst.passband_hz or burst.samp_rate) / bin_hz / 2)))
     if burst.noise_power is None:

@@ -78,7 +78,7 @@ def passband(
         below = below and under > least and low > lowest
         above = above and over > least and high < highest
         low, high = low - width * below, high + width * above
-    margin = 0.5 + (high - low) / 6
+    margin = 0.5 + (high - low) / 20
     return (
         max(low - margin, lowest),
         min(high + margin, highest),

@@ -22,6 +22,7 @@ PATCH = np.dtype(
 )
 
 _ROUNDS = 8
+_RANKS = 512
 # A patch ends where its cells fall this far below its mean. The remainder makes patches of its own.
 _DEPTH_IN_TIME = 1 / 40
 _DEPTH_IN_FREQUENCY = 1 / 8
@@ -124,24 +125,44 @@ def _claim(cells: Cells, gains: NDArray[np.float32], noise: NDArray[np.float32],
 
 
 @compiled
+def _by_rank(seeds: NDArray[np.void]) -> NDArray[np.int64]:
+    """The seeds' numbers by falling rank, to within a few percent, which a counting sort gives quickly."""
+    classes, places = np.empty(len(seeds), np.int64), np.zeros(_RANKS + 1, np.int64)
+    for i in range(len(seeds)):
+        # The leading bits of a float are its logarithm, here in sixteenths of an octave above 1.
+        classes[i] = (
+            _RANKS - 1 - min(max((np.float32(seeds[i].rank).view(np.int32) >> 19) - 2032, 0), _RANKS - 1)
+        )
+        places[classes[i] + 1] += 1
+    for i in range(_RANKS):
+        places[i + 1] += places[i]
+    order = np.empty(len(seeds), np.int64)
+    for i in range(len(seeds)):
+        order[places[classes[i]]] = i
+        places[classes[i]] += 1
+    return order
+
+
+@compiled
 def grow_patches(
     cells: Cells,
     gains: NDArray[np.float32],
     noise: NDArray[np.float32],
     seeds: NDArray[np.void],
-    order: NDArray[np.int64],
     gap_rows: int,
     patches: NDArray[np.void],
 ) -> int:
-    """Fill `patches` from the `seeds`, taken from the end of `order`, and return how many there are.
+    """Fill `patches` from the `seeds`, and return how many there are.
 
     The patches come in order of falling power.
     """
     count, spare = 0, patches[-1:]
-    for index in order[::-1]:
+    for index in _by_rank(seeds):
         seed = seeds[index]
         if count == len(patches) - 1:
             break
+        if cells[max(seed.start, 0), seed.low] < 0 and cells[seed.stop - 1, seed.high - 1] < 0:
+            continue
         mean = _unclaimed_mean(cells, max(seed.start, 0), seed.stop, seed.low, seed.high)
         if mean > seed.least:
             _fit(cells, seed, mean - 1, gap_rows, patches[count])

@@ -86,22 +86,13 @@ class Stream:
     def push(self, samples: NDArray[np.complex64]) -> list[Burst]:
         """Take the next samples, and return the bursts that have ended."""
         bursts: list[Burst] = []
-        batch, convert = self._rows.batch_samples, self._rows.convert
-        taken = 0
-        while taken < len(samples):
-            page, filled = self._page, self._filled
-            floats, primed = page.view(np.float32), self.band.floor is not None
-            full = min(len(page), filled + len(samples) - taken)
-            # Each batch is converted as soon as it is copied, while it is still in the cache.
-            while filled < full:
-                until = min(full, filled - filled % batch + batch)
-                page[filled:until] = samples[taken : taken + until - filled]
-                taken += until - filled
-                filled = until
-                if primed and filled % batch == 0:
-                    convert(floats, filled // batch - 1)
-            self._filled = filled
-            if filled == len(page):
+        samples = np.ascontiguousarray(samples, np.complex64)
+        while len(samples):
+            room = len(self._page) - self._filled
+            part, samples = samples[:room], samples[room:]
+            self._rows.add(part, self._page, self._filled)
+            self._filled += len(part)
+            if len(part) == room:
                 bursts += self._turn_page()
         return bursts
 
@@ -109,13 +100,16 @@ class Stream:
         """End the run, and return the bursts that were still open. A last part of a frame is left out."""
         grid = self.grid
         filled = self._filled - self._filled % grid.bins
-        rows = -(-filled // grid.row_samples)
-        batches = -(-filled // self._rows.batch_samples)
-        self._page[filled : batches * self._rows.batch_samples] = 0
-        bursts = self._prime(rows) if self.band.floor is None else []
+        # The lowest boxes are two rows high.
+        rows = 2 * math.ceil(filled / grid.row_samples / 2)
+        self._page[filled : rows * grid.row_samples] = 0
+        bursts = []
         if self.band.floor is None:
-            return []
-        self._convert(self._page, rows)
+            bursts = self._prime(rows)
+            if self.band.floor is None:
+                return []
+            self._convert(self._page, rows)
+        self._rows.blank_from(-(-filled // grid.row_samples))
         bursts += self._step(rows, self.band.floor, last=True)
         return bursts + self._close_carriers(self._carriers)
 
@@ -137,17 +131,13 @@ class Stream:
         return bursts
 
     def _convert(self, page: NDArray[np.complex64], rows: int) -> Cells:
-        self._rows.take_mean()
-        for batch in range(-(-rows * self.grid.row_samples // self._rows.batch_samples)):
-            self._rows.convert(page.view(np.float32), batch)
+        self._rows.add(page[: rows * self.grid.row_samples].copy(), page, 0)
         return self._rows.power[:rows]
 
     def _prime(self, last_rows: int) -> list[Burst]:
         """Estimate a new band's floor from the waiting pages and `last_rows` more, then search those pages."""
         grid = self.grid
         pages = [(page, grid.step_rows) for page in self._unprimed] + [(self._page, last_rows)]
-        for page, rows in pages:
-            self._convert(page, rows)
         means = np.concatenate(
             [
                 page[: rows * grid.row_samples].reshape(rows, grid.row_samples).mean(axis=1)
@@ -185,10 +175,10 @@ class Stream:
             elif not any(carrier.explains(outline) for carrier, _ in self._carriers):
                 burst = self._cut(outline, floor)
                 bursts += split_packets(burst) if outline.pauses else [burst]
-        mean = self._rows.take_mean()
         if heard == self.grid.step_rows:
-            self.band.means.append(mean)
-            self._rows.remove_dc(self.band.dc)
+            self.band.means.append(self._rows.mean)
+            if self._rows_done % (4 * rows) == 0:
+                self._rows.remove_dc(self.band.dc)
         if heard:
             bursts += self._follow_carriers(power, floor)
         return bursts

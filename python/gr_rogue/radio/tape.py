@@ -7,9 +7,13 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 
-#: The share of a cut-out's sample rate that its filter leaves flat and free of aliases.
-FLAT_SHARE = 0.55
+Floats = NDArray[np.float32]
+
+#: The share of a cut-out's sample rate that its filter leaves flat, to within a decibel.
+FLAT_SHARE = 0.7
 _TAPS_PER_OUTPUT = 8
+#: The outputs that are made together, and so share each load of the taps.
+_BATCH = 4
 
 
 class Tape:
@@ -21,6 +25,7 @@ class Tape:
 
     def __init__(self, *, page_samples: int, pages: int) -> None:
         self.pool = np.empty((pages, page_samples), np.complex64)
+        self._floats = self.pool.view(np.float32)
         #: Where in the pool each page lies, by its number modulo the size of the pool.
         self.slots = np.zeros(pages, np.int64)
         self.rewind()
@@ -52,9 +57,11 @@ class Tape:
         self, start: int, stop: int, *, cycles: float, decimation: int, dc: complex
     ) -> NDArray[np.complex64]:
         """Samples `start` to `stop`, less `dc`, moved down by `cycles` a sample and decimated."""
-        narrow = np.empty(-(-(stop - start) // decimation), np.complex64)
-        _filter(self.pool, self.slots, start, stop, cycles, decimation, _low_pass(decimation), dc, narrow)
-        return narrow
+        count = -(-(stop - start) // decimation)
+        narrow = np.empty(count + -count % _BATCH, np.complex64)
+        low_pass = _low_pass(decimation)
+        _filter(self._floats, self.slots, start, stop, cycles, decimation, low_pass, dc, narrow)
+        return narrow[:count]
 
 
 @lru_cache(maxsize=256)
@@ -68,8 +75,41 @@ def _low_pass(decimation: int) -> NDArray[np.float64]:
 
 
 @compiled
+def _gather(
+    pool: Floats, slots: NDArray[np.int64], first: int, start: int, stop: int, dc: complex, out: Floats
+) -> None:
+    """Fill `out` with the samples from `first` on, across pages. Beyond `start` and `stop` there is only DC."""
+    page_samples = pool.shape[1] // 2
+    for i in range(len(out) // 2):
+        if start <= first + i < stop:
+            page, offset = divmod(first + i, page_samples)
+            slot = slots[page % len(slots)]
+            out[2 * i], out[2 * i + 1] = pool[slot, 2 * offset], pool[slot, 2 * offset + 1]
+        else:
+            out[2 * i], out[2 * i + 1] = dc.real, dc.imag
+
+
+@compiled
+def _convolve(floats: Floats, at: int, stride: int, taps: Floats, out: NDArray[np.complex64]) -> None:
+    # Unsigned indices spare the loop a test for negative ones.
+    step = np.uint64(stride)
+    for output in range(0, len(out), _BATCH):
+        a = np.uint64(at + output * stride)
+        b, c, d = a + step, a + step + step, a + step + step + step
+        real_a = imag_a = real_b = imag_b = real_c = imag_c = real_d = imag_d = np.float32(0)
+        for i in range(np.uint64(taps.shape[1])):
+            real, imag = taps[0, i], taps[1, i]
+            real_a, imag_a = real_a + floats[a + i] * real, imag_a + floats[a + i] * imag
+            real_b, imag_b = real_b + floats[b + i] * real, imag_b + floats[b + i] * imag
+            real_c, imag_c = real_c + floats[c + i] * real, imag_c + floats[c + i] * imag
+            real_d, imag_d = real_d + floats[d + i] * real, imag_d + floats[d + i] * imag
+        out[output], out[output + 1] = complex(real_a, imag_a), complex(real_b, imag_b)
+        out[output + 2], out[output + 3] = complex(real_c, imag_c), complex(real_d, imag_d)
+
+
+@compiled
 def _filter(
-    pool: NDArray[np.complex64],
+    pool: Floats,
     slots: NDArray[np.int64],
     start: int,
     stop: int,
@@ -80,39 +120,46 @@ def _filter(
     narrow: NDArray[np.complex64],
 ) -> None:
     # The taps are moved up to the band, so that only the outputs need mixing. Laid out against
-    # interleaved samples, each part of an output is a real dot product, which vectorises.
-    count, page_samples = len(low_pass), pool.shape[1]
-    for_real, for_imag = np.empty(2 * count, np.float32), np.empty(2 * count, np.float32)
-    dc_response = np.zeros(count + 1, np.complex128)
+    # interleaved samples, each part of an output is a real dot product.
+    count, page_samples = len(low_pass), pool.shape[1] // 2
+    taps, dc_response = np.empty((2, 2 * count), np.float32), 0j
     turn, phasor = np.exp(-2j * np.pi * cycles), 1.0 + 0j
     for k in range(count):
         tap = low_pass[k] * phasor
-        for_real[2 * k], for_real[2 * k + 1] = tap.real, -tap.imag
-        for_imag[2 * k], for_imag[2 * k + 1] = tap.imag, tap.real
-        dc_response[k + 1] = dc_response[k] + tap * dc
+        taps[0, 2 * k], taps[0, 2 * k + 1] = tap.real, -tap.imag
+        taps[1, 2 * k], taps[1, 2 * k + 1] = tap.imag, tap.real
+        dc_response += tap * dc
         phasor *= turn
 
-    floats = pool.reshape(-1).view(np.float32)
-    turn, phasor = np.exp(-2j * np.pi * cycles * decimation), 1.0 + 0j
-    page_stop, shift = start, 0
-    for output in range(len(narrow)):
-        origin = start + output * decimation - count // 2
-        first, last = max(origin, start), min(origin + count, stop)
-        total = dc_response[first - origin] - dc_response[last - origin]
-        while first < last:
-            if not page_stop - page_samples <= first < page_stop:
-                page = first // page_samples
-                page_stop, shift = (page + 1) * page_samples, (slots[page % len(slots)] - page) * page_samples
-            until = min(last, page_stop)
-            # Unsigned indices spare the loop a test for negative ones.
-            at, tap_at = np.uint64(2 * (first + shift)), np.uint64(2 * (first - origin))
-            real = imag = np.float32(0)
-            for i in range(np.uint64(2 * (until - first))):
-                real += floats[at + i] * for_real[tap_at + i]
-                imag += floats[at + i] * for_imag[tap_at + i]
-            total += complex(real, imag)
-            first = until
-        narrow[output] = total * phasor
+    span = count + (_BATCH - 1) * decimation
+    seam, done = np.empty(2 * span, np.float32), 0
+    while done < len(narrow):
+        first = start + done * decimation - count // 2
+        page, offset = divmod(max(first, 0), page_samples)
+        room = min(page_samples - offset, stop - first) if first >= start else 0
+        if room >= span:
+            outputs = _BATCH * (1 + (room - span) // (_BATCH * decimation))
+            floats, at = pool[slots[page % len(slots)]], 2 * offset
+        else:
+            _gather(pool, slots, first, start, stop, dc, seam)
+            outputs, floats, at = _BATCH, seam, 0
+        _convolve(floats, at, 2 * decimation, taps, narrow[done : done + outputs])
+        done += outputs
+    _mix(narrow, cycles * decimation, dc_response)
+
+
+@compiled
+def _mix(samples: NDArray[np.complex64], cycles: float, offset: complex) -> None:
+    """Take `offset` off the samples and move them down, in blocks, so that no phasor waits for another."""
+    turns, turn, phasor = np.empty(64, np.complex64), np.exp(-2j * np.pi * cycles), 1.0 + 0j
+    for i in range(len(turns)):
+        turns[i] = phasor
+        phasor *= turn
+    turn, phasor, less = phasor, 1.0 + 0j, np.complex64(offset)
+    for start in range(0, len(samples), len(turns)):
+        base = np.complex64(phasor)
+        for i in range(np.uint64(min(len(turns), len(samples) - start))):
+            samples[np.uint64(start) + i] = (samples[np.uint64(start) + i] - less) * (turns[i] * base)
         phasor *= turn
 
 

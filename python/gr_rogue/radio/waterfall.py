@@ -132,9 +132,8 @@ class Waterfall:
     def _fit(self, seeds: NDArray[np.void], floor: Floor) -> tuple[NDArray[np.void], NDArray[np.void]]:
         grid, tape = self._grid, self._tape
         cells = self._cells[: self._rows]
-        order = np.argsort(seeds["rank"])
         count = grow_patches(
-            cells, self._gains, floor.background, seeds, order, grid.bridge_rows // 3, self._patches
+            cells, self._gains, floor.background, seeds, grid.bridge_rows // 3, self._patches
         )
         scene = Scene(
             cells, self._clipped, floor.background, tape.pool, tape.slots, self._origin * grid.row_samples,
