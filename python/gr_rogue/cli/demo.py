@@ -38,6 +38,7 @@ def command(site: Path, seed: int | None) -> None:
     and flags the rogues that arrive. Only an earlier demo's site is ever replaced.
     """
     options.use_one_thread()
+    from gr_rogue.cli.precompile import precompiling
     from gr_rogue.simulation import Town, load_scenario
     from gr_rogue.simulation.output import write_recordings
     from gr_rogue.web.report import write_report
@@ -59,8 +60,9 @@ def command(site: Path, seed: int | None) -> None:
             scenario.late_rogues,
             units.format_seconds(scenario.arrival_s),
         )
-        with progress("simulating") as advance:
+        with progress("simulating") as advance, precompiling():
             recordings = write_recordings(town, scratch, advance)
+            _log.info("Loading compiled code. After an installation, compiling it takes about half a minute.")
         _monitor(recordings, scratch / "site", learn_s=scenario.arrival_s)
         _move(scratch / "site", site)
         _show(town, scratch, site)
@@ -71,7 +73,7 @@ def command(site: Path, seed: int | None) -> None:
 def _monitor(recordings: list[Path], site: Path, *, learn_s: float) -> None:
     from gr_rogue.flowgraphs.monitor import monitor_graph
 
-    _log.info("Listening, and learning for %s. The first run also compiles.", units.format_seconds(learn_s))
+    _log.info("Listening, and learning for %s.", units.format_seconds(learn_s))
     with (
         monitor_graph(recordings, site=site, learn_s=learn_s, window_s=_WINDOW_S) as (listeners, graph),
         progress("listening") as advance,
@@ -138,9 +140,10 @@ def _show(town: "Town", truth: Path, site: Path) -> None:
         radio = f"borrowed {emitter.kind} radio" if emitter.borrowed else emitter.kind
         return f"rogue since {emitter.arrival_time - start:.0f} s: {radio}"
 
-    table = Table("At", "Alert", "Why", "Truth", box=box.SIMPLE_HEAD, leading=0)
+    table = Table("At", "Alert", "Why", "Truth", box=box.SIMPLE_HEAD, show_lines=True, show_edge=False)
     for time, kind, who, reason in alerts:
-        table.add_row(f"{time - start:.0f} s", f"{kind} {who}", reason, truth_of(true_names.get(who)))
+        truly = "" if kind == "listener" else truth_of(true_names.get(who))
+        table.add_row(f"{time - start:.0f} s", f"{kind} {who}", reason, truly)
     flagged = {true_names.get(who) for _, kind, who, _ in alerts if kind == "rogue"}
     rogues = {name for name, emitter in emitters.items() if emitter.rogue}
     for name in sorted(rogues - flagged):

@@ -1,0 +1,71 @@
+"""Filling Numba's cache ahead of the first real run: ``python -m gr_rogue.cli.precompile``.
+
+Numba compiles one function at a time in a process, so the listener's and the hub's loops each get a
+process of their own, which gives them a little simulated work.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from gr_rogue.cli.options import use_one_thread
+
+
+@contextmanager
+def precompiling() -> Iterator[None]:
+    """Compile in the background during the block, and wait for that at its end."""
+    use_one_thread()
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="gr-rogue-"))
+        processes = []
+        for job in _JOBS:
+            words = [sys.executable, "-m", "gr_rogue.cli.precompile", job]
+            # In a session of its own, it leaves Ctrl-C to this process.
+            process = subprocess.Popen(words, cwd=scratch, env=environment, start_new_session=True)
+            processes.append(stack.enter_context(process))
+            stack.callback(process.terminate)
+        yield
+        for process in processes:
+            process.wait()
+
+
+def _listen(folder: Path) -> None:
+    from gr_rogue.radio.listener import Listener
+    from gr_rogue.radio.recordings import open_recording
+    from gr_rogue.simulation import Town, load_scenario
+    from gr_rogue.simulation.output import write_recordings
+
+    town = Town(load_scenario("demo", duration_s=6, arrival_s=0, arrival_spread_s=0, listeners=1))
+    recording = open_recording(write_recordings(town, folder)[0])
+    listener = Listener(name="L1", samp_rate=recording.samp_rate, center_hz=0.0, start_time=0.0)
+    for samples in recording.chunks(2**17):
+        listener.push(samples)
+    listener.flush()
+
+
+def _judge(folder: Path) -> None:
+    from gr_rogue.simulation import Town, load_scenario, observe
+    from gr_rogue.site.hub import Hub
+
+    town = Town(load_scenario("demo", duration_s=300))
+    with closing(Hub(folder, learn_s=town.scenario.arrival_s, window_s=5.0)) as hub:
+        for heard in observe(town):
+            hub.push(heard.reports)
+        hub.flush()
+
+
+_JOBS = {"listener": _listen, "hub": _judge}
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        logging.disable()
+        _JOBS[sys.argv[1]](Path(sys.argv[1]))
+    else:
+        with precompiling():
+            pass
