@@ -22,6 +22,7 @@ from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
+from msgspec.structs import replace
 from playwright.sync_api import Browser, sync_playwright
 
 from gr_rogue.simulation import Town, load_scenario, observe
@@ -39,10 +40,12 @@ PEER_QUERY = """SELECT CAST(time / 288 AS INT), CAST(carrier_hz / 5e3 AS INT), m
 
 
 def build_site(site: Path, observations: int) -> None:
-    town = Town(load_scenario("town", seed=7, civilians=2000, duration_s=TOWN_S, arrival_s=1200))
+    town = Town(load_scenario("town", seed=7, civilians=2050, duration_s=TOWN_S, arrival_s=1200))
     with closing(Hub(site, learn_s=1200)) as hub:
         for heard in observe(town):
-            hub.push(heard.reports)
+            # Given identities keep the number of emitters from depending on the tracker.
+            pairs = zip(heard.reports, heard.emitters, strict=True)
+            hub.push([replace(report, emitter=name) if name else report for report, name in pairs])
         hub.flush()
     with Store(site) as store, store.transaction():
         state = SiteState.of(store)

@@ -1,5 +1,6 @@
 """The page and the report in a real browser."""
 
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -131,6 +132,23 @@ def test_an_alert_is_acknowledged_and_its_range_ignored(page, host, site):
     expect(page.get_by_role("button", name="Stop ignoring")).to_be_visible()
     assert ("rogue", "stranger", "closed") in incidents(site)
     assert [id for id, word in fields(site, "standing").items() if word == "ignored"] == ["stranger"]
+
+
+def test_dragging_zooms_the_bursts_and_a_mark_leads_to_its_emitter(page, host, original):
+    visit(page, host(create_app(original)), "overview")
+    mark = page.locator("path.marks.rogue").bounding_box()
+    x, y = mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2
+    page.mouse.move(x, y + 15)
+    page.mouse.down()
+    page.mouse.move(x, y - 5)
+    page.mouse.up()
+    # Only the stranger is this high, and it has sent every 20 s for half an hour.
+    expect(page.locator(".spectrum svg")).to_have_attribute(
+        "aria-label", re.compile(r"^90 bursts from 434\.2")
+    )
+    page.get_by_role("button", name="Zoom out").click()
+    page.mouse.click(x, y)
+    expect(page.get_by_role("heading", name="stranger")).to_be_visible()
 
 
 def test_the_plan_is_true_to_scale_and_its_region_holds_the_emitter(page, host, original):

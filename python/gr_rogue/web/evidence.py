@@ -88,10 +88,10 @@ class Evidence:
             return []
         [row] = read_rows(store, "id = ?", row_id)
         # The model knows its members by the ids that they had before any later merge.
-        query = """SELECT coalesce((SELECT emitter FROM merges JOIN emitters ON track = survivor
-            WHERE former_emitter = ?1), ?1)"""
+        query = """SELECT coalesce((SELECT emitter FROM emitters WHERE emitter = ?1),
+            (SELECT emitter FROM merges JOIN emitters ON track = survivor WHERE former_emitter = ?1))"""
         alike = (store.scalar(query, one) for one in model.nearest(row.values, _NEAREST + 1))
-        return [one for one in dict.fromkeys(alike) if one != emitter][:_NEAREST]
+        return [one for one in dict.fromkeys(alike) if one not in (emitter, None)][:_NEAREST]
 
     def _locate(self, store: Store, emitter: Emitter, *, brief: bool) -> View | None:
         positions = store.execute("SELECT listener, round(latitude, 4), round(longitude, 4) FROM listeners")

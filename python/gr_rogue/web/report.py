@@ -10,8 +10,8 @@ from gr_rogue.web.catalog import whole_site_views
 from gr_rogue.web.document import render_document
 from gr_rogue.web.evidence import Evidence
 
-#: Emitters beyond this many get a brief view, so that a town's report can still be sent by mail.
-MOST_IN_FULL = 300
+#: With more emitters than this, all but the suspects get a brief view, so the report can still be mailed.
+MOST_IN_FULL = 500
 
 
 def write_report(
@@ -25,11 +25,10 @@ def write_report(
         # Like the site, a report tells who transmits when and where.
         with write_atomically(path, private=True) as file:
             views = {name: read(store) for name, read in whole_site_views(evidence).items()}
-            emitters = store.column(
-                """SELECT emitter FROM emitters LEFT JOIN alerts USING (emitter) GROUP BY emitter
-                ORDER BY max(state != 'closed') DESC NULLS LAST, max(last_seen) DESC"""
-            )
-            for rank, emitter in enumerate(emitters):
-                views[f"emitter:{emitter}"] = evidence.emitter(store, emitter, brief=rank >= MOST_IN_FULL)
-                advance(rank / len(emitters))
+            emitters = store.column("SELECT emitter FROM emitters ORDER BY track")
+            suspects = [alert["emitter"] for alert in views["alerts"]["unresolved"] if alert["emitter"]]
+            in_full = set(emitters if len(emitters) <= MOST_IN_FULL else suspects[:MOST_IN_FULL])
+            for done, emitter in enumerate(emitters):
+                views[f"emitter:{emitter}"] = evidence.emitter(store, emitter, brief=emitter not in in_full)
+                advance(done / len(emitters))
             file.write(render_document(views).html)

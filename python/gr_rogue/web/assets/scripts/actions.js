@@ -10,15 +10,16 @@ const FAILURE_MS = 12000;
 let notice = null;
 let expiry;
 
-export const notices = () => h("div.notices", { role: "status" }, notice && h("p", { class: notice.tone }, notice.text));
+export const notices = () =>
+  h("div.notices", { role: "status" }, notice && h("p", { class: notice.tone }, notice.text));
 
 function tell(text, tone, ms) {
   notice = { text, tone };
   clearTimeout(expiry);
   expiry = setTimeout(() => {
-notice = null;
-redraw();
-}, ms);
+    notice = null;
+    redraw();
+  }, ms);
   redraw();
 }
 
@@ -74,12 +75,18 @@ export function acknowledge(alerts) {
 export function nameField(row, onleave = (input) => input.blur()) {
   const onchange = ({ target }) => {
     const done = target.value.trim() ? `Named ${row.emitter}` : `Removed the name of ${row.emitter}`;
-    if (target.value !== target.defaultValue) perform({ action: "name", emitter: row.emitter, name: target.value }, done);
+    if (target.value !== target.defaultValue)
+      perform({ action: "name", emitter: row.emitter, name: target.value }, done);
   };
   const onkeydown = (event) => {
     if (event.key === "Escape") event.target.value = event.target.defaultValue;
     if (event.key === "Escape" || (event.key === "Enter" && !event.isComposing)) onleave(event.target);
   };
-  const looks = { placeholder: "Add name", "aria-label": `Name of ${row.emitter}`, maxlength: 100, autocomplete: "off" };
+  const looks = {
+    placeholder: "Add name",
+    "aria-label": `Name of ${row.emitter}`,
+    maxlength: 100,
+    autocomplete: "off",
+  };
   return h("input.name", { value: row.name ?? "", onchange, onkeydown, ...looks });
 }

@@ -2,12 +2,19 @@
 
 export const UNKNOWN = "–";
 
-const known = (write) => (value, ...rest) => (value == null ? UNKNOWN : write(value, ...rest));
+const known =
+  (write) =>
+  (value, ...rest) =>
+    value == null ? UNKNOWN : write(value, ...rest);
 const significant = (value, digits) => String(Number(value.toPrecision(digits)));
 const signed = (text) => text.replace("-", "−");
 
 function prefixed(value, unit, write) {
-  const [prefix, scale] = [["G", 1e9], ["M", 1e6], ["k", 1e3]].find(([, size]) => Math.abs(value) >= size) ?? ["", 1];
+  const [prefix, scale] = [
+    ["G", 1e9],
+    ["M", 1e6],
+    ["k", 1e3],
+  ].find(([, size]) => Math.abs(value) >= size) ?? ["", 1];
   return `${signed(write(value / scale))} ${prefix}${unit}`;
 }
 
@@ -16,19 +23,30 @@ export const hertz = known((value, digits = 3) => prefixed(value, "Hz", (x) => s
 export const carrier = known((value) => prefixed(value, "Hz", (x) => x.toFixed(3)));
 export const baud = known((value) => prefixed(value, "Bd", (x) => significant(x, 3)));
 export const bytes = known((value) => prefixed(value, "B", (x) => significant(x, 2)));
-export const fixed = known((value, decimals) => signed((Number(value.toFixed(decimals)) + 0).toFixed(decimals)));
+export const fixed = known((value, decimals) =>
+  signed((Number(value.toFixed(decimals)) + 0).toFixed(decimals)),
+);
 export const dbfs = known((value) => `${fixed(value, 0)} dBFS`);
 export const score = known((value) => fixed(value, Math.abs(value) < 10 ? 2 : Math.abs(value) < 100 ? 1 : 0));
 export const count = known((value) => value.toLocaleString("en"));
 export const percent = known((share) => `${significant(100 * share, 2)}%`);
-export const metres = known((value) => (value < 1000 ? `${significant(value, 2)} m` : `${significant(value / 1000, 2)} km`));
+export const metres = known((value) =>
+  value < 1000 ? `${significant(value, 2)} m` : `${significant(value / 1000, 2)} km`,
+);
 export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-const SPANS = [["d", 86400, 2], ["h", 3600, 2], ["min", 60, 2], ["s", 1, 1], ["ms", 1e-3, 1]];
+const SPANS = [
+  ["d", 86400, 2],
+  ["h", 3600, 2],
+  ["min", 60, 2],
+  ["s", 1, 1],
+  ["ms", 1e-3, 1],
+];
 
 export const span = known((seconds, digits = 3) => {
-  const [unit, scale] = SPANS.find(([, size, least]) => Math.abs(seconds) >= least * size) ?? (seconds ? ["µs", 1e-6] : ["s", 1]);
+  const [unit, scale] =
+    SPANS.find(([, size, least]) => Math.abs(seconds) >= least * size) ?? (seconds ? ["µs", 1e-6] : ["s", 1]);
   return `${signed(significant(seconds / scale, digits))} ${unit}`;
 });
 
@@ -45,5 +63,7 @@ export const label = ({ emitter, name }) => name ?? emitter;
 
 export function modulation(row) {
   const family = row.modulation && row.modulation !== "unknown" ? row.modulation.toUpperCase() : null;
-  return [family, row.hopping && "hopping", row.continuous && "continuous"].filter(Boolean).join(", ") || UNKNOWN;
+  return (
+    [family, row.hopping && "hopping", row.continuous && "continuous"].filter(Boolean).join(", ") || UNKNOWN
+  );
 }

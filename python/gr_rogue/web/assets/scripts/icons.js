@@ -1,6 +1,7 @@
 import { h } from "page/dom.js";
 
-const ring = (radius, x = 12, y = 12) => `M${x - radius} ${y}a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;
+const ring = (radius, x = 12, y = 12) =>
+  `M${x - radius} ${y}a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;
 
 // Strokes on a grid of 24 by 24.
 const STROKES = {
@@ -23,4 +24,5 @@ const STROKES = {
   next: "M9.5 6l6 6-6 6",
 };
 
-export const icon = (name) => h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: STROKES[name] }));
+export const icon = (name) =>
+  h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: STROKES[name] }));

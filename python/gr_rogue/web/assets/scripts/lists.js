@@ -5,6 +5,12 @@ import * as format from "page/format.js";
 import { button } from "page/parts.js";
 import { redraw } from "page/source.js";
 
+// A pointer that was left resting on a list must not keep a new alert from its top.
+const IN_USE_MS = 30000;
+let lastInput = 0;
+for (const type of ["pointermove", "pointerdown", "keydown"])
+  addEventListener(type, () => (lastInput = Date.now()));
+
 export class WorkList {
   #places = new Map();
   #arrangement;
@@ -20,7 +26,9 @@ export class WorkList {
    * such as another sorting, starts afresh.
    */
   steady(items, arrangement) {
-    const isInUse = document.querySelector(`[data-list=${this.name}]:is(:hover, :focus-within)`);
+    const isInUse =
+      Date.now() - lastInput < IN_USE_MS &&
+      document.querySelector(`[data-list=${this.name}]:is(:hover, :focus-within)`);
     if (arrangement !== this.#arrangement) {
       this.shown = this.pageSize;
     } else if (isInUse) {
@@ -44,6 +52,13 @@ export class WorkList {
 
   footer(total) {
     const summary = `Showing ${format.count(this.shown)} of ${format.count(total)}`;
-    return total > this.shown && h("footer", h("span.note", summary), button("Show more", () => this.showMore()));
+    return (
+      total > this.shown &&
+      h(
+        "footer",
+        h("span.note", summary),
+        button("Show more", () => this.showMore()),
+      )
+    );
   }
 }

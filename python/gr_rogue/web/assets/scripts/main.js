@@ -18,7 +18,14 @@ import { signInForm } from "page/views/sign-in.js";
 
 const SECTIONS = { overview, alerts, emitters, listeners, models };
 const VIEWS = { ...SECTIONS, emitter };
-const EXPORTS = ["alerts.csv", "emitters.csv", "locations.geojson", "features.csv", "observations.csv", "statuses.csv"];
+const EXPORTS = [
+  "alerts.csv",
+  "emitters.csv",
+  "locations.geojson",
+  "features.csv",
+  "observations.csv",
+  "statuses.csv",
+];
 
 const app = document.getElementById("app");
 const currentName = () => (Object.hasOwn(VIEWS, route().name) ? route().name : "overview");
@@ -31,7 +38,9 @@ function navigation(site, section) {
       { href: link(name), "aria-current": name === section ? "page" : null },
       icon(name),
       h("span", format.sentence(name)),
-      name === "alerts" && unresolved > 0 && h("span.amount", { class: site.alerts.rogue ? "rogue" : "review" }, format.count(unresolved)),
+      name === "alerts" &&
+        unresolved > 0 &&
+        h("span.amount", { class: site.alerts.rogue ? "rogue" : "review" }, format.count(unresolved)),
     );
   return h(
     "aside",
@@ -42,25 +51,42 @@ function navigation(site, section) {
 }
 
 function freshness(site) {
-  if (connection.state === "offline") return badge("rogue", "Offline", "The server does not answer. The page keeps trying.");
+  if (connection.state === "offline")
+    return badge("rogue", "Offline", "The server does not answer. The page keeps trying.");
   if (!site || (isLive && !connection.server.now)) return null;
   if (!site.clock) return badge("known", "No data yet");
   const title = `The latest data is from ${format.fullTime(site.clock)}`;
   const isRecent = isLive && Math.abs(connection.server.now - site.clock) < 2 * site.window_s + 60;
-  return isRecent ? badge("approved", "Live", title) : badge("known", h("span", h("span.roomy", isLive ? "Data to " : "Report to "), `${format.moment(site.clock)} UTC`), title);
+  return isRecent
+    ? badge("approved", "Live", title)
+    : badge(
+        "known",
+        h("span", h("span.roomy", isLive ? "Data to " : "Report to "), `${format.moment(site.clock)} UTC`),
+        title,
+      );
 }
 
 function exportMenu() {
   const item = (file) => h("a", { href: `export/${file}`, download: file }, file);
   return [
-    button(h("span.roomy", "Export"), null, { symbol: "download", popovertarget: "exports", "aria-label": "Export" }),
-    h("div.menu", { id: "exports", popover: "auto", onclick: (event) => event.currentTarget.hidePopover() }, EXPORTS.map(item)),
+    button(h("span.roomy", "Export"), null, {
+      symbol: "download",
+      popovertarget: "exports",
+      "aria-label": "Export",
+    }),
+    h(
+      "div.menu",
+      { id: "exports", popover: "auto", onclick: (event) => event.currentTarget.hidePopover() },
+      EXPORTS.map(item),
+    ),
   ];
 }
 
 function switchTheme() {
   const root = document.documentElement;
-  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = root.dataset.theme
+    ? root.dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = isDark ? "light" : "dark";
   if (isLive) localStorage.theme = root.dataset.theme;
 }
@@ -77,7 +103,12 @@ function draw() {
     h("div.where", site && h("span.site", site.name), h("h1", { tabindex: -1 }, format.sentence(section))),
     h("div.buttons", freshness(site), isLive && exportMenu(), theme),
   );
-  const main = h("main", { "aria-busy": isLoading() }, top, h("div.view", { key: name + route().query.get("id") }, content));
+  const main = h(
+    "main",
+    { "aria-busy": isLoading() },
+    top,
+    h("div.view", { key: name + route().query.get("id") }, content),
+  );
   render(app, navigation(site, section), main, notices());
   const rogues = site?.alerts.rogue ? `(${site.alerts.rogue}) ` : "";
   if (isLive && site) document.title = `${rogues}${format.sentence(section)} · ${site.name} · gr-rogue`;

@@ -19,7 +19,8 @@ export const STANDINGS = {
 export const badge = (tone, text, title) => h("span.badge", { class: tone, title }, text);
 export const standing = (word) => badge(word, format.sentence(word), STANDINGS[word]);
 export const time = (seconds) => h("time", { title: format.fullTime(seconds) }, format.moment(seconds));
-export const empty = (symbol, title, ...text) => h("div.empty", { class: symbol }, icon(symbol), h("strong", title), h("p", ...text));
+export const empty = (symbol, title, ...text) =>
+  h("div.empty", { class: symbol }, icon(symbol), h("strong", title), h("p", ...text));
 
 export function card({ title, note, tools, class: classes }, ...body) {
   const heading = h("header", h("div", h("h2", title), note && h("p.note", note)), tools);
@@ -34,10 +35,19 @@ export function withView(name, draw) {
 }
 
 export function emitterName(row) {
-  return h("a.emitter", { href: emitterLink(row.emitter) }, h("bdi", format.label(row)), row.name && h("small", row.emitter));
+  return h(
+    "a.emitter",
+    { href: emitterLink(row.emitter) },
+    h("bdi", format.label(row)),
+    row.name && h("small", row.emitter),
+  );
 }
 
-export function button(text, onclick, { symbol, ...properties } = {}) {
+export function button(text, press, { symbol, ...properties } = {}) {
+  // The second click of a double one may land on the next alert, which has just moved up.
+  const onclick = (event) => {
+    if (event.detail <= 1) press?.();
+  };
   return h("button.button", { type: "button", onclick, ...properties }, symbol && icon(symbol), text);
 }
 
@@ -45,9 +55,9 @@ export function button(text, onclick, { symbol, ...properties } = {}) {
 export function choices(label, options, chosen, choose) {
   const option = ([value, text, amount]) => {
     const onclick = () => {
- choose(value);
- redraw();
-};
+      choose(value);
+      redraw();
+    };
     const properties = { key: value, type: "button", "aria-pressed": value === chosen, onclick };
     return h("button", properties, text, amount !== undefined && h("span.amount", format.count(amount)));
   };
@@ -56,7 +66,8 @@ export function choices(label, options, chosen, choose) {
 
 /** A table whose columns are each {title, cell(row), class}. */
 export function table(columns, rows, rowProperties) {
-  const heading = (column) => h("th", { scope: "col", class: column.class, "aria-sort": column.sorted }, column.title);
+  const heading = (column) =>
+    h("th", { scope: "col", class: column.class, "aria-sort": column.sorted }, column.title);
   const cells = (row) => columns.map((column) => h("td", { class: column.class }, column.cell(row)));
   const body = rows.map((row) => h("tr", rowProperties(row), cells(row)));
   return h("div.table", h("table", h("thead", h("tr", columns.map(heading))), h("tbody", body)));
@@ -66,7 +77,11 @@ export const hidden = (text) => h("span.for-readers", text);
 
 /** Terms and their values, leaving out any pair that is false. */
 export function facts(...pairs) {
-  return h("dl.facts", pairs.filter(Boolean).map(([term, value]) => h("div", { key: term }, h("dt", term), h("dd", value))));
+  return h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([term, value]) => h("div", { key: term }, h("dt", term), h("dd", value))),
+  );
 }
 
-export const meter = (share, tone) => h("span.meter", { class: tone, style: { "--share": Math.max(0, Math.min(1, share)) } });
+export const meter = (share, tone) =>
+  h("span.meter", { class: tone, style: { "--share": Math.max(0, Math.min(1, share)) } });

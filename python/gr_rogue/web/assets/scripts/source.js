@@ -29,7 +29,11 @@ async function call(path, options) {
 }
 
 function post(path, body, headers) {
-  return call(path, { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...headers } });
+  return call(path, {
+    method: "POST",
+    body: JSON.stringify(body),
+    headers: { "Content-Type": "application/json", ...headers },
+  });
 }
 
 async function load(name) {
@@ -77,7 +81,10 @@ export function redraw() {
 }
 
 async function refresh() {
-  const server = call("api/server").then((state) => (connection.server = state), () => {});
+  const server = call("api/server").then(
+    (state) => (connection.server = state),
+    () => {},
+  );
   await Promise.all([server, ...[...wanted].map(load)]);
   redraw();
 }

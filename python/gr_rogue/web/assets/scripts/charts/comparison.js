@@ -9,7 +9,14 @@ import { emitterName, hidden, table } from "page/parts.js";
 // Habits differ by factors, so all but the carrier are placed by their logarithm. The least span keeps
 // a difference too small to matter from filling the strip, and the reach keeps other bands off it.
 const FEATURES = [
-  { title: "Carrier", field: "carrier_hz", write: format.carrier, warp: (hz) => hz, leastSpan: 100e3, reach: 5e6 },
+  {
+    title: "Carrier",
+    field: "carrier_hz",
+    write: format.carrier,
+    warp: (hz) => hz,
+    leastSpan: 100e3,
+    reach: 5e6,
+  },
   { title: "Bandwidth", field: "bandwidth_hz", write: format.hertz },
   { title: "Symbol rate", field: "symbol_rate", write: format.baud },
   { title: "Burst length", field: "duration_s", write: format.span },
@@ -18,18 +25,37 @@ const FEATURES = [
 /** A value this many times above or below that of every similar device is pointed out. */
 const NOTABLE_RATIO = 1.4;
 
-function strip({ title, field, warp = Math.log, leastSpan = Math.log(4), reach = Infinity }, own, nearest, baseline) {
+function strip(
+  { title, field, warp = Math.log, leastSpan = Math.log(4), reach = Infinity },
+  own,
+  nearest,
+  baseline,
+) {
   const others = baseline.filter((row) => Math.abs(row[field] - own[field]) < reach);
-  const values = (rows) => rows.filter((row) => row[field] !== null).map((row) => warp(row[field])).filter(Number.isFinite);
+  const values = (rows) =>
+    rows
+      .filter((row) => row[field] !== null)
+      .map((row) => warp(row[field]))
+      .filter(Number.isFinite);
   const [low, high] = extent(values([own, ...nearest, ...others]));
-  const at = (value) => Math.round(SIZE * (0.5 + (value - (low + high) / 2) / Math.max(high - low, leastSpan)));
+  const at = (value) =>
+    Math.round(SIZE * (0.5 + (value - (low + high) / 2) / Math.max(high - low, leastSpan)));
   const places = (rows) => [...new Set(values(rows).map(at))];
   return canvas(
     `${title} among the site's emitters`,
     path("grid", [`M0 500H${SIZE}`]),
-    path("crowd", places(others).map((x) => `M${x} 300V700`)),
-    path("points near", places(nearest).map((x) => dot(x, 500))),
-    path(`own ${own.standing}`, places([own]).map((x) => `M${x} 80V920`)),
+    path(
+      "crowd",
+      places(others).map((x) => `M${x} 300V700`),
+    ),
+    path(
+      "points near",
+      places(nearest).map((x) => dot(x, 500)),
+    ),
+    path(
+      `own ${own.standing}`,
+      places([own]).map((x) => `M${x} 80V920`),
+    ),
   );
 }
 
@@ -38,11 +64,16 @@ function departure({ field, warp }, own, nearest) {
   if (warp || !own[field] || !theirs.length) return null;
   const [low, high] = extent(theirs);
   const ratio = Math.max(own[field] / high, low / own[field]);
-  return ratio >= NOTABLE_RATIO && h("span.departure", `${Number(ratio.toPrecision(2))}× ${own[field] > high ? "above" : "below"}`);
+  return (
+    ratio >= NOTABLE_RATIO &&
+    h("span.departure", `${Number(ratio.toPrecision(2))}× ${own[field] > high ? "above" : "below"}`)
+  );
 }
 
 export function comparison(own, nearest, everyone) {
-  const others = everyone.filter((row) => row !== own && ["known", "approved", "learning"].includes(row.standing));
+  const others = everyone.filter(
+    (row) => row !== own && ["known", "approved", "learning"].includes(row.standing),
+  );
   const theirs = (row, rank) => ({
     title: emitterName(row),
     class: ["number", rank > 0 && "wide"],
@@ -50,10 +81,22 @@ export function comparison(own, nearest, everyone) {
   });
   const columns = [
     { title: hidden("Feature"), class: "term", cell: (feature) => feature.title },
-    { title: "Among the baseline", class: "strip roomy", cell: (feature) => strip(feature, own, nearest, others) },
-    { title: "This emitter", class: "number", cell: (feature) => [departure(feature, own, nearest), h("strong", feature.write(own[feature.field]))] },
+    {
+      title: "Among the baseline",
+      class: "strip roomy",
+      cell: (feature) => strip(feature, own, nearest, others),
+    },
+    {
+      title: "This emitter",
+      class: "number",
+      cell: (feature) => [departure(feature, own, nearest), h("strong", feature.write(own[feature.field]))],
+    },
     ...nearest.map(theirs),
   ];
-  const key = legend([`bar ${own.standing}`, "This emitter"], nearest.length > 0 && ["accent", "Nearest known devices"], ["bar crowd", "The rest of the baseline"]);
+  const key = legend(
+    [`bar ${own.standing}`, "This emitter"],
+    nearest.length > 0 && ["accent", "Nearest known devices"],
+    ["bar crowd", "The rest of the baseline"],
+  );
   return [table(columns, FEATURES, (feature) => ({ key: feature.field })), h("div.chart.roomy", key)];
 }

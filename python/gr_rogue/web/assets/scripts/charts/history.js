@@ -18,7 +18,9 @@ const tick = (value) => format.count(Number(value.toPrecision(6))).replace("-", 
 function runsOf(points) {
   const steps = points.slice(1).map(([time], index) => time - points[index][0]);
   const usual = steps.toSorted((one, other) => one - other)[Math.floor(0.75 * steps.length)];
-  const starts = [...points.keys()].filter((index) => index === 0 || steps[index - 1] > SILENCE_STEPS * usual);
+  const starts = [...points.keys()].filter(
+    (index) => index === 0 || steps[index - 1] > SILENCE_STEPS * usual,
+  );
   return starts.map((start, index) => points.slice(start, starts[index + 1]));
 }
 
@@ -36,10 +38,19 @@ function series({ label, points, level, write }) {
     y,
     heightPx: HEIGHT_PX,
     shapes: [
-      path("fill", runs.map((run) => `M${run[0][0]} ${SIZE}L${run.join("L")}V${SIZE}z`)),
+      path(
+        "fill",
+        runs.map((run) => `M${run[0][0]} ${SIZE}L${run.join("L")}V${SIZE}z`),
+      ),
       level != null && path("threshold", [`M0 ${down(y, level)}H${SIZE}`]),
-      path("line", runs.map((run) => `M${run.join("L")}`)),
-      path("points", runs.map((run) => dot(...run.at(-1)))),
+      path(
+        "line",
+        runs.map((run) => `M${run.join("L")}`),
+      ),
+      path(
+        "points",
+        runs.map((run) => dot(...run.at(-1))),
+      ),
       level != null && path("points rogue", dots(points.filter(isAbove))),
     ],
     onpointermove(event) {
@@ -49,13 +60,22 @@ function series({ label, points, level, write }) {
   });
 }
 
-const column = (history, index) => history.filter((row) => row[index] !== null).map((row) => [row[0], row[index]]);
+const column = (history, index) =>
+  history.filter((row) => row[index] !== null).map((row) => [row[0], row[index]]);
 
 export function scoreChart(history, threshold) {
   const points = column(history, 1);
   if (!points.length) return null;
   const chart = series({ label: "Score", points, level: threshold, write: format.score });
-  return h("div.chart", chart, legend(["accent", "Score"], threshold != null && ["threshold", "Threshold"], threshold != null && ["rogue", "Above it"]));
+  return h(
+    "div.chart",
+    chart,
+    legend(
+      ["accent", "Score"],
+      threshold != null && ["threshold", "Threshold"],
+      threshold != null && ["rogue", "Above it"],
+    ),
+  );
 }
 
 export function activityChart(history) {
@@ -68,8 +88,16 @@ export function burstLanes({ start, end, lanes }) {
   const busiest = lanes.toSorted((one, other) => other[1].length - one[1].length).slice(0, MOST_LANES);
   const margin = 0.01 * (end - start);
   const x = timeScale(start - margin, end + margin);
-  const y = { at: (lane) => 1 - (lane + 0.5) / busiest.length, ticks: busiest.map(([listener], lane) => [lane, listener]) };
-  const strokes = busiest.flatMap(([, ages], lane) => ages.map((age) => `M${across(x, end - age)} ${down(y, lane - 0.28)}V${down(y, lane + 0.28)}`));
+  const y = {
+    at: (lane) => 1 - (lane + 0.5) / busiest.length,
+    ticks: busiest.map(([listener], lane) => [lane, listener]),
+  };
+  const strokes = busiest.flatMap(([, ages], lane) =>
+    ages.map((age) => `M${across(x, end - age)} ${down(y, lane - 0.28)}V${down(y, lane + 0.28)}`),
+  );
   const label = `The latest ${format.plural(strokes.length, "observation")}, by listener`;
-  return h("div.chart", plot({ label, x, y, heightPx: LANE_PX * busiest.length + 8, shapes: path("ticks", strokes) }));
+  return h(
+    "div.chart",
+    plot({ label, x, y, heightPx: LANE_PX * busiest.length + 8, shapes: path("ticks", strokes) }),
+  );
 }

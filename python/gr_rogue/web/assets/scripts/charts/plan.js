@@ -23,11 +23,15 @@ function projection(corners) {
     (((east - originEast + 540) % 360) - 180) * METRES_PER_DEGREE * Math.cos((originNorth * Math.PI) / 180),
     (north - originNorth) * METRES_PER_DEGREE,
   ];
-  const [[west, east], [south, north]] = [0, 1].map((axis) => extent(corners.map((corner) => metres(corner)[axis])));
+  const [[west, east], [south, north]] = [0, 1].map((axis) =>
+    extent(corners.map((corner) => metres(corner)[axis])),
+  );
   const sideM = MARGIN * Math.max(east - west, north - south, LEAST_SIDE_M);
   const at = (corner) => {
     const [x, y] = metres(corner);
-    return [0.5 + (x - (west + east) / 2) / sideM, 0.5 - (y - (south + north) / 2) / sideM].map((share) => Math.round(SIZE * share));
+    return [0.5 + (x - (west + east) / 2) / sideM, 0.5 - (y - (south + north) / 2) / sideM].map((share) =>
+      Math.round(SIZE * share),
+    );
   };
   return { at, sideM };
 }
@@ -38,26 +42,63 @@ function projection(corners) {
  */
 export function plan(listeners, emitters) {
   const corner = (row) => [row.longitude, row.latitude];
-  const { at, sideM } = projection([...listeners.map(corner), ...emitters.flatMap((row) => [corner(row), ...row.region.flat()])]);
+  const { at, sideM } = projection([
+    ...listeners.map(corner),
+    ...emitters.flatMap((row) => [corner(row), ...row.region.flat()]),
+  ]);
   const stepM = roundStep(sideM / 12);
   const step = (SIZE * stepM) / sideM;
   const lines = Array.from({ length: Math.ceil(SIZE / step) }, (_, index) => index * step);
-  const region = (row) => path(`region ${row.kind}`, row.region.map((ring) => `M${ring.map(at).join("L")}z`));
+  const region = (row) =>
+    path(
+      `region ${row.kind}`,
+      row.region.map((ring) => `M${ring.map(at).join("L")}z`),
+    );
   const listener = (row) =>
-    h("div.pin.listener", { key: row.listener, class: row.tone, style: placed(...at(corner(row))) }, h("span", h("bdi", row.listener), row.note && h("small", row.note)));
+    h(
+      "div.pin.listener",
+      { key: row.listener, class: row.tone, style: placed(...at(corner(row))) },
+      h("span", h("bdi", row.listener), row.note && h("small", row.note)),
+    );
   const emitter = (row) => {
     const style = placed(...at(corner(row)));
     const title = `${format.label(row)}: within ${format.metres(row.radius_m)} with 90% probability`;
     return [
-      h("a.pin.estimate", { key: row.emitter, class: row.kind, style, href: emitterLink(row.emitter), title, "aria-label": title }, h("span", format.label(row))),
-      !row.region.length && h("div.doubt", { key: `doubt ${row.emitter}`, class: row.kind, style: { ...style, width: `${(200 * row.radius_m) / sideM}%` } }),
+      h(
+        "a.pin.estimate",
+        {
+          key: row.emitter,
+          class: row.kind,
+          style,
+          href: emitterLink(row.emitter),
+          title,
+          "aria-label": title,
+        },
+        h("span", format.label(row)),
+      ),
+      !row.region.length &&
+        h("div.doubt", {
+          key: `doubt ${row.emitter}`,
+          class: row.kind,
+          style: { ...style, width: `${(200 * row.radius_m) / sideM}%` },
+        }),
     ];
   };
-  const crowding = [listeners.length > MOST_NAMED_LISTENERS && "many-listeners", emitters.length > MOST_NAMED_EMITTERS && "many-emitters"];
+  const crowding = [
+    listeners.length > MOST_NAMED_LISTENERS && "many-listeners",
+    emitters.length > MOST_NAMED_EMITTERS && "many-emitters",
+  ];
   return h(
     "div.plan",
     { class: crowding },
-    canvas(`A plan of ${format.plural(listeners.length, "listener")}`, path("grid", lines.map((line) => `M${line} 0V${SIZE}M0 ${SIZE - line}H${SIZE}`)), emitters.map(region)),
+    canvas(
+      `A plan of ${format.plural(listeners.length, "listener")}`,
+      path(
+        "grid",
+        lines.map((line) => `M${line} 0V${SIZE}M0 ${SIZE - line}H${SIZE}`),
+      ),
+      emitters.map(region),
+    ),
     h("div", listeners.map(listener)),
     h("div", emitters.map(emitter)),
     h("div.ruler", { style: { left: `${step / 10}%`, width: `${step / 10}%` } }, format.metres(stepM)),

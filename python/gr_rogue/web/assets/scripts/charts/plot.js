@@ -14,7 +14,11 @@ export const path = (classes, strokes) => h("path", { class: classes, d: strokes
 export const dot = (x, y) => `M${x} ${y}h0`;
 
 export function canvas(label, ...shapes) {
-  return h("svg.canvas", { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", role: "img", "aria-label": label }, ...shapes);
+  return h(
+    "svg.canvas",
+    { viewBox: `0 0 ${SIZE} ${SIZE}`, preserveAspectRatio: "none", role: "img", "aria-label": label },
+    ...shapes,
+  );
 }
 
 /** The item nearest the pointer, if any is within `reachPx`. `where(item)` gives its [x, y]. */
@@ -32,19 +36,30 @@ export function nearestTo(event, items, where, reachPx = Infinity) {
 
 /** Axes and a grid around `shapes`, with `notes` laid over them. Other properties go to the plot's area. */
 export function plot({ label, x, y, heightPx, hasTimes = true, shapes, notes, ...properties }) {
-  const grid = [...x.ticks.map(([value]) => `M${across(x, value)} 0V${SIZE}`), ...y.ticks.map(([value]) => `M0 ${down(y, value)}H${SIZE}`)];
+  const grid = [
+    ...x.ticks.map(([value]) => `M${across(x, value)} 0V${SIZE}`),
+    ...y.ticks.map(([value]) => `M0 ${down(y, value)}H${SIZE}`),
+  ];
   const yLabel = ([value, text]) => h("span", { style: { top: `${down(y, value) / 10}%` } }, text);
   const xLabel = ([value, text]) => h("span", { style: { left: `${across(x, value) / 10}%` } }, text);
   return h(
     "div.plot",
     { style: { "--height": `${heightPx}px` } },
     h("div.y-axis", { "aria-hidden": true }, y.ticks.map(yLabel)),
-    h("div.area", { onpointerleave: hideTip, ...properties }, canvas(label, path("grid", grid), shapes), notes),
+    h(
+      "div.area",
+      { onpointerleave: hideTip, ...properties },
+      canvas(label, path("grid", grid), shapes),
+      notes,
+    ),
     hasTimes && h("div.x-axis", { "aria-hidden": true }, x.ticks.map(xLabel)),
   );
 }
 
 /** A key, each entry [the class of its swatch, its text]. */
 export function legend(...entries) {
-  return h("ul.legend", entries.filter(Boolean).map(([swatch, text]) => h("li", swatch && h("i", { class: swatch }), text)));
+  return h(
+    "ul.legend",
+    entries.filter(Boolean).map(([swatch, text]) => h("li", swatch && h("i", { class: swatch }), text)),
+  );
 }

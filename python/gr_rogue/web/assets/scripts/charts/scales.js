@@ -1,4 +1,5 @@
-// A scale has `at(value)`, from 0 to 1 along its axis, and `ticks`, each [value, text].
+// A scale has `at(value)`, from 0 to 1 along its axis, its inverse `valueAt`, and
+// `ticks`, each [value, text].
 
 import * as format from "page/format.js";
 
@@ -13,13 +14,23 @@ export function roundStep(value) {
 }
 
 export function extent(values) {
-  return values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+  return values.reduce(
+    ([low, high], value) => [Math.min(low, value), Math.max(high, value)],
+    [Infinity, -Infinity],
+  );
 }
 
 function stepped(low, high, step, write) {
   const first = Math.ceil(low / step);
-  const values = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step);
-  return { at: (value) => (value - low) / (high - low), ticks: values.map((value) => [value, write(value, step)]) };
+  const values = Array.from(
+    { length: Math.floor(high / step) - first + 1 },
+    (_, index) => (first + index) * step,
+  );
+  return {
+    at: (value) => (value - low) / (high - low),
+    valueAt: (share) => low + share * (high - low),
+    ticks: values.map((value) => [value, write(value, step)]),
+  };
 }
 
 export function linearScale(low, high, write, mostTicks = 5) {
@@ -29,6 +40,9 @@ export function linearScale(low, high, write, mostTicks = 5) {
 export function timeScale(start, end) {
   if (end - start < 1) [start, end] = [start - 30, end + 30];
   const least = (end - start) / MOST_TIME_TICKS;
-  const step = TIME_STEPS_S.find((seconds) => seconds >= least) ?? DAY_S * roundStep(Math.max(1, least / DAY_S));
-  return stepped(start, end, step, (time) => (step >= 3600 && time % DAY_S === 0 ? format.day(time) : format.timeOfDay(time, step < 60)));
+  const step =
+    TIME_STEPS_S.find((seconds) => seconds >= least) ?? DAY_S * roundStep(Math.max(1, least / DAY_S));
+  return stepped(start, end, step, (time) =>
+    step >= 3600 && time % DAY_S === 0 ? format.day(time) : format.timeOfDay(time, step < 60),
+  );
 }

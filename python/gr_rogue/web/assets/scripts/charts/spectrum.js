@@ -3,9 +3,12 @@
 import { SIZE, across, down, legend, nearestTo, path, placed, plot } from "page/charts/plot.js";
 import { linearScale, timeScale } from "page/charts/scales.js";
 import { hideTip, showTip } from "page/charts/tip.js";
+import { dragRange } from "page/charts/zoom.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
+import { button } from "page/parts.js";
 import { emitterLink } from "page/route.js";
+import { redraw } from "page/source.js";
 
 const HEIGHT_PX = 320;
 const LEAST_PANEL_PX = 110;
@@ -15,15 +18,28 @@ const MOST_BOLD_MARKS = 2500;
 const LEVELS = 4;
 /** Carriers this far apart are on different bands, which get a panel each. */
 const BAND_GAP_HZ = 3e6;
-const LEAST_SPAN_HZ = 40e3;
+const LEAST_SPAN_HZ = 20e3;
+
+/** The range of carriers that the operator has zoomed in on, if any. */
+let zoomed = null;
+
+function zoom(range) {
+  zoomed = range;
+  redraw();
+}
 
 /** Cut carriers into bands at their widest gaps, highest band first. */
 function bandsOf(carriers) {
   const sorted = Float64Array.from(carriers).sort();
   const gap = (index) => sorted[index] - sorted[index - 1];
-  const cuts = [...sorted.keys()].filter((index) => gap(index) > BAND_GAP_HZ).sort((one, other) => gap(other) - gap(one));
+  const cuts = [...sorted.keys()]
+    .filter((index) => gap(index) > BAND_GAP_HZ)
+    .sort((one, other) => gap(other) - gap(one));
   const edges = [0, ...cuts.slice(0, MOST_PANELS - 1).sort((one, other) => one - other), sorted.length];
-  return edges.slice(1).map((edge, index) => [sorted[edges[index]], sorted[edge - 1]]).reverse();
+  return edges
+    .slice(1)
+    .map((edge, index) => [sorted[edges[index]], sorted[edge - 1]])
+    .reverse();
 }
 
 function frequencyScale([low, high], heightPx) {
@@ -39,32 +55,59 @@ function tags(suspects, y, heightPx) {
     const top = down(y, suspect.carrier_hz);
     if (taken.some((other) => (Math.abs(other - top) / SIZE) * heightPx < TAG_PX)) return null;
     taken.push(top);
-    const properties = { key: suspect.emitter, class: suspect.kind, href: emitterLink(suspect.emitter), style: placed(SIZE, top) };
+    const properties = {
+      key: suspect.emitter,
+      class: suspect.kind,
+      href: emitterLink(suspect.emitter),
+      style: placed(SIZE, top),
+    };
     return h("a.tag", properties, format.label(suspect));
   });
 }
 
 function panel({ marks, suspects, x, band, heightPx, hasTimes }) {
   const y = frequencyScale(band, heightPx);
-  const strokes = (chosen) => chosen.map((mark) => `M${across(x, mark.time)} ${down(y, mark.carrier)}H${across(x, mark.time + mark.duration)}`);
+  const strokes = (chosen) =>
+    chosen.map(
+      (mark) => `M${across(x, mark.time)} ${down(y, mark.carrier)}H${across(x, mark.time + mark.duration)}`,
+    );
   const ofTone = (tone) => path(`marks ${tone}`, strokes(marks.filter((mark) => mark.tone === tone)));
   const trails = (kind) =>
-    path(`trail ${kind}`, suspects.filter((it) => it.kind === kind).map((it) => `M${across(x, it.since)} ${down(y, it.carrier_hz)}H${across(x, it.until)}`));
-  const pointedAt = (event) => nearestTo(event, marks, (mark) => [SIZE * x.at(mark.time), SIZE * (1 - y.at(mark.carrier))], 12);
+    path(
+      `trail ${kind}`,
+      suspects
+        .filter((it) => it.kind === kind)
+        .map((it) => `M${across(x, it.since)} ${down(y, it.carrier_hz)}H${across(x, it.until)}`),
+    );
+  const pointedAt = (event) =>
+    nearestTo(event, marks, (mark) => [SIZE * x.at(mark.time), SIZE * (1 - y.at(mark.carrier))], 12);
   return plot({
     label: `${format.plural(marks.length, "burst")} from ${format.carrier(band[0])} to ${format.carrier(band[1])}, with ${format.plural(suspects.length, "flagged emitter")}`,
     x,
     y,
     heightPx,
     hasTimes,
-    shapes: [Array.from({ length: LEVELS }, (_, level) => ofTone(`level-${level}`)), ["review", "rogue"].map((kind) => [trails(kind), ofTone(kind)])],
+    shapes: [
+      Array.from({ length: LEVELS }, (_, level) => ofTone(`level-${level}`)),
+      ["review", "rogue"].map((kind) => [trails(kind), ofTone(kind)]),
+    ],
     notes: tags(suspects, y, heightPx),
+    onpointerdown: (event) => dragRange(event, y, (low, high) => zoom([low, high])),
     onpointermove(event) {
       const mark = pointedAt(event);
       event.currentTarget.style.cursor = mark?.emitter ? "pointer" : "";
       if (!mark) return hideTip();
-      const size = [mark.bandwidth && `${format.hertz(mark.bandwidth)} wide`, mark.duration && format.span(mark.duration), format.dbfs(mark.power)];
-      showTip(event, mark.emitter ?? "No emitter", `${format.carrier(mark.carrier)} at ${format.timeOfDay(mark.time)}`, size.filter(Boolean).join(" · "));
+      const size = [
+        mark.bandwidth && `${format.hertz(mark.bandwidth)} wide`,
+        mark.duration && format.span(mark.duration),
+        format.dbfs(mark.power),
+      ];
+      showTip(
+        event,
+        mark.emitter ?? "No emitter",
+        `${format.carrier(mark.carrier)} at ${format.timeOfDay(mark.time)}`,
+        size.filter(Boolean).join(" · "),
+      );
     },
     onclick(event) {
       const emitter = !event.target.closest("a") && pointedAt(event)?.emitter;
@@ -79,10 +122,25 @@ export function spectrum(picture) {
   const [weak, strong] = [0.03, 0.97].map((share) => powers[Math.floor(share * powers.length)]);
   const marks = picture.marks.map(([offset, duration, carrier, bandwidth, power, index]) => {
     const emitter = picture.emitters[index];
-    const level = Math.max(0, Math.min(LEVELS - 1, Math.floor((LEVELS * (power - weak)) / (strong - weak + 1))));
-    return { time: picture.start + offset, duration, carrier, bandwidth, power, emitter, tone: kinds.get(emitter) ?? `level-${level}` };
+    const level = Math.max(
+      0,
+      Math.min(LEVELS - 1, Math.floor((LEVELS * (power - weak)) / (strong - weak + 1))),
+    );
+    return {
+      time: picture.start + offset,
+      duration,
+      carrier,
+      bandwidth,
+      power,
+      emitter,
+      tone: kinds.get(emitter) ?? `level-${level}`,
+    };
   });
-  const bands = bandsOf([...marks.map((mark) => mark.carrier), ...picture.flagged.map((suspect) => suspect.carrier_hz)]);
+  const carriers = [
+    ...marks.map((mark) => mark.carrier),
+    ...picture.flagged.map((suspect) => suspect.carrier_hz),
+  ];
+  const bands = zoomed ? [zoomed] : bandsOf(carriers);
   const x = timeScale(picture.start, picture.end);
   const panels = bands.map((band, index) => {
     const holds = (hz) => band[0] <= hz && hz <= band[1];
@@ -98,8 +156,17 @@ export function spectrum(picture) {
   return h(
     "div.chart.spectrum",
     { class: [picture.flagged.length && "tagged", marks.length < MOST_BOLD_MARKS && "sparse"] },
-    h("div.unit", "MHz"),
+    h(
+      "div.caption",
+      h("span.unit", "MHz"),
+      zoomed ? button("Zoom out", () => zoom(null)) : h("span.hint", "Drag up or down to zoom"),
+    ),
     panels,
-    legend(["rogue", "Rogue"], ["review", "For review"], ["ramp", `Others, ${format.fixed(weak, 0)} to ${format.dbfs(strong)}`], picture.is_sample && [null, "Busy stretches are sampled"]),
+    legend(
+      ["rogue", "Rogue"],
+      ["review", "For review"],
+      ["ramp", `Others, ${format.fixed(weak, 0)} to ${format.dbfs(strong)}`],
+      picture.is_sample && [null, "Busy stretches are sampled"],
+    ),
   );
 }

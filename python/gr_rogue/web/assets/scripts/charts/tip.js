@@ -6,7 +6,11 @@ const tip = document.getElementById("tip");
 const GAP_PX = 14;
 
 export function showTip(event, title, ...lines) {
-  render(tip, h("strong", title), lines.map((line) => h("div", line)));
+  render(
+    tip,
+    h("strong", title),
+    lines.map((line) => h("div", line)),
+  );
   tip.hidden = false;
   const isLeft = event.clientX + GAP_PX + tip.offsetWidth > document.documentElement.clientWidth;
   tip.style.left = `${Math.max(0, isLeft ? event.clientX - GAP_PX - tip.offsetWidth : event.clientX + GAP_PX)}px`;

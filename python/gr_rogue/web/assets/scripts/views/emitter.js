@@ -47,19 +47,37 @@ function ignoreLink({ carrier_hz, bandwidth_hz }) {
 function heading(row, detail) {
   const open = detail.alerts.filter((alert) => alert.state === "open" && alert.kind === "rogue");
   const step = (direction, symbol, label) =>
-    button(null, () => go(direction), { symbol, "aria-label": label, title: label, disabled: neighbour(direction) === undefined });
+    button(null, () => go(direction), {
+      symbol,
+      "aria-label": label,
+      title: label,
+      disabled: neighbour(direction) === undefined,
+    });
   return h(
-    "section.card.identity",
+    "section.card",
     h(
       "header",
-      h("div.who", h("a.button.quiet", { href: tableLink(), "aria-label": "All emitters" }, icon("back")), h("h2", h("bdi", row.emitter)), standing(row.standing), isLive ? nameField(row) : h("bdi.given", row.name)),
+      h(
+        "div.who",
+        h("a.button.quiet", { href: tableLink(), "aria-label": "All emitters" }, icon("back")),
+        h("h2", h("bdi", row.emitter)),
+        standing(row.standing),
+        isLive ? nameField(row) : h("bdi.given", row.name),
+      ),
       h(
         "div.buttons",
         isLive && open.length > 0 && button("Acknowledge", () => acknowledge(open)),
-        isLive && row.standing !== "approved" && button("Approve", () => approve([row]), { symbol: "approve" }),
+        isLive &&
+          row.standing !== "approved" &&
+          button("Approve", () => approve([row]), { symbol: "approve" }),
         isLive && button("Reject", () => reject([row]), { symbol: "reject" }),
         isLive && ignoreLink(row),
-        list.order.includes(row.emitter) && h("div.buttons.roomy", step(-1, "back", "Previous emitter (k)"), step(1, "next", "Next emitter (j)")),
+        list.order.includes(row.emitter) &&
+          h(
+            "div.buttons.roomy",
+            step(-1, "back", "Previous emitter (k)"),
+            step(1, "next", "Next emitter (j)"),
+          ),
       ),
     ),
     detail.alerts.toReversed().map(reason),
@@ -75,16 +93,28 @@ function heading(row, detail) {
 }
 
 function reason(alert) {
-  const raised = h("span.note", `${alert.kind === "rogue" ? "Flagged" : "Sent to review"} `, time(alert.time));
+  const raised = h(
+    "span.note",
+    `${alert.kind === "rogue" ? "Flagged" : "Sent to review"} `,
+    time(alert.time),
+  );
   const state = alert.state !== "open" && badge("known", format.sentence(alert.state));
-  return h("div.reason", { key: alert.id, class: `${alert.kind} ${alert.state}` }, icon(alert.kind), h("div", findings(alert), raised, state));
+  return h(
+    "div.reason",
+    { key: alert.id, class: `${alert.kind} ${alert.state}` },
+    icon(alert.kind),
+    h("div", findings(alert), raised, state),
+  );
 }
 
 function whereabouts(row, { location: place, power_db, is_brief }) {
   if (!place) return null;
   const strongest = ["Strongest at ", h("strong", h("bdi", place.strongest)), "."];
   if (place.radius_m === null) {
-    return card({ title: "Location" }, h("p.text", strongest, " A place needs three listeners that hear it and have positions."));
+    return card(
+      { title: "Location" },
+      h("p.text", strongest, " A place needs three listeners that hear it and have positions."),
+    );
   }
   const powers = new Map(power_db);
   const hearing = (listener) => ({
@@ -94,17 +124,42 @@ function whereabouts(row, { location: place, power_db, is_brief }) {
   });
   const listeners = (view("listeners")?.rows ?? []).filter(hasPosition).map(hearing);
   const kind = ["rogue", "review"].includes(row.standing) ? row.standing : "accent";
-  const key = legend([kind, "Estimate"], [`wash ${kind}`, is_brief ? "90% circle" : "90% region"], ["square deaf", "Does not hear it"]);
+  const key = legend(
+    [kind, "Estimate"],
+    [`wash ${kind}`, is_brief ? "90% circle" : "90% region"],
+    ["square deaf", "Does not hear it"],
+  );
   const note = `Within ${format.metres(place.radius_m)}, with 90% probability`;
-  const where = h("footer", h("span.note", "Latitude, longitude"), h("code", `${place.latitude.toFixed(4)}, ${place.longitude.toFixed(4)}`));
-  return card({ title: "Location", note }, h("div.chart", plan(listeners, [{ ...row, ...place, kind }]), key), where);
+  const where = h(
+    "footer",
+    h("span.note", "Latitude, longitude"),
+    h("code", `${place.latitude.toFixed(4)}, ${place.longitude.toFixed(4)}`),
+  );
+  return card(
+    { title: "Location", note },
+    h("div.chart", plan(listeners, [{ ...row, ...place, kind }]), key),
+    where,
+  );
 }
 
 function hearers({ power_db }) {
   const [weakest, loudest] = extent(power_db.map(([, db]) => db));
   const floor = Math.min(weakest - 5, loudest - 30);
-  const item = ([listener, db]) => h("li", { key: listener }, h("bdi", listener), meter((db - floor) / (loudest - floor), "accent"), h("span", format.dbfs(db)));
-  return power_db.length > 0 && card({ title: "Who hears it" }, h("ul.rows.powers", power_db.toSorted((one, other) => other[1] - one[1]).map(item)));
+  const item = ([listener, db]) =>
+    h(
+      "li",
+      { key: listener },
+      h("bdi", listener),
+      meter((db - floor) / (loudest - floor), "accent"),
+      h("span", format.dbfs(db)),
+    );
+  return (
+    power_db.length > 0 &&
+    card(
+      { title: "Who hears it" },
+      h("ul.rows.powers", power_db.toSorted((one, other) => other[1] - one[1]).map(item)),
+    )
+  );
 }
 
 function clips({ clips: kept }) {
@@ -112,28 +167,57 @@ function clips({ clips: kept }) {
     h(
       "li",
       { key: clip.path },
-      h("span", `${format.timeOfDay(clip.time)} at `, h("bdi", clip.listener), !isLive && h("code.file", clip.path)),
+      h(
+        "span",
+        `${format.timeOfDay(clip.time)} at `,
+        h("bdi", clip.listener),
+        !isLive && h("code.file", clip.path),
+      ),
       h("span.note", format.dbfs(clip.power_db)),
-      isLive && h("a.button", { href: `clip?${new URLSearchParams({ path: clip.path })}`, download: "" }, icon("download"), "SigMF"),
+      isLive &&
+        h(
+          "a.button",
+          { href: `clip?${new URLSearchParams({ path: clip.path })}`, download: "" },
+          icon("download"),
+          "SigMF",
+        ),
     );
-  return kept.length > 0 && card({ title: "Clips", note: "The samples of its latest bursts" }, h("ul.rows", kept.map(item)));
+  return (
+    kept.length > 0 &&
+    card({ title: "Clips", note: "The samples of its latest bursts" }, h("ul.rows", kept.map(item)))
+  );
 }
 
 function evidence(site, row, detail, rows) {
   const nearest = detail.nearest.flatMap((id) => rows.find((other) => other.emitter === id) ?? []);
-  const scores = scoreChart(detail.history, site.model?.threshold) ?? empty("waiting", "Not scored yet", "It is scored whenever it is heard after learning has ended.");
+  const scores =
+    scoreChart(detail.history, site.model?.threshold) ??
+    empty("waiting", "Not scored yet", "It is scored whenever it is heard after learning has ended.");
   const timeline = [
     activityChart(detail.history),
     detail.bursts && [h("h3", "Its latest bursts at each listener"), burstLanes(detail.bursts)],
-    detail.is_brief && h("footer", h("span.note", "A report this large leaves out the bursts of some emitters. The live page has them.")),
+    detail.is_brief &&
+      h(
+        "footer",
+        h("span.note", "A report this large has the bursts of flagged emitters only. The live page has all."),
+      ),
   ];
   return h(
     "div.columns",
     h(
       "div.stack",
-      card({ title: nearest.length ? "Against the nearest known devices" : "Features" }, comparison(row, nearest, rows)),
+      card(
+        { title: nearest.length ? "Against the nearest known devices" : "Features" },
+        comparison(row, nearest, rows),
+      ),
       card({ title: "Score", note: "Higher is stranger" }, scores),
-      card({ title: "Timeline", note: `Transmissions in the ${format.span(WINDOWS * site.window_s)} before each moment` }, timeline),
+      card(
+        {
+          title: "Timeline",
+          note: `Transmissions in the ${format.span(WINDOWS * site.window_s)} before each moment`,
+        },
+        timeline,
+      ),
     ),
     h("div.stack", whereabouts(row, detail), hearers(detail), clips(detail)),
   );

@@ -5,14 +5,34 @@ import { h } from "page/dom.js";
 import * as format from "page/format.js";
 import { icon } from "page/icons.js";
 import { WorkList } from "page/lists.js";
-import { STANDINGS, button, choices, empty, hidden, meter, standing, table, time, withView } from "page/parts.js";
+import {
+  STANDINGS,
+  button,
+  choices,
+  empty,
+  hidden,
+  meter,
+  standing,
+  table,
+  time,
+  withView,
+} from "page/parts.js";
 import { emitterLink, link, route } from "page/route.js";
 import { isLive, redraw } from "page/source.js";
 
 const RANKS = Object.keys(STANDINGS);
 const words = new Intl.Collator("en", { numeric: true });
-const SHORTCUTS = [["j k", "move"], ["Enter", "open"], ["/", "search"]];
-const LIVE_SHORTCUTS = [["n", "name"], ["a", "approve"], ["r", "reject"], ["x", "select"]];
+const SHORTCUTS = [
+  ["j k", "move"],
+  ["Enter", "open"],
+  ["/", "search"],
+];
+const LIVE_SHORTCUTS = [
+  ["n", "name"],
+  ["a", "approve"],
+  ["r", "reject"],
+  ["x", "select"],
+];
 
 export const list = new WorkList("emitters", (row) => row.emitter, 100);
 const selected = new Set();
@@ -54,14 +74,17 @@ async function decide(action) {
   focusRow(index + 1);
 }
 
-const onRow = (handle) => (event) => focusedIndex() >= 0 && handle(state.rows[focusedIndex()], focusedIndex(), event);
+const onRow = (handle) => (event) =>
+  focusedIndex() >= 0 && handle(state.rows[focusedIndex()], focusedIndex(), event);
 
 export const keys = {
   j: () => focusRow(focusedIndex() + 1),
   k: () => focusRow(focusedIndex() - 1),
   ArrowDown: onRow((_, index) => focusRow(index + 1)),
   ArrowUp: onRow((_, index) => focusRow(index - 1)),
-  Enter: onRow((row, _, event) => event.target.tagName === "TR" && (location.hash = emitterLink(row.emitter))),
+  Enter: onRow(
+    (row, _, event) => event.target.tagName === "TR" && (location.hash = emitterLink(row.emitter)),
+  ),
   "/": () => document.querySelector("input[type=search]")?.focus(),
   ...(isLive && {
     a: () => decide(approve),
@@ -79,13 +102,27 @@ export function enter() {
 }
 
 function matches(row) {
-  const text = [row.emitter, row.name, row.standing, format.carrier(row.carrier_hz), format.modulation(row), row.strongest].join(" ").toLowerCase();
-  return state.search.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+  const text = [
+    row.emitter,
+    row.name,
+    row.standing,
+    format.carrier(row.carrier_hz),
+    format.modulation(row),
+    row.strongest,
+  ]
+    .join(" ")
+    .toLowerCase();
+  return state.search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
 }
 
 // Within one standing, devices of a kind come together, so that the odd one shows.
 function compare(one, other) {
-  const [a, b] = [one, other].map((row) => (state.sortBy === "standing" ? RANKS.indexOf(row.standing) : row[state.sortBy]));
+  const [a, b] = [one, other].map((row) =>
+    state.sortBy === "standing" ? RANKS.indexOf(row.standing) : row[state.sortBy],
+  );
   if (a === null || b === null) return (a === null) - (b === null);
   const order = typeof a === "string" ? words.compare(a, b) : a - b;
   return (state.isRising ? order : -order) || one.carrier_hz - other.carrier_hz;
@@ -98,28 +135,57 @@ function sortable(title, field, cell, classes) {
     redraw();
   };
   const sorted = state.sortBy === field && (state.isRising ? "ascending" : "descending");
-  return { title: h("button.sort", { type: "button", onclick }, title), sorted: sorted || null, cell, class: classes };
+  return {
+    title: h("button.sort", { type: "button", onclick }, title),
+    sorted: sorted || null,
+    cell,
+    class: classes,
+  };
 }
 
 function checkbox(label, rows) {
   const chosen = rows.filter((row) => selected.has(row.emitter)).length;
   const isAll = chosen > 0 && chosen === rows.length;
   const onchange = (event) => select(rows, event.target.checked);
-  return h("input", { type: "checkbox", "aria-label": label, checked: isAll, indeterminate: chosen > 0 && !isAll, onchange });
+  return h("input", {
+    type: "checkbox",
+    "aria-label": label,
+    checked: isAll,
+    indeterminate: chosen > 0 && !isAll,
+    onchange,
+  });
 }
 
 function rowButtons(row) {
   const one = (verb, action, symbol) =>
-    button(null, () => action([row]), { symbol, class: `quiet ${symbol}`, title: verb, "aria-label": `${verb} ${row.emitter}`, tabindex: -1 });
+    button(null, () => action([row]), {
+      symbol,
+      class: `quiet ${symbol}`,
+      title: verb,
+      "aria-label": `${verb} ${row.emitter}`,
+      tabindex: -1,
+    });
   return h("div.buttons", one("Approve", approve, "approve"), one("Reject", reject, "reject"));
 }
 
 function columns(threshold) {
-  const score = (row) => [format.score(row.score), row.score !== null && threshold > 0 && meter(row.score / (2 * threshold), row.score > threshold && "rogue")];
-  const name = (row) => (isLive ? nameField(row, (input) => input.closest("tr").focus()) : h("bdi", row.name));
+  const score = (row) => [
+    format.score(row.score),
+    row.score !== null &&
+      threshold > 0 &&
+      meter(row.score / (2 * threshold), row.score > threshold && "rogue"),
+  ];
+  const name = (row) =>
+    isLive ? nameField(row, (input) => input.closest("tr").focus()) : h("bdi", row.name);
   return [
-    isLive && { title: checkbox("Select all that match", state.rows), class: "tick", cell: (row) => checkbox(`Select ${row.emitter}`, [row]) },
-    sortable("Emitter", "emitter", (row) => h("a.emitter", { href: emitterLink(row.emitter) }, h("bdi", row.emitter))),
+    isLive && {
+      title: checkbox("Select all that match", state.rows),
+      class: "tick",
+      cell: (row) => checkbox(`Select ${row.emitter}`, [row]),
+    },
+    sortable("Emitter", "emitter", (row) =>
+      h("a.emitter", { href: emitterLink(row.emitter) }, h("bdi", row.emitter)),
+    ),
     sortable("Name", "name", name, "naming"),
     sortable("Standing", "standing", (row) => standing(row.standing)),
     sortable("Score", "score", score, "number score roomy"),
@@ -136,18 +202,26 @@ function columns(threshold) {
 
 function toolbar(found) {
   const amount = (word) => found.filter((row) => row.standing === word).length;
-  const options = RANKS.filter((word) => amount(word) || word === state.filter).map((word) => [word, format.sentence(word), amount(word)]);
+  const options = RANKS.filter((word) => amount(word) || word === state.filter).map((word) => [
+    word,
+    format.sentence(word),
+    amount(word),
+  ]);
   const choose = (word) => history.replaceState(null, "", link("emitters", { standing: word }));
   const oninput = (event) => {
-state.search = event.target.value;
-redraw();
-};
+    state.search = event.target.value;
+    redraw();
+  };
   const onkeydown = (event) => {
-if (event.key !== "Enter" && event.key !== "ArrowDown") return;
-event.preventDefault();
-focusRow(0);
-};
-  const looks = { type: "search", placeholder: "Name, carrier, listener…", "aria-label": "Search the emitters" };
+    if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+    event.preventDefault();
+    focusRow(0);
+  };
+  const looks = {
+    type: "search",
+    placeholder: "Name, carrier, listener…",
+    "aria-label": "Search the emitters",
+  };
   return h(
     "header",
     choices("Standing", [["all", "All", found.length], ...options], state.filter, choose),
@@ -166,7 +240,12 @@ function selectionBar(amount) {
 }
 
 function shortcuts() {
-  const item = ([names, purpose]) => h("span", names.split(" ").map((name) => h("kbd", name)), purpose);
+  const item = ([names, purpose]) =>
+    h(
+      "span",
+      names.split(" ").map((name) => h("kbd", name)),
+      purpose,
+    );
   return h("p.shortcuts.roomy", [...SHORTCUTS, ...(isLive ? LIVE_SHORTCUTS : [])].map(item));
 }
 
@@ -174,19 +253,41 @@ export function draw(site) {
   const asked = route().query.get("standing");
   state.filter = RANKS.includes(asked) ? asked : "all";
   return withView("emitters", ({ rows }) => {
-    if (!rows.length) return h("section.card", empty("emitters", "No emitter yet", "An emitter is listed once several of its transmissions have been heard."));
+    if (!rows.length)
+      return h(
+        "section.card",
+        empty(
+          "emitters",
+          "No emitter yet",
+          "An emitter is listed once several of its transmissions have been heard.",
+        ),
+      );
     const found = state.search ? rows.filter(matches) : rows;
     const chosen = found.filter((row) => state.filter === "all" || row.standing === state.filter);
-    state.rows = list.steady(chosen.toSorted(compare), [state.search, state.filter, state.sortBy, state.isRising].join());
-    const properties = (row) => ({ key: row.emitter, tabindex: -1, class: selected.has(row.emitter) && "selected" });
+    state.rows = list.steady(
+      chosen.toSorted(compare),
+      [state.search, state.filter, state.sortBy, state.isRising].join(),
+    );
+    const properties = (row) => ({
+      key: row.emitter,
+      tabindex: -1,
+      class: selected.has(row.emitter) && "selected",
+    });
     const amount = selection().length;
     return [
       h(
         "section.card",
         toolbar(found),
         shortcuts(),
-        h("div", { "data-list": list.name }, table(columns(site.model?.threshold), state.rows.slice(0, list.shown), properties)),
-        !chosen.length && (state.search ? empty("search", "No emitter matches", "Try other words, or another standing.") : empty("calm", "None", "No emitter has this standing.")),
+        h(
+          "div",
+          { "data-list": list.name },
+          table(columns(site.model?.threshold), state.rows.slice(0, list.shown), properties),
+        ),
+        !chosen.length &&
+          (state.search
+            ? empty("search", "No emitter matches", "Try other words, or another standing.")
+            : empty("calm", "None", "No emitter has this standing.")),
         list.footer(chosen.length),
       ),
       amount > 0 && selectionBar(amount),

@@ -13,32 +13,48 @@ async function retrain(site) {
   const text = site.model
     ? "The new model learns what was heard lately, but for the emitters that are flagged or rejected. The present model is kept, and can be restored."
     : "This ends learning early. A device that has not been heard yet may be flagged when it comes.";
-  if (await confirm("Train a new model?", text, "Retrain")) perform({ action: "retrain" }, "Retraining has started");
+  if (await confirm("Train a new model?", text, "Retrain"))
+    perform({ action: "retrain" }, "Retraining has started");
 }
 
 async function restore({ number }) {
-  if (await confirm(`Restore model ${number}?`, "A running hub judges by it from its next batch.", "Restore")) {
+  if (
+    await confirm(`Restore model ${number}?`, "A running hub judges by it from its next batch.", "Restore")
+  ) {
     perform({ action: "restore", model: number }, `Model ${number} is active`);
   }
 }
 
 function modelTable(site, rows) {
   const isActive = (row) => row.number === site.model?.number;
-  const band = ([low, high, emitters]) => h("div", range(low, high), " ", !emitters && badge("review", "Nothing learned"));
+  const band = ([low, high, emitters]) =>
+    h("div", range(low, high), " ", !emitters && badge("review", "Nothing learned"));
   const columns = [
     { title: "Model", cell: (row) => h("strong", row.number) },
     { title: "Learned up to", cell: (row) => time(row.time) },
     { title: "Emitters", cell: (row) => format.count(row.emitters) },
     { title: "Flags", class: "roomy", cell: (row) => (row.small_site ? "Any stranger" : "Strange habits") },
-    { title: "Bands", class: "wide", cell: (row) => (row.bands.length ? row.bands.map(band) : format.UNKNOWN) },
-    { title: hidden("State"), class: "number", cell: (row) => (isActive(row) ? badge("approved", "Active") : isLive && button("Restore", () => restore(row))) },
+    {
+      title: "Bands",
+      class: "wide",
+      cell: (row) => (row.bands.length ? row.bands.map(band) : format.UNKNOWN),
+    },
+    {
+      title: hidden("State"),
+      class: "number",
+      cell: (row) =>
+        isActive(row) ? badge("approved", "Active") : isLive && button("Restore", () => restore(row)),
+    },
   ];
   return table(columns, rows, (row) => ({ key: row.number }));
 }
 
 function modelCard(site, rows) {
   const { is_retraining, retraining_error } = connection.server;
-  const properties = { class: ["primary", is_retraining && "busy"], disabled: is_retraining || !site.emitters };
+  const properties = {
+    class: ["primary", is_retraining && "busy"],
+    disabled: is_retraining || !site.emitters,
+  };
   return card(
     {
       title: "Trained models",
@@ -46,7 +62,9 @@ function modelCard(site, rows) {
       tools: isLive && button(is_retraining ? "Retraining…" : "Retrain", () => retrain(site), properties),
     },
     retraining_error && h("div.reason.rogue", { role: "alert" }, `Retraining failed: ${retraining_error}`),
-    rows.length ? modelTable(site, rows) : empty("models", "No model yet", "The first is trained when learning ends."),
+    rows.length
+      ? modelTable(site, rows)
+      : empty("models", "No model yet", "The first is trained when learning ends."),
   );
 }
 
@@ -59,14 +77,31 @@ function rangeForm(query) {
     if (!(await confirm(`Ignore ${action.low} to ${action.high}?`, text, "Ignore"))) return;
     if (await perform(action, "The range is ignored")) low.value = high.value = "";
   }
-  const field = (name, label, placeholder) => h("label", label, h("input", { name, placeholder, value: query.get(name), required: true, autocomplete: "off" }));
-  return h("form.fields", { onsubmit }, field("low", "From", "433.05M"), field("high", "To", "433.25M"), button("Ignore", null, { type: "submit" }));
+  const field = (name, label, placeholder) =>
+    h(
+      "label",
+      label,
+      h("input", { name, placeholder, value: query.get(name), required: true, autocomplete: "off" }),
+    );
+  return h(
+    "form.fields",
+    { onsubmit },
+    field("low", "From", "433.05M"),
+    field("high", "To", "433.25M"),
+    button("Ignore", null, { type: "submit" }),
+  );
 }
 
 function rangeCard(ignored, query) {
   const item = ([low_hz, high_hz]) => {
-    const watch = () => perform({ action: "watch", low_hz, high_hz }, `${range(low_hz, high_hz)} is no longer ignored`);
-    return h("li", { key: `${low_hz} ${high_hz}` }, h("span", range(low_hz, high_hz)), isLive && button("Stop ignoring", watch));
+    const watch = () =>
+      perform({ action: "watch", low_hz, high_hz }, `${range(low_hz, high_hz)} is no longer ignored`);
+    return h(
+      "li",
+      { key: `${low_hz} ${high_hz}` },
+      h("span", range(low_hz, high_hz)),
+      isLive && button("Stop ignoring", watch),
+    );
   };
   return card(
     { title: "Ignored ranges", note: "An emitter whose carrier lies in one is neither judged nor learned." },
@@ -76,5 +111,9 @@ function rangeCard(ignored, query) {
 }
 
 export function draw(site, query) {
-  return withView("models", ({ rows, ignored }) => [learningBanner(site), modelCard(site, rows), rangeCard(ignored, query)]);
+  return withView("models", ({ rows, ignored }) => [
+    learningBanner(site),
+    modelCard(site, rows),
+    rangeCard(ignored, query),
+  ]);
 }

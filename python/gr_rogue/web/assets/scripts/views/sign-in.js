@@ -8,12 +8,21 @@ let isRefused = false;
 
 async function onsubmit(event) {
   event.preventDefault();
-  isRefused = await signIn(event.target.elements.token.value.trim()).then(() => false, () => true);
+  isRefused = await signIn(event.target.elements.token.value.trim()).then(
+    () => false,
+    () => true,
+  );
   redraw();
 }
 
 export function signInForm() {
-  const field = h("input", { name: "token", type: "password", required: true, autofocus: true, autocomplete: "current-password" });
+  const field = h("input", {
+    name: "token",
+    type: "password",
+    required: true,
+    autofocus: true,
+    autocomplete: "current-password",
+  });
   return h(
     "main.sign-in",
     { key: "sign-in" },
