@@ -8,6 +8,7 @@ import pmt
 import pytest
 from gnuradio import blocks as stock
 from gnuradio import gr
+from mosquitto_broker import wait_until
 
 from flowgraph_parts import BURST_S, OFFSET_HZ, SAMP_RATE, START, SYMBOL_RATE, Collector, chain, fsk_bursts
 from gr_rogue import blocks
@@ -163,17 +164,32 @@ def test_a_graph_can_be_locked_and_unlocked_while_it_runs(path):
     listener, collector = blocks.listener(**TUNING), Collector()
     graph = chain(listener, collector)
     graph.connect(stock.file_source(gr.sizeof_gr_complex, path, True), listener)
-    counts = []
+    graph.start()
+    wait_until(lambda: collector.observations)
+    graph.lock()
+    graph.unlock()
+    count = len(collector.observations)
+    wait_until(lambda: len(collector.observations) > count + 5)
+    graph.stop()
+    graph.wait()
+    times = [observation.time for observation in collector.observations]
+    assert times == sorted(times)
 
-    def reconfigure():
-        if collector.observations and not counts:
-            graph.lock()
-            graph.unlock()
-            counts.append(len(collector.observations))
 
-    assert not run_flowgraph(
-        graph, tick=reconfigure, until=lambda: counts and len(collector.observations) > counts[0] + 5
+def test_a_recording_that_is_stopped_early_accounts_for_what_was_read(tmp_path):
+    with (tmp_path / "long.cf32").open("wb") as file:
+        SAMPLES.tofile(file)
+        file.truncate(2**34)
+    source, listener, collector = (
+        blocks.recording_source(path=file.name, **TUNING),
+        blocks.listener(),
+        Collector(),
     )
+    graph = chain(listener, collector)
+    graph.connect(source, listener)
+    assert not run_flowgraph(graph, until=lambda: collector.observations)
+    covered_s = sum(report.duration_s for report in collector.records if isinstance(report, Status))
+    assert covered_s == pytest.approx(source.samples_read / SAMP_RATE, abs=0.6)
 
 
 def test_an_unknown_rate_is_an_error_and_not_a_guess(path):

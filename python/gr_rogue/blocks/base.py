@@ -14,7 +14,7 @@ import pmt
 from gnuradio import gr
 
 from gr_rogue.blocks import messages
-from gr_rogue.blocks.failures import reporting_failure
+from gr_rogue.blocks.failures import report_failure
 from gr_rogue.blocks.memory import view
 from gr_rogue.blocks.messages import Batch, MalformedMessage
 from gr_rogue.blocks.wiring import Wiring, find_wiring
@@ -67,11 +67,14 @@ class Block(gr.basic_block):
 
     def attempt(self, action: Callable[..., Any], *arguments: Any) -> Any:
         """Call `action` unless the block has failed. If it raises, the block has failed."""
-        if not self.failed:
-            with reporting_failure(self.name()):
-                return action(*arguments)
+        if self.failed:
+            return None
+        try:
+            return action(*arguments)
+        except Exception as error:
             self.failed = True
-        return None
+            report_failure(error, self.name())
+            return None
 
     def drop(self, cause: object) -> None:
         """Count a malformed message. Ever fewer are logged, so that a flood stays readable."""
@@ -100,8 +103,10 @@ class Block(gr.basic_block):
         return True
 
     def stop(self) -> bool:
-        with reporting_failure(self.name()):
+        try:
             self.close()
+        except Exception as error:
+            report_failure(error, self.name())
         self._wiring = None
         self.stopped.set()
         _unstopped.discard(self)
@@ -120,7 +125,8 @@ class Publisher(Block):
             self.message_port_register_out(pmt.intern(port))
         self.set_msg_handler(_SYSTEM, self._on_system)
         self._ended = False
-        self._full_since: dict[str, float] = {}
+        self._readers: list[tuple[Any, Any]] | None = None
+        self._full_since: dict[int, float] = {}
 
     def publish(self, batch: Batch, port: Any = OUT) -> None:
         """Send `batch`, unless it has nothing to say."""
@@ -129,14 +135,18 @@ class Publisher(Block):
 
     def readers_are_behind(self, limit: int) -> bool:
         """Whether more than `limit` messages wait at any Python block downstream."""
-        for connection in self.wiring.downstream(self.alias()):
-            reader = self.wiring.python_blocks.get(connection.target)
-            if reader is None or reader.nmsgs(pmt.intern(connection.target_port)) <= limit:
-                self._full_since.pop(connection.target, None)
+        if self._readers is None:
+            blocks, reached = self.wiring.python_blocks, self.wiring.downstream(self.alias())
+            self._readers = [
+                (blocks[c.target], pmt.intern(c.target_port)) for c in reached if c.target in blocks
+            ]
+        for index, (reader, port) in enumerate(self._readers):
+            if reader.nmsgs(port) <= limit:
+                self._full_since.pop(index, None)
             elif isinstance(reader, Block):
                 return True
             else:
-                since = self._full_since.setdefault(connection.target, time.monotonic())
+                since = self._full_since.setdefault(index, time.monotonic())
                 if time.monotonic() - since < _READER_PATIENCE_S and not reader.finished():
                     return True
         return False
@@ -171,7 +181,7 @@ class Publisher(Block):
                     self.message_port_unsub(pmt.intern(connection.source_port), reader)
 
     def start(self) -> bool:
-        self._ended = False
+        self._ended, self._readers = False, None
         return super().start()
 
 

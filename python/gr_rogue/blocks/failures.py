@@ -29,17 +29,13 @@ def collecting_failures() -> Iterator[list[Exception]]:
         _collectors[:] = [other for other in _collectors if other is not failures]
 
 
-@contextmanager
-def reporting_failure(block_name: str) -> Iterator[None]:
-    """Hand any exception to whoever is collecting failures, or else end the program with it."""
-    try:
-        yield
-    except Exception as error:
-        _log.debug("%s failed", block_name, exc_info=True)
-        failure = _explained(error, block_name)
-        if not _collectors:
-            exit_now(str(failure))
-        _collectors[-1].append(failure)
+def report_failure(error: Exception, block_name: str) -> None:
+    """Hand `error` to whoever is collecting failures, or else end the program with it."""
+    _log.debug("%s failed", block_name, exc_info=error)
+    failure = _explained(error, block_name)
+    if not _collectors:
+        exit_now(str(failure))
+    _collectors[-1].append(failure)
 
 
 def exit_now(cause: str) -> NoReturn:

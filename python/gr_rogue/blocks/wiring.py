@@ -14,7 +14,7 @@ from gnuradio.gr.gateway import gateway_block
 
 
 class Connection(NamedTuple):
-    """One message connection, between blocks known by their aliases."""
+    """One connection, between blocks known by their aliases."""
 
     source: str
     source_port: str
@@ -23,9 +23,11 @@ class Connection(NamedTuple):
 
 
 class Wiring(NamedTuple):
-    """The message connections of one flowgraph, with hierarchical blocks opened up."""
+    """The connections of one flowgraph, with hierarchical blocks opened up."""
 
+    #: Those that carry messages, which the methods are about.
     connections: list[Connection]
+    streams: list[Connection]
     #: Those of its blocks that are written in Python, by alias.
     python_blocks: dict[str, Any]
 
@@ -50,16 +52,16 @@ _searching = threading.Lock()
 
 
 def find_wiring(alias: str) -> Wiring:
-    """Find the started flowgraph that has a message connection to or from the block `alias`."""
+    """Find the started flowgraph that holds the block `alias`."""
     with _searching:
         if not (wiring := _look_up(alias)):
             _search()
-        return wiring or _look_up(alias) or Wiring([], {})
+        return wiring or _look_up(alias) or Wiring([], [], {})
 
 
 def _look_up(alias: str) -> Wiring | None:
     for top_block, wiring in list(_known.items()):
-        if alias in wiring.python_blocks and wiring.connections == _connections(top_block):
+        if alias in wiring.python_blocks and wiring[:2] == _connections(top_block):
             return wiring
     return None
 
@@ -70,11 +72,17 @@ def _search() -> None:
     found = [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
     blocks = {block.alias(): block for block in found if "gateway" in vars(block)}
     for top_block in (thing for thing in found if "_impl" in vars(thing)):
-        connections = _connections(top_block)
-        aliases = {end for connection in connections for end in (connection.source, connection.target)}
-        _known[top_block] = Wiring(connections, {alias: blocks[alias] for alias in aliases & blocks.keys()})
+        connections, streams = _connections(top_block)
+        aliases = {end for each in connections + streams for end in (each.source, each.target)}
+        _known[top_block] = Wiring(
+            connections, streams, {alias: blocks[alias] for alias in aliases & blocks.keys()}
+        )
 
 
-def _connections(top_block: gr.top_block) -> list[Connection]:
-    ends = (line.split("->") for line in top_block.msg_edge_list().splitlines())
+def _connections(top_block: gr.top_block) -> tuple[list[Connection], list[Connection]]:
+    return _parse(top_block.msg_edge_list()), _parse(top_block.edge_list())
+
+
+def _parse(edge_list: str) -> list[Connection]:
+    ends = (line.split("->") for line in edge_list.splitlines())
     return [Connection(*source.rsplit(":", 1), *target.rsplit(":", 1)) for source, target in ends]
