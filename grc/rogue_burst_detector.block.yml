@@ -18,6 +18,7 @@ parameters:
   label: False Bursts (per min)
   dtype: real
   default: 0.2
+  hide: part
 - id: start_time
   label: Start (s since 1970)
   dtype: raw

@@ -8,7 +8,6 @@ import pmt
 import pytest
 from gnuradio import blocks as stock
 from gnuradio import gr
-from mosquitto_broker import wait_until
 
 from flowgraph_parts import BURST_S, OFFSET_HZ, SAMP_RATE, START, SYMBOL_RATE, Collector, chain, fsk_bursts
 from gr_rogue import blocks
@@ -16,6 +15,7 @@ from gr_rogue.blocks.messages import RX_FREQ, RX_LOST, RX_RATE, RX_TIME, time_to
 from gr_rogue.errors import InputError, RogueError
 from gr_rogue.flowgraphs.running import run_flowgraph
 from gr_rogue.records import Status
+from mosquitto_broker import wait_until
 
 #: The last burst ends with the file.
 STARTS_S = [0.3, 1.1, 2 - BURST_S]

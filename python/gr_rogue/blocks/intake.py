@@ -64,7 +64,7 @@ class Intake(Block):
         self._taking = threading.Lock()
         self._peers: list[Intake] | None = None
         self._is_open = False
-        #: The time of the next sample; infinity for a stream that is live or has ended.
+        #: The time of the next sample; infinity once the stream has ended.
         self._reached = -math.inf
         self._idle_since = math.inf
         # GNU Radio sizes the buffer before this block by its multiple, which `start` then withdraws. So
@@ -116,7 +116,7 @@ class Intake(Block):
                 samples = samples[:1]
         self._take(samples, [tag for tag in tags if first <= tag.offset < first + len(samples)], first)
         if self._peers:
-            self._announce(math.inf if live else self._tuning.time or 0.0)
+            self._announce(self._tuning.time or 0.0)
         return len(samples)
 
     def _is_in_step(self) -> bool:

@@ -136,7 +136,9 @@ def command(
             run_flowgraph(graph)
         else:
             with progress("Listening") as advance:
-                run_flowgraph(graph, tick=lambda: advance(listeners.share_done()))
+                ended = run_flowgraph(graph, tick=lambda: advance(listeners.share_done()))
+            if not ended:
+                _log.warning("stopped with %.0f%% of the recording read", 100 * listeners.share_done())
     _summarise(listeners)
     if keeper and annotations:
         from gr_rogue.radio.annotations import write_annotations
