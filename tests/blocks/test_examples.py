@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,7 @@ from rtl_tcp_server import RtlTcpServer
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
 
-pytestmark = pytest.mark.skipif(not shutil.which("grcc"), reason="GRC is not installed")
+pytestmark = pytest.mark.skipif(not find_spec("gnuradio.grc"), reason="GRC is not installed")
 
 
 @pytest.fixture(scope="module")

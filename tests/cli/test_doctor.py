@@ -1,6 +1,6 @@
 import os
-import shutil
 import subprocess
+from importlib.util import find_spec
 
 import pytest
 
@@ -40,7 +40,7 @@ def test_a_missing_gnu_radio_fails_with_the_remedy(run, monkeypatch):
     assert "apt install gnuradio" in report
 
 
-@pytest.mark.skipif(not shutil.which("gnuradio-companion"), reason="GRC is not installed")
+@pytest.mark.skipif(not find_spec("gnuradio.grc"), reason="GRC is not installed")
 def test_fix_makes_grc_see_and_import_the_blocks(program, tmp_path):
     environment = os.environ | {"GRC_HIER_PATH": str(tmp_path), "GRC_BLOCKS_PATH": ""}
     report = subprocess.run(

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 import click
@@ -114,10 +115,9 @@ def _clock() -> Finding:
 def _companion(*, fix: bool) -> Iterator[Finding]:
     trouble: Literal["note", "FAIL"] = "FAIL" if fix else "note"
     program = shutil.which("gnuradio-companion")
-    if not program:
-        yield Finding(
-            trouble, "GRC", "not installed", "Only editing flowgraphs needs it: apt install gnuradio"
-        )
+    if not program or not find_spec("gnuradio.grc"):
+        remedy = "Only editing flowgraphs needs it: apt install gnuradio, or conda install gnuradio-grc"
+        yield Finding(trouble, "GRC", "not installed with this GNU Radio", remedy)
         return
     from gr_rogue.flowgraphs import companion
 

@@ -1,7 +1,6 @@
 """``gr-rogue listen``, and the listeners' options that ``monitor`` shares."""
 
 import logging
-import os
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -112,8 +111,7 @@ def command(
     SOURCE is a recording, - for standard input, or an osmosdr device string such as rtl=0. Flags
     override what a file says.
     """
-    # Nothing here is large enough for threads, and OpenBLAS's spin for a while once it has loaded.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    options.use_one_thread()
     from gnuradio import gr
 
     from gr_rogue import blocks
