@@ -12,7 +12,7 @@ from gr_rogue.errors import InputError, require_positive
 from gr_rogue.records import WINDOWS, Calibration, Progress, Report, Rollcall
 from gr_rogue.tracking.association import follow
 from gr_rogue.tracking.emitters import MOST_EMITTERS, Reviewer
-from gr_rogue.tracking.layout import CLOCK_REACH_S, Table
+from gr_rogue.tracking.layout import CARRIER, CLOCK_REACH_S, Table
 from gr_rogue.tracking.ordering import Entry, Sequencer
 from gr_rogue.tracking.reporting import Reporter
 from gr_rogue.tracking.tracks import TrackTable
@@ -161,6 +161,8 @@ class Aggregator:
                 self._do_chores(due)
             elif is_final or matcher.can_introduce(watermark):
                 matcher.introduce()
+                if not self._table.slots and matcher.carrier_error:
+                    self._table.noise["sigma"][CARRIER] = matcher.carrier_error
             else:
                 return
 

@@ -18,8 +18,9 @@ from gr_rogue.tracking.signature import (
     shape_fit,
 )
 
-#: How many slots have ever held a track, how many tracks there have been, and the statuses applied so far.
-TALLY = record_type(slots="i8", tracks="i8", statuses="i8")
+#: How many slots have ever held a track, how many tracks there have been, how many of the statuses at hand
+#: have been applied, and when a new track was last compared with all others.
+TALLY = record_type(slots="i8", tracks="i8", statuses="i8", hops_sought_at="f8")
 
 #: Rows of `spans`: the carriers for which the track in each slot is worth a closer look.
 LOW, HIGH = range(2)
@@ -131,7 +132,7 @@ def _extend(track: Record, transmission: Record, bands: Table, coverages: Table,
         for index in range(track.link_count):
             link = track.links[index]
             link.on_air_s = on_air_s(coverages[link.listener], link.band, time)
-    track.transmissions += 1
+    track.transmissions, track.blends = track.transmissions + 1, 0
     track.last_seen = max(track.last_seen, time)
     lasted_s = min(transmission.duration_s, 60.0) if transmission.duration_s > 0 else 0.0
     track.last_end = max(track.last_end, time + lasted_s)

@@ -5,6 +5,7 @@ burst, vote for a difference in clock and in frequency. Chance votes scatter; tr
 """
 
 import math
+from operator import itemgetter
 
 import numpy as np
 
@@ -18,8 +19,8 @@ from gr_rogue.tracking.matching import (
     has_lost_step,
 )
 
-_MOST_VOTES = 400_000
-_MOST_TRIALS = 150
+_MOST_VOTES = 300_000
+_MOST_TRIALS = 100
 # How closely listeners agree on a start is unknown, so piles of several widths are tried.
 _PILE_WIDTHS_S = (0.004, 0.03, 0.2, 1.1)
 _PILE_WIDTH_UNITS = 6.0
@@ -38,29 +39,39 @@ def align(observations: Table, listeners: Table, scatter: Table, lost: Table) ->
         The listeners whose clocks may have stepped, to be aligned afresh if the votes allow.
     """
     groups = np.where(lost, -1 - np.arange(len(listeners)), listeners["group"])
+    is_first = not listeners["shared"].any()
+    # As groups grow, fewer pairs are left to vote on, and the same number of votes reaches further back.
+    while piles := _find_piles(observations, listeners, groups):
+        before = listeners.copy()
+        for pile in piles:
+            one, other = divmod(int(pile[0, 0]), len(listeners))
+            if groups[one] != groups[other]:
+                _join(listeners, before, groups, one, other, np.median(pile[:, 1:3], axis=0))
+        if is_first:
+            is_first, pile = False, piles[0]
+            spread = 1.48 * np.median(np.abs(pile - np.median(pile, axis=0)), axis=0)
+            # A few votes can agree by luck, so a small pile leaves a margin.
+            spread *= 1 + 8 / len(pile)
+            scatter[TIME_SCATTER] = max(spread[1], 0.002)
+            scatter[CARRIER_SCATTER] = max(spread[2] * _PILE_WIDTH_UNITS / np.median(pile[:, 3]), 0.5)
+
+
+def _find_piles(observations: Table, listeners: Table, groups: Table) -> list[Table]:
+    """Return the votes that agree for each pair of listeners that has such a pile, the clearest first."""
     votes = np.empty((_MOST_VOTES, 4))
     votes = votes[: _cast_votes(observations, listeners, groups, votes)]
     votes = votes[np.lexsort((votes[:, 1], votes[:, 0]))]
+    ballots = np.split(votes, np.flatnonzero(np.diff(votes[:, 0])) + 1)
     piles = []
-    for ballot in np.split(votes, np.flatnonzero(np.diff(votes[:, 0])) + 1):
-        centre, width_s = _find_pile(ballot)
-        if centre >= 0:
+    for ballot in ballots:
+        centre, width_s, surprise = _find_pile(ballot)
+        # Every vote of every pair is a chance to be fooled.
+        if surprise > 5 + math.log(len(ballots) * len(ballot) + 1):
             distances = np.abs(ballot - ballot[centre])
-            piles.append(ballot[(distances[:, 1] <= width_s) & (distances[:, 2] <= ballot[centre, 3])])
-    piles.sort(key=len, reverse=True)
-    is_first = not listeners["shared"].any()
-    before = listeners.copy()
-    for pile in piles:
-        one, other = divmod(int(pile[0, 0]), len(listeners))
-        if groups[one] != groups[other]:
-            _join(listeners, before, groups, one, other, np.median(pile[:, 1:3], axis=0))
-    if is_first and piles:
-        pile = piles[0]
-        spread = 1.48 * np.median(np.abs(pile - np.median(pile, axis=0)), axis=0)
-        # A few votes can agree by luck, so a small pile leaves a margin.
-        margin = 1 + 8 / len(pile)
-        scatter[TIME_SCATTER] = max(margin * spread[1], 0.002)
-        scatter[CARRIER_SCATTER] = max(margin * spread[2] * _PILE_WIDTH_UNITS / np.median(pile[:, 3]), 0.5)
+            piles.append(
+                (surprise, ballot[(distances[:, 1] <= width_s) & (distances[:, 2] <= ballot[centre, 3])])
+            )
+    return [pile for _, pile in sorted(piles, key=itemgetter(0), reverse=True)]
 
 
 def centre_errors(listeners: Table) -> None:
@@ -123,9 +134,9 @@ def _cast_votes(observations: Table, listeners: Table, groups: Table, votes: Tab
 
 
 @compiled
-def _find_pile(votes: Table) -> tuple[int, float]:
-    """Return the vote at the heart of the most surprising pile, or -1, and the pile's half-width."""
-    best, best_width_s, best_surprise = -1, 0.0, 6 + math.log(len(votes) + 1)
+def _find_pile(votes: Table) -> tuple[int, float, float]:
+    """Return the vote at the heart of the most surprising pile, its half-width, and its log-odds."""
+    best, best_width_s, best_surprise = 0, 0.0, 0.0
     for centre in range(0, len(votes), 1 + len(votes) // _MOST_TRIALS):
         for width_s in _PILE_WIDTHS_S:
             low = high = centre
@@ -142,4 +153,4 @@ def _find_pile(votes: Table) -> tuple[int, float]:
                 surprise = others * math.log(others / expected) - others + expected
                 if surprise > best_surprise:
                     best, best_width_s, best_surprise = centre, width_s, surprise
-    return best, best_width_s
+    return best, best_width_s, best_surprise

@@ -20,6 +20,8 @@ _INFANCY_S = 900.0
 _LONGEST_DOUBT = 8
 # A young track is reviewed each time its trains have grown by half, up to this many.
 _MATURITY = 40
+# However many tracks are born, they look for a hopper's other channels no more often than this.
+_HOP_SEARCH_S = 0.5
 
 
 class Reviewer:
@@ -36,11 +38,12 @@ class Reviewer:
         table = self._table
         track = table.tracks[slot]
         trains, is_named = int(track["trains"]), track["identity"] >= 0
-        track["review_at"] = trains + 1
+        track["review_at"], track["offered"] = trains + 1, False
         if trains == 1:
             if is_named:
                 self._reporter.mention([slot])
-            else:
+            elif time >= table.tallies["hops_sought_at"][0] + _HOP_SEARCH_S:
+                table.tallies["hops_sought_at"] = time
                 self._gather_hops(slot, time, window)
             return
         if trains < newcomers.FEWEST_TRAINS and not is_named:
@@ -55,7 +58,7 @@ class Reviewer:
         elif intruder := splitting.find_intruder(track, odds, chain, table.noise):
             self._split(slot, intruder)
             return
-        elif trains < _MATURITY and not track["hopping"] and self._gather_hops(slot, time, window):
+        elif trains <= _LONGEST_DOUBT and not track["hopping"] and self._gather_hops(slot, time, window):
             return
         kin = self._find_kin(slot, time)
         if kin >= 0:
@@ -69,14 +72,15 @@ class Reviewer:
     def tidy(self, time: float, window: int) -> None:
         """Offer lone transmissions to the emitters that they may be outliers of, and forget stale tracks."""
         used = self._table.used
-        is_emitter = used["confirmed"] | (used["identity"] >= 0)
         silence_s = time - used["last_seen"]
-        is_stray = ~is_emitter & (used["number"] > 0)
-        for slot in np.flatnonzero(is_stray & ~used["offered"] & (silence_s > _INFANCY_S / 2)).tolist():
+        is_slight = (used["trains"] < HISTORY) & (used["identity"] < 0) & ~used["offered"]
+        for slot in np.flatnonzero(is_slight & (used["number"] > 0) & (silence_s > _INFANCY_S / 2)).tolist():
             used["offered"][slot] = True
             if used["number"][slot] and (kin := self._find_kin(slot, time)) >= 0:
                 self._merge(slot, kin, time, window)
         exists = used["number"] > 0
+        is_emitter = used["confirmed"] | (used["identity"] >= 0)
+        is_stray, silence_s = ~is_emitter, time - used["last_seen"]
         self._forget(exists & is_emitter, silence_s, MOST_EMITTERS, EMITTER_MEMORY_S)
         self._forget(
             exists & is_stray & (silence_s > _INFANCY_S), silence_s, MOST_UNCONFIRMED, UNCONFIRMED_MEMORY_S
@@ -146,7 +150,7 @@ class Reviewer:
         self._reporter.describe_now(absorbed)
         windows.pour(table.pages, tracks, absorbed, survivor, window)
         is_sizeable = min(tracks[one]["trains"], tracks[other]["trains"]) > 1
-        if kinship.merge(tracks[survivor], tracks[absorbed]) and is_sizeable:
+        if kinship.merge(tracks[survivor], tracks[absorbed], self._typical, table.noise) and is_sizeable:
             windows.correct_gaps(table.pages, survivor, tracks[survivor]["mean_gap_s"])
         if is_news:
             self._reporter.add_rows(np.array([survivor]), time, window)

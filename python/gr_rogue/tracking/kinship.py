@@ -18,7 +18,15 @@ from gr_rogue.tracking.layout import (
     Table,
 )
 from gr_rogue.tracking.schedule import beat_odds, fit_schedule, remember, restate_gaps, usual_gap_s
-from gr_rogue.tracking.signature import carrier_variance, misfit, pattern_fit, shape_fit, typify, variance
+from gr_rogue.tracking.signature import (
+    carrier_variance,
+    could_blend,
+    misfit,
+    pattern_fit,
+    shape_fit,
+    typify,
+    variance,
+)
 
 #: What `find_kin` returns in place of a slot: no kin, or none yet although a few more trains may tell.
 NOBODY, UNDECIDED = -1, -2
@@ -27,6 +35,7 @@ NOBODY, UNDECIDED = -1, -2
 _MARGIN = 2.0
 # The log-odds against any one transmission being the last from its place.
 _STOPPING_ODDS = 6.0
+_MOST_BLENDS = 6
 
 
 @compiled
@@ -48,7 +57,7 @@ def _ends_before(old: Record, young: Record) -> bool:
 @compiled
 def _pattern_fit(other: Record, young: Record, typical: Record, coverages: Table, noise: Table) -> float:
     """Averaging has taken the fading out of the young track's powers, so more is expected of them."""
-    expected = 0.4 * (typical.heard - 1) * (1 - 1 / young.trains)
+    expected = 0.3 * (typical.heard - 1) * (1 - 1 / young.trains)
     return pattern_fit(other, typical, young.trains > 2 and not young.unaligned, coverages, noise) - expected
 
 
@@ -94,16 +103,16 @@ def _succession(old: Record, young: Record, typical: Record, coverages: Table, n
 
 
 @compiled
-def _interplay(main: Record, young: Record) -> tuple[float, float, float]:
+def _interplay(main: Record, young: Record, until: float) -> tuple[float, float, float, float]:
     """Relate the young track's trains to the nearest of the main one's.
 
-    Returns the log-odds that they fill holes in its schedule, and the shares of them that adjoin one of
-    its bursts and that lie within a clock's error of one.
+    Returns the log-odds that those before `until` fill holes in its schedule, and the shares of them that
+    adjoin one of its bursts, lie within a clock's error of one, and lie halfway between two.
     """
     reach_s = 0.2
     for track in (main, young):
         reach_s += math.exp(track.means[DURATION]) if track.counts[DURATION] else 0.0
-    holes = adjoining = near = compared = 0.0
+    holes = adjoining = near = halfway = compared = 0.0
     for place in range(young.remembered):
         time = young.history[place].time
         if time < main.history[0].time - usual_gap_s(main) - CLOCK_REACH_S:
@@ -116,10 +125,11 @@ def _interplay(main: Record, young: Record) -> tuple[float, float, float]:
             adjoining + (apart_s < reach_s),
             near + (apart_s < CLOCK_REACH_S),
         )
-        if main.period_s and time < main.last_seen:
+        halfway += abs(apart_s - main.period_s / 2) < 0.05 * main.period_s + 2 * main.jitter_s
+        if main.period_s and time < until:
             holes += min(max(math.log(beat_odds(main, apart_s)), -3.0), 3.0)
-    enough = compared >= 3
-    return holes, adjoining / compared if enough else 0.0, near / compared if enough else 0.0
+    each = 1 / compared if compared >= 3 else 0.0
+    return holes, adjoining * each, near * each, halfway * each
 
 
 @compiled
@@ -141,9 +151,11 @@ def _duplication(
     pattern = min(_pattern_fit(main, young, typical, coverages, noise), 0.0)
     apart_hz = abs(young.means[CARRIER] - main.means[CARRIER])
     carrier = -misfit(apart_hz**2 / carrier_variance(main, main.last_seen, 1.0, noise))
-    if shape + pattern < -14:
+    is_blend = young.trains < main.trains / 3 and could_blend(main, typical, noise)
+    if shape + pattern < -14 and not is_blend:
         return -math.inf
-    holes, adjoining, near = _interplay(main, young)
+    # Two emitters of one period collide time after time, and the main track is silent meanwhile.
+    holes, adjoining, near, halfway = _interplay(main, young, math.inf if is_blend else main.last_seen)
     if (
         young.unaligned
         and near > 0.75
@@ -157,15 +169,20 @@ def _duplication(
     if overlaps and holes > 6:
         carrier = max(carrier, -6.0)
     fit = carrier + shape + pattern
-    if young.period_s and young.missed_share < 0.25:
+    keeps_period = young.period_s > 0 and now - young.last_seen < 5 * young.period_s
+    if keeps_period and young.missed_share < 0.25:
         # It keeps a schedule of its own, unless the two take strict turns and cannot be told apart.
-        return fit + 1.0 if holes > 5 else -math.inf
+        if not (is_blend and holes > 6):
+            return fit + 2.5 if holes > 5 or halfway > 0.75 else -math.inf
+    if is_blend:
+        fit = carrier + shape + max(pattern, -2.0)
     if holes > 0:
         return fit + 4.0 + min(2 * holes, 12.0)
-    is_sparse = not young.period_s and young.trains * usual_gap_s(main) < 0.25 * (now - young.first_seen)
+    is_sparse = not keeps_period and young.trains * usual_gap_s(main) < 0.25 * (now - young.first_seen)
     if is_sparse:
         return fit + (7.0 if young.trains == 1 else 5.5)
-    return fit + 2.0 if not young.period_s and (young.trains > 3 or not main.period_s) else -math.inf
+    is_settled = not young.period_s and (young.trains > 3 or not main.period_s)
+    return carrier + shape + pattern + 2.0 if is_settled else -math.inf
 
 
 @compiled
@@ -198,18 +215,27 @@ def find_kin(
             best, best_odds, next_odds = index, odds, best_odds if best >= 0 else next_odds
         else:
             next_odds = max(next_odds, odds)
-    if best >= 0 and (best_odds > next_odds + _MARGIN or young.trains >= 8 or young.trains == 1):
+    if best >= 0 and (
+        best_odds > next_odds + _MARGIN
+        or young.trains >= 8
+        or not _ends_before(tracks[best], young)
+        or young.trains == 1
+    ):
         return best
     return UNDECIDED if best >= 0 or awaited_odds > 0 else NOBODY
 
 
 @compiled
-def merge(survivor: Record, absorbed: Record) -> bool:
+def merge(survivor: Record, absorbed: Record, typical: Record, noise: Table) -> bool:
     """Give the survivor the other's past. Returns whether the two were on the air together."""
     early, late = (survivor, absorbed) if survivor.first_seen < absorbed.first_seen else (absorbed, survivor)
     together = not _ends_before(early, late)
-    # The present signature is the busier track's, or the successor's.
-    leader = late if not together or late.trains > early.trains else early
+    typify(late, typical)
+    is_blend = early.audience > 2 and late.trains < early.trains / 3 and could_blend(early, typical, noise)
+    survivor.blends = early.blends + 1 if is_blend and not together else 0
+    # The present signature is the busier track's, or a successor's unless that may be a run of collisions.
+    has_moved = not together and not 0 < survivor.blends < _MOST_BLENDS
+    leader = late if has_moved or late.trains > early.trains else early
     for trait in range(TRAITS):
         if absorbed.counts[trait] and (leader.number == absorbed.number or not survivor.counts[trait]):
             survivor.means[trait] = absorbed.means[trait]
@@ -219,7 +245,8 @@ def merge(survivor: Record, absorbed: Record) -> bool:
                     absorbed.counts[trait],
                 )
     if leader.number == absorbed.number:
-        survivor.link_count = absorbed.link_count
+        survivor.link_count, survivor.audience = absorbed.link_count, absorbed.audience
+        survivor.roughness = absorbed.roughness
         for index in range(absorbed.link_count):
             survivor.links[index] = absorbed.links[index]
     for place in range(absorbed.remembered):

@@ -147,6 +147,8 @@ TRACK = record_type(
     # It has had its one chance to be adopted as an outlier of another track.
     offered="?",
     unaligned="?",
+    # How many runs of collisions it has taken in since it was last heard cleanly.
+    blends="i4",
     first_seen="f8",
     last_seen="f8",
     last_end="f8",
@@ -170,6 +172,8 @@ TRACK = record_type(
     # Power pattern.
     power_variance="f8",
     power_count="f8",
+    # How many listeners hear a transmission, on average.
+    audience="f8",
     link_count="i4",
     links=(LINK, LINKS),
     # Schedule. The period is zero unless the track keeps one; the beat is its last train on time.

@@ -101,7 +101,7 @@ def _find_partners(
             # The odds against a chance neighbour: the quieter the listener, the more is forgiven.
             chance = min(time_scale_s / listener.spacing_s, 0.03) / 50
             misfit = 2.5 * math.log((1 + (delay_s / time_scale_s) ** 2 / 4) * (1 + shift**2 / 4))
-            fit = -math.log(max(chance, 1e-6)) - misfit - 2.5 * count_disagreements(anchor, other)
+            fit = -math.log(max(chance, 1e-6)) - misfit - 3.5 * count_disagreements(anchor, other)
         else:
             continue
         if fit <= 0:

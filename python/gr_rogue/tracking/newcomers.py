@@ -3,9 +3,24 @@
 import math
 
 from gr_rogue.jit import compiled
-from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, SYMBOL_RATE, Record, Table
-from gr_rogue.tracking.schedule import PERIODIC_ODDS, find_chain, is_most, remember, whole_history
-from gr_rogue.tracking.signature import pattern_fit, shape_fit, site_sigma, typify, variance
+from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, SYMBOL_RATE, TRAITS, Record, Table
+from gr_rogue.tracking.schedule import (
+    PERIODIC_ODDS,
+    find_chain,
+    is_most,
+    remember,
+    usual_gap_s,
+    whole_history,
+)
+from gr_rogue.tracking.signature import (
+    carrier_variance,
+    could_blend,
+    pattern_fit,
+    shape_fit,
+    site_sigma,
+    typify,
+    variance,
+)
 
 #: No track is confirmed on fewer trains, unless the observations name it.
 FEWEST_TRAINS = 3
@@ -15,6 +30,9 @@ _CONFIRMING_ODDS = 14.0
 # False bursts are peaks of the noise, and stay well below this.
 _CLEAR_SNR_DB = 15.0
 _HOPPING_MEMORY_S = 6 * 3600.0
+_OUTLIER_SHARE = 0.02
+# The mean audience from which a track counts as heard by several listeners.
+_SEVERAL = 1.5
 
 
 @compiled
@@ -30,35 +48,67 @@ def _looks_alike(other: Record, typical: Record, least: float, coverages: Table,
 
 
 @compiled
+def _outlier_rate(other: Record, track: Record, typical: Record, noise: Table) -> float:
+    """Return how often a known emitter's bad measurements and collisions may pass for this track."""
+    reach = max(20**2 * carrier_variance(other, other.last_seen, 1.0, noise), (10 * other.unit_hz) ** 2)
+    if (track.means[CARRIER] - other.means[CARRIER]) ** 2 > reach or other.last_seen < track.first_seen:
+        return 0.0
+    if not could_blend(other, typical, noise) or shape_fit(other, typical, 1.0, noise) < -10:
+        return 0.0
+    return _OUTLIER_SHARE * other.transmissions / other.trains / (usual_gap_s(other) + 1)
+
+
+@compiled
 def is_real(
     slot: int, odds: float, tracks: Table, slots: int, typical: Record, coverages: Table, noise: Table
 ) -> bool:
-    """Tell whether a track has more trains than strays like it would put on one carrier by chance.
+    """Tell whether a track has more trains than strays and others' outliers would give it by chance.
 
     `odds` are those of its schedule. The strays are counted among the tracks that never came to anything.
     """
     track = tracks[slot]
     typify(track, typical)
-    if typical.heard > 1 or track.hopping or track.continuous:
+    if track.hopping or track.continuous:
         return True
     strays, since, lowest_hz, highest_hz = 0.5, track.first_seen, track.lowest_hz, track.highest_hz
+    outlier_rate = 0.0
     for index in range(slots):
         other = tracks[index]
-        if other.number == 0 or other.confirmed or index == slot or other.identity >= 0:
+        if other.number == 0 or index == slot:
             continue
-        since = min(since, other.first_seen)
-        if _looks_alike(other, typical, -4.0, coverages, noise):
-            strays += other.trains
-            lowest_hz, highest_hz = min(lowest_hz, other.lowest_hz), max(highest_hz, other.highest_hz)
-    gate_hz = 10 * math.sqrt(variance(track, CARRIER, noise))
+        if other.confirmed:
+            outlier_rate += (
+                _outlier_rate(other, track, typical, noise) if other.trains > 2 * track.trains else 0.0
+            )
+        elif other.identity < 0 and track.audience < _SEVERAL:
+            since = min(since, other.first_seen)
+            if other.audience < _SEVERAL and _looks_alike(other, typical, -5.0, coverages, noise):
+                strays += other.trains
+                lowest_hz, highest_hz = min(lowest_hz, other.lowest_hz), max(highest_hz, other.highest_hz)
+    gate_hz = 16 * math.sqrt(variance(track, CARRIER, noise))
     rate = strays / (track.last_seen - since + 1) * min(1.0, gate_hz / max(highest_hz - lowest_hz, 200e3))
+    # Noise does not fool several listeners at once.
+    rate = outlier_rate + (rate if track.audience < _SEVERAL else 1e-12)
     # The track may have begun with an old stray, so each recent run of trains gets its chance.
     surprise = 0.0
     for gaps in range(FEWEST_TRAINS - 1, track.remembered):
-        expected = rate * (track.last_seen - track.history[track.remembered - 1 - gaps].time)
+        expected = rate * (track.last_seen - track.history[track.remembered - 1 - gaps].time + 1e-3)
         if expected < gaps:
             surprise = max(surprise, expected - gaps * math.log(expected) + math.lgamma(gaps + 1))
     return surprise + max(odds, 0.0) > _CONFIRMING_ODDS
+
+
+@compiled
+def _could_be_hop(other: Record, track: Record) -> bool:
+    """A quick test, in which what one track has measured the other must have measured too."""
+    if other.number == 0 or other.last_seen < track.last_seen - _HOPPING_MEMORY_S:
+        return False
+    if other.identity >= 0 or other.hopping or other.continuous or (other.period_s and other.trains > 12):
+        return False
+    for trait in range(CARRIER + 1, TRAITS):
+        if abs(other.means[trait] - track.means[trait]) > 0.5:
+            return False
+    return (other.audience < _SEVERAL) == (track.audience < _SEVERAL) or other.snr_db > _CLEAR_SNR_DB
 
 
 @compiled
@@ -75,45 +125,52 @@ def find_hops(
     """Fill `hops` with the slots of the tracks that are this one on other channels, and count them."""
     track = tracks[slot]
     typify(track, typical)
-    count = unexplained = union.remembered = 0
+    count = 0
     lowest_hz = highest_hz = track.means[CARRIER]
-    for index in range(slots):
+    for index in range(slots - 1, -1, -1):
         other = tracks[index]
-        if other.number == 0 or other.last_seen < track.last_seen - _HOPPING_MEMORY_S:
-            continue
-        if other.identity >= 0 or other.hopping or other.continuous or (other.period_s and other.trains > 12):
-            continue
-        unexplained += not other.confirmed and other.links[0].listener == track.links[0].listener
-        if count < len(hops) and _looks_alike(other, typical, -1.0, coverages, noise):
+        if (
+            count < len(hops)
+            and _could_be_hop(other, track)
+            and _looks_alike(other, typical, -1.0, coverages, noise)
+        ):
             hops[count] = index
             count += 1
             lowest_hz, highest_hz = min(lowest_hz, other.lowest_hz), max(highest_hz, other.highest_hz)
     # Emitters of one model differ in carrier too, but only by their crystals' errors.
     if count < 3 or highest_hz - lowest_hz < max(CRYSTAL_REACH * abs(highest_hz), 50e3):
         return 0
-    channels = 0
+    channels = _count_channels(tracks, hops[:count], noise)
+    clear = union.remembered = 0
     for place in range(count):
         other = tracks[hops[place]]
-        apart_hz = max(8 * site_sigma(other, CARRIER, noise), 40e-6 * abs(highest_hz))
-        is_new = True
-        for earlier in range(place):
-            is_new &= abs(tracks[hops[earlier]].means[CARRIER] - other.means[CARRIER]) > apart_hz
-        channels += is_new
+        clear += other.counts[SYMBOL_RATE] > 0 or other.audience >= _SEVERAL or other.snr_db > _CLEAR_SNR_DB
         for train in range(other.remembered):
             remember(union, other.history[train].time, 0.0, 0.0, 0.0)
     measured = 0
-    for trait in range(CARRIER + 1, len(track.counts)):
+    for trait in range(CARRIER + 1, TRAITS):
         measured += track.counts[trait] > 0
-    is_clear = track.counts[SYMBOL_RATE] > 0 or typical.heard > 1
-    is_clear |= track.snr_db > _CLEAR_SNR_DB and count > unexplained // 2
     # The less is known of the bursts, the more easily several emitters pass for one.
-    if is_clear and channels >= (12, 8, 5, 5)[measured] - 2 * (typical.heard > 2):
+    if 2 * clear > count and channels >= (12, 8, 6, 5)[measured] - 2 * (track.audience > 2):
         return count
-    if channels < 3 or (count > 8 and count < unexplained // 2 and not is_clear):
+    if channels < 3:
         return 0
     odds, chain, _, _, _ = find_chain(union, whole_history(union))
-    is_periodic = odds > PERIODIC_ODDS + (3 if is_clear else _CONFIRMING_ODDS)
+    is_periodic = odds > PERIODIC_ODDS + (3 if 2 * clear > count else _CONFIRMING_ODDS)
     return count if is_periodic and is_most(chain, whole_history(union)) else 0
+
+
+@compiled
+def _count_channels(tracks: Table, slots: Table, noise: Table) -> int:
+    channels = 0
+    for place in range(min(len(slots), 32)):
+        track = tracks[slots[place]]
+        apart_hz = max(8 * site_sigma(track, CARRIER, noise), 40e-6 * abs(track.means[CARRIER]))
+        is_new = True
+        for earlier in range(place):
+            is_new &= abs(tracks[slots[earlier]].means[CARRIER] - track.means[CARRIER]) > apart_hz
+        channels += is_new
+    return channels
 
 
 @compiled

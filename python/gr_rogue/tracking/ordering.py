@@ -6,6 +6,7 @@ follows it: whatever started before the watermark has been released, and more of
 
 import math
 from collections.abc import Iterable
+from itertools import chain
 from operator import itemgetter
 from statistics import median_low
 
@@ -30,7 +31,7 @@ _HOUR_S = 3600.0
 _DAY_S = 86400.0
 _YEAR_S = 365 * _DAY_S
 _YEAR_2000 = 946_684_800.0
-_REPORTS_TO_START = 8
+_REPORTS_TO_START = 5
 _STEP_S = 2.0
 _STEP_REPORTS = 512
 
@@ -64,7 +65,6 @@ class Sequencer(Struct):
     #: The time at which a listener's clock was found wild or sound again, its name, and which.
     findings: list[tuple[float, str, bool]] = []
     unused: int = 0
-    _started: float = math.inf
     _sources: dict[str, _Source] = {}
     _seconds: dict[int, list[Entry]] = {}
     _waiting: int = 0
@@ -80,16 +80,16 @@ class Sequencer(Struct):
 
     def flush(self) -> list[Entry]:
         """Release everything, as no more is expected for now."""
-        while leapers := [source for source in self._sources.values() if source.leaps]:
-            target = self._find_target(leapers)
-            trusted = any(not source.wild for source in leapers)
-            if not (self._is_leap_proven(leapers, target) or (trusted and target - self.clock < _DAY_S)):
-                if self.clock > -math.inf:
-                    break
-            self._leap(target)
+        if self.clock == -math.inf and self._sources:
+            self._start()
+        while starts := [it.leaps[0][0] for it in self._sources.values() if it.leaps and not it.wild]:
+            if min(starts) > self.clock + _DAY_S:
+                break
+            self._leap(min(starts))
         for name, source in self._sources.items():
             self._reject_leaps(name, source)
-        self._release(math.nextafter(self.clock, math.inf) if self._sources else self.clock)
+        if self._sources:
+            self._release(math.nextafter(self.clock, math.inf))
         return self.push([], [])
 
     def _take(self, arrivals: Iterable[tuple[int, Report]]) -> None:
@@ -130,8 +130,7 @@ class Sequencer(Struct):
         self._arrivals = 0
         clock = self.clock
         self._next_step = clock + _STEP_S
-        # At the start, listeners that nobody has heard of yet may still be connecting.
-        slowest = clock if clock > self._started + PATIENCE_S else self._started - PATIENCE_S
+        slowest = clock
         overdue = []
         for name, source in self._sources.items():
             if source.leaps:
@@ -182,55 +181,56 @@ class Sequencer(Struct):
 
     def _park(self, source: _Source, entry: Entry) -> None:
         """Keep a report that leaps ahead, until it is clear whether the site has leapt with it."""
+        leaps = source.leaps
+        is_full = len(leaps) * len(self._sources) > MOST_WAITING
+        if self.clock == -math.inf:
+            # There is no clock yet, and listeners that nobody has heard of may still be connecting.
+            leaps.append(entry)
+            if is_full or (len(leaps) >= _REPORTS_TO_START and leaps[-2][0] > leaps[1][0] + PATIENCE_S):
+                self._start()
+            return
         # A listener that goes on from an earlier time has disowned the later one.
-        while source.leaps and source.leaps[-1][0] > entry[0] + PATIENCE_S and self.clock > -math.inf:
-            self.unused += isinstance(source.leaps.pop()[2], Observation)
-        if len(source.leaps) * len(self._sources) > MOST_WAITING:
+        while leaps and leaps[-1][0] > entry[0] + PATIENCE_S:
+            self.unused += isinstance(leaps.pop()[2], Observation)
+        if is_full:
             self._reject_leaps(entry[2].listener, source)
         if not source.leaps:
             source.leapt_at = self.clock
         source.leaps.append(entry)
         leapers = [source for source in self._sources.values() if source.leaps]
-        target = self._find_target(leapers)
+        target = min(source.leaps[0][0] for source in leapers)
         if self._is_leap_proven(leapers, target):
             self._leap(target)
 
-    def _find_target(self, leapers: list[_Source]) -> float:
-        """Return the time from which the site would go on."""
-        if self.clock > -math.inf:
-            return min(source.leaps[0][0] for source in leapers)
-        # With no clock to go by, most reports are right, and a computer that was never set says 1970.
-        times = [time for source in leapers for time, _, _ in source.leaps]
-        typical = median_low([time for time in times if time > _YEAR_2000] or times)
-        return min(time for time in times if time > typical - 30 * _DAY_S)
+    def _start(self) -> None:
+        """Set the clock by the median listener, leaving out computers that were never set and say 1970."""
+        times = [[time for time, _, _ in source.leaps] for source in self._sources.values()]
+        readings = [median_low(own[:_REPORTS_TO_START]) for own in times]
+        typical = median_low([time for time in readings if time > _YEAR_2000] or readings)
+        # A listener's first reports may be days apart, if it has nothing to hear.
+        own = times[readings.index(typical)]
+        first = min(time for time in own if time > typical - 30 * _DAY_S)
+        first = min(time for time in chain(*times) if time > first - PATIENCE_S)
+        self.watermark = math.floor(first) - DISORDER_S
+        self._leap(first)
 
     def _is_leap_proven(self, leapers: list[_Source], target: float) -> bool:
-        count = sum(len(source.leaps) for source in leapers)
-        if self.clock == -math.inf:
-            return count >= _REPORTS_TO_START
         sound = [source for source in leapers if not source.wild]
         silent = sum(not it.leaps and it.seen_at > self.clock - _HOUR_S for it in self._sources.values())
         leap_s = target - self.clock if self.clock > _YEAR_2000 else min(target - self.clock, _DAY_S)
         if len(sound) > silent and leap_s < _YEAR_S:
-            return count > 1
+            return sum(len(source.leaps) for source in sound) > 1
         # A minority must go on alone for a while, and the longer the further it leaps.
         needed_s = max(_STEADY_S if sound else _HOUR_S, leap_s / 100)
-        return any(source.leaps[-1][0] - source.leaps[0][0] > needed_s for source in leapers)
+        return any(len(it.leaps) > 2 and it.leaps[-2][0] - it.leaps[0][0] > needed_s for it in leapers)
 
     def _leap(self, target: float) -> None:
         parked = []
         for source in self._sources.values():
             parked += source.leaps
             source.leaps = []
-        if self.clock == -math.inf:
-            self._started, self.watermark = target, math.floor(target) - _HOUR_S
         self.clock = target
-        parked.sort(key=itemgetter(0))
-        # Going in order of time, each report that follows the last closely enough needs no new proof.
-        for position, (time, key, report) in enumerate(parked):
-            if position + 1 < len(parked) and 0 < time - self.clock < _DAY_S:
-                self.clock = time
-            self._take([(key, report)])
+        self._take([(key, report) for _, key, report in sorted(parked, key=itemgetter(0))])
 
     def _review_leaps(self, name: str, source: _Source) -> None:
         """The site's clock has moved without leaping: it has caught up with these, or left them wild."""

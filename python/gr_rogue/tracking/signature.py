@@ -119,6 +119,19 @@ def pattern_fit(track: Record, transmission: Record, is_whole: bool, coverages: 
 
 
 @compiled
+def could_blend(track: Record, transmission: Record, noise: Table) -> bool:
+    """Tell whether the powers are the track's, but for listeners at which a collision hid or outshone it."""
+    tolerance_db = 2.5 * math.sqrt(_power_variance(track, noise))
+    equal = weaker = 0
+    for index in range(track.link_count):
+        place = _find_listener(transmission, track.links[index].listener)
+        if place >= 0:
+            error_db = transmission.powers_db[place] - track.links[index].power_db
+            equal, weaker = equal + (abs(error_db) < tolerance_db), weaker + (error_db < -1.4 * tolerance_db)
+    return weaker == 0 and 2 * equal >= transmission.heard
+
+
+@compiled
 def _find_listener(transmission: Record, listener: int) -> int:
     for place in range(transmission.heard):
         if transmission.listeners[place] == listener:
@@ -180,6 +193,9 @@ def _learn_trait(track: Record, trait: int, value: float, time: float, noise: Ta
         bounded = error
     track.strayed[trait] = strayed
     track.variances[trait] += (bounded**2 / inflation - track.variances[trait]) / min(count, _VARIANCE_MEMORY)
+    # Without a limit, each stray that a track took would widen it to take more.
+    widest = max(6 * track.unit_hz if trait == CARRIER else 0.6, 4 * site_sigma(track, trait, noise))
+    track.variances[trait] = min(track.variances[trait], widest**2)
     gain = 1 / min(count + 1, _MEAN_MEMORY)
     if trait == CARRIER:
         # Errors that keep one sign are a drift, and a silence leaves the old mean in doubt.
@@ -197,6 +213,7 @@ def learn_pattern(
 ) -> float:
     """Take a transmission's powers into the pattern, and return by how many dB they exceeded it."""
     sigma = math.sqrt(_power_variance(track, noise))
+    track.audience += (transmission.heard - track.audience) / min(track.transmissions + 1, _MEAN_MEMORY)
     known = shared = 0
     level_db = 0.0
     for index in range(track.link_count):

@@ -21,7 +21,7 @@ from gr_rogue.tracking.layout import (
     to_bytes,
     with_room,
 )
-from gr_rogue.tracking.matching import FIRST_SCATTER, GRADES, match
+from gr_rogue.tracking.matching import CARRIER_SCATTER, FIRST_SCATTER, GRADES, match
 from gr_rogue.tracking.ordering import Entry
 from gr_rogue.tracking.vocabulary import Names
 
@@ -135,6 +135,12 @@ class Matcher:
         """Tell whether enough has been heard since `newcomer_at`."""
         waiting = self._filled - self._state.done
         return watermark >= self.newcomer_at + WARM_UP_S or waiting >= _WARM_UP_OBSERVATIONS
+
+    @property
+    def carrier_error(self) -> float | None:
+        """The error of one measurement of a carrier in units, if two listeners have been compared."""
+        scatter = float(self._scatter[CARRIER_SCATTER].min())
+        return None if scatter == FIRST_SCATTER[CARRIER_SCATTER] else scatter / math.sqrt(2)
 
     def introduce(self) -> None:
         """Align new listeners with the rest, from the observations that are still to be matched."""
