@@ -19,13 +19,13 @@ function prefixed(value, unit, write) {
 }
 
 export const hertz = known((value, digits = 3) => prefixed(value, "Hz", (x) => significant(x, digits)));
-/** Always three decimals, so that a column of them lines up. */
-export const carrier = known((value) => prefixed(value, "Hz", (x) => x.toFixed(3)));
 export const baud = known((value) => prefixed(value, "Bd", (x) => significant(x, 3)));
 export const bytes = known((value) => prefixed(value, "B", (x) => significant(x, 2)));
 export const fixed = known((value, decimals) =>
   signed((Number(value.toFixed(decimals)) + 0).toFixed(decimals)),
 );
+/** Always in megahertz to the kilohertz, so that a column of them lines up. */
+export const carrier = known((value) => `${fixed(value / 1e6, 3)} MHz`);
 export const dbfs = known((value) => `${fixed(value, 0)} dBFS`);
 export const score = known((value) => fixed(value, Math.abs(value) < 10 ? 2 : Math.abs(value) < 100 ? 1 : 0));
 export const count = known((value) => value.toLocaleString("en"));

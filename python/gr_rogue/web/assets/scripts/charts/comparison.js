@@ -76,7 +76,7 @@ export function comparison(own, nearest, everyone) {
   );
   const theirs = (row, rank) => ({
     title: emitterName(row),
-    class: ["number", rank > 0 && "wide"],
+    class: ["number", [null, "wide", "widest"][rank]],
     cell: (feature) => feature.write(row[feature.field]),
   });
   const columns = [

@@ -9,7 +9,7 @@ import { emitterLink } from "page/route.js";
 const METRES_PER_DEGREE = 111195;
 const LEAST_SIDE_M = 40;
 const MARGIN = 1.3;
-/** With more than this many on the plan, a name or a circle shows only under the pointer. */
+/** With more than this many on the plan, a name shows only under the pointer. */
 const MOST_NAMED_LISTENERS = 25;
 const MOST_NAMED_EMITTERS = 5;
 
@@ -87,6 +87,7 @@ export function plan(listeners, emitters) {
   const crowding = [
     listeners.length > MOST_NAMED_LISTENERS && "many-listeners",
     emitters.length > MOST_NAMED_EMITTERS && "many-emitters",
+    emitters.length > 1 && "many-circles",
   ];
   return h(
     "div.plan",

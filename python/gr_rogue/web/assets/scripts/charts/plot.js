@@ -41,7 +41,8 @@ export function plot({ label, x, y, heightPx, hasTimes = true, shapes, notes, ..
     ...y.ticks.map(([value]) => `M0 ${down(y, value)}H${SIZE}`),
   ];
   const yLabel = ([value, text]) => h("span", { style: { top: `${down(y, value) / 10}%` } }, text);
-  const xLabel = ([value, text]) => h("span", { style: { left: `${across(x, value) / 10}%` } }, text);
+  const xLabel = ([value, text]) =>
+    h("span", { class: x.at(value) > 0.97 && "at-end", style: { left: `${across(x, value) / 10}%` } }, text);
   return h(
     "div.plot",
     { style: { "--height": `${heightPx}px` } },

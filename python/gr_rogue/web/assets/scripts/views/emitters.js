@@ -194,7 +194,12 @@ function columns(threshold) {
     sortable("Rate", "symbol_rate", (row) => format.baud(row.symbol_rate), "number widest"),
     sortable("Burst", "duration_s", (row) => format.span(row.duration_s), "number roomy"),
     sortable("Period", "period_s", (row) => format.span(row.period_s), "number roomy"),
-    sortable("Strongest", "strongest", (row) => h("bdi", row.strongest), "wide"),
+    sortable(
+      "Strongest",
+      "strongest",
+      (row) => h("bdi", { title: row.strongest }, row.strongest),
+      "terse wide",
+    ),
     sortable("Last heard", "last_seen", (row) => time(row.last_seen), "wide"),
     isLive && { title: hidden("Decide"), class: "decide roomy", cell: rowButtons },
   ].filter(Boolean);

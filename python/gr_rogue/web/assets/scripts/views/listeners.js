@@ -62,7 +62,7 @@ export function planCard() {
     has("review") && ["review", "For review"],
   );
   return card(
-    { title: "Plan", note: suspects.length > 0 && "Estimated places of the latest suspects" },
+    { title: "Plan", note: suspects.length > 0 && "Point at a suspect for its 90% circle" },
     h("div.chart", plan(listeners, suspects), key),
   );
 }
