@@ -129,7 +129,8 @@ def _one_kind(baseline: _Baseline) -> tuple[Exemplars, int, NDArray[np.bool_]]:
 def _as_they_are(measures: Measures, variation: Floats, owners: NDArray, limits: Limits) -> Exemplars:
     """Exemplars that are tolerant of their own emitter's variation, and of how little was heard of it."""
     scatter = np.maximum(measures.scatter, limits.least_scatter)
-    tolerances = np.sqrt(np.maximum(variation, limits.own_tolerance) ** 2 + scatter**2 / measures.samples)
+    doubt = np.minimum(scatter / np.sqrt(measures.samples), limits.most_tolerance)
+    tolerances = np.hypot(np.maximum(variation, limits.own_tolerance), doubt)
     return Exemplars(measures.values, tolerances, scatter, owners)
 
 

@@ -55,7 +55,8 @@ def measure_habits(rows: NDArray[np.float64], carrier_unit: float) -> tuple[NDAr
             samples[index, quantity] = transmissions
         if counted:
             # n transmissions leave n − 1 gaps, and the logarithm of a few gaps' mean has a long tail.
-            samples[index, GAP] = max(transmissions - 2, 0.5)
+            # One or two in all the windows may be all that was heard of a faint emitter.
+            samples[index, GAP] = max(transmissions - 2, 0.04)
             samples[index, GAP_SPREAD] = samples[index, CARRIER_SPREAD] = max(transmissions - 3, 0.25)
         if len(row) > _EXTRAS:
             values[index, GAP_SPREAD] = row[_EXTRAS + 1]
