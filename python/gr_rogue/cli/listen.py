@@ -37,7 +37,7 @@ listener_options = options.stack(
         "--rate",
         "samp_rate",
         type=options.RATE,
-        help="Samples a second.  [default: the recording's, or 2.048M]",
+        help="Samples a second.  [default: the recording's; for a radio, 2.048M]",
     ),
     click.option(
         "--start", "start_time", type=options.TIME, help="When a recording began. With no zone, UTC."
