@@ -73,24 +73,39 @@ class Floor:
         return self._gain * float(self.noise.sum()) / len(self.noise)
 
     def learn(self, cells: Cells, gains: NDArray[np.float32]) -> None:
-        """Follow the rows last normalised, but for the cells that bursts have claimed."""
+        """Follow the rows last normalised, which are the `cells`, but for those that bursts have claimed.
+
+        The `gains` end with theirs. If the floor takes in a lasting gain, they are all divided by it.
+        """
         gain = self._gain
         if 0.85 < gain < 1.18:
             self.rows_learned = min(self.rows_learned + len(cells), self._memory_rows)
-            _learn(cells, gains, gain, self._grid.frames, self.rows_learned, self.background, self.noise)
+            _learn(
+                cells,
+                gains[len(gains) - len(cells) :],
+                gain,
+                self._grid.frames,
+                self.rows_learned,
+                self.background,
+                self.noise,
+            )
             self._rows_since_split += len(cells)
-            if self._rows_since_split * self._grid.row_s > _SETTLING_S:
+            if self._rows_since_split * self._grid.row_s > _MEMORY_S:
                 self._set_background(self.background)
         elif self._rows_at_gain * self._grid.row_s > _SETTLING_S:
             self._set_background(gain * self.noise + max(gain, 1) * (self.background - self.noise))
             self._gain = 1.0
+            gains /= gain
 
     def _set_background(self, background: NDArray[np.floating]) -> None:
         least = max(float(background.max()) * _DYNAMIC_RANGE, 1e-30)
         self.background = np.maximum(background, least).astype(np.float32)
         # A receiver's response is smooth, so what stands well above its surroundings is a carrier.
-        zones = np.sort(self.background.reshape(_ZONES, -1), axis=1)[:, self._grid.bins // _ZONES // 2]
-        around = np.minimum(zones, 2 * np.sort(zones)[_ZONES // 3]).repeat(self._grid.bins // _ZONES)
+        # An opening of the medians of 64 zones removes peaks and keeps the slopes at the band's edges.
+        width = self._grid.bins // 64
+        zones = np.sort(self.background.reshape(64, width), axis=1)[:, width // 2]
+        opened = _neighbourhoods(_neighbourhoods(zones, 3).min(axis=1), 4).max(axis=1)
+        around = np.minimum(opened, 2 * np.sort(zones)[64 // 3]).repeat(width)
         self.noise = np.where(self.background > 1.6 * around, around, self.background)
         self._rows_since_split = 0
 
@@ -104,11 +119,15 @@ class Floor:
             quiet = stretches <= mean * (1 + spread) ** 3
             mean = np.sum(stretches * quiet, axis=0, dtype=float) / quiet.sum(axis=0)
         # Most bins agree with their neighbours, whose median is then the better estimate.
-        neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(mean, 4, mode="edge"), 9)
-        smooth = np.sort(neighbours, axis=1)[:, 3:6].mean(axis=1)
+        smooth = np.sort(_neighbourhoods(mean, 4), axis=1)[:, 3:6].mean(axis=1)
         return np.where(
             mean > smooth * (1 + 1 / math.sqrt(len(power) * self._grid.frames)) ** 3, mean, smooth
         )
+
+
+def _neighbourhoods(values: NDArray[np.floating], reach: int) -> NDArray[np.floating]:
+    """A row for each value, of those within `reach` of it."""
+    return values.take(np.arange(len(values))[:, None] + np.arange(-reach, reach + 1), mode="clip")
 
 
 def _calm_rows(power: Cells) -> Cells:
@@ -215,12 +234,15 @@ def _learn(
                 counts[k] += np.float32(cells[row, k] > 0)
     drift = 1 + (usual_gain - 1) / 4
     for k in range(bins):
+        steady = noise[k] != background[k]
+        background[k] *= drift
+        noise[k] *= drift
         if counts[k] <= rows / 4:
             continue
         ratio, spread = totals[k] / counts[k], 1 / math.sqrt(counts[k] * frames)
         # A carrier that has gone must not leave its bins deaf, so a clear fall is followed quickly.
         gone = ratio < 0.5 and ratio < 1 - 4 * spread
         weight = 0.7 if gone else counts[k] / rows_learned
-        updated = max(background[k] * drift * (1 + weight * (min(ratio, 1 + 4 * spread) - 1)), 1e-30)
-        noise[k] = updated if noise[k] == background[k] else min(noise[k] * drift, updated)
+        updated = max(background[k] * (1 + weight * (min(ratio, 1 + 4 * spread) - 1)), 1e-30)
+        noise[k] = min(noise[k], updated) if steady else updated
         background[k] = updated

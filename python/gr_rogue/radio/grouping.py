@@ -22,6 +22,8 @@ _NEAR_HZ = 260e3
 #: How far the ends of one burst's patches may differ, in rows.
 _SLACK = 2
 _ENVELOPE_POINTS = 1500
+#: A loud burst disturbs the floor near it by enough to pass the threshold this many times over.
+_MARGINAL_RANK = 1.6
 
 
 class Scene(NamedTuple):
@@ -148,9 +150,8 @@ def _continues(weak: np.void, strong: np.void, bridge_rows: int) -> bool:
     if pause > bridge_rows or apart > 1 + narrower // 4:
         return False
     # The longer the pause, the more alike the two must be.
-    if pause <= bridge_rows // 3:
-        return weak.power > strong.power / 30
-    return weak.power > strong.power / 12 and wider <= 4 * narrower + 4
+    brief, as_wide = pause <= bridge_rows // 3, wider <= 4 * narrower + 4
+    return weak.power > strong.power / ((30 if brief else 12) if as_wide else 6) and (brief or as_wide)
 
 
 @compiled
@@ -160,6 +161,17 @@ def _by_product(scene: Scene, weak: np.void, strong: np.void, near: bool) -> boo
         return True
     if not (near or weak.power < strong.power / 300 or _mirrors(weak, strong, len(scene.noise))):
         return False
+    if near and weak.rank < _MARGINAL_RANK and weak.power < strong.power / 20:
+        return True
+    # A by-product of one part of a burst, such as its preamble, still starts or stops with it.
+    apart = abs(weak.low + weak.high - strong.low - strong.high) / 2
+    close = min(apart, len(scene.noise) - apart) * scene.bin_hz < _NEAR_HZ / 2
+    if (
+        close
+        and weak.power < strong.power / 50
+        and min(abs(weak.start - strong.start), abs(weak.stop - strong.stop)) <= 1
+    ):
+        return True
     at_an_end = weak.stop <= strong.start + _SLACK + 1 or weak.start >= strong.stop - _SLACK - 1
     return (at_an_end and weak.stop - weak.start <= _SLACK) or _shadows(scene, weak, strong)
 
@@ -194,6 +206,9 @@ def _relation(scene: Scene, weak: np.void, strong: np.void) -> int:
         if envelopes == _UNCLEAR and together and ratio > 0.15:
             return _JOIN
     if within and ratio < 0.15 and _by_product(scene, weak, strong, near):
+        return _FOLD
+    # What mostly lies under a stronger burst cannot be measured apart from it.
+    if apart <= 0 and 2 * shared >= rows and density < 4:
         return _FOLD
     wrapped = max(weak.high, strong.high) - min(weak.low, strong.low) >= len(scene.noise) - 1
     return _FOLD if within and wrapped and apart > 0 and _shadows(scene, weak, strong) else _APART

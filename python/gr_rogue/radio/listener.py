@@ -1,6 +1,7 @@
 """Samples in, observations and statuses out."""
 
 import math
+import statistics
 from collections.abc import Callable
 
 import numpy as np
@@ -96,15 +97,15 @@ class Listener:
         levels = self._detector.take_levels()
         if not samples:
             return []
+        # The median ignores the splatter of loud bursts.
+        noise_db = round(10 * math.log10(statistics.median_low(levels.noise)), 2) if levels.noise else None
         status = Status(
             listener=self.name,
             time=max(0.0, end_time - samples / samp_rate),
             duration_s=samples / samp_rate,
             center_hz=center_hz,
             samp_rate=samp_rate,
-            noise_db=round(10 * math.log10(levels.noise / levels.rows_heard), 2)
-            if levels.rows_heard
-            else None,
+            noise_db=noise_db,
             clipped_share=min(1.0, levels.clipped_samples / samples),
         )
         return [status]

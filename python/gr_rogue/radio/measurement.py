@@ -12,6 +12,7 @@ from gr_rogue.radio.occupancy import (
     amplitudes,
     running_power,
     signal_extent,
+    trim_skirts,
     leading_edge,
     occupied_band,
     peak_bin,
@@ -46,6 +47,8 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
 
     running = running_power(spectrum, reach, noise * count)
     extent = signal_extent(running, noise * math.sqrt(count * size))
+    core_low, core_high = occupied_band(running, *extent, 0.8)
+    trim_skirts(running, *extent, core_low, core_high)
     total = float(running[extent[1]] - running[extent[0]])
     if not total > 0:
         return None
@@ -66,7 +69,6 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
         stop = len(sizes) - 1 - leading_edge(sizes[::-1].copy(), on_power, band_noise, oversampling)
         stop = max(stop, start + 1)
     inside = slice(math.ceil(start), math.floor(stop) + 1)
-    core_low, core_high = occupied_band(running, *extent, 0.8)
     channel = Channel(samp_rate, band_noise, width / len(selected), (core_high - core_low) / len(selected))
     modulation = classify(samples[inside], sizes[inside], channel)
 

@@ -77,13 +77,19 @@ def _unkeyed(samples: Samples, channel: Channel, peakiness: float, snr: float) -
     steady = peakiness < 1.04 and tails < 4
     if not steady and tones.separation < 0.88:
         middle = _middle(samples, _LINE_SAMPLES)
-        if phase_keyed := _phase_keyed(middle, channel, peakiness, tones):
+        if strongest_line(middle)[1] > 0.25:
+            # Of all the families only OOK keeps its carrier while its envelope varies.
+            if peakiness > 1.4:
+                return _faint_on_off(middle, channel)
+        elif phase_keyed := _phase_keyed(middle, channel, peakiness, tones):
             return phase_keyed
         if peakiness > 1.6:
             return Modulation("ofdm") if _has_cyclic_prefix(_middle(samples, _FREQUENCY_SAMPLES)) else UNKNOWN
     if tones.separation < 0.86 and sweep_bias(frequency) > 0.3:
         return Modulation("chirp")
-    if frequency_keyed := _frequency_keyed(frequency, tones, channel):
+    # The turns of PSK's phase can pass for two tones, but never for two clean ones.
+    may_be_fsk = peakiness < 1.15 or tones.separation > 0.78
+    if may_be_fsk and (frequency_keyed := _frequency_keyed(frequency, tones, channel)):
         return frequency_keyed
     analogue = peakiness < 1.08 and snr > 6 and channel.bandwidth * len(samples) > 100
     return Modulation("fm") if analogue else UNKNOWN
@@ -94,6 +100,14 @@ def _middle(values: NDArray[Any], most: int) -> NDArray[Any]:
     return values[first : first + most]
 
 
+def _faint_on_off(samples: Samples, channel: Channel) -> Modulation:
+    """OOK whose single pulses are lost in the noise may still show its clock."""
+    sizes = np.abs(samples)
+    search = LineSearch((sizes[2:] - sizes[:-2]) ** 2)
+    rate, evidence = search.clearest(channel.bandwidth / 4, channel.bandwidth)
+    return Modulation("ook", rate if evidence > _CLEAR else None)
+
+
 def _frequency_keyed(frequency: Track, tones: Keying, channel: Channel) -> Modulation | None:
     carrier = (math.asin(max(tones.low, -1)) + math.asin(min(tones.high, 1))) / (4 * math.pi)
     element, fit = read_element(frequency, tones)
@@ -101,28 +115,39 @@ def _frequency_keyed(frequency: Track, tones: Keying, channel: Channel) -> Modul
         return Modulation("fsk", 1 / element or None, carrier=carrier)
     frequency = _middle(frequency, 2 * _LINE_SAMPLES)
     swing = frequency - frequency.sum() / len(frequency)
-    line = None if fit > 0.9 and tones.separation > 0.7 else _frequency_clock(swing, tones, channel)
-    rate = line or (1 / element if fit and tones.separation > 0.7 else None)
-    if not rate:
+    rate, evidence = (1 / element, _CLEAR) if fit and tones.separation > 0.7 else (0.0, 0.0)
+    if fit < 0.9 or not rate:
+        line, line_evidence = _frequency_clock(swing, tones, channel)
+        if line_evidence > evidence:
+            rate, evidence = line, line_evidence
+    if evidence <= 0:
         return None
+    # The more distinct levels there are at the clock's ticks, the less is needed of the clock itself.
     levels = count_levels(frequency, 1 / rate)
+    if evidence < {0: 2 * _CLEAR, 2: _CLEAR, 4: 0}[levels]:
+        return None
     # A whistle on analogue FM swings as regularly as a preamble, but carries no data.
-    if (levels or line) and strongest_line(swing)[1] < (0.4 if levels else 0.1):
-        return Modulation("fsk", rate, max(1, levels // 2), carrier)
-    return None
+    if strongest_line(swing)[1] > (0.4 if levels else 0.1):
+        return None
+    return Modulation("fsk", rate, max(1, levels // 2), carrier)
 
 
-def _frequency_clock(swing: Track, tones: Keying, channel: Channel) -> float | None:
-    """The clock of a frequency track, which moves between symbols and is furthest out in their middle."""
-    lag = max(2, tones.scale)
+def _frequency_clock(swing: Track, tones: Keying, channel: Channel) -> tuple[float, float]:
+    """The clock of a frequency track, and the evidence for it.
+
+    The track moves between symbols, and is furthest out in their middle.
+    """
+    lag, best = max(2, tones.scale), (0.0, 0.0)
     for feature in (swing[lag:] - swing[:-lag], swing[1:] + swing[:-1]):
         search = LineSearch(feature * feature)
         rate, evidence = search.clearest(channel.bandwidth / 24, 1.3 * channel.bandwidth)
         if evidence > _CLEAR:
             # A sharp transition has harmonics as clear as the clock itself.
             half, half_evidence = search.clearest(0.49 * rate, 0.51 * rate)
-            return half if half_evidence > max(_CLEAR, evidence / 3) else rate
-    return None
+            return half if half_evidence > max(_CLEAR, evidence / 3) else rate, evidence
+        if evidence > best[1]:
+            best = rate, evidence
+    return best
 
 
 def _phase_keyed(samples: Samples, channel: Channel, peakiness: float, tones: Keying) -> Modulation | None:
@@ -145,8 +170,6 @@ def _phase_keyed(samples: Samples, channel: Channel, peakiness: float, tones: Ke
 def _phase_order(samples: Samples, channel: Channel) -> tuple[int, float | None]:
     """The bits in a symbol of PSK and its carrier, from the power that strips its modulation; else 0."""
     chance = (math.log(len(samples)) + 4) / (channel.bandwidth * len(samples))
-    if strongest_line(samples)[1] > 0.3:
-        return 0, None
     for bits in (1, 2):
         samples = samples * samples
         line, share = strongest_line(samples)

@@ -9,6 +9,7 @@ from gr_rogue.jit import compiled
 
 #: The evidence, in nats, that marks the edge of a burst, beyond what the number of tries calls for.
 _EDGE_EVIDENCE = 4.0
+_SKIRT_FALL = 0.6
 
 
 @compiled
@@ -60,6 +61,29 @@ def signal_extent(running: NDArray[np.float64], spread: float) -> tuple[int, int
             break
     margin = 1 + (high - low) // 10
     return max(0, low - margin), min(size, high + margin)
+
+
+@compiled
+def trim_skirts(running: NDArray[np.float64], first: int, last: int, low: int, high: int) -> None:
+    """Scale down what the spectrum holds beyond the core from `low` to `high` that a skirt could not.
+
+    Each octave of a skirt holds about half as much as the one before, or less. A ghost, or the noise that
+    a loud burst brings, does not fall away like that, and would make the bandwidth jump about.
+    """
+    total = running[last] - running[first]
+    for direction, edge, end in ((1, high, last), (-1, low, first)):
+        width, before, earlier = max(2, (high - low + 1) // 2), total / 5, 0.0
+        source = running[edge]
+        while edge != end:
+            far = edge + direction * min(width, abs(end - edge))
+            far_source, base = running[far], running[edge]
+            power = (far_source - source) * direction
+            most = _SKIRT_FALL * max(before, _SKIRT_FALL * earlier, 0.0)
+            # What holds this much is no by-product, but the rarer tone of FSK.
+            scale = most / power if most < power < total / 16 else 1.0
+            for k in range(edge + direction, far + direction, direction):
+                running[k] = base + (running[k] - source) * scale
+            source, edge, width, earlier, before = far_source, far, 2 * width, before, power * scale
 
 
 @compiled

@@ -21,7 +21,6 @@ from gr_rogue.radio.waterfall import Outline, Waterfall, held_rows
 _PRIMING_S = 0.25
 #: How much of each piece of a continuous carrier is measured.
 _EXCERPT_S = 0.25
-_MARGIN_ROWS = 3
 
 
 @dataclass
@@ -46,11 +45,10 @@ class Band:
 
 @dataclass
 class Levels:
-    """Sums over the steps since they were last taken."""
+    """What the steps have held since their levels were last taken."""
 
-    rows_heard: int = 0
-    #: The noise power of each row heard, added up.
-    noise: float = 0.0
+    #: The noise power of the latest steps that were not all zeros.
+    noise: deque[float] = field(default_factory=lambda: deque(maxlen=4096))
     clipped_samples: int = 0
 
 
@@ -164,12 +162,12 @@ class Stream:
         outlines = self._waterfall.advance(power, clipped, floor, last=last)
         self._rows_done += rows
         heard = np.count_nonzero(self._waterfall.gains[-rows:]) if rows else 0
-        self.levels.rows_heard += heard
-        self.levels.noise += heard * floor.noise_power
         self.levels.clipped_samples += sum(clipped.tolist())
 
         bursts = []
         for outline in outlines:
+            if self._is_dc_line(outline, floor):
+                continue
             if outline.continuous:
                 bursts.append(self._cut(outline, floor))
             elif not any(carrier.explains(outline) for carrier, _ in self._carriers):
@@ -180,8 +178,22 @@ class Stream:
             if self._rows_done % (4 * rows) == 0:
                 self._rows.remove_dc(self.band.dc)
         if heard:
+            self.levels.noise.append(floor.noise_power)
             bursts += self._follow_carriers(power, floor)
         return bursts
+
+    def _is_dc_line(self, outline: Outline, floor: Floor) -> bool:
+        """Whether an outline is only a change in the receiver's DC offset, which is neither keyed nor turns."""
+        if not outline.at_dc:
+            return False
+        grid = self.grid
+        start = max(outline.start + 1, outline.stop - 2 * grid.step_rows) * grid.row_samples
+        start, stop = max(start, self._tape.first_sample), (outline.stop - 1) * grid.row_samples
+        if stop <= start:
+            return False
+        samples = self._tape.cut(start, stop, cycles=0.0, decimation=grid.bins // 8, dc=self._rows.dc)
+        noise = max(outline.gain * float(floor.noise[grid.bins // 2]), floor.noise_power)
+        return float(samples[2:-2].var()) * grid.bins - 8 * noise < outline.power / 6
 
     def _follow_carriers(self, power: Cells, floor: Floor) -> list[Burst]:
         """Lengthen the pieces of the floor's carriers, close those that are due, and start the next."""
@@ -210,9 +222,8 @@ class Stream:
 
     def _cut_carrier(self, carrier: Carrier, start: int, floor: Floor) -> Burst:
         low, high = carrier.low, carrier.high
-        outline = Outline(
-            start, self._rows_done, low, high, (low - 1, high + 1), carrier.power, 1.0, continuous=True
-        )
+        span = (start, self._rows_done)
+        outline = Outline(*span, low, high, span, (low - 1, high + 1), carrier.power, 1.0, continuous=True)
         burst = self._cut(outline, floor)
         burst.noise_density_db = 10 * math.log10(carrier.noise / (high - low) / self.grid.samp_rate)
         return burst
@@ -222,7 +233,7 @@ class Stream:
         if outline.continuous:
             start, stop = max(outline.start, outline.stop - round(_EXCERPT_S / grid.row_s)), outline.stop
         else:
-            start, stop = outline.start - _MARGIN_ROWS, min(outline.stop + _MARGIN_ROWS, self._rows_done)
+            start, stop = outline.span
         first = max(start * grid.row_samples, self._tape.first_sample)
         low, high = outline.passband
         offset_hz = (

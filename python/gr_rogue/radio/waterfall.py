@@ -13,13 +13,14 @@ from gr_rogue.radio.boxes import SEED, BoxSearch
 from gr_rogue.radio.floor import Cells, Floor
 from gr_rogue.radio.grid import Grid
 from gr_rogue.radio.grouping import Scene, group_patches, settle
-from gr_rogue.radio.passband import passband
+from gr_rogue.radio.passband import survey
 from gr_rogue.radio.patches import PATCH, grow_patches
 from gr_rogue.radio.tape import Tape
 
 #: Rows kept before the present, for the tallest box and for the faint beginning of a burst.
 HISTORY_ROWS = 96
 _MOST_PATCHES = 512
+_GLITCH_LEVEL = 12.0
 #: A signal that outlasts the stream is taken for a continuous carrier when it has been on this long.
 _LASTING_S = 2.0
 
@@ -31,13 +32,16 @@ class Outline(NamedTuple):
     stop: int
     low: int
     high: int
-    #: The edges of the band to cut out.
+    #: The rows, and the edges of the band, to cut out.
+    span: tuple[int, int]
     passband: tuple[float, float]
     power: float
     #: The gain of the floor while it lasted.
     gain: float
     clipped: bool = False
     pauses: bool = False
+    #: Most of its power lies in the bin of 0 Hz.
+    at_dc: bool = False
     cut_short: bool = False
     continuous: bool = False
 
@@ -83,11 +87,11 @@ class Waterfall:
             self._cells, start, stop, self._origin, floor, self._reopened[: self._open_patches]
         )
         if not len(seeds):
-            floor.learn(cells, gains)
+            floor.learn(cells, self.gains)
             self.needed_row = max(self.needed_row, self._origin + stop - HISTORY_ROWS)
             return []
         patches, groups = self._fit(seeds, floor)
-        floor.learn(cells, gains)
+        floor.learn(cells, self.gains)
 
         grid = self._grid
         ended_by = stop + 1 if last else stop - grid.bridge_rows - 2
@@ -107,7 +111,11 @@ class Waterfall:
         if not ended:
             return []
         leaders = self._ended[:ended]
-        outlines = [self._outline(groups, leader, last) for leader in leaders.tolist()]
+        outlines = [
+            self._outline(groups, leader, last)
+            for leader in leaders.tolist()
+            if not self._is_glitch(groups[leader])
+        ]
         self._remember(groups, leaders, outlines)
         return sorted(outlines)
 
@@ -143,12 +151,21 @@ class Waterfall:
         group_patches(scene, patches, groups, self._finished)
         return patches, groups
 
+    def _is_glitch(self, group: np.void) -> bool:
+        """Whether a brief group is only the click of a dropout or of a jump in the floor."""
+        start, stop, _, _, _, level, _, _ = group.item()
+        if stop - start > 2:
+            return False
+        gains = self._gains[max(start - 1, 0) : min(stop + 1, self._rows)].tolist()
+        return min(gains) == 0 or (max(gains) > 2 * min(gains) and level < _GLITCH_LEVEL)
+
     def _outline(self, groups: NDArray[np.void], leader: int, last: bool) -> Outline:
         grid = self._grid
         start, stop, low, high, _, _, power, _ = groups[leader].item()
-        *band, gain, clipped, pauses = passband(
+        first, until, lowest, highest, gain, clipped, pauses, at_dc = survey(
             self._cells, self._gains, self._clipped, grid.frames, groups, leader, self._finished
         )
+        span = (first + self._origin, min(until, self._rows) + self._origin)
         from_start = self._origin + start <= 1 or not self._gains[max(start - 2, 0) : start].all()
         to_end = stop >= self._rows - 1 or not self._gains[stop : min(stop + 2, self._rows)].all()
         unfinished = not last and stop >= self._rows - grid.bridge_rows - 2
@@ -162,7 +179,19 @@ class Waterfall:
         continuous = unfinished or resumed or lasting
         cut_short = (from_start or to_end) and not continuous
         return Outline(
-            start, stop, low, high, (band[0], band[1]), power, gain, clipped, pauses, cut_short, continuous
+            start,
+            stop,
+            low,
+            high,
+            span,
+            (lowest, highest),
+            power,
+            gain,
+            clipped,
+            pauses,
+            at_dc,
+            cut_short,
+            continuous,
         )
 
     def _remember(
