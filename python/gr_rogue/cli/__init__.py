@@ -3,6 +3,8 @@
 A module imports the libraries that it needs inside its command, so that help comes at once.
 """
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -41,6 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake gets one line on stderr."""
     # Debian's GNU Radio would log to stdout, among the results.
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
+    # Spares Python a last collection of Numba's many objects, which takes a third of a second.
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gr_rogue").setLevel(logging.INFO)
     try:

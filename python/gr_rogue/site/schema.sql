@@ -71,6 +71,7 @@ CREATE TABLE models (
 CREATE TABLE members (
     emitter TEXT NOT NULL, model INTEGER NOT NULL, PRIMARY KEY (emitter, model)
 ) WITHOUT ROWID;
+CREATE INDEX members_by_model ON members (model);
 
 CREATE TABLE alerts (
     id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, emitter TEXT, listener TEXT,
