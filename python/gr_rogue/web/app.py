@@ -1,6 +1,7 @@
 """The live page's routes."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -36,6 +37,8 @@ def create_app(site: Path, *, token: str | None = None) -> Flask:
     app.register_error_handler(RogueError, _failure)
     evidence, actions = Evidence(), Actions(site)
     views = whole_site_views(evidence)
+    # Threads that read at once hand the interpreter to and fro at every row, and all take longer.
+    one_view = threading.Lock()
     # A damaged model must not keep away the page from which another can be restored.
     with _reading(site) as store, suppress(InputError):
         evidence.prepare(store)
@@ -48,7 +51,7 @@ def create_app(site: Path, *, token: str | None = None) -> Flask:
     @app.get("/api/view")
     def view() -> Response:
         name = request.args.get("name", "")
-        with _reading(site) as store:
+        with one_view, _reading(site) as store:
             if name.startswith("emitter:"):
                 return _json(evidence.emitter(store, name.removeprefix("emitter:")))
             if name not in views:

@@ -1,7 +1,6 @@
 """The case for or against one emitter: its history, its likes, its place and its clips."""
 
 import math
-import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,10 +34,12 @@ _TRANSMISSIONS = FEATURES.index("transmissions")
 
 
 class Evidence:
-    """Reads the views that need a site's model or its propagation, and keeps those between calls."""
+    """Reads the views that need a site's model or its propagation, and keeps those between calls.
+
+    One thread at a time may use it.
+    """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self._model: tuple[int | None, Model | None] = None, None
         self._places: tuple[object, Places] | None = None
 
@@ -80,10 +81,9 @@ class Evidence:
         return {"rows": rows}
 
     def _nearest(self, store: Store, emitter: str, row_id: int) -> list[str]:
-        with self._lock:
-            if self._model[0] != (number := read_choice(store).model):
-                self._model = number, load_active_model(store)
-            model = self._model[1]
+        if self._model[0] != (number := read_choice(store).model):
+            self._model = number, load_active_model(store)
+        model = self._model[1]
         if model is None:
             return []
         [row] = read_rows(store, "id = ?", row_id)
@@ -96,10 +96,9 @@ class Evidence:
     def _locate(self, store: Store, emitter: Emitter, *, brief: bool) -> View | None:
         positions = store.execute("SELECT listener, round(latitude, 4), round(longitude, 4) FROM listeners")
         version = positions.fetchall(), time.monotonic() // _PLACES_AGE_S
-        with self._lock:
-            if self._places is None or self._places[0] != version:
-                self._places = version, Places(store)
-            location = self._places[1].locate(store, emitter)
+        if self._places is None or self._places[0] != version:
+            self._places = version, Places(store)
+        location = self._places[1].locate(store, emitter)
         if location is None:
             return None
         rings = [] if brief else [ring for polygon in location.region for ring in polygon]

@@ -47,10 +47,12 @@ function create(parent, child) {
 }
 
 function update(node, child, identity) {
-  const before = described.get(node)?.properties ?? {};
-  described.set(node, { identity, properties: child.properties });
+  const earlier = described.get(node)?.child;
+  if (child === earlier) return;
+  described.set(node, { identity, child });
+  const before = earlier?.properties ?? {};
   if (!(child instanceof Description)) {
-    if (node.data !== String(child)) node.data = child;
+    node.data = child;
     return;
   }
   for (const name in { ...before, ...child.properties }) {

@@ -23,7 +23,7 @@ async function call(path, options) {
     throw new Error("the server does not answer");
   }
   connection.state = response.status === 401 ? "locked" : "connected";
-  if (response.ok) return JSON.parse(text);
+  if (response.ok) return text;
   const message = JSON.parse(text).error;
   throw response.status === 401 ? new Error(message) : new Refusal(message);
 }
@@ -37,16 +37,21 @@ function post(path, body, headers) {
 }
 
 async function load(name) {
-  const entry = entries.get(name) ?? entries.set(name, { requests: 0 }).get(name);
-  const request = ++entry.requests;
-  let outcome = {};
+  const entry = entries.get(name) ?? entries.set(name, { asked: 0, answered: 0 }).get(name);
+  const request = ++entry.asked;
+  let text, error;
   try {
-    outcome = { data: await call(`api/view?${new URLSearchParams({ name })}`), error: undefined };
-  } catch (error) {
-    if (error instanceof Refusal) outcome = { error: error.message };
+    text = await call(`api/view?${new URLSearchParams({ name })}`);
+  } catch (cause) {
+    if (!(cause instanceof Refusal)) return redraw();
+    error = cause.message;
   }
   // An answer that was asked for before an action must not undo what the action showed.
-  if (request === entry.requests) Object.assign(entry, outcome);
+  if (request < entry.answered) return;
+  entry.answered = request;
+  // A view that has not changed stays the same object, so what was drawn from it can be kept.
+  if (text === entry.text && error === entry.error) return;
+  Object.assign(entry, { text, error, data: text && JSON.parse(text) });
   redraw();
 }
 
@@ -82,7 +87,7 @@ export function redraw() {
 
 async function refresh() {
   const server = call("api/server").then(
-    (state) => (connection.server = state),
+    (text) => (connection.server = JSON.parse(text)),
     () => {},
   );
   await Promise.all([server, ...[...wanted].map(load)]);

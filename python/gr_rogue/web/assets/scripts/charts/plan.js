@@ -9,9 +9,10 @@ import { emitterLink } from "page/route.js";
 const METRES_PER_DEGREE = 111195;
 const LEAST_SIDE_M = 40;
 const MARGIN = 1.3;
-/** With more than this many on the plan, a name shows only under the pointer. */
+/** With more listeners than this, a name shows only under the pointer. */
 const MOST_NAMED_LISTENERS = 25;
-const MOST_NAMED_EMITTERS = 5;
+/** So does that of an emitter which is within this much, across and down, of an earlier one. */
+const NAME_ROOM = [150, 60];
 
 export const hasPosition = (row) => row.latitude !== null && row.longitude !== null;
 
@@ -60,15 +61,19 @@ export function plan(listeners, emitters) {
       { key: row.listener, class: row.tone, style: placed(...at(corner(row))) },
       h("span", h("bdi", row.listener), row.note && h("small", row.note)),
     );
-  const emitter = (row) => {
-    const style = placed(...at(corner(row)));
+  const places = emitters.map((row) => at(corner(row)));
+  const emitter = (row, index) => {
+    const style = placed(...places[index]);
+    const isNear = (other) =>
+      NAME_ROOM.every((room, axis) => Math.abs(other[axis] - places[index][axis]) < room);
+    const classes = [row.kind, places.slice(0, index).some(isNear) && "crowded"];
     const title = `${format.label(row)}: within ${format.metres(row.radius_m)} with 90% probability`;
     return [
       h(
         "a.pin.estimate",
         {
           key: row.emitter,
-          class: row.kind,
+          class: classes,
           style,
           href: emitterLink(row.emitter),
           title,
@@ -86,7 +91,6 @@ export function plan(listeners, emitters) {
   };
   const crowding = [
     listeners.length > MOST_NAMED_LISTENERS && "many-listeners",
-    emitters.length > MOST_NAMED_EMITTERS && "many-emitters",
     emitters.length > 1 && "many-circles",
   ];
   return h(

@@ -13,6 +13,8 @@ import { redraw } from "page/source.js";
 const HEIGHT_PX = 320;
 const LEAST_PANEL_PX = 110;
 const TAG_PX = 19;
+/** How far a tag may give way to another, in tags, and still be taken for its own line. */
+const TAG_SHIFTS = [0, 0.4, -0.4, 0.8, -0.8];
 const MOST_PANELS = 5;
 const MOST_BOLD_MARKS = 2500;
 const LEVELS = 4;
@@ -50,10 +52,12 @@ function frequencyScale([low, high], heightPx) {
 
 /** Name as many suspects as have room, the more urgent first. */
 function tags(suspects, y, heightPx) {
+  const room = (SIZE * TAG_PX) / heightPx;
   const taken = [];
+  const isFree = (top) => taken.every((other) => Math.abs(other - top) >= room);
   return suspects.map((suspect) => {
-    const top = down(y, suspect.carrier_hz);
-    if (taken.some((other) => (Math.abs(other - top) / SIZE) * heightPx < TAG_PX)) return null;
+    const top = TAG_SHIFTS.map((shift) => down(y, suspect.carrier_hz) + shift * room).find(isFree);
+    if (top === undefined) return null;
     taken.push(top);
     const properties = {
       key: suspect.emitter,
@@ -116,7 +120,7 @@ function panel({ marks, suspects, x, band, heightPx, hasTimes }) {
   });
 }
 
-export function spectrum(picture) {
+function describe(picture) {
   const kinds = new Map(picture.flagged.map((suspect) => [suspect.emitter, suspect.kind]));
   const powers = Float32Array.from(picture.marks, (mark) => mark[4]).sort();
   const [weak, strong] = [0.03, 0.97].map((share) => powers[Math.floor(share * powers.length)]);
@@ -155,7 +159,7 @@ export function spectrum(picture) {
   });
   return h(
     "div.chart.spectrum",
-    { class: [picture.flagged.length && "tagged", marks.length < MOST_BOLD_MARKS && "sparse"] },
+    { class: [picture.flagged.length && "tagged", marks.length < MOST_BOLD_MARKS ? "sparse" : "dense"] },
     h(
       "div.caption",
       h("span.unit", "MHz"),
@@ -169,4 +173,13 @@ export function spectrum(picture) {
       picture.is_sample && [null, "Busy stretches are sampled"],
     ),
   );
+}
+
+let latest = {};
+
+/** Thousands of marks are slow to describe, so this is done only when they have changed. */
+export function spectrum(picture) {
+  if (latest.picture !== picture || latest.zoomed !== zoomed)
+    latest = { picture, zoomed, chart: describe(picture) };
+  return latest.chart;
 }

@@ -34,7 +34,7 @@ const LIVE_SHORTCUTS = [
   ["x", "select"],
 ];
 
-export const list = new WorkList("emitters", (row) => row.emitter, 100);
+export const list = new WorkList("emitters", (row) => row.emitter, 60);
 const selected = new Set();
 const state = { search: "", sortBy: "standing", isRising: true, filter: "all", rows: [], visited: null };
 
