@@ -84,7 +84,7 @@ def draw_spectrogram(path: Path | str, recording: Recording, observations: Itera
         interpolation="nearest",
         extent=(0, length_s, band[0], band[1]),
         cmap="magma",
-        vmin=floor_db,
+        vmin=floor_db - 4,
         vmax=max(peak_db, floor_db + 20),
     )
     figure.colorbar(image, label="Peak power in a bin (dBFS)", pad=0.01, aspect=40)
