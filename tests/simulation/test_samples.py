@@ -99,8 +99,8 @@ def test_each_burst_lies_where_the_truth_says_and_the_rest_is_noise():
 )
 def test_recordings_are_valid_sigmf_and_hold_the_samples(run, tmp_path, sample_format, step, limit):
     words = ("--duration", "2s", "--listeners", 2, "--seed", 5, "--format", sample_format)
-    paths = run("simulate", "demo", *words, "-o", tmp_path).stdout.split()
-    town = Town(load_scenario("demo", duration_s=2, listeners=2, seed=5))
+    paths = run("simulate", "demo", *words, "--set", "noise_floor_db=-8", "-o", tmp_path).stdout.split()
+    town = Town(load_scenario("demo", duration_s=2, listeners=2, seed=5, noise_floor_db=-8))
     parts = list(render(town, 1))
     recording = sigmffile.fromfile(paths[1])
     recording.validate()
