@@ -33,6 +33,8 @@ sys.path.append(str(ROOT / "tests"))
 from mosquitto_broker import Mosquitto, wait_until  # noqa: E402
 
 STEP_S = 0.25
+# Three minutes of the town, by when the hub has calibrated its listeners and loaded its compiled code.
+WARM_UP_REPORTS = 160_000
 
 
 def simulate(listeners, count):
@@ -71,24 +73,27 @@ def sustain(broker, folder, reports, rate):
         def drain():
             wait_until(lambda: all(sender.is_settled for sender in senders.values()), 600)
 
-        # The hub's start, and any compiling, are not part of the measurement.
-        push(senders, reports[: 8 * step])
+        push(senders, reports[:WARM_UP_REPORTS])
         drain()
         store = stack.enter_context(Store(site))
         started, hub_s, broker_s, backlog = time.monotonic(), cpu_s(hub), cpu_s(broker.process), []
-        for turn, first in enumerate(range(8 * step, len(reports), step)):
+        for turn, first in enumerate(range(WARM_UP_REPORTS, len(reports), step)):
             time.sleep(max(0, started + turn * STEP_S - time.monotonic()))
             backlog.append(first - SiteState.of(store).observations)
             push(senders, reports[first : first + step])
         drain()
-        elapsed_s, count, state = time.monotonic() - started, len(reports) - 8 * step, SiteState.of(store)
-        shares = [(cpu_s(hub) - hub_s) / elapsed_s, (cpu_s(broker.process) - broker_s) / elapsed_s]
+        elapsed_s, count, state = (
+            time.monotonic() - started,
+            len(reports) - WARM_UP_REPORTS,
+            SiteState.of(store),
+        )
+        hub_s, broker_s = cpu_s(hub) - hub_s, cpu_s(broker.process) - broker_s
 
     print(f"{len(senders)} listeners delivered {count / elapsed_s:,.0f} observations a second")
     print(f"  stored {state.observations:,} of {len(reports):,}; {state.unused:,} too late to use")
     medians = [int(np.median(quarter)) for quarter in np.array_split(backlog, 4)]
     print(f"  median backlog in each quarter of the run: {medians}")
-    print(f"  share of a core: hub {shares[0]:.0%}, broker {shares[1]:.0%}")
+    print(f"  observations per CPU second: hub {count / hub_s:,.0f}, broker {count / broker_s:,.0f}")
 
 
 def transport_ours(broker, folder, reports):
@@ -136,7 +141,7 @@ def main():
     parser.add_argument("--rate", type=int, default=10_000, help="observations a second")
     parser.add_argument("--seconds", type=int, default=40)
     arguments = parser.parse_args()
-    reports = simulate(arguments.listeners, arguments.rate * (arguments.seconds + 2))
+    reports = simulate(arguments.listeners, WARM_UP_REPORTS + arguments.rate * arguments.seconds)
     with tempfile.TemporaryDirectory() as scratch, Mosquitto(Path(scratch)) as broker:
         ours, peer = (
             transport_ours(broker, Path(scratch), reports[:100_000]),

@@ -70,6 +70,16 @@ def test_a_listener_that_promises_more_and_vanishes_is_not_waited_for_long():
     assert backlog.release(7).reports == observations(1)
 
 
+def test_a_listener_that_had_caught_up_is_waited_for_after_a_slow_commit():
+    backlog = Backlog()
+    offer(backlog, "quiet", 1, observations(1, listener="quiet"), more=False, now=0)
+    slow = backlog.release(0)
+    offer(backlog, "busy", 1, observations(1, start=START + 3600), more=True, now=4)
+    backlog.commit(slow, 5)
+    assert not backlog.release(5).reports
+    assert backlog.release(6.1).reports
+
+
 def test_no_batch_overtakes_one_that_went_missing():
     backlog = Backlog()
     arrivals = [(2, 1, "r"), (1, 0, "r"), (3, 2, "r"), (2, 1, "r"), (3, 2, "r"), (4, 3, "restarted")]

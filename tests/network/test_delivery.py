@@ -69,6 +69,17 @@ def test_only_the_hubs_commit_clears_the_spool(broker, start_listener, start_hub
     assert hub.reports == observations(10)
 
 
+def test_sending_again_gives_a_running_hub_nothing_twice(broker, stranger, start_listener, start_hub):
+    hub, listener, sent = start_hub(broker.url), start_listener(broker.url), observations(900)
+    deliver(listener, sent[:30])
+    for first in range(30, 900, 30):
+        listener.push(sent[first : first + 30])
+        stranger.publish("rogue-hub/main/hello", b'{"version": 1, "run": "r", "serving": true}')
+        wait_until(lambda: len(hub.reports) >= first - 90)  # noqa: B023
+    deliver(listener, [])
+    assert hub.reports == sent
+
+
 def test_the_name_comes_from_the_topic_and_stays_text(broker, start_listener, start_hub):
     hub = start_hub(broker.url)
     deliver(start_listener(broker.url, name="süd/#+ 1%"), observations(2, listener="north"))

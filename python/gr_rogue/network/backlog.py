@@ -6,13 +6,14 @@ a busy one within seconds. Matching needs them side by side, so their reports ar
 
 import math
 from bisect import bisect_right
+from collections import deque
 from dataclasses import dataclass, field
 
 from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Batch, Receipt
 from gr_rogue.records import Report, Status
 
 MAX_LISTENERS = 500
-#: A batch that is sent again may cross its receipt, so a listener can have more here than it knows.
+#: A listener that has restarted does not know what it has here already.
 MAX_HELD_BATCHES = 2 * BATCHES_IN_FLIGHT
 
 # However others behave, a listener advances this many times faster than real time. So one that is slow,
@@ -24,6 +25,9 @@ _HEAD_START_S = 30.0
 _FIRST_WAIT_S = 15.0
 # How long a listener that promised more is waited for.
 _PATIENCE_S = 6.0
+# A listener that has waited this long for a receipt has probably heard more meanwhile, and is given as
+# long again to send it.
+_STALE_S = 1.0
 _RELEASE_REPORTS = 20_000
 
 
@@ -48,10 +52,20 @@ class _Queue:
     #: Its present run, and the highest number that it has sent in that.
     run: str = ""
     last: int = 0
-    #: When it last sent a batch or was given room for one.
+    #: When it last sent a batch, and when it last did that or was given room for one.
+    heard: float = 0.0
     active: float = 0.0
     batches: list[_Held] = field(default_factory=list)
     uncommitted: set[Receipt] = field(default_factory=set)
+    committed: deque[Receipt] = field(default_factory=lambda: deque(maxlen=MAX_HELD_BATCHES))
+
+    def is_awaited(self, now: float) -> bool:
+        """Whether reports that follow on from `reached` are probably on their way."""
+        if self.uncommitted:
+            return self.more or now - self.heard > _STALE_S
+        if self.more:
+            return now - self.active < _PATIENCE_S
+        return now - self.active < _STALE_S < self.active - self.heard
 
 
 @dataclass(slots=True)
@@ -77,6 +91,10 @@ class Backlog:
         """Those that have been heard."""
         return list(self._queues)
 
+    def has_committed(self, listener: str, batch: Batch) -> bool:
+        """Whether a batch is a copy of a recent one, which has crossed or missed its receipt."""
+        return listener in self._queues and batch.receipt() in self._queues[listener].committed
+
     def wants(self, listener: str, batch: Batch) -> bool:
         """Whether a batch is new, in turn, and within its listener's share. If not, it will come again."""
         queue = self._queues.get(listener)
@@ -100,7 +118,8 @@ class Backlog:
         queue.uncommitted.add(batch.receipt())
         queue.reached = max((held.times[-1] for held in queue.batches if held.times), default=queue.reached)
         queue.last = max(batch.last, queue.last if queue.run == batch.run else 0)
-        queue.run, queue.more, queue.active = batch.run, batch.more, now
+        queue.run, queue.more = batch.run, batch.more
+        queue.heard = queue.active = now
 
     def release(self, now: float, *, gathering: bool = False) -> Release:
         """Hand over what no listener is expected to precede.
@@ -130,16 +149,15 @@ class Backlog:
     def commit(self, release: Release, now: float) -> None:
         """Make room for the batches that follow those of `release`."""
         for listener, receipt in release.receipts:
-            self._queues[listener].uncommitted.discard(receipt)
-            self._queues[listener].active = now
+            queue = self._queues[listener]
+            queue.uncommitted.discard(receipt)
+            queue.committed.append(receipt)
+            queue.active = now
 
     def _horizon(self, now: float) -> float:
-        awaited = (
-            queue.reached
-            for queue in self._queues.values()
-            if queue.more and (queue.uncommitted or now - queue.active < _PATIENCE_S)
+        return min(
+            (queue.reached for queue in self._queues.values() if queue.is_awaited(now)), default=math.inf
         )
-        return min(awaited, default=math.inf)
 
     def _cutoff(self) -> float:
         """Find the event time that keeps one release, and so one commit, short."""

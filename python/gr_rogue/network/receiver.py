@@ -13,7 +13,7 @@ import msgspec
 from gr_rogue.errors import InputError, RogueError
 from gr_rogue.network import batches
 from gr_rogue.network.backlog import Backlog, Release
-from gr_rogue.network.batches import Batch, Hello
+from gr_rogue.network.batches import Batch, Hello, Receipt
 from gr_rogue.network.broker import Broker, listener_of
 from gr_rogue.network.connection import RECONNECT_S, Connection
 from gr_rogue.records import Report, Status
@@ -98,7 +98,7 @@ class Receiver:
                 return
             self._backlog.commit(release, time.monotonic())
             for listener, receipt in release.receipts:
-                self._connection.publish(self._broker.receipt_topic(listener), msgspec.json.encode(receipt))
+                self._send_receipt(listener, receipt)
 
     def close(self) -> None:
         """Leave the broker. Whatever was not acknowledged will be sent again."""
@@ -116,6 +116,9 @@ class Receiver:
         ticket = secrets.token_bytes(12)
         self._releases[ticket] = release
         return ticket, release.reports
+
+    def _send_receipt(self, listener: str, receipt: Receipt) -> None:
+        self._connection.publish(self._broker.receipt_topic(listener), msgspec.json.encode(receipt))
 
     def _greet(self) -> None:
         with self._lock:
@@ -163,6 +166,9 @@ class Receiver:
     def _accept(self, topic: str, payload: bytes) -> bool:
         listener = listener_of(topic)
         batch = batches.decode(payload, Batch)
+        if self._backlog.has_committed(listener, batch):
+            self._send_receipt(listener, batch.receipt())
+            return False
         if not self._backlog.wants(listener, batch):
             return False
         reports = batch.read(listener)

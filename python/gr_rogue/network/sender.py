@@ -71,6 +71,8 @@ class Sender:
         self._still_reading = finite
         self._receipts: list[Receipt] = []
         self._in_flight: set[Receipt] = set()
+        #: Where unacknowledged batches end. Sent again, they end there too, so that the hub knows them.
+        self._cuts: set[int] = set()
         self._sent_up_to = 0
         self._resend_after_s = _FIRST_RESEND_S
         self._waiting_since = 0.0
@@ -177,6 +179,7 @@ class Sender:
             receipt = self._receipts.pop(0)
             self._spool.clear(receipt.first, receipt.last)
             self._in_flight.discard(receipt)
+            self._cuts.discard(receipt.last)
             self._resend_after_s = _FIRST_RESEND_S
             self._waiting_since = time.monotonic()
             self._remind_at = self._waiting_since + _FIRST_REMINDER_S
@@ -190,6 +193,7 @@ class Sender:
         rows = self._spool.read(after=self._sent_up_to, limit=batches.MAX_BATCH_REPORTS + 1)
         ends = list(accumulate((len(text) + 1 for _, text in rows), initial=_ENVELOPE_BYTES))[1:]
         count = min(bisect_right(ends, batches.MAX_MESSAGE_BYTES), batches.MAX_BATCH_REPORTS)
+        count = next((index for index, row in enumerate(rows[:count], 1) if row[0] in self._cuts), count)
         is_last = count == len(rows)
         # A batch that is not full waits its turn, so batches grow by themselves when the hub is busy.
         if not rows or (is_last and self._in_flight):
@@ -208,5 +212,6 @@ class Sender:
         if not self._in_flight:
             self._waiting_since = time.monotonic()
         self._in_flight.add(batch.receipt())
+        self._cuts.add(batch.last)
         self._sent_up_to = batch.last
         return True
