@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.blocks.base import Block, Publisher
+from gr_rogue.blocks.messages import REPORTS, Batch
 from gr_rogue.blocks.tuning import Tuning
+from gr_rogue.records import Report
 
 #: A turn of GNU Radio's scheduler in Python costs as much as detecting in tens of thousands of samples.
 CHUNK_SAMPLES = 2**17
@@ -34,6 +36,36 @@ class Outlet(Publisher):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.intake_stopped = threading.Event()
+        self._gathering = threading.RLock()
+        self._gathered: list[Report] = []
+        self._gathered_since = 0.0
+        self._timer: threading.Timer | None = None
+
+    def gather(self, reports: list[Report], *, stream_time: float) -> None:
+        """Publish `reports` within a moment, along with any that follow.
+
+        A message costs as much as measuring a burst, and a replay finds hundreds of bursts a second.
+        """
+        with self._gathering:
+            if not self._gathered:
+                self._gathered_since = stream_time
+            self._gathered += reports
+            if abs(stream_time - self._gathered_since) >= _LEAD_S:
+                self.release()
+            elif self._gathered and not self._timer:
+                self._timer = threading.Timer(_WAIT_S, self.attempt, (self._on_timer,))
+                self._timer.start()
+
+    def release(self) -> None:
+        """Publish at once what has been gathered."""
+        with self._gathering:
+            reports, self._gathered = self._gathered, []
+            self.publish(Batch(REPORTS, reports))
+
+    def _on_timer(self) -> None:
+        with self._gathering:
+            self._timer = None
+            self.release()
 
     def close(self) -> None:
         self.intake_stopped.wait()
@@ -133,6 +165,7 @@ class Intake(Block):
         with self._taking:
             self._is_open, self._peers = False, None
         self.attempt(self._flush)
+        self._outlet.attempt(self._outlet.release)
         self._announce(math.inf)
         if self.detail().done():
             self.attempt(self._outlet.end)

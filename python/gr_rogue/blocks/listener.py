@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from gr_rogue.blocks.messages import REPORTS, Batch
 from gr_rogue.blocks.streams import SampleSink
 from gr_rogue.errors import InputError
 from gr_rogue.radio.burst import Burst
@@ -34,7 +33,7 @@ class listener(SampleSink):
     Attributes
     ----------
     observations : int
-        How many it has published.
+        How many it has made.
     """
 
     def __init__(
@@ -70,7 +69,7 @@ class listener(SampleSink):
                 self.tuning.lost_samples = 0
             else:
                 self.observations += 1
-        self.outlet.publish(Batch(REPORTS, results))
+        self.outlet.gather(results, stream_time=self.tuning.time or 0.0)
 
 
 def _identity(name: str, position: tuple[float, float] | None) -> Status:
