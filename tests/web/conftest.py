@@ -64,12 +64,21 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium, args=[*OFFLINE_FLAGS, "--disable-gpu"])
 
 
-@pytest.fixture
-def page(browser):
-    """A tab whose test fails if a script does, or if the content security policy stops anything."""
-    page, faults = browser.new_page(viewport={"width": 1440, "height": 900}), []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for all tests, since a new one costs more than most of them, and the faults seen in it."""
+    page, faults = browser.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    return page, faults
+
+
+@pytest.fixture
+def page(tab):
+    """A page whose test fails if a script does, or if the content security policy stops anything."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1280, "height": 900})
+    page.mouse.move(0, 0)
     yield page
-    page.close()
     assert not faults

@@ -41,7 +41,7 @@ def test_a_report_shows_every_view_at_any_width_with_names_as_text_and_no_reques
     write_report(site, tmp_path / "report.html")
     url, requests = (tmp_path / "report.html").as_uri(), set()
     page.on("request", lambda request: requests.add(request.url.partition(":")[0]))
-    for width in (1440, 360):
+    for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 800})
         for place in [*SECTIONS, emitter(ODD_ID), emitter("stranger")]:
             text = visit(page, url, place)
@@ -132,6 +132,17 @@ def test_an_alert_is_acknowledged_and_its_range_ignored(page, host, site):
     expect(page.get_by_role("button", name="Stop ignoring")).to_be_visible()
     assert ("rogue", "stranger", "closed") in incidents(site)
     assert [id for id, word in fields(site, "standing").items() if word == "ignored"] == ["stranger"]
+
+
+def test_the_second_click_of_a_double_one_decides_nothing(page, host, site):
+    decisions.reject(site, ["known0"])
+    visit(page, host(create_app(site)), "alerts")
+    page.get_by_role("button", name="Approve").first.click()
+    expect(page.locator(".alert.rogue")).to_have_count(1)
+    page.get_by_role("button", name="Approve").dispatch_event("click", {"detail": 2})
+    page.locator(".alert.listener").get_by_role("button", name="Acknowledge").click()
+    expect(page.locator(".alert.listener")).to_contain_text("Acknowledged")
+    assert ("rogue", "stranger", "open") in incidents(site)
 
 
 def test_dragging_zooms_the_bursts_and_a_mark_leads_to_its_emitter(page, host, original):
