@@ -88,7 +88,8 @@ def _describe(solution: dict[str, Any], learner_actions: list[str]) -> Iterator[
 
 
 def _outcome(outcome: dict[str, Any]) -> str:
-    return f"adversary {_strategy(outcome['adversary'])}, learner {_strategy(outcome['learner'])} {_utilities(outcome)}"
+    adversary, learner = _strategy(outcome["adversary"]), _strategy(outcome["learner"])
+    return f"adversary {adversary}, learner {learner} {_utilities(outcome)}"
 
 
 def _strategy(shares: dict[str, float]) -> str:

@@ -70,7 +70,7 @@ class Habits:
         return _HABIT_LIMITS
 
     def describe(self, rows: NDArray) -> Measures:
-        values, scatter, samples = measure_habits(np.ascontiguousarray(rows, np.float64), self.carrier_unit)
+        values, scatter, samples = measure_habits(np.require(rows, np.float64, "CW"), self.carrier_unit)
         return Measures(values, np.minimum(scatter, self.limits.most_scatter), samples)
 
 
@@ -169,7 +169,7 @@ class Scaled:
         # A table that is already scaled stays as it is, and an image's pixels share one scale.
         if maxima.max() <= 1 or len(maxima) >= WIDE:
             maxima[:] = max(maxima.max(), 1)
-        return cls(np.where(maxima > 0, maxima, 1), column_means(rows))
+        return cls(np.where(maxima > np.finfo(np.float32).tiny, maxima, 1), column_means(rows))
 
     def scale(self, rows: NDArray) -> Floats:
         scaled = np.divide(rows[:, : len(self.maxima)], self.maxima, dtype=np.float32)

@@ -85,7 +85,7 @@ class RogueDetector(_ModelDetector):
 
 
 class PaperDetector(_ModelDetector):
-    """The paper's profile, with `RogueDetector`'s attributes. One candidate gives its unselected projection."""
+    """The paper's profile, with the same attributes. One candidate gives its unselected projection."""
 
     def __init__(
         self,

@@ -57,7 +57,7 @@ class Game:
         return cls(adversary, learner, runs.transpose(2, 3, 0, 1))
 
     def choice(self) -> Strategy:
-        """The learner's strategy in the equilibrium that pays the learner most; of equals, the latest actions."""
+        """The learner's strategy in the equilibrium that pays it most; of equals, the latest actions."""
         adversary, learner = self.runs.mean(axis=0)
         found = equilibria.nash_equilibria(adversary, learner)
         return max(found, key=lambda pair: (round(pair[0] @ learner @ pair[1], 9), *pair[1][::-1]))[1]

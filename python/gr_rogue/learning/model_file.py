@@ -1,6 +1,7 @@
 """The model file: NumPy arrays and JSON metadata in one ``.npz``, with no pickle."""
 
 import dataclasses
+import tokenize
 import typing
 import zipfile
 import zlib
@@ -54,7 +55,7 @@ def read_record(path: Path | str, kind: type[_Record], *, check: Callable[[_Reco
 #: What zipfile, NumPy and msgspec raise between them for bytes that are not what they claim to be.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError, MemoryError),
-    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError),
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, tokenize.TokenError),
 )
 
 

@@ -56,21 +56,18 @@ def explain_default(profile: DefaultProfile, rows: NDArray, features: Sequence[s
     others = (
         "the most similar known devices" if isinstance(description, Habits) else "the most similar known rows"
     )
-    reasons = []
-    for row, size in enumerate(sizes):
-        largest = np.argsort(-size)[:_MOST_CLAUSES]
-        clauses = [
-            f"{wordings[at][0]} {wordings[at][1](own[row][at])}; {others}: {_span(wordings[at][1], low[row][at], high[row][at])}"
-            for at in largest[size[largest] >= max(_NOTABLE, size.max() / 3)]
-        ]
-        reasons.append(
-            ". ".join([*clauses[:1], *(clause[0].upper() + clause[1:] for clause in clauses[1:])]) or _NOTHING
-        )
-    return reasons
+    largest = np.argsort(-sizes, axis=1)[:, :_MOST_CLAUSES].tolist()
+    notable = (sizes >= np.maximum(sizes.max(axis=1, keepdims=True) / 3, _NOTABLE)).tolist()
+
+    def clause(row: int, at: int) -> str:
+        start, write = wordings[at]
+        return f"{start} {write(own[row][at])}; {others}: {_span(write, low[row][at], high[row][at])}"
+
+    return [_join([clause(row, at) for at in largest[row] if notable[row][at]]) for row in range(len(rows))]
 
 
 def explain_paper(profile: PaperProfile, rows: NDArray, features: Sequence[str]) -> list[str]:
-    """Name the column in which each row is furthest from the baseline's mean, which is all this model keeps."""
+    """Name the column in which each row is furthest from the mean, which is all that this model keeps."""
     scaled = profile.description
     furthest = np.abs(scaled.scale(rows) - scaled.means / scaled.maxima).argmax(axis=1)
     return [
@@ -79,6 +76,10 @@ def explain_paper(profile: PaperProfile, rows: NDArray, features: Sequence[str])
         else _NOTHING
         for row, at in zip(rows, furthest, strict=True)
     ]
+
+
+def _join(clauses: list[str]) -> str:
+    return ". ".join([*clauses[:1], *(later[0].upper() + later[1:] for later in clauses[1:])]) or _NOTHING
 
 
 def _wordings(description: Description, features: Sequence[str]) -> list[Wording]:

@@ -38,7 +38,7 @@ _METHODS = {
     SELECTED: PAPER_DIMENSION_SHARE, UNSELECTED: PAPER_DIMENSION_SHARE, RBF: 1.0, CENTROID: 1.0,
     FOREST: 1.0, LOF: 1.0, DEFAULT: 1.0,
 }  # fmt: skip
-#: A figure reproduces if the paper's is within our confidence interval, or this near it.
+#: A figure reproduces if the paper's is this near our mean, and fails if it is further from our interval.
 _NEAR = 0.02
 
 
@@ -89,17 +89,19 @@ def _claims(results: Results, rng: np.random.Generator) -> Iterator[tuple[str, .
 
     def equals(name: str, printed: float, runs: NDArray) -> tuple[str, ...]:
         ours = Estimate.of(runs)
+        miss = abs(ours.mean - printed)
+        verdict = "not settled" if _NEAR < miss <= ours.error + _NEAR else _yes(miss <= _NEAR)
         return (
             title,
             name,
             f"{printed:.3f}",
             _spell(ours),
-            _yes(abs(ours.mean - printed) <= ours.error + _NEAR),
+            verdict,
         )
 
     def is_positive(name: str, runs: NDArray) -> tuple[str, ...]:
         ours = Estimate.of(runs)
-        verdict = "not shown" if 0 < ours.mean <= ours.error else _yes(ours.mean > 0)
+        verdict = "not settled" if abs(ours.mean) < ours.error else _yes(ours.mean > 0)
         return title, name, "above 0", _spell(ours), verdict
 
     if title == AUTHORS:
