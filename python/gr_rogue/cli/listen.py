@@ -1,7 +1,6 @@
 """``gr-rogue listen``, and the listeners' options that ``monitor`` shares."""
 
 import logging
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -112,17 +111,14 @@ def command(
     override what a file says.
     """
     options.use_one_thread()
-    from gnuradio import gr
-
     from gr_rogue import blocks
-    from gr_rogue.flowgraphs.listener import ObservationKeeper, add_listeners
+    from gr_rogue.flowgraphs.listener import ObservationKeeper, listener_graph
     from gr_rogue.flowgraphs.running import run_flowgraph
 
     network = {
         key: settings.pop(key) for key in ("brokers", "password_file", "ca_file", "spool", "spool_cap")
     }
-    graph = gr.top_block()
-    with closing(add_listeners(graph, [source], **settings)) as listeners:
+    with listener_graph(source, **settings) as (graph, listeners):
         _check_outputs(listeners, log=output, annotations=annotations, spectrogram=spectrogram)
         sinks = mqtt_sinks(name=listeners.names[0], finite=listeners.finite, **network)
         if output or not sinks:

@@ -4,7 +4,8 @@ import itertools
 import math
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -142,6 +143,14 @@ def add_listeners(
         graph.connect(source, listener)
         listeners.blocks.append(listener)
     return listeners
+
+
+@contextmanager
+def listener_graph(source: str | Path, **listening: Any) -> Iterator[tuple[gr.top_block, Listeners]]:
+    """Build a flowgraph of one listener, to which the caller adds sinks. See `add_listeners`."""
+    graph = gr.top_block()
+    with closing(add_listeners(graph, [source], **listening)) as listeners:
+        yield graph, listeners
 
 
 class ObservationKeeper(MessageBlock):
