@@ -36,7 +36,10 @@ def set_span(spans: Table, slot: int, track: Record, noise: Table) -> None:
         spans[LOW, slot], spans[HIGH, slot] = math.inf, -math.inf
         return
     reach_hz = _GATE_SIGMAS * math.sqrt(carrier_variance(track, track.last_seen, 1.0, noise))
-    reach_hz = max(reach_hz, 20e-6 * abs(track.means[CARRIER]))
+    if track.trains >= 3:
+        reach_hz = max(reach_hz, 20e-6 * abs(track.means[CARRIER]))
+    else:
+        reach_hz /= 2
     spans[LOW, slot], spans[HIGH, slot] = track.means[CARRIER] - reach_hz, track.means[CARRIER] + reach_hz
 
 

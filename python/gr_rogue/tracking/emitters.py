@@ -4,14 +4,14 @@ import numpy as np
 
 from gr_rogue.records import Merge
 from gr_rogue.tracking import kinship, newcomers, schedule, splitting, windows
-from gr_rogue.tracking.layout import CARRIER, HISTORY, TRACK, TRANSMISSION, Record, Table
+from gr_rogue.tracking.layout import CARRIER, HISTORY, SYMBOL_RATE, TRACK, TRANSMISSION, Record, Table
 from gr_rogue.tracking.reporting import Reporter
 from gr_rogue.tracking.tracks import TrackTable
 
 #: How many tracks are kept, and how long a silent one is. The longest silent give way.
 MOST_EMITTERS = 10_000
 EMITTER_MEMORY_S = 90 * 86400.0
-MOST_UNCONFIRMED = 2048
+MOST_UNCONFIRMED = 1024
 UNCONFIRMED_MEMORY_S = 3 * 86400.0
 
 # Tracks this young are safe from the limit on unconfirmed ones, up to the limit on emitters.
@@ -58,9 +58,15 @@ class Reviewer:
         elif intruder := splitting.find_intruder(track, odds, chain, table.noise):
             self._split(slot, intruder)
             return
-        elif trains <= _LONGEST_DOUBT and not track["hopping"] and self._gather_hops(slot, time, window):
+        elif (
+            (trains <= 4 or 9 <= trains <= 12)
+            and not track["hopping"]
+            and self._gather_hops(slot, time, window)
+        ):
             return
-        kin = self._find_kin(slot, time)
+        # Once a track is mature, its kin are younger and will find it, so it seldom looks itself.
+        is_curious = trains < _MATURITY or not track["confirmed"] or trains // HISTORY % 8 == 1
+        kin = self._find_kin(slot, time) if is_curious else kinship.NOBODY
         if kin >= 0:
             self._merge(slot, kin, time, window)
         elif track["confirmed"] or self._is_emitter(slot, odds, kin):
@@ -109,7 +115,7 @@ class Reviewer:
     def _find_kin(self, slot: int, time: float) -> int:
         table = self._table
         return kinship.find_kin(
-            slot, time, table.tracks, table.slots, self._typical, table.coverages, table.noise
+            slot, time, table.tracks, table.spans, table.slots, self._typical, table.coverages, table.noise
         )
 
     def _gather_hops(self, slot: int, time: float, window: int) -> bool:

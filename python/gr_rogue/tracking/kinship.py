@@ -7,6 +7,7 @@ outliers, trail its bursts, or be one channel of a hopper.
 import math
 
 from gr_rogue.jit import compiled
+from gr_rogue.tracking.association import HIGH, LOW
 from gr_rogue.tracking.layout import (
     BANDWIDTH,
     CARRIER,
@@ -95,11 +96,15 @@ def _succession(old: Record, young: Record, typical: Record, coverages: Table, n
     share = 1 / min(young.counts[CARRIER], 12.0)
     spread = carrier_variance(old, young.first_seen, 0.0, noise) + share * variance(young, CARRIER, noise)
     crystals_hz = max(60e-6 * abs(old.means[CARRIER]), 20e3)
+    pattern = _pattern_fit(old, young, typical, coverages, noise)
+    # Without a carrier to know it by, a hopper that moves must at least keep some of its listeners.
+    if old.hopping and (old.audience < 2 or not _share_listeners(old, typical)) and pattern < 0:
+        return -math.inf
     odds = math.log(crystals_hz / (2.6 * math.sqrt(spread))) if not old.hopping else 1.0
     odds -= misfit((young.means[CARRIER] - old.means[CARRIER]) ** 2 / spread)
     odds += min(shape_fit(old, typical, max(share, 0.2), noise), 1.0) + _continuity(old, young)
     # Staying put is likelier than moving, but a move forgives any pattern.
-    return odds + min(max(_pattern_fit(old, young, typical, coverages, noise), 0.0), 3.0) - 2.0
+    return odds + min(max(pattern, 0.0), 3.0) - 2.0
 
 
 @compiled
@@ -147,13 +152,13 @@ def _duplication(
     main: Record, young: Record, typical: Record, now: float, coverages: Table, noise: Table
 ) -> float:
     """Return the log-odds that two tracks that are both on the air are one emitter."""
-    shape = min(shape_fit(main, typical, 1.0, noise), 0.0)
     pattern = min(_pattern_fit(main, young, typical, coverages, noise), 0.0)
+    is_blend = young.trains < main.trains / 3 and could_blend(main, typical, noise)
+    if pattern < -14 and not is_blend and not young.unaligned:
+        return -math.inf
+    shape = min(shape_fit(main, typical, 1.0, noise), 0.0)
     apart_hz = abs(young.means[CARRIER] - main.means[CARRIER])
     carrier = -misfit(apart_hz**2 / carrier_variance(main, main.last_seen, 1.0, noise))
-    is_blend = young.trains < main.trains / 3 and could_blend(main, typical, noise)
-    if shape + pattern < -14 and not is_blend:
-        return -math.inf
     # Two emitters of one period collide time after time, and the main track is silent meanwhile.
     holes, adjoining, near, halfway = _interplay(main, young, math.inf if is_blend else main.last_seen)
     if (
@@ -169,6 +174,9 @@ def _duplication(
     if overlaps and holes > 6:
         carrier = max(carrier, -6.0)
     fit = carrier + shape + pattern
+    if main.hopping and not young.hopping and pattern > -1.5:
+        # Without a shape to go by, a schedule of its own is all that sets a neighbour apart.
+        return fit + 5.0 if main.counts[BANDWIDTH] or not young.period_s else -math.inf
     keeps_period = young.period_s > 0 and now - young.last_seen < 5 * young.period_s
     if keeps_period and young.missed_share < 0.25:
         # It keeps a schedule of its own, unless the two take strict turns and cannot be told apart.
@@ -187,18 +195,30 @@ def _duplication(
 
 @compiled
 def find_kin(
-    slot: int, now: float, tracks: Table, slots: int, typical: Record, coverages: Table, noise: Table
+    slot: int,
+    now: float,
+    tracks: Table,
+    spans: Table,
+    slots: int,
+    typical: Record,
+    coverages: Table,
+    noise: Table,
 ) -> int:
     """Return the slot of the track that is the same emitter as this one, `NOBODY` or `UNDECIDED`."""
     young = tracks[slot]
     typify(young, typical)
-    reach_hz = max(CRYSTAL_REACH * abs(young.means[CARRIER]), 50e3)
+    # A few trains on a carrier of their own may still be mismeasured, or come from an unaligned listener.
+    reach_hz = (
+        max(CRYSTAL_REACH * abs(young.means[CARRIER]), 50e3)
+        if young.unaligned or not young.confirmed
+        else 0.0
+    )
     best, best_odds, next_odds, awaited_odds = NOBODY, 0.0, -math.inf, -math.inf
     for index in range(slots):
+        if not spans[LOW, index] - reach_hz < young.means[CARRIER] < spans[HIGH, index] + reach_hz:
+            continue
         other = tracks[index]
         if other.trains < 2 or index == slot or min(other.identity, young.identity) >= 0:
-            continue
-        if abs(other.means[CARRIER] - young.means[CARRIER]) > reach_hz and not other.hopping:
             continue
         if young.hopping and not other.hopping:
             continue
@@ -209,7 +229,9 @@ def find_kin(
             if doubt > 0.3:
                 awaited_odds = max(awaited_odds, odds)
             odds -= doubt
-        if other.trains >= young.trains and other.last_seen > young.first_seen - 3 * usual_gap_s(other):
+        if (
+            other.trains >= young.trains or other.hopping > young.hopping
+        ) and other.last_seen > young.first_seen - 3 * usual_gap_s(other):
             odds = max(odds, _duplication(other, young, typical, now, coverages, noise))
         if odds > best_odds:
             best, best_odds, next_odds = index, odds, best_odds if best >= 0 else next_odds

@@ -18,7 +18,8 @@ LINKS = 12
 HISTORY = 24
 
 #: The traits of a signature. The carrier is in hertz; the other three, its shape, are logarithms.
-CARRIER, SYMBOL_RATE, BANDWIDTH, DURATION = range(4)
+#: They are NumPy integers because Numba compiles a function anew for each plain constant it is given.
+CARRIER, SYMBOL_RATE, BANDWIDTH, DURATION = np.arange(4)
 TRAITS = 4
 
 #: Clocks that are each a second off, in opposite directions, with some room to spare.

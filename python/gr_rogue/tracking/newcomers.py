@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from gr_rogue.jit import compiled
 from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, SYMBOL_RATE, TRAITS, Record, Table
 from gr_rogue.tracking.schedule import (
@@ -27,8 +29,8 @@ FEWEST_TRAINS = 3
 
 # With a false burst a minute at each of ten listeners, these log-odds let one through in some months.
 _CONFIRMING_ODDS = 14.0
-# False bursts are peaks of the noise, and stay well below this.
-_CLEAR_SNR_DB = 15.0
+#: False bursts are peaks of the noise, and stay well below this.
+CLEAR_SNR_DB = 15.0
 _HOPPING_MEMORY_S = 6 * 3600.0
 _OUTLIER_SHARE = 0.02
 # The mean audience from which a track counts as heard by several listeners.
@@ -44,18 +46,25 @@ def _looks_alike(other: Record, typical: Record, least: float, coverages: Table,
     if not is_heard:
         return False
     shape = min(shape_fit(other, typical, 1.0, noise), 0.5)
-    return shape > least - 1 and shape + min(pattern_fit(other, typical, True, coverages, noise), 1.0) > least
+    return (
+        shape > least - 1
+        and shape + min(pattern_fit(other, typical, np.True_, coverages, noise), 1.0) > least
+    )
 
 
 @compiled
 def _outlier_rate(other: Record, track: Record, typical: Record, noise: Table) -> float:
     """Return how often a known emitter's bad measurements and collisions may pass for this track."""
     reach = max(20**2 * carrier_variance(other, other.last_seen, 1.0, noise), (10 * other.unit_hz) ** 2)
-    if (track.means[CARRIER] - other.means[CARRIER]) ** 2 > reach or other.last_seen < track.first_seen:
+    if (
+        track.means[CARRIER] - other.means[CARRIER]
+    ) ** 2 > reach or other.last_seen < track.first_seen - 5 * usual_gap_s(other):
         return 0.0
     if not could_blend(other, typical, noise) or shape_fit(other, typical, 1.0, noise) < -10:
         return 0.0
-    return _OUTLIER_SHARE * other.transmissions / other.trains / (usual_gap_s(other) + 1)
+    # One of a hopper's channels may take a good part of its bursts.
+    share = 10 * _OUTLIER_SHARE if other.hopping else _OUTLIER_SHARE
+    return share * other.transmissions / other.trains / (usual_gap_s(other) + 1)
 
 
 @compiled
@@ -103,12 +112,15 @@ def _could_be_hop(other: Record, track: Record) -> bool:
     """A quick test, in which what one track has measured the other must have measured too."""
     if other.number == 0 or other.last_seen < track.last_seen - _HOPPING_MEMORY_S:
         return False
-    if other.identity >= 0 or other.hopping or other.continuous or (other.period_s and other.trains > 12):
+    if other.identity >= 0 or other.hopping or other.continuous:
+        return False
+    # A track that keeps a period is an emitter by itself, unless a cycle of hops gives each channel the same.
+    if other.period_s and other.trains > 6 and abs(other.period_s - track.period_s) > 0.02 * other.period_s:
         return False
     for trait in range(CARRIER + 1, TRAITS):
         if abs(other.means[trait] - track.means[trait]) > 0.5:
             return False
-    return (other.audience < _SEVERAL) == (track.audience < _SEVERAL) or other.snr_db > _CLEAR_SNR_DB
+    return (other.audience < _SEVERAL) == (track.audience < _SEVERAL) or other.snr_db > CLEAR_SNR_DB
 
 
 @compiled
@@ -144,7 +156,7 @@ def find_hops(
     clear = union.remembered = 0
     for place in range(count):
         other = tracks[hops[place]]
-        clear += other.counts[SYMBOL_RATE] > 0 or other.audience >= _SEVERAL or other.snr_db > _CLEAR_SNR_DB
+        clear += other.counts[SYMBOL_RATE] > 0 or other.audience >= _SEVERAL or other.snr_db > CLEAR_SNR_DB
         for train in range(other.remembered):
             remember(union, other.history[train].time, 0.0, 0.0, 0.0)
     measured = 0

@@ -32,7 +32,7 @@ _DAY_S = 86400.0
 _YEAR_S = 365 * _DAY_S
 _YEAR_2000 = 946_684_800.0
 _REPORTS_TO_START = 5
-_STEP_S = 2.0
+_STEP_S = 4.0
 _STEP_REPORTS = 512
 
 #: When a report's turn comes, its key, and the report.

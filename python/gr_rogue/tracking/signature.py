@@ -6,6 +6,8 @@ of the track scores about zero. Each track learns its own noise, starting from t
 
 import math
 
+import numpy as np
+
 from gr_rogue.jit import compiled
 from gr_rogue.tracking.coverage import is_listening
 from gr_rogue.tracking.layout import CARRIER, DURATION, LINKS, TRAITS, Record, Table, record_type
@@ -14,7 +16,7 @@ from gr_rogue.tracking.matching import carrier_unit_hz
 #: The site's typical measurement error in each trait and then in power, and how often each was seen.
 #: The carrier's is in units of `carrier_unit_hz`, the shape's are relative, and the power's is in dB.
 NOISE = record_type(sigma="f8", count="f8")
-POWER = TRAITS
+POWER = np.int64(TRAITS)
 FIRST_NOISE = (1.0, 0.01, 0.08, 0.03, 2.5)
 _LEAST_NOISE = (0.1, 0.001, 0.02, 0.005, 1.0)
 

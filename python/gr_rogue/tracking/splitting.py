@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from gr_rogue.jit import compiled
 from gr_rogue.tracking.layout import CARRIER, Record, Table
 from gr_rogue.tracking.schedule import (
@@ -17,7 +19,7 @@ from gr_rogue.tracking.signature import POWER, site_sigma
 
 _FEWEST_EACH = 4
 _EVERY_OTHER = 0x555555
-_CARRIERS, _LEVELS = range(2)
+_CARRIERS, _LEVELS = np.arange(2)
 
 
 @compiled

@@ -3,7 +3,9 @@
 import math
 from bisect import bisect_left
 from collections.abc import Mapping
+from itertools import chain, compress
 from operator import attrgetter, itemgetter
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -35,7 +37,7 @@ _COPIED = (
     *("time", "duration_s", "carrier_hz", "bandwidth_hz", "symbol_rate", "bitrate", "length_bits"),
     *("power_db", "snr_db", "continuous", "cut_short"),
 )
-_GETTERS = {field: attrgetter(field) for field in (*_COPIED, "listener", "emitter", "modulation")}
+_get_copied = attrgetter(*_COPIED)
 
 
 class _State(Struct):
@@ -68,11 +70,16 @@ class Matcher:
 
     def add(self, entries: list[Entry]) -> None:
         """Take reports in order of their turns."""
-        heard = [entry for entry in entries if type(entry[2]) is Observation]
-        if len(heard) < len(entries):
-            self._state.statuses += [(turn, it) for turn, _, it in entries if type(it) is Status]
+        reports: list[Any] = [entry[2] for entry in entries]
+        is_heard = [type(report) is Observation for report in reports]
+        mask = np.array(is_heard)
+        turns = np.fromiter(map(itemgetter(0), entries), np.float64, len(entries))
+        self._state.statuses += [
+            (entries[place][0], reports[place]) for place in np.flatnonzero(~mask).tolist()
+        ]
         # Listeners are numbered in the order of the stream, so that the numbers do not depend on the pushes.
-        self._names.listeners.encode(list(dict.fromkeys([entry[2].listener for entry in entries])))
+        listeners = self._names.listeners.encode([report.listener for report in reports])
+        heard = list(compress(reports, is_heard))
         for number in range(len(self.listeners), len(self._names.listeners.names)):
             self.listeners = np.append(self.listeners, np.zeros(1, LISTENER)).astype(LISTENER)
             self.listeners[["group", "first_heard", "spacing_s"]][number] = number, math.inf, 10.0
@@ -84,23 +91,26 @@ class Matcher:
             self._buffer, self._filled = with_room(kept, 2 * (len(kept) + len(heard))), len(kept)
         table = self._buffer[self._filled : self._filled + len(heard)]
         self._filled += len(heard)
+        table["turn"], table["listener"] = turns[mask], listeners[mask]
+        table["key"] = np.fromiter(map(itemgetter(1), entries), np.int64, len(entries))[mask]
         self._convert(heard, table)
         for number in np.flatnonzero(self.listeners["first_heard"] == math.inf):
             turn = table["turn"][table["listener"] == number].min(initial=math.inf)
             self.listeners["first_heard"][number] = turn
             self.newcomer_at = min(self.newcomer_at, float(turn))
 
-    def _convert(self, entries: list[Entry], table: Table) -> None:
-        table["turn"], table["key"], observations = zip(*entries, strict=True)
-        for field in _COPIED:
-            table[field] = list(map(_GETTERS[field], observations))
-        listeners, emitters, modulations = (
-            list(map(_GETTERS[field], observations)) for field in ("listener", "emitter", "modulation")
+    def _convert(self, observations: list[Observation], table: Table) -> None:
+        count = len(observations)
+        # NumPy reads None as NaN.
+        numbers = np.fromiter(
+            chain.from_iterable(map(_get_copied, observations)), np.float64, count * len(_COPIED)
         )
-        table["listener"] = self._names.listeners.encode(listeners)
-        table["identity"] = self._names.identities.encode(emitters) if any(emitters) else -1
-        table["modulation"] = self._names.modulations.encode(modulations)
-        table["modulation"][table["modulation"] == self._names.modulations.find("unknown")] = -1
+        for column, field in enumerate(_COPIED):
+            table[field] = numbers[column :: len(_COPIED)]
+        names = self._names
+        table["identity"] = names.identities.encode([it.emitter for it in observations])
+        modulations = names.modulations.encode([it.modulation for it in observations])
+        table["modulation"] = np.where(modulations == names.modulations.find("unknown"), -1, modulations)
 
     def next_turn(self) -> float:
         """Return the turn of the first report that is waiting."""

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 
 class Vocabulary(Struct):
@@ -12,17 +14,23 @@ class Vocabulary(Struct):
     _numbers: dict[str, int] = {}
     _free: list[int] = []
 
-    def encode(self, names: Sequence[str | None]) -> list[int]:
+    def encode(self, names: Sequence[str | None]) -> NDArray[np.int64]:
         """Return the number of each name, giving new ones as needed."""
-        numbers = self._numbers
-        for name in dict.fromkeys(names):
-            if name is not None and name not in numbers:
-                if not self._free:
-                    self._free.append(len(self.names))
-                    self.names.append(None)
-                numbers[name] = self._free.pop()
-                self.names[numbers[name]] = name
-        return [numbers.get(name, -1) for name in names]  # type: ignore[arg-type]
+        numbers = {name: self._enter(name) for name in dict.fromkeys(names)}
+        if len(numbers) == 1:
+            return np.full(len(names), numbers[names[0]])
+        return np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
+
+    def _enter(self, name: str | None) -> int:
+        if name is None:
+            return -1
+        if name not in self._numbers:
+            if not self._free:
+                self._free.append(len(self.names))
+                self.names.append(None)
+            self._numbers[name] = self._free.pop()
+            self.names[self._numbers[name]] = name
+        return self._numbers[name]
 
     def find(self, name: str) -> int:
         """Return the number of a name, or -1 if it has none."""

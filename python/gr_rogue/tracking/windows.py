@@ -14,8 +14,8 @@ from gr_rogue.tracking.layout import CARRIER, HISTORY, Record, Table, record_typ
 # Each page has room for more listeners than a row needs, because fading reorders them.
 _COLUMNS = 6
 _QUANTITIES = len(WINDOW_QUANTITIES)
-_DURATION, _LENGTH, _GAP = range(_QUANTITIES)
-_CARRIER, _BANDWIDTH, _BITRATE = range(3)
+_DURATION, _LENGTH, _GAP = np.arange(_QUANTITIES)
+_CARRIER, _BANDWIDTH, _BITRATE = np.arange(3)
 _FIRST_WINDOW_COLUMN = 3
 _TRANSMISSIONS, _GAP_SPREAD, _CARRIER_SPREAD = range(len(PAPER_FEATURES), len(FEATURES))
 ROW_LENGTH = len(FEATURES)
