@@ -8,7 +8,6 @@ import gc
 import importlib
 import logging
 import os
-import sys
 from collections.abc import Sequence
 
 import click
@@ -16,6 +15,7 @@ import click
 from gr_rogue import __version__
 from gr_rogue.errors import RogueError
 
+_HELP = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
 _COMMANDS = (
     *("demo", "listen", "hub", "monitor", "serve", "report", "export"),
     *("approve", "reject", "acknowledge", "name", "models"),
@@ -33,7 +33,7 @@ class _Commands(click.Group):
         return importlib.import_module(f"{__name__}.{cmd_name}").command
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.group(cls=_Commands, context_settings=_HELP)
 @click.version_option(__version__)
 def root() -> None:
     """Learn an area's ordinary radio traffic, and flag transmitters that do not belong."""
@@ -53,10 +53,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(error.format_message(), error.exit_code)
     except click.Abort:
         return 130
-    except BrokenPipeError:
-        # The reader has seen enough, as with `| head`. Python would complain when it closes stdout.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except RogueError as error:
         return _fail(str(error))
     except OSError as error:

@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 )
 @options.seed_option
 def command(site: Path, seed: int | None) -> None:
-    """Watch rogues being caught in a simulated street, with no radio.
+    """Catch rogues in a simulated street, with no radio.
 
     Three listeners' samples pass through the same blocks as a radio's would. The hub learns the street
     and flags the rogues that arrive. Only an earlier demo's site is ever replaced.

@@ -17,7 +17,7 @@ _WHAT = ("observations", "emitters", "features", "alerts", "statuses", "location
 @click.argument("what", type=click.Choice(_WHAT, case_sensitive=False), metavar="|".join(_WHAT))
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write here.  [default: stdout]")
 def command(site: Path, what: str, output: Path | None) -> None:
-    """Write one of a site's tables as CSV, or its locations as GeoJSON.
+    """Write a site's tables as CSV, or its map as GeoJSON.
 
     A hub may be running meanwhile.
     """

@@ -60,8 +60,6 @@ def command(
     if not logs and not broker:
         raise click.UsageError("give a LOG to read, or --broker")
     options.use_one_thread()
-    from gnuradio import gr
-
     from gr_rogue import blocks
     from gr_rogue.flowgraphs.hub import HubGraph
 
@@ -70,12 +68,12 @@ def command(
     if logs:
         reader = blocks.log_source(paths=logs)
         is_piped = not all(log.is_file() for log in logs)
-        graph = HubGraph(gr.top_block(), [reader], live=is_piped, flush_on_stop=is_piped, **settings)
+        graph = HubGraph([reader], live=is_piped, flush_on_stop=is_piped, **settings)
         share_done = None if is_piped else lambda: reader.share_done
         if not run_hub(graph, settings["site"], share_done, webhook=webhook, **access):
             return
     if receivers:
-        graph = HubGraph(gr.top_block(), receivers, live=True, flush_on_stop=True, **settings)
+        graph = HubGraph(receivers, live=True, flush_on_stop=True, **settings)
         graph.confirm_commits_to(receivers[0])
         run_hub(graph, settings["site"], None, webhook=webhook, **access)
 

@@ -15,16 +15,18 @@ from gr_rogue.site.outbox import Outbox
 
 
 class HubGraph:
-    """A Site Sink in `graph`, fed by the ``out`` ports of `sources`.
+    """A Site Sink that is fed by the ``out`` ports of `sources`, in a new flowgraph or in `graph`.
 
     `settings` are the Site Sink's. Making this opens the site.
     """
 
-    def __init__(self, graph: gr.top_block, sources: Sequence[Any], *, site: Path, **settings: Any) -> None:
-        self._graph, self._sources, self._site = graph, sources, site
+    def __init__(
+        self, sources: Sequence[Any], *, site: Path, graph: gr.top_block | None = None, **settings: Any
+    ) -> None:
+        self._graph, self._sources, self._site = graph or gr.top_block(), sources, site
         self._sink = blocks.site_sink(site=site, **settings)
         for source in sources:
-            graph.msg_connect(source, "out", self._sink, "in")
+            self._graph.msg_connect(source, "out", self._sink, "in")
 
     @property
     def hub(self) -> Hub:

@@ -28,8 +28,8 @@ def monitor_graph(
     graph = gr.top_block()
     with closing(add_listeners(graph, sources, **listening)) as listeners:
         hub = HubGraph(
-            graph,
             listeners.blocks,
+            graph=graph,
             site=site,
             learn_s=learn_s,
             window_s=window_s,
