@@ -10,6 +10,8 @@ from gr_rogue.radio.waterfall import Outline
 #: A carrier's strongest bin is at least this many times the noise.
 _PROMINENCE = 4.0
 _MOST_CARRIERS = 32
+#: In fewer rows than this, noise alone has such peaks.
+_LEAST_ROWS = 4
 #: What lies this far below a carrier is taken for its own spurs, images and phase noise.
 _SPUR_RATIO = 1e-4
 
@@ -38,6 +40,8 @@ class Carrier:
 
 def find_carriers(floor: Floor) -> list[Carrier]:
     """The strongest carriers in a floor, without the receiver's DC line."""
+    if floor.rows_learned < _LEAST_ROWS:
+        return []
     excess = floor.background - floor.noise
     middle = len(excess) // 2
     edges = np.flatnonzero(np.diff(excess > 0.5 * floor.noise, prepend=False, append=False))

@@ -47,6 +47,7 @@ class Floor:
         self._row_error = 0.36 / math.sqrt(looks)
         self.gain_error = 1.3 * self._row_error / math.sqrt(grid.step_rows)
         self._memory_rows = max(_MEMORY_S / grid.row_s, 512)
+        self._averaging = np.full(grid.bins, 1 / grid.bins, np.float32)
         self._gain = 1.0
         self._rows_at_gain = self._rows_since_split = 0
         power = _calm_rows(power)
@@ -70,7 +71,7 @@ class Floor:
     @property
     def noise_power(self) -> float:
         """The noise power over the whole band in the rows last normalised."""
-        return self._gain * float(self.noise.sum()) / len(self.noise)
+        return self._gain * float(self.noise @ self._averaging)
 
     def learn(self, cells: Cells, gains: NDArray[np.float32]) -> None:
         """Follow the rows last normalised, which are the `cells`, but for those that bursts have claimed.

@@ -28,6 +28,18 @@ _FORWARD, _DESTROY_INPUT, _ESTIMATE = -1, 1, 64
 _LARGEST_KEPT = 1 << 17
 
 
+def aligned_empty(count: int, dtype: type[np.generic], offset: int) -> NDArray[Any]:
+    """An array that starts `offset` bytes into a page of memory.
+
+    A loop stalls when it reads an address that agrees, modulo 4096, with one that it has just written.
+    Arrays that are walked together are therefore given different offsets. GNU Radio's buffers have 0.
+    """
+    size = count * np.dtype(dtype).itemsize
+    memory = np.empty(size + 4096, np.uint8)
+    start = (offset - memory.ctypes.data) % 4096
+    return memory[start : start + size].view(dtype)
+
+
 class Plan:
     """A forward transform from `source` to `result`, which compiled code runs with ``execute(*handle)``.
 
@@ -35,7 +47,7 @@ class Plan:
     """
 
     def __init__(self, size: int) -> None:
-        self.source, self.result = (pyfftw.empty_aligned(size, np.complex64, n=64) for _ in range(2))
+        self.source, self.result = (aligned_empty(size, np.complex64, offset) for offset in (2560, 1536))
         addresses = self.source.ctypes.data, self.result.ctypes.data
         plan = _fftw.fftwf_plan_dft_1d(size, *addresses, _FORWARD, _DESTROY_INPUT | _ESTIMATE)
         self.handle = (_EXECUTE, plan)

@@ -15,7 +15,7 @@ from gr_rogue.radio.floor import Cells
 from gr_rogue.radio.tape import tone_power
 
 _APART, _JOIN, _FOLD = range(3)
-_OPPOSED, _ALIKE, _UNRELATED, _UNCLEAR = range(4)
+_OPPOSED, _DEPENDENT, _UNRELATED, _UNCLEAR = range(4)
 
 #: FSK's tones, and the ghosts that no rule of frequency predicts, lie no further apart than this.
 _NEAR_HZ = 260e3
@@ -123,9 +123,10 @@ def _compare_envelopes(scene: Scene, one: np.void, other: np.void) -> int:
     spreads = math.sqrt(max((square_a - mean_a**2) * (square_b - mean_b**2), 0.0))
     error, covariance = spreads * math.sqrt(2 / points), product - mean_a * mean_b
     if covariance < -max(0.45 * signals, 3 * error):
-        return _OPPOSED
+        # Both tones are as strong while they are on. Anything weaker is merely suppressed by its parent.
+        return _OPPOSED if 1 / 7 < square_a * mean_b / (square_b * mean_a) < 7 else _DEPENDENT
     if covariance > max(0.3 * signals, 3 * error):
-        return _ALIKE
+        return _DEPENDENT
     return _UNRELATED if 0.45 * signals + covariance > 3 * error else _UNCLEAR
 
 
@@ -201,7 +202,7 @@ def _relation(scene: Scene, weak: np.void, strong: np.void) -> int:
         together = within and strong.stop - strong.start - shared <= 2 * slack
         if envelopes == _OPPOSED and (shared > 8 or together):
             return _JOIN
-        if envelopes == _ALIKE and together:
+        if envelopes == _DEPENDENT and together:
             return _FOLD
         if envelopes == _UNCLEAR and together and ratio > 0.15:
             return _JOIN
@@ -256,41 +257,3 @@ def group_patches(
             earlier = weak.stop <= strong.stop + scene.bridge_rows and weak.power < strong.power
             if earlier and _relation(scene, weak, strong) == _FOLD:
                 weak.parent = -1
-
-
-@compiled
-def settle(
-    cells: Cells,
-    patches: NDArray[np.void],
-    groups: NDArray[np.void],
-    ended_by: int,
-    begun_by: int,
-    frames: int,
-    leaders: NDArray[np.int64],
-    seeds: NDArray[np.void],
-) -> tuple[int, int, int]:
-    """Close the bursts that stopped before row `ended_by` or started by row `begun_by`.
-
-    Their `leaders` are listed. Every other patch gives back its cells and becomes one of the `seeds`, to be
-    fitted again with more rows. Returns the number of each, and the first row of any seed.
-    """
-    closed = reopened = 0
-    earliest = len(cells)
-    for i in range(len(patches)):
-        patch, parent = patches[i], groups[i].parent
-        if parent < 0:
-            continue
-        if groups[parent].stop < ended_by or groups[parent].start <= begun_by:
-            leaders[closed] = i
-            closed += parent == i
-            continue
-        for row in range(patch.start, patch.stop):
-            for k in range(np.uint64(patch.low), np.uint64(patch.high)):
-                cells[row, k] = abs(cells[row, k])
-        seed = seeds[reopened]
-        seed.start, seed.stop, seed.low, seed.high = patch.start, patch.stop, patch.low, patch.high
-        looks = frames * (patch.stop - patch.start) * (patch.high - patch.low)
-        seed.least, seed.rank = 1 + max(patch.level / 4, 5 / math.sqrt(looks)), patch.rank
-        reopened += 1
-        earliest = min(earliest, max(patch.start, begun_by))
-    return closed, reopened, earliest

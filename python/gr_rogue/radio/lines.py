@@ -44,7 +44,9 @@ def strongest_line(values: NDArray[np.complex64]) -> tuple[float, float]:
     peak = _strongest_bin(spectrum)
     before, top, after = (abs(complex(spectrum[k % size])) for k in (peak - 1, peak, peak + 1))
     place = peak + (after - before) / (2 * (2 * top - before - after) or 1)
-    return (place / size + 0.5) % 1 - 0.5, top**2 / (len(values) * float(np.vdot(values, values).real) or 1)
+    # Without padding, a line may fall between two bins.
+    power = top**2 + (max(before, after) ** 2 if size < 2 * len(values) else 0)
+    return (place / size + 0.5) % 1 - 0.5, power / (len(values) * float(np.vdot(values, values).real) or 1)
 
 
 @compiled

@@ -75,7 +75,11 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
     if modulation.carrier is not None:
         offset_hz = middle * bin_hz + modulation.carrier * samp_rate
     elif modulation.family == "ook":
-        offset_hz = (peak_bin(running, low, high, max(2, width // 12)) - reach) * bin_hz
+        # A steady carrier is a line. One that sweeps with each pulse is a hump.
+        peak = peak_bin(running, low, high, 2)
+        if running[min(round(peak) + 2, high)] - running[max(round(peak) - 1, low)] < total / 10:
+            peak = peak_bin(running, low, high, max(2, (core_high - core_low) // 3))
+        offset_hz = (peak - reach) * bin_hz
     else:
         offset_hz = ((core_low + core_high) / 2 - 0.5 - reach) * bin_hz
     measured_s = (stop - start) / samp_rate

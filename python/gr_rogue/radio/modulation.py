@@ -56,7 +56,9 @@ def classify(samples: Samples, sizes: Track, channel: Channel) -> Modulation:
     peakiness, snr = _peakiness(sizes, channel.noise)
     if peakiness > 1.08 or len(samples) > _FREQUENCY_SAMPLES:
         envelope = read_keying(sizes)
-        if envelope.switches_off(channel.noise) and len(envelope.edges) >= 2:
+        # BPSK passes through zero too, but does not stay there.
+        lingers = envelope.separation > 0.82 or peakiness > 1.6
+        if lingers and envelope.switches_off(channel.noise) and len(envelope.edges) >= 2:
             packets = packets_in(samples, envelope, samp_rate=channel.samp_rate, noise=channel.noise)
             if packets is None:
                 return Modulation("ook", 1 / read_element(sizes, envelope)[0] or None)
@@ -127,7 +129,7 @@ def _frequency_keyed(frequency: Track, tones: Keying, channel: Channel) -> Modul
     if evidence < {0: 2 * _CLEAR, 2: _CLEAR, 4: 0}[levels]:
         return None
     # A whistle on analogue FM swings as regularly as a preamble, but carries no data.
-    if strongest_line(swing)[1] > (0.4 if levels else 0.1):
+    if strongest_line(swing)[1] > (0.2 if levels else 0.1):
         return None
     return Modulation("fsk", rate, max(1, levels // 2), carrier)
 

@@ -53,20 +53,23 @@ def _skirts(
 ) -> None:
     """Shrink the bins of `room` to those in which the `spectrum` stands above `gain`."""
     bins, total = len(spectrum), spectrum[low:high].sum() - gain * (high - low)
-    below = above = True
-    most_under = most_over = total / 2
-    while below or above:
+    # A skirt may go on after the null between two sidelobes, so it has ended only when two stretches are empty.
+    lowest, highest, empty_below, empty_above = low, high, 0, 0
+    while min(empty_below, empty_above) < 2:
         width = max(1, (high - low) // 4)
-        least = max(_NEGLIGIBLE * total, 2 * gain * math.sqrt(1.4 * width / looks))
-        under = over = -gain * width
+        least = gain * width + max(_NEGLIGIBLE * total, 2.5 * gain * math.sqrt(1.4 * width / looks))
+        under = over = 0.0
         for k in range(width):
-            under += spectrum[(low - 1 - k) % bins]
-            over += spectrum[(high + k) % bins]
-        below = below and least < under < most_under and low > room[2]
-        above = above and least < over < most_over and high < room[3]
-        # Sidelobes rise again after a null, but a greater rise is a ghost.
-        most_under, most_over = max(4 * under, most_under / 2), max(4 * over, most_over / 2)
-        low, high = low - width * below, high + width * above
+            under += spectrum[(lowest - 1 - k) % bins]
+            over += spectrum[(highest + k) % bins]
+        if empty_below < 2:
+            empty_below = 0 if under > least and lowest > room[2] else empty_below + 1
+            lowest -= width
+            low = low if empty_below else lowest
+        if empty_above < 2:
+            empty_above = 0 if over > least and highest < room[3] else empty_above + 1
+            highest += width
+            high = high if empty_above else highest
     margin = 0.5 + (high - low) / 20
     room[2], room[3] = max(low - margin, room[2]), min(high + margin, room[3])
 

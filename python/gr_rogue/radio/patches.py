@@ -175,3 +175,55 @@ def grow_patches(
             j -= 1
         patches[j] = spare[0]
     return count
+
+
+@compiled
+def _mark(cells: Cells, patch: np.void, within: np.void, sign: float) -> None:
+    """Claim the part of a patch that lies `within` another, with a `sign` of -1, or give it back, with +1."""
+    for row in range(max(patch.start, within.start, 0), min(patch.stop, within.stop)):
+        for k in range(np.uint64(max(patch.low, within.low)), np.uint64(min(patch.high, within.high))):
+            cells[row, k] = np.float32(sign) * abs(cells[row, k])
+
+
+@compiled
+def settle(
+    cells: Cells,
+    patches: NDArray[np.void],
+    groups: NDArray[np.void],
+    finished: NDArray[np.void],
+    ended_by: int,
+    begun_by: int,
+    frames: int,
+    leaders: NDArray[np.int64],
+    seeds: NDArray[np.void],
+) -> tuple[int, int, int]:
+    """Close the bursts that stopped before row `ended_by` or started by row `begun_by`.
+
+    Their `leaders` are listed. Every other patch gives back its cells and becomes one of the `seeds`, to be
+    fitted again with more rows. Returns the number of each, and the first row of any seed.
+    """
+    closed = reopened = 0
+    earliest = len(cells)
+    for i in range(len(patches)):
+        parent = groups[i].parent
+        if parent == i and (groups[i].stop < ended_by or groups[i].start <= begun_by):
+            leaders[closed] = i
+            closed += 1
+    for i in range(len(patches)):
+        patch, parent = patches[i], groups[i].parent
+        if parent < 0 or groups[parent].stop < ended_by or groups[parent].start <= begun_by:
+            continue
+        # A patch's rectangle may cover cells of closed bursts, which must not be found again.
+        _mark(cells, patch, patch, 1.0)
+        for j in range(closed):
+            _mark(cells, patch, groups[leaders[j]], -1.0)
+        for j in range(len(finished)):
+            if finished[j].stop > patch.start:
+                _mark(cells, patch, finished[j], -1.0)
+        seed = seeds[reopened]
+        seed.start, seed.stop, seed.low, seed.high = patch.start, patch.stop, patch.low, patch.high
+        looks = frames * (patch.stop - patch.start) * (patch.high - patch.low)
+        seed.least, seed.rank = 1 + max(patch.level / 4, 5 / math.sqrt(looks)), patch.rank
+        reopened += 1
+        earliest = min(earliest, max(patch.start, begun_by))
+    return closed, reopened, earliest

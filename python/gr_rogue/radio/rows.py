@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.fourier import Plan, execute
+from gr_rogue.radio.fourier import Plan, aligned_empty, execute
 from gr_rogue.radio.grid import Grid
 
 Floats = NDArray[np.float32]
@@ -36,10 +36,12 @@ class RowMaker:
         self._dc_gain = float(leakage[grid.bins // 2].real) * grid.frames * grid.step_rows
         self._dc_leakage = np.zeros_like(self._dc_response)
         self.dc = self._dc_sum = 0j
-        self.power = np.zeros((grid.step_rows, grid.bins), np.float32)
+        self.power = aligned_empty(grid.step_rows * grid.bins, np.float32, 0).reshape(grid.step_rows, -1)
         self.clipped = np.zeros(grid.step_rows, np.int64)
+        interleaved = aligned_empty(2 * grid.bins, np.float32, 512)
+        interleaved[:] = np.repeat(window, 2)
         self._workspace = (
-            np.repeat(window, 2).astype(np.float32),
+            interleaved,
             *(array.view(np.float32) for array in (self._dc_leakage, plan.source, plan.result)),
             *plan.handle,
             grid.frames,

@@ -30,7 +30,7 @@ class Band:
     center_hz: float
     floor: Floor | None = None
     #: The means of the latest steps. Their median is the receiver's DC offset.
-    means: deque[complex] = field(default_factory=lambda: deque(maxlen=9))
+    means: deque[complex] = field(default_factory=lambda: deque(maxlen=5))
 
     @property
     def dc(self) -> complex:
@@ -144,7 +144,7 @@ class Stream:
         )
         if means.any():
             means = means[means != 0]
-            self.band.means.extend([complex(np.median(means.real), np.median(means.imag))] * 5)
+            self.band.means.extend([complex(np.median(means.real), np.median(means.imag))] * 3)
             self._rows.remove_dc(self.band.dc)
         power = np.concatenate([self._convert(page, rows).copy() for page, rows in pages])
         if not power.any():
@@ -161,6 +161,7 @@ class Stream:
         power, clipped = self._rows.power[:rows], self._rows.clipped[:rows]
         outlines = self._waterfall.advance(power, clipped, floor, last=last)
         self._rows_done += rows
+        self._tape.end_sample = self._rows_done * self.grid.row_samples
         heard = np.count_nonzero(self._waterfall.gains[-rows:]) if rows else 0
         self.levels.clipped_samples += sum(clipped.tolist())
 
@@ -173,12 +174,13 @@ class Stream:
             elif not any(carrier.explains(outline) for carrier, _ in self._carriers):
                 burst = self._cut(outline, floor)
                 bursts += split_packets(burst) if outline.pauses else [burst]
+        noise_power = floor.noise_power
         if heard == self.grid.step_rows:
             self.band.means.append(self._rows.mean)
-            if self._rows_done % (4 * rows) == 0:
+            if abs(self._rows.mean - self._rows.dc) ** 2 > noise_power / self.grid.bins / 32:
                 self._rows.remove_dc(self.band.dc)
         if heard:
-            self.levels.noise.append(floor.noise_power)
+            self.levels.noise.append(noise_power)
             bursts += self._follow_carriers(power, floor)
         return bursts
 

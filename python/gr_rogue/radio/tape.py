@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
+from gr_rogue.radio.fourier import aligned_empty
 
 Floats = NDArray[np.float32]
 
@@ -24,7 +25,7 @@ class Tape:
     """
 
     def __init__(self, *, page_samples: int, pages: int) -> None:
-        self.pool = np.empty((pages, page_samples), np.complex64)
+        self.pool = aligned_empty(pages * page_samples, np.complex64, 2048).reshape(pages, -1)
         self._floats = self.pool.view(np.float32)
         #: Where in the pool each page lies, by its number modulo the size of the pool.
         self.slots = np.zeros(pages, np.int64)
@@ -34,6 +35,8 @@ class Tape:
         """Forget everything, for a stream that starts anew."""
         self._free = list(range(len(self.pool)))[::-1]
         self._first_page = self._next_page = 0
+        #: The number after that of the last sample that may be read.
+        self.end_sample = 0
 
     def new_page(self) -> NDArray[np.complex64]:
         """The page for the next step's samples."""
@@ -60,7 +63,19 @@ class Tape:
         count = -(-(stop - start) // decimation)
         narrow = np.empty(count + -count % _BATCH, np.complex64)
         low_pass = _low_pass(decimation)
-        _filter(self._floats, self.slots, start, stop, cycles, decimation, low_pass, dc, narrow)
+        # The filter reaches beyond the cut, or else the abrupt end of a loud neighbour would click.
+        _filter(
+            self._floats,
+            self.slots,
+            self.first_sample,
+            self.end_sample,
+            start,
+            cycles,
+            decimation,
+            low_pass,
+            dc,
+            narrow,
+        )
         return narrow[:count]
 
 
@@ -113,6 +128,7 @@ def _filter(
     slots: NDArray[np.int64],
     start: int,
     stop: int,
+    origin: int,
     cycles: float,
     decimation: int,
     low_pass: NDArray[np.float64],
@@ -134,7 +150,7 @@ def _filter(
     span = count + (_BATCH - 1) * decimation
     seam, done = np.empty(2 * span, np.float32), 0
     while done < len(narrow):
-        first = start + done * decimation - count // 2
+        first = origin + done * decimation - count // 2
         page, offset = divmod(max(first, 0), page_samples)
         room = min(page_samples - offset, stop - first) if first >= start else 0
         if room >= span:

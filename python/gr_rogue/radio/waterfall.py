@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from gr_rogue.radio.boxes import SEED, BoxSearch
 from gr_rogue.radio.floor import Cells, Floor
 from gr_rogue.radio.grid import Grid
-from gr_rogue.radio.grouping import Scene, group_patches, settle
+from gr_rogue.radio.grouping import Scene, group_patches
 from gr_rogue.radio.passband import survey
-from gr_rogue.radio.patches import PATCH, grow_patches
+from gr_rogue.radio.patches import PATCH, grow_patches, settle
 from gr_rogue.radio.tape import Tape
 
 #: Rows kept before the present, for the tallest box and for the faint beginning of a burst.
@@ -99,6 +99,7 @@ class Waterfall:
             self._cells,
             patches,
             groups,
+            self._finished,
             ended_by,
             stop - grid.piece_rows,
             grid.frames,
