@@ -76,8 +76,8 @@ def test_a_listener_that_had_caught_up_is_waited_for_after_a_slow_commit():
     slow = backlog.release(0)
     offer(backlog, "busy", 1, observations(1, start=START + 3600), more=True, now=4)
     backlog.commit(slow, 5)
-    assert not backlog.release(5).reports
-    assert backlog.release(6.1).reports
+    assert not backlog.release(9).reports
+    assert backlog.release(10.1).reports
 
 
 def test_no_batch_overtakes_one_that_went_missing():

@@ -26,7 +26,7 @@ _FIRST_WAIT_S = 15.0
 # How long a listener that promised more is waited for.
 _PATIENCE_S = 6.0
 # A listener that has waited this long for a receipt has probably heard more meanwhile, and is given as
-# long again to send it.
+# long again to send it, up to the patience above.
 _STALE_S = 1.0
 _RELEASE_REPORTS = 20_000
 
@@ -63,9 +63,8 @@ class _Queue:
         """Whether reports that follow on from `reached` are probably on their way."""
         if self.uncommitted:
             return self.more or now - self.heard > _STALE_S
-        if self.more:
-            return now - self.active < _PATIENCE_S
-        return now - self.active < _STALE_S < self.active - self.heard
+        waited_s = _PATIENCE_S if self.more else self.active - self.heard
+        return waited_s > _STALE_S and now - self.active < min(waited_s, _PATIENCE_S)
 
 
 @dataclass(slots=True)
