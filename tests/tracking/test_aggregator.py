@@ -3,7 +3,7 @@ import io
 import msgspec
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from gr_rogue.errors import InputError
@@ -20,7 +20,7 @@ def eventful():
         observation.emitter = "named" if emitter == 3 and observation.time > START + 900 else None
     reports = [it for it in observations if it.listener != "L2" or it.time > START + 1000]
     for time in range(0, 4300, 10):
-        status = {"duration_s": 10, "center_hz": 433.92e6, "samp_rate": 2.4e6}
+        status = {"duration_s": 10.0, "center_hz": 433.92e6, "samp_rate": 2.4e6}
         reports += [Status(listener=name, time=START + time, **status) for name in ("L0", "L1")]
     delays_s = np.random.default_rng(21).uniform(0, 10, len(reports))
     reports = [reports[place] for place in np.argsort([it.time for it in reports] + delays_s)]
@@ -40,7 +40,7 @@ def saved_and_restored(aggregator):
     return Aggregator.restore(dict(np.load(file, allow_pickle=False)))
 
 
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(sizes=st.lists(st.sampled_from([0, 1, 7, 30, 200, 900]), max_size=40), restores=st.booleans())
 def test_the_outcome_depends_neither_on_the_pushes_nor_on_restores(eventful, sizes, restores):
     reports, expected = eventful

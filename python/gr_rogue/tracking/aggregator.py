@@ -174,6 +174,8 @@ class Aggregator:
             state.closes_at = max((state.window + 1) * state.window_s, math.nextafter(turn, math.inf))
         if state.chores_at == math.inf:
             state.chores_at = (turn // _CHORES_S + 1) * _CHORES_S
+            if turn >= state.tidied_at + _TIDYING_S:
+                self._table.age(turn)
 
     def _process(self, before: float) -> None:
         table, reporter, window = self._table, self._reporter, self._state.window
@@ -202,6 +204,7 @@ class Aggregator:
             self._table.recalibrate(changes)
         if time >= state.tidied_at + _TIDYING_S:
             state.tidied_at = time
+            self._table.age(time)
             self._reviewer.tidy(time, state.window)
 
     def _sum_up(self, time: float, *, heard_after: float) -> None:

@@ -25,22 +25,27 @@ TALLY = record_type(slots="i8", tracks="i8", statuses="i8", hops_sought_at="f8")
 #: Rows of `spans`: the carriers for which the track in each slot is worth a closer look.
 LOW, HIGH = range(2)
 
-_GATE_SIGMAS = 14.0
+_GATE_SIGMAS = 9.5
 _BLOCK = 64
 
 
 @compiled
-def set_span(spans: Table, slot: int, track: Record, noise: Table) -> None:
-    """Note which carriers could be this track's, even after a long silence. A free slot has none."""
+def set_span(spans: Table, slot: int, track: Record, time: float, noise: Table) -> None:
+    """Note which carriers could be this track's for some minutes from `time`. A free slot has none."""
     if track.number == 0:
         spans[LOW, slot], spans[HIGH, slot] = math.inf, -math.inf
         return
-    reach_hz = _GATE_SIGMAS * math.sqrt(carrier_variance(track, track.last_seen, 1.0, noise))
-    if track.trains >= 3:
-        reach_hz = max(reach_hz, 20e-6 * abs(track.means[CARRIER]))
-    else:
-        reach_hz /= 2
+    reach_hz = _GATE_SIGMAS * math.sqrt(carrier_variance(track, time + 300, 1.5, noise))
+    if track.trains < 3:
+        reach_hz *= 0.6
     spans[LOW, slot], spans[HIGH, slot] = track.means[CARRIER] - reach_hz, track.means[CARRIER] + reach_hz
+
+
+@compiled
+def widen_spans(spans: Table, tracks: Table, time: float, noise: Table) -> None:
+    """Allow for how far each track's carrier may have wandered since it was last heard."""
+    for slot in range(len(tracks)):
+        set_span(spans, slot, tracks[slot], time, noise)
 
 
 @compiled
@@ -183,7 +188,7 @@ def follow(
                 named[transmission.identity] = slot
         track = tracks[slot]
         _extend(track, transmission, bands, coverages, noise)
-        set_span(spans, slot, track, noise)
+        set_span(spans, slot, track, transmission.time, noise)
         transmission.slot, transmission.track = slot, track.number
         if track.trains >= track.review_at:
             return position + 1

@@ -88,8 +88,11 @@ class Reviewer:
         is_emitter = used["confirmed"] | (used["identity"] >= 0)
         is_stray, silence_s = ~is_emitter, time - used["last_seen"]
         self._forget(exists & is_emitter, silence_s, MOST_EMITTERS, EMITTER_MEMORY_S)
+        # Tracks that one listener has barely measured give way first, so that a slow emitter outlasts them.
+        is_bare = (used["audience"] < 2) & (used["counts"][:, SYMBOL_RATE] == 0)
+        staleness_s = np.where(is_bare, 3 * silence_s, silence_s)
         self._forget(
-            exists & is_stray & (silence_s > _INFANCY_S), silence_s, MOST_UNCONFIRMED, UNCONFIRMED_MEMORY_S
+            exists & is_stray & (silence_s > _INFANCY_S), staleness_s, MOST_UNCONFIRMED, UNCONFIRMED_MEMORY_S
         )
         self._forget(exists & is_stray & (silence_s <= _INFANCY_S), silence_s, MOST_EMITTERS, _INFANCY_S)
 

@@ -98,13 +98,14 @@ def _succession(old: Record, young: Record, typical: Record, coverages: Table, n
     crystals_hz = max(60e-6 * abs(old.means[CARRIER]), 20e3)
     pattern = _pattern_fit(old, young, typical, coverages, noise)
     # Without a carrier to know it by, a hopper that moves must at least keep some of its listeners.
-    if old.hopping and (old.audience < 2 or not _share_listeners(old, typical)) and pattern < 0:
+    is_near = _share_listeners(old, typical)
+    if old.hopping and (old.audience < 2 or not is_near) and pattern < 0:
         return -math.inf
     odds = math.log(crystals_hz / (2.6 * math.sqrt(spread))) if not old.hopping else 1.0
     odds -= misfit((young.means[CARRIER] - old.means[CARRIER]) ** 2 / spread)
     odds += min(shape_fit(old, typical, max(share, 0.2), noise), 1.0) + _continuity(old, young)
     # Staying put is likelier than moving, but a move forgives any pattern.
-    return odds + min(max(pattern, 0.0), 3.0) - 2.0
+    return odds + min(max(pattern, 0.0), 3.0) - (2.0 if is_near or old.audience > 2 else 5.0)
 
 
 @compiled
@@ -208,11 +209,9 @@ def find_kin(
     young = tracks[slot]
     typify(young, typical)
     # A few trains on a carrier of their own may still be mismeasured, or come from an unaligned listener.
-    reach_hz = (
-        max(CRYSTAL_REACH * abs(young.means[CARRIER]), 50e3)
-        if young.unaligned or not young.confirmed
-        else 0.0
-    )
+    reach_hz = max(CRYSTAL_REACH * abs(young.means[CARRIER]), 50e3) if young.unaligned else 0.0
+    if not young.confirmed:
+        reach_hz += (5 if young.trains < 3 or young.audience > 2 else 30) * young.unit_hz
     best, best_odds, next_odds, awaited_odds = NOBODY, 0.0, -math.inf, -math.inf
     for index in range(slots):
         if not spans[LOW, index] - reach_hz < young.means[CARRIER] < spans[HIGH, index] + reach_hz:
@@ -259,6 +258,8 @@ def merge(survivor: Record, absorbed: Record, typical: Record, noise: Table) -> 
     has_moved = not together and not 0 < survivor.blends < _MOST_BLENDS
     leader = late if has_moved or late.trains > early.trains else early
     for trait in range(TRAITS):
+        if trait == CARRIER and survivor.hopping:
+            continue
         if absorbed.counts[trait] and (leader.number == absorbed.number or not survivor.counts[trait]):
             survivor.means[trait] = absorbed.means[trait]
             if absorbed.counts[trait] > survivor.counts[trait]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gr_rogue.jit import compiled
-from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, SYMBOL_RATE, TRAITS, Record, Table
+from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, TRAITS, Record, Table
 from gr_rogue.tracking.schedule import (
     PERIODIC_ODDS,
     find_chain,
@@ -15,8 +15,10 @@ from gr_rogue.tracking.schedule import (
     whole_history,
 )
 from gr_rogue.tracking.signature import (
+    SEVERAL,
     carrier_variance,
     could_blend,
+    is_faint,
     pattern_fit,
     shape_fit,
     site_sigma,
@@ -29,12 +31,8 @@ FEWEST_TRAINS = 3
 
 # With a false burst a minute at each of ten listeners, these log-odds let one through in some months.
 _CONFIRMING_ODDS = 14.0
-#: False bursts are peaks of the noise, and stay well below this.
-CLEAR_SNR_DB = 15.0
 _HOPPING_MEMORY_S = 6 * 3600.0
 _OUTLIER_SHARE = 0.02
-# The mean audience from which a track counts as heard by several listeners.
-_SEVERAL = 1.5
 
 
 @compiled
@@ -80,7 +78,7 @@ def is_real(
     if track.hopping or track.continuous:
         return True
     strays, since, lowest_hz, highest_hz = 0.5, track.first_seen, track.lowest_hz, track.highest_hz
-    outlier_rate = 0.0
+    outlier_rate, oldest = 0.0, track.first_seen
     for index in range(slots):
         other = tracks[index]
         if other.number == 0 or index == slot:
@@ -89,22 +87,29 @@ def is_real(
             outlier_rate += (
                 _outlier_rate(other, track, typical, noise) if other.trains > 2 * track.trains else 0.0
             )
-        elif other.identity < 0 and track.audience < _SEVERAL:
-            since = min(since, other.first_seen)
-            if other.audience < _SEVERAL and _looks_alike(other, typical, -5.0, coverages, noise):
-                strays += other.trains
+        elif other.identity < 0 and track.audience < SEVERAL:
+            # Strays that meet on a carrier widen their track to fit, so among the faint, shape proves little.
+            least = -14.0 if is_faint(track) and is_faint(other) else -5.0
+            oldest = min(oldest, other.first_seen)
+            if other.audience < SEVERAL and _looks_alike(other, typical, least, coverages, noise):
+                strays, since = strays + other.trains, min(since, other.last_seen)
                 lowest_hz, highest_hz = min(lowest_hz, other.lowest_hz), max(highest_hz, other.highest_hz)
     gate_hz = 16 * math.sqrt(variance(track, CARRIER, noise))
-    rate = strays / (track.last_seen - since + 1) * min(1.0, gate_hz / max(highest_hz - lowest_hz, 200e3))
+    rate = (
+        strays
+        / (track.last_seen - (since if strays > 10 else oldest) + 1)
+        * min(1.0, gate_hz / max(highest_hz - lowest_hz, 200e3))
+    )
     # Noise does not fool several listeners at once.
-    rate = outlier_rate + (rate if track.audience < _SEVERAL else 1e-12)
+    rate = outlier_rate + (rate if track.audience < SEVERAL else 1e-12)
     # The track may have begun with an old stray, so each recent run of trains gets its chance.
     surprise = 0.0
     for gaps in range(FEWEST_TRAINS - 1, track.remembered):
         expected = rate * (track.last_seen - track.history[track.remembered - 1 - gaps].time + 1e-3)
         if expected < gaps:
             surprise = max(surprise, expected - gaps * math.log(expected) + math.lgamma(gaps + 1))
-    return surprise + max(odds, 0.0) > _CONFIRMING_ODDS
+    # Strays give a track chance after chance, and now and then a period too.
+    return surprise + max(odds, 0.0) > _CONFIRMING_ODDS + 2 * math.log(track.trains / FEWEST_TRAINS)
 
 
 @compiled
@@ -120,7 +125,7 @@ def _could_be_hop(other: Record, track: Record) -> bool:
     for trait in range(CARRIER + 1, TRAITS):
         if abs(other.means[trait] - track.means[trait]) > 0.5:
             return False
-    return (other.audience < _SEVERAL) == (track.audience < _SEVERAL) or other.snr_db > CLEAR_SNR_DB
+    return is_faint(other) == is_faint(track)
 
 
 @compiled
@@ -144,7 +149,7 @@ def find_hops(
         if (
             count < len(hops)
             and _could_be_hop(other, track)
-            and _looks_alike(other, typical, -1.0, coverages, noise)
+            and _looks_alike(other, typical, -1.5, coverages, noise)
         ):
             hops[count] = index
             count += 1
@@ -153,22 +158,21 @@ def find_hops(
     if count < 3 or highest_hz - lowest_hz < max(CRYSTAL_REACH * abs(highest_hz), 50e3):
         return 0
     channels = _count_channels(tracks, hops[:count], noise)
-    clear = union.remembered = 0
+    union.remembered = 0
     for place in range(count):
         other = tracks[hops[place]]
-        clear += other.counts[SYMBOL_RATE] > 0 or other.audience >= _SEVERAL or other.snr_db > CLEAR_SNR_DB
         for train in range(other.remembered):
             remember(union, other.history[train].time, 0.0, 0.0, 0.0)
     measured = 0
     for trait in range(CARRIER + 1, TRAITS):
         measured += track.counts[trait] > 0
     # The less is known of the bursts, the more easily several emitters pass for one.
-    if 2 * clear > count and channels >= (12, 8, 6, 5)[measured] - 2 * (track.audience > 2):
+    if not is_faint(track) and channels >= (12, 8, 6, 5)[measured] - 2 * (track.audience > 2):
         return count
     if channels < 3:
         return 0
     odds, chain, _, _, _ = find_chain(union, whole_history(union))
-    is_periodic = odds > PERIODIC_ODDS + (3 if 2 * clear > count else _CONFIRMING_ODDS)
+    is_periodic = odds > PERIODIC_ODDS + (_CONFIRMING_ODDS if is_faint(track) else 3)
     return count if is_periodic and is_most(chain, whole_history(union)) else 0
 
 

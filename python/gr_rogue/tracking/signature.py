@@ -10,7 +10,7 @@ import numpy as np
 
 from gr_rogue.jit import compiled
 from gr_rogue.tracking.coverage import is_listening
-from gr_rogue.tracking.layout import CARRIER, DURATION, LINKS, TRAITS, Record, Table, record_type
+from gr_rogue.tracking.layout import CARRIER, DURATION, LINKS, SYMBOL_RATE, TRAITS, Record, Table, record_type
 from gr_rogue.tracking.matching import carrier_unit_hz
 
 #: The site's typical measurement error in each trait and then in power, and how often each was seen.
@@ -28,12 +28,23 @@ _VARIANCE_MEMORY = 40.0
 # One failed measurement must not cost more than this.
 _WORST_MISFIT = 5.0
 _TYPICAL_MISFIT = 0.6
+# False bursts are peaks of the noise, and stay well below this.
+_CLEAR_SNR_DB = 15.0
+#: The mean audience from which a track counts as heard by several listeners.
+SEVERAL = 1.5
 
 
 @compiled
 def misfit(squared_sigmas: float) -> float:
     """Return the negative log-likelihood of an error under Student's t with four degrees of freedom."""
     return 2.5 * math.log(1 + squared_sigmas / 4)
+
+
+@compiled
+def is_faint(track: Record) -> bool:
+    """Tell whether a track could be nothing but peaks of noise, which say nothing about emitters."""
+    is_clear = track.audience >= SEVERAL or track.counts[SYMBOL_RATE] > 0 or track.snr_db > _CLEAR_SNR_DB
+    return not (is_clear or track.period_s > 0)
 
 
 @compiled
@@ -114,6 +125,8 @@ def pattern_fit(track: Record, transmission: Record, is_whole: bool, coverages: 
             strangers -= 1
         elif is_whole and is_listening(coverages[link.listener], link.band, transmission.time):
             odds *= min(1.0, 0.1 + 2 * (link.chances - link.heard + 0.3) / (link.chances + 1))
+    if is_whole and strangers == transmission.heard:
+        odds *= 0.05
     if track.link_count < LINKS:
         odds *= max(1 / (1 + track.trains), 0.1) ** strangers
     # Among many emitters of a model, some other's pattern is bound to be roughly right.
@@ -186,7 +199,8 @@ def _learn_trait(track: Record, trait: int, value: float, time: float, noise: Ta
     count = track.counts[trait]
     error = value - track.means[trait]
     inflation = 1 + 1 / min(count, _MEAN_MEMORY)
-    _learn_noise(noise, trait, error / (math.sqrt(inflation) * _unit(track, trait)))
+    if not is_faint(track):
+        _learn_noise(noise, trait, error / (math.sqrt(inflation) * _unit(track, trait)))
     sigma = math.sqrt(variance(track, trait, noise) * inflation)
     bounded = min(max(error, -3.5 * sigma), 3.5 * sigma)
     strayed = bounded != error
@@ -197,6 +211,8 @@ def _learn_trait(track: Record, trait: int, value: float, time: float, noise: Ta
     track.variances[trait] += (bounded**2 / inflation - track.variances[trait]) / min(count, _VARIANCE_MEMORY)
     # Without a limit, each stray that a track took would widen it to take more.
     widest = max(6 * track.unit_hz if trait == CARRIER else 0.6, 4 * site_sigma(track, trait, noise))
+    if trait == CARRIER and is_faint(track) and not track.confirmed:
+        widest = 1.5 * site_sigma(track, trait, noise)
     track.variances[trait] = min(track.variances[trait], widest**2)
     gain = 1 / min(count + 1, _MEAN_MEMORY)
     if trait == CARRIER:
@@ -224,10 +240,10 @@ def learn_pattern(
         if place >= 0:
             error_db = transmission.powers_db[place] - link.power_db
             scaled_db = error_db / math.sqrt(1 + 1 / link.heard)
-            if shared == 0:
+            if shared == 0 and not is_faint(track):
                 _learn_noise(noise, POWER, scaled_db)
             track.power_count += 1
-            excess = min(scaled_db**2, 12 * sigma**2) - track.power_variance
+            excess = min(scaled_db**2, 12 * sigma**2, (7 * noise[POWER].sigma) ** 2) - track.power_variance
             track.power_variance += excess / min(track.power_count, 2 * _VARIANCE_MEMORY)
             link.heard += 1
             link.power_db += error_db / link.heard

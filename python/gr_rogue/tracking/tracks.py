@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gr_rogue.records import WINDOWS
-from gr_rogue.tracking.association import HIGH, LOW, TALLY, claim_slot, set_span
+from gr_rogue.tracking.association import HIGH, LOW, TALLY, claim_slot, set_span, widen_spans
 from gr_rogue.tracking.coverage import COVERAGE
 from gr_rogue.tracking.layout import CARRIER, TRACK, Table, from_bytes, to_bytes, with_room
 from gr_rogue.tracking.signature import FIRST_NOISE, NOISE
@@ -59,9 +59,13 @@ class TrackTable:
     def refresh(self, slot: int) -> None:
         """Bring the look-ups up to date after a track has been changed."""
         track = self.tracks[slot]
-        set_span(self.spans, slot, track, self.noise)
+        set_span(self.spans, slot, track, track["last_seen"], self.noise)
         if track["identity"] >= 0 and track["number"]:
             self.named[track["identity"]] = slot
+
+    def age(self, time: float) -> None:
+        """Bring the look-ups up to date with the passing of time."""
+        widen_spans(self.spans, self.used, time, self.noise)
 
     def duplicate(self, slot: int) -> int:
         """Copy a track into a new one, and return its slot."""
