@@ -92,9 +92,8 @@ def speed(count):
             )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "rows.csv"
-        np.savetxt(path, rows[:10], delimiter=",")
-        read_table(path)
         np.savetxt(path, rows, delimiter=",", fmt="%.17g")
+        read_table(path)
         peer = timed(lambda: np.loadtxt(path, delimiter=","))[1]
         compare("read CSV (peer: numpy.loadtxt)", timed(lambda: read_table(path))[1], peer)
 

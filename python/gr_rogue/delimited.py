@@ -15,7 +15,7 @@ from gr_rogue.errors import InputError
 #: Commas and spaces come last, since they also occur inside the cells of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_LINES = 50
-_SAMPLE_CELLS = 20_000
+_SAMPLE_CELLS = 10_000
 _LONGEST_LINE = 1 << 22
 
 UNKNOWN = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "?")
@@ -54,10 +54,6 @@ class DelimitedText:
         self.sample = [cells for _, cells in islice(self, max(20, _SAMPLE_CELLS // self.width))]
         self.decimal_mark = self._choose_decimal_mark()
 
-    def open(self) -> IO[bytes]:
-        """The file's bytes from the start."""
-        return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
-
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         for line, cells in self._rows():
             if line < self.first_line or (len(cells) < self.width and cells[0].startswith("#")):
@@ -85,7 +81,8 @@ class DelimitedText:
 
     def _lines(self) -> Iterator[str]:
         # Escapes keep a title in another encoding harmless, and names that differ apart.
-        with io.TextIOWrapper(self.open(), "utf-8-sig", errors="backslashreplace") as file:
+        source = self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+        with io.TextIOWrapper(source, "utf-8-sig", errors="backslashreplace") as file:
             while line := file.readline(_LONGEST_LINE):
                 if len(line) == _LONGEST_LINE:
                     raise InputError(f"{self.path} has a line of over {_LONGEST_LINE:,} characters")
@@ -122,14 +119,14 @@ class DelimitedText:
         raise InputError(f"{self.path} has no rows of numbers")
 
     def _choose_decimal_mark(self) -> str:
-        marked = [cell.replace("−", "-") for row in self.sample for cell in row if is_numeric(cell)]
-        if not any("," in cell for cell in marked):
+        if not any("," in cell for row in self.sample for cell in row):
             return "."
+        marked = [cell.replace("−", "-") for row in self.sample for cell in row if is_numeric(cell)]
         fits = {
             mark: sum(bool(pattern.fullmatch(cell)) for cell in marked) for mark, pattern in _NUMBERS.items()
         }
-        if fits["."] == fits[","] and self.separator != ",":
-            cell = next(cell for cell in marked if "," in cell)
+        cell = next((cell for cell in marked if "," in cell), None)
+        if cell and fits["."] == fits[","] and self.separator != ",":
             raise InputError(
                 f"{self.path}: the comma in {cell!r} could mark decimals or thousands: "
                 "save the table with decimal points and no thousands separators"

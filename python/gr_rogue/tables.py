@@ -16,6 +16,8 @@ __all__ = ["DelimitedText", "Table", "read_arrays", "read_table", "read_tables",
 
 #: Columns that say something about a row, and are not among its features.
 _BOOKKEEPING = {"", "emitter", "time", "timestamp", "window_s", "partial", "id", "index", "label", "rogue"}
+#: Below this size, reading cell by cell takes less time than loading Arrow.
+_SMALL_BYTES = 1 << 20
 _log = logging.getLogger(__name__)
 
 
@@ -144,7 +146,10 @@ def _feature_columns(text: DelimitedText) -> list[int]:
 def _read_regular(
     text: DelimitedText, columns: list[int], names: int | None
 ) -> tuple[NDArray, list | None] | None:
-    """Read at Arrow's speed, or return None if any row is irregular or any cell not a plain number."""
+    """Read a large file at Arrow's speed, or return None unless all its rows are regular and plain."""
+    if not text.path.is_file() or text.path.stat().st_size < _SMALL_BYTES:
+        return None
+
     import pyarrow as arrow
     from pyarrow import csv
 
@@ -154,23 +159,24 @@ def _read_regular(
     reading = csv.ReadOptions(
         skip_rows=text.first_line - 1,
         column_names=list(map(str, range(text.width))),
+        use_threads=False,
         block_size=1 << 22,
     )
     converting = csv.ConvertOptions(
         column_types=types, include_columns=list(types), decimal_point=text.decimal_mark
     )
-    blocks, emitters = [], []
     try:
-        with text.open() as file:
-            for batch in csv.open_csv(file, reading, csv.ParseOptions(delimiter=text.separator), converting):
-                blocks.append(np.asarray(batch.select(range(len(columns))).to_tensor(null_to_nan=True)))
-                emitters += [] if names is None else batch[str(names)].to_pylist()
-    except arrow.ArrowInvalid:
+        # Arrow's threads abort the program if they still hold a Python file when it ends.
+        with arrow.OSFile(str(text.path)) as file:
+            table = csv.read_csv(file, reading, csv.ParseOptions(delimiter=text.separator), converting)
+    except (arrow.ArrowInvalid, UnicodeError):
         return None
+    batches = table.select(range(len(columns))).to_batches()
+    blocks = [np.asarray(batch.to_tensor(null_to_nan=True)) for batch in batches]
     # Only the text shows whether a row without values is an empty one, which does not count.
     if not blocks or any(np.isnan(block).all(axis=1).any() for block in blocks):
         return None
-    return np.vstack(blocks), None if names is None else emitters
+    return np.vstack(blocks), None if names is None else table[str(names)].to_pylist()
 
 
 def _read_by_cell(text: DelimitedText, columns: list[int], names: int | None) -> tuple[NDArray, list | None]:

@@ -57,7 +57,8 @@ def test_no_command_overwrites_its_input(run, tmp_path, model):
 
 
 def test_loading_a_model_needs_no_scikit_learn(model):
-    code = f"import sys, gr_rogue.learning.model as m; m.Model.load({str(model)!r}); print('sklearn' in sys.modules)"
+    code = f"import sys, gr_rogue.learning.model as m; m.Model.load({str(model)!r})"
+    code += "; print('sklearn' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

@@ -32,8 +32,11 @@ SPELLINGS = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=["as a small file", "as a large file"])
+def read(request, tmp_path, monkeypatch):
+    if "large" in request.param:
+        monkeypatch.setattr("gr_rogue.tables._SMALL_BYTES", 0)
+
     def read(text):
         (tmp_path / "table.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
         return read_table(tmp_path / "table.csv")

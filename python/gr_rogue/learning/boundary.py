@@ -1,11 +1,13 @@
 """The projection and the one-class SVM together, as both profiles use them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.jit import compiled
 from gr_rogue.learning.projection import Projection, draw_projections, most_compact
 from gr_rogue.learning.svm import fit_one_class_svm
 
@@ -52,10 +54,33 @@ class Boundary:
         let a point in. So a far point is judged where its direction leaves the kernel's reach, and the
         result is scaled up again.
         """
-        stretch = np.maximum(np.linalg.norm(points, axis=1) * np.sqrt(2 * self.gamma) / _REACH, 1)
-        closeness = self.projection.weigh(points / stretch[:, None], self.weights) / self._at_origin
-        return stretch * np.sqrt(np.log(1 / closeness.clip(0.01, 1)) / self.gamma)
+        near, stretch = _pull_in(points, _REACH / math.sqrt(2 * self.gamma))
+        return _as_distances(self.projection.weigh(near, self.weights), stretch, self._at_origin, self.gamma)
 
     @cached_property
     def _at_origin(self) -> float:
         return float(self.projection.weigh(np.zeros((1, len(self.projection.directions))), self.weights)[0])
+
+
+@compiled
+def _pull_in(points: NDArray, reach: float) -> tuple[NDArray, NDArray]:
+    """The points moved to within `reach` of the origin, and how many times further out each was."""
+    near, stretch = np.empty(points.shape, np.float32), np.empty(len(points))
+    for row in range(len(points)):
+        squares = 0.0
+        for value in points[row]:
+            squares += value * value
+        stretch[row] = max(math.sqrt(squares) / reach, 1.0)
+        for column in range(points.shape[1]):
+            near[row, column] = points[row, column] / stretch[row]
+    return near, stretch
+
+
+@compiled
+def _as_distances(outputs: NDArray, stretch: NDArray, at_origin: float, gamma: float) -> NDArray:
+    """Invert the kernel exp(−γ distance²)."""
+    distances = np.empty(len(outputs))
+    for row in range(len(outputs)):
+        closeness = min(max(outputs[row] / at_origin, 0.01), 1.0)
+        distances[row] = stretch[row] * math.sqrt(abs(math.log(closeness)) / gamma)
+    return distances

@@ -70,7 +70,7 @@ class Habits:
         return _HABIT_LIMITS
 
     def describe(self, rows: NDArray) -> Measures:
-        values, scatter, samples = measure_habits(np.require(rows, np.float64, "CW"), self.carrier_unit)
+        values, scatter, samples = measure_habits(np.require(rows, np.float64, ["C", "W"]), self.carrier_unit)
         return Measures(values, np.minimum(scatter, self.limits.most_scatter), samples)
 
 

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.metrics import euclidean_distances
 from sklearn.utils import check_random_state, validation
 
 from gr_rogue.learning.training import PAPER_DIMENSION_SHARE, PAPER_GAMMA, PAPER_NU, train_model
+
+_BATCH = 256
 
 
 class _Detector(OutlierMixin, BaseEstimator):
@@ -131,12 +134,14 @@ class OnlineCentroid(_Detector):
         working, arriving = np.array_split(rows, 2)
         self.center_ = working.mean(axis=0)
         self.offset_ = -float(np.quantile(self._strangeness(working), 1 - self.outside_share))
-        norms = np.square(working).sum(axis=1)
-        for row in arriving:
-            if np.linalg.norm(row - self.center_) <= -self.offset_:
-                nearest = np.argmin(norms - 2 * (working @ row))
-                self.center_ += (row - working[nearest]) / len(working)
-                working[nearest], norms[nearest] = row, row @ row
+        for batch in np.array_split(arriving, 1 + len(arriving) // _BATCH) if len(arriving) else ():
+            # One product of matrices is far quicker than one of a matrix and a vector for each row.
+            distances, mutual = euclidean_distances(batch, working), euclidean_distances(batch)
+            for index, row in enumerate(batch):
+                if np.linalg.norm(row - self.center_) <= -self.offset_:
+                    nearest = distances[index].argmin()
+                    self.center_ += (row - working[nearest]) / len(working)
+                    working[nearest], distances[:, nearest] = row, mutual[index]
         return self
 
     def _strangeness(self, rows: NDArray) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """The baseline as the default model remembers it, and how a row departs from its nearest members."""
 
+import math
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple
@@ -59,16 +60,14 @@ class Exemplars:
 
     def nearest(self, measures: Measures, count: int, *, without: NDArray | None = None) -> NDArray[np.int64]:
         """The `count` exemplars nearest each row, in order, passing over those of its owner in `without`."""
-        without = np.full(len(measures.values), -1) if without is None else without
+        without = np.array([-1] * len(measures.values), np.int64) if without is None else without
         return _nearest(*measures, without, *self._by_quantity, self.owners, min(count, len(self)))
 
     def departures(self, measures: Measures, chosen: NDArray[np.int64]) -> Floats:
         """How many margins each row lies above or below its `chosen` exemplar, in each quantity."""
-        scatter = np.maximum(measures.scatter, self.scatter[chosen])
-        margins = np.sqrt(self.tolerances[chosen] ** 2 + scatter**2 / measures.samples)
-        departures = (measures.values - self.centers[chosen]) / margins
-        departures[np.isnan(departures)] = 0
-        return departures.clip(-_FURTHEST, _FURTHEST)
+        return _departures(
+            *measures, np.ascontiguousarray(chosen), self.centers, self.tolerances, self.scatter
+        )
 
     def depart(self, measures: Measures, rank: int, *, without: NDArray | None = None) -> Floats:
         """Each row's departures from the exemplar that is `rank`-th nearest, counting from 1."""
@@ -84,6 +83,27 @@ class Exemplars:
             self.scatter**2,
         )
         return tuple(np.ascontiguousarray(array.T, np.float32) for array in arrays)
+
+
+@compiled
+def _departures(
+    values: Floats,
+    scatter: Floats,
+    samples: Floats,
+    chosen: NDArray,
+    centers: Floats,
+    tolerances: Floats,
+    usual_scatter: Floats,
+) -> Floats:
+    departures = np.zeros(values.shape, np.float32)
+    for row, exemplar in enumerate(chosen):
+        for quantity in range(values.shape[1]):
+            larger = max(scatter[row, quantity], usual_scatter[exemplar, quantity])
+            margin = math.sqrt(tolerances[exemplar, quantity] ** 2 + larger**2 / samples[row, quantity])
+            departure = (values[row, quantity] - centers[exemplar, quantity]) / margin
+            if not np.isnan(departure):
+                departures[row, quantity] = min(max(departure, -_FURTHEST), _FURTHEST)
+    return departures
 
 
 @compiled

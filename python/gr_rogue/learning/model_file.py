@@ -35,7 +35,7 @@ def read_record(path: Path | str, kind: type[_Record], *, check: Callable[[_Reco
     """Read what `write_record` wrote. `check` raises `ValueError` if the record is unsound."""
     with Path(path).open("rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file) as arrays, np.errstate(all="ignore"):
+            with np.lib.npyio.NpzFile(file) as arrays, np.errstate(all="ignore"):  # type: ignore[arg-type]
                 if sum(member.file_size for member in arrays.zip.infolist()) > MOST_BYTES:
                     raise InputError(f"it unpacks to more than {MOST_BYTES >> 20} MiB")
                 metadata = msgspec.json.decode(arrays["metadata"].tobytes(), type=dict)

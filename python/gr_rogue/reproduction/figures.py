@@ -42,8 +42,8 @@ def draw_toy_problem(rng: np.random.Generator) -> Figure:
         )
         # The hyperplane rests on the lowest ν of the rows, so it follows the poison only if ν is smaller.
         weights, offset = fit_one_class_svm(np.vstack([normal, poison]), nu=PAPER_NU / 4)
-        panel.scatter(*normal.T, s=14, facecolors="none", edgecolors=_BLUE)
-        panel.scatter(*poison.T, s=20, marker="x", color=_RED)
+        panel.scatter(normal[:, 0], normal[:, 1], s=14, facecolors="none", edgecolors=_BLUE)
+        panel.scatter(poison[:, 0], poison[:, 1], s=20, marker="x", color=_RED)
         panel.axline((0, offset / weights[1]), (offset / weights[0], 0), color="black")
         panel.set(title="no attack" if severity is None else f"s = {severity:g}", xlim=(0, 1), ylim=(0, 1))
     return figure
