@@ -12,8 +12,8 @@ from gr_rogue.records import Observation, Status
 START = 1_800_000_000.0
 
 
-def wait_until(condition, timeout_s=60):
-    """Return the first true value of `condition`."""
+def wait_until(condition, timeout_s=200):
+    """Return the first true value of `condition`. A process may first have to compile its code."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"

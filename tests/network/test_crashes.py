@@ -71,7 +71,7 @@ def keys(reports):
     return sorted((report.listener, report.time) for report in reports)
 
 
-def test_killing_the_hub_and_the_broker_in_mid_stream(broker, launch, start_listener, site, stored):
+def test_killing_the_hub_and_the_broker_in_mid_stream(broker, launch, start_listener, site, stored, cleanup):
     listeners = {name: start_listener(broker.url, name) for name in ("north", "south")}
     sent, done = [], threading.Event()
 
@@ -84,6 +84,8 @@ def test_killing_the_hub_and_the_broker_in_mid_stream(broker, launch, start_list
 
     feeder = threading.Thread(target=feed, daemon=True)
     feeder.start()
+    cleanup.callback(feeder.join)
+    cleanup.callback(done.set)
     hub = launch("hub", "--broker", broker.url, "--site", site)
     for victim in ("hub", "broker"):
         target = len(sent)
