@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from gr_rogue.errors import InputError
 from gr_rogue.radio.detector import BurstDetector
+from gr_rogue.radio.grid import Grid
+from gr_rogue.radio.rows import RowMaker
 from gr_rogue.radio.tape import Tape
 from gr_rogue.records import Report
 
@@ -256,3 +258,15 @@ def test_a_cut_keeps_a_tone_across_pages_and_removes_dc(decimation, start, cycle
     narrow = tape.cut(start, 4000, cycles=cycles, decimation=decimation, dc=3 + 0j)[5:-5]
     assert narrow[1:] / narrow[:-1] == pytest.approx(np.exp(2j * np.pi * detuning), abs=0.01)
     assert abs(narrow) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("samp_rate", [12e3, 250e3, 500e3, 1e6, 2.4e6, 10e6])
+def test_rows_agree_with_numpy_at_every_frame_size(samp_rate):
+    grid = Grid(samp_rate)
+    samples = Air(grid.step_samples / samp_rate, samp_rate).samples
+    rows, page = RowMaker(grid), Tape(page_samples=grid.step_samples, pages=1).new_page()
+    rows.remove_dc(0.01j)
+    rows.add(samples, page, 0)
+    spectra = np.fft.fft((samples - 0.01j).reshape(-1, grid.frames, grid.bins) * grid.window)
+    np.testing.assert_allclose(rows.power, np.fft.fftshift(abs(spectra) ** 2, -1).mean(axis=1), rtol=1e-3)
+    np.testing.assert_array_equal(page, samples)

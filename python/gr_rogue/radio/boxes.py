@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammainccinv
 
-from gr_rogue.jit import compiled
 from gr_rogue.radio.floor import Cells, Floor
 from gr_rogue.radio.grid import Grid
+from gr_rogue.radio.loops import uncounted
 
 #: A box of rows `start` to `stop` and bins `low` to `high`, where the search for a patch may begin. It is
 #: still worth a look while its mean exceeds `least`. Seeds of higher `rank` go first.
@@ -27,6 +27,8 @@ _MOST_SEEDS = 8192
 #: A real receiver's floor is never known better than this, however many cells are summed.
 _LEAST_THRESHOLD = 1.5
 _CHUNK = 32
+#: Room after a line for a zero, which the last box may look at.
+_PADDING = 16
 
 
 class BoxSearch:
@@ -37,6 +39,7 @@ class BoxSearch:
         self._false_bursts_per_min = false_bursts_per_min
         # The two latest tiles of 2**n rows, for n from 1.
         self._tiles = np.empty((len(_HEIGHTS), 2, grid.bins), np.float32)
+        self._lines = np.empty((2, grid.bins + _PADDING), np.float32)
         self._seeds = np.empty(_MOST_SEEDS, SEED)
 
     def search(
@@ -48,7 +51,9 @@ class BoxSearch:
         """
         rows_learned = 1 << int(math.log2(max(floor.rows_learned, 1)))
         thresholds = _thresholds(self._grid, self._false_bursts_per_min, rows_learned, floor.gain_error)
-        count = _search(cells, start, stop, origin, thresholds, self._tiles, earlier, self._seeds)
+        count = _search(
+            cells, start, stop, origin, thresholds, self._tiles, self._lines, earlier, self._seeds
+        )
         return self._seeds[:count]
 
 
@@ -69,7 +74,7 @@ def _thresholds(
     return np.maximum(gammainccinv(shape, chance) / shape, _LEAST_THRESHOLD).astype(np.float32)
 
 
-@compiled
+@uncounted
 def _search(
     cells: Cells,
     start: int,
@@ -77,6 +82,7 @@ def _search(
     origin: int,
     thresholds: NDArray[np.float32],
     tiles: NDArray[np.float32],
+    lines: NDArray[np.float32],
     earlier: NDArray[np.void],
     seeds: NDArray[np.void],
 ) -> int:
@@ -84,7 +90,7 @@ def _search(
     for i in range(count):
         seeds[i] = earlier[i]
     # A loop vectorises only if what it reads and what it writes are different arrays, or views.
-    line, spare = np.empty(bins + 1, np.float32), np.empty(bins + 1, np.float32)
+    line, spare = lines[0], lines[1]
     for row in range(start, stop):
         done = origin + row + 1
         for level in range(1, len(tiles)):
@@ -107,7 +113,7 @@ def _search(
     return count
 
 
-@compiled
+@uncounted
 def _exceeds(line: NDArray[np.float32], first: int, last: int, reach: int, limit: np.float32) -> bool:
     # Positive floats order as their bits do, and only a maximum of integers vectorises.
     highest = np.int32(0)
@@ -116,7 +122,7 @@ def _exceeds(line: NDArray[np.float32], first: int, last: int, reach: int, limit
     return highest > np.float32(limit).view(np.int32)
 
 
-@compiled
+@uncounted
 def _search_line(
     line: NDArray[np.float32],
     spare: NDArray[np.float32],
@@ -127,7 +133,7 @@ def _search_line(
     count: int,
 ) -> int:
     """Test every width of box on a line of sums over `height` rows, which is used up."""
-    size = len(line) - 1
+    size = len(line) - _PADDING
     for level in range(len(thresholds)):
         # A box is two neighbouring tiles. A single bin is counted twice.
         depth, reach = max(0, level - 1), min(level, 1)

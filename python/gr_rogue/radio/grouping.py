@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.jit import compiled
 from gr_rogue.radio.floor import Cells
+from gr_rogue.radio.loops import uncounted
 from gr_rogue.radio.tape import tone_power
 
 _APART, _JOIN, _FOLD = range(3)
@@ -21,7 +21,7 @@ _OPPOSED, _DEPENDENT, _UNRELATED, _UNCLEAR = range(4)
 _NEAR_HZ = 260e3
 #: How far the ends of one burst's patches may differ, in rows.
 _SLACK = 2
-_ENVELOPE_POINTS = 1500
+_ENVELOPE_POINTS = 800
 #: A loud burst disturbs the floor near it by enough to pass the threshold this many times over.
 _MARGINAL_RANK = 1.6
 
@@ -34,6 +34,8 @@ class Scene(NamedTuple):
     noise: NDArray[np.float32]
     pool: NDArray[np.complex64]
     slots: NDArray[np.int64]
+    #: Room for two filters as long as a frame.
+    taps: NDArray[np.complex64]
     first_sample: int
     #: The first row whose samples the tape still holds.
     first_held_row: int
@@ -42,7 +44,7 @@ class Scene(NamedTuple):
     bridge_rows: int
 
 
-@compiled
+@uncounted
 def _excess(cells: Cells, start: int, stop: int, low: int, high: int) -> float:
     """The sum of a rectangle's cells above the floor, claimed or not."""
     total = 0.0
@@ -54,7 +56,7 @@ def _excess(cells: Cells, start: int, stop: int, low: int, high: int) -> float:
     return total
 
 
-@compiled
+@uncounted
 def _attached(cells: Cells, weak: np.void, strong: np.void) -> bool:
     """Whether no deep valley parts the two bands, so that one is the skirt of the other."""
     low, high = min(weak.high, strong.high), max(weak.low, strong.low)
@@ -69,7 +71,7 @@ def _attached(cells: Cells, weak: np.void, strong: np.void) -> bool:
     return True
 
 
-@compiled
+@uncounted
 def _shadows(scene: Scene, weak: np.void, strong: np.void) -> bool:
     """Whether the weak band is on whenever the strong one is, as far as noise lets one tell."""
     cells = scene.cells
@@ -85,17 +87,17 @@ def _shadows(scene: Scene, weak: np.void, strong: np.void) -> bool:
     return rows <= 1 or seen > 0.15 * expected - spread or expected < 0.1 * inside
 
 
-@compiled
-def _tuned_taps(length: int, patch: np.void, bins: int) -> NDArray[np.complex64]:
-    cycles = ((patch.low + patch.high - 1) / 2 - bins / 2) / bins
-    taps = np.empty(length, np.complex64)
-    for k in range(length):
-        taper = math.sin(math.pi * (k + 0.5) / length) ** 2 / math.sqrt(0.375 * length)
-        taps[k] = taper * np.exp(-2j * np.pi * cycles * k)
-    return taps
+@uncounted
+def _tune(taps: NDArray[np.complex64], patch: np.void, bins: int) -> None:
+    """Make `taps` a filter for a patch's band, with a Hann window of unit energy."""
+    turn = np.exp(-2j * np.pi * ((patch.low + patch.high - 1) / 2 - bins / 2) / bins)
+    phasor = 1 / math.sqrt(0.375 * len(taps)) + 0j
+    for k in range(len(taps)):
+        taps[k] = phasor * math.sin(math.pi * (k + 0.5) / len(taps)) ** 2
+        phasor *= turn
 
 
-@compiled
+@uncounted
 def _compare_envelopes(scene: Scene, one: np.void, other: np.void) -> int:
     """Compare two bands sample by sample: FSK's tones take turns, and a ghost follows its parent."""
     bins = len(scene.noise)
@@ -108,7 +110,9 @@ def _compare_envelopes(scene: Scene, one: np.void, other: np.void) -> int:
     points = min(_ENVELOPE_POINTS, 2 * span // length)
     if points < 8:
         return _UNCLEAR
-    taps_a, taps_b = _tuned_taps(length, one, bins), _tuned_taps(length, other, bins)
+    taps_a, taps_b = scene.taps[0, :length], scene.taps[1, :length]
+    _tune(taps_a, one, bins)
+    _tune(taps_b, other, bins)
     mean_a = mean_b = square_a = square_b = product = 0.0
     for point in range(points):
         at = scene.first_sample + start * bins * scene.frames + point * span // points
@@ -130,7 +134,7 @@ def _compare_envelopes(scene: Scene, one: np.void, other: np.void) -> int:
     return _UNRELATED if 0.45 * signals + covariance > 3 * error else _UNCLEAR
 
 
-@compiled
+@uncounted
 def _mirrors(weak: np.void, strong: np.void, bins: int) -> bool:
     """Whether the weak band lies where unbalanced or clipped I and Q put a copy of the strong one."""
     offset = (strong.low + strong.high - 1 - bins) / 2
@@ -141,7 +145,7 @@ def _mirrors(weak: np.void, strong: np.void, bins: int) -> bool:
     return False
 
 
-@compiled
+@uncounted
 def _continues(weak: np.void, strong: np.void, bridge_rows: int) -> bool:
     """Whether the weak patch is more of the same signal, before or after the strong one."""
     pause = max(weak.start, strong.start) - min(weak.stop, strong.stop)
@@ -155,7 +159,7 @@ def _continues(weak: np.void, strong: np.void, bridge_rows: int) -> bool:
     return weak.power > strong.power / ((30 if brief else 12) if as_wide else 6) and (brief or as_wide)
 
 
-@compiled
+@uncounted
 def _by_product(scene: Scene, weak: np.void, strong: np.void, near: bool) -> bool:
     """Whether a much weaker patch, within the strong one's time, is a ghost, an image or splatter."""
     if scene.clipped[max(weak.start - 1, 0) : weak.stop].sum() > weak.stop - weak.start:
@@ -177,7 +181,7 @@ def _by_product(scene: Scene, weak: np.void, strong: np.void, near: bool) -> boo
     return (at_an_end and weak.stop - weak.start <= _SLACK) or _shadows(scene, weak, strong)
 
 
-@compiled
+@uncounted
 def _relation(scene: Scene, weak: np.void, strong: np.void) -> int:
     shared = min(weak.stop, strong.stop) - max(weak.start, strong.start)
     if shared < -scene.bridge_rows:
@@ -215,7 +219,7 @@ def _relation(scene: Scene, weak: np.void, strong: np.void) -> int:
     return _FOLD if within and wrapped and apart > 0 and _shadows(scene, weak, strong) else _APART
 
 
-@compiled
+@uncounted
 def group_patches(
     scene: Scene, patches: NDArray[np.void], groups: NDArray[np.void], finished: NDArray[np.void]
 ) -> None:

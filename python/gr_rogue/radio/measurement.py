@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from gr_rogue.radio.burst import Burst
@@ -10,17 +11,21 @@ from gr_rogue.radio.fourier import fast_size, transform
 from gr_rogue.radio.modulation import Channel, classify
 from gr_rogue.radio.occupancy import (
     amplitudes,
-    running_power,
-    signal_extent,
-    trim_skirts,
     leading_edge,
     occupied_band,
     peak_bin,
+    running_power,
     select_band,
+    signal_extent,
+    trim_skirts,
 )
 from gr_rogue.records import Observation
 
 _LEAST_SAMPLES = 4
+_EXCERPT_SAMPLES = 5000
+_EXCERPT_SYMBOLS = 300
+#: The most noise that the detector leaves at each end of a fast burst.
+_MARGIN_S = 0.008
 #: The band that is analysed is this much wider than the burst's, and is sampled at twice its width.
 _SKIRT = 1.2
 #: Noise is taken to be no further than this below the signal, as it must be in a simulation without any.
@@ -29,6 +34,26 @@ _LEAST_NOISE = 1e-9
 
 def measure(burst: Burst, *, listener: str) -> Observation | None:
     """Measure a burst. Returns ``None`` if its samples hold nothing but noise."""
+    head = _EXCERPT_SAMPLES + round(_MARGIN_S * burst.samp_rate)
+    tail = head - 3 * _EXCERPT_SAMPLES // 4
+    skipped = len(burst.samples) - head - tail
+    if skipped > head and not burst.continuous:
+        # A fast burst is much the same throughout, so its two ends, spliced, tell all in far less time.
+        spliced = replace(burst, samples=np.concatenate((burst.samples[:head], burst.samples[-tail:])))
+        observation = _measure(spliced, listener, skipped / burst.samp_rate)
+        if observation and _stands_for_whole(observation, burst):
+            return observation
+    return _measure(burst, listener, 0.0)
+
+
+def _stands_for_whole(observation: Observation, burst: Burst) -> bool:
+    """Whether a spliced burst showed many symbols, and both of its edges within the margins."""
+    symbols = (observation.symbol_rate or 0) * _EXCERPT_SAMPLES / burst.samp_rate
+    outside_s = len(burst.samples) / burst.samp_rate - (observation.duration_s or 0)
+    return symbols > _EXCERPT_SYMBOLS and outside_s < 2 * _MARGIN_S
+
+
+def _measure(burst: Burst, listener: str, skipped_s: float) -> Observation | None:
     count = len(burst.samples)
     energy = float(np.vdot(burst.samples, burst.samples).real)
     if count < _LEAST_SAMPLES or not 1e-30 < energy < 1e30:
@@ -83,7 +108,7 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
     else:
         offset_hz = ((core_low + core_high) / 2 - 0.5 - reach) * bin_hz
     measured_s = (stop - start) / samp_rate
-    duration_s = burst.piece_duration_s or measured_s
+    duration_s = burst.piece_duration_s or measured_s + skipped_s
     power = total / size / (measured_s * burst.samp_rate)
     symbol_rate = modulation.symbol_rate * samp_rate if modulation.symbol_rate else None
     bitrate = symbol_rate * modulation.bits_per_symbol if symbol_rate else None

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.floor import Cells
+from gr_rogue.radio.loops import uncounted
 
 #: Rows `start` to `stop` and bins `low` to `high`. `level` is the mean of its cells above the floor, and
 #: `power` its power while it is on. `parent` is the patch that it belongs to, which may be itself.
@@ -28,7 +29,7 @@ _DEPTH_IN_TIME = 1 / 40
 _DEPTH_IN_FREQUENCY = 1 / 8
 
 
-@compiled
+@uncounted
 def _unclaimed_mean(cells: Cells, start: int, stop: int, low: int, high: int) -> float:
     total = 0.0
     for row in range(start, stop):
@@ -39,7 +40,7 @@ def _unclaimed_mean(cells: Cells, start: int, stop: int, low: int, high: int) ->
     return total / ((stop - start) * (high - low))
 
 
-@compiled
+@uncounted
 def _best_run(profile: NDArray[np.float32], first: int, last: int, limit: float, gap: int) -> tuple[int, int]:
     """The run with the greatest sum above `limit` that begins within `first` to `last`, and grows over gaps."""
     best, total, begun = -np.inf, 0.0, first
@@ -65,7 +66,7 @@ def _best_run(profile: NDArray[np.float32], first: int, last: int, limit: float,
     return start, stop
 
 
-@compiled
+@uncounted
 def _dividing_level(level: float, depth: float) -> float:
     """The cell that is as likely under noise as under a signal `level` above it, or else `depth` of that."""
     level = max(level, 0.2)
@@ -110,7 +111,7 @@ def _fit(cells: Cells, seed: np.void, level: float, gap_rows: int, patch: np.voi
     patch.level, patch.rank = level, seed.rank
 
 
-@compiled
+@uncounted
 def _claim(cells: Cells, gains: NDArray[np.float32], noise: NDArray[np.float32], patch: np.void) -> None:
     """Claim the patch, and note its power, weighted towards the rows where it is on."""
     total = squares = 0.0
@@ -177,7 +178,7 @@ def grow_patches(
     return count
 
 
-@compiled
+@uncounted
 def _mark(cells: Cells, patch: np.void, within: np.void, sign: float) -> None:
     """Claim the part of a patch that lies `within` another, with a `sign` of -1, or give it back, with +1."""
     for row in range(max(patch.start, within.start, 0), min(patch.stop, within.stop)):
@@ -185,7 +186,7 @@ def _mark(cells: Cells, patch: np.void, within: np.void, sign: float) -> None:
             cells[row, k] = np.float32(sign) * abs(cells[row, k])
 
 
-@compiled
+@uncounted
 def settle(
     cells: Cells,
     patches: NDArray[np.void],

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.fourier import aligned_empty
+from gr_rogue.radio.loops import uncounted
 
 Floats = NDArray[np.float32]
 
@@ -89,7 +90,7 @@ def _low_pass(decimation: int) -> NDArray[np.float64]:
     return taps / taps.sum()
 
 
-@compiled
+@uncounted
 def _gather(
     pool: Floats, slots: NDArray[np.int64], first: int, start: int, stop: int, dc: complex, out: Floats
 ) -> None:
@@ -104,7 +105,7 @@ def _gather(
             out[2 * i], out[2 * i + 1] = dc.real, dc.imag
 
 
-@compiled
+@uncounted
 def _convolve(floats: Floats, at: int, stride: int, taps: Floats, out: NDArray[np.complex64]) -> None:
     # Unsigned indices spare the loop a test for negative ones.
     step = np.uint64(stride)
@@ -179,7 +180,7 @@ def _mix(samples: NDArray[np.complex64], cycles: float, offset: complex) -> None
         phasor *= turn
 
 
-@compiled
+@uncounted
 def tone_power(
     pool: NDArray[np.complex64], slots: NDArray[np.int64], start: int, taps: NDArray[np.complex64]
 ) -> float:

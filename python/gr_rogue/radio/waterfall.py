@@ -62,6 +62,7 @@ class Waterfall:
         self._clipped = np.empty(len(self._cells), np.int64)
         self._patches, self._groups = np.zeros((2, _MOST_PATCHES), PATCH)
         self._reopened = np.empty(_MOST_PATCHES, SEED)
+        self._taps = np.empty((2, grid.bins), np.complex64)
         self._ended = np.empty(_MOST_PATCHES, np.int64)
         self.rewind()
 
@@ -145,7 +146,7 @@ class Waterfall:
             cells, self._gains, floor.background, seeds, grid.bridge_rows // 3, self._patches
         )
         scene = Scene(
-            cells, self._clipped, floor.background, tape.pool, tape.slots, self._origin * grid.row_samples,
+            cells, self._clipped, floor.background, tape.pool, tape.slots, self._taps, self._origin * grid.row_samples,
             max(0, tape.first_sample // grid.row_samples - self._origin), grid.frames, grid.bin_hz, grid.bridge_rows,
         )  # fmt: skip
         patches, groups = self._patches[:count], self._groups[:count]
