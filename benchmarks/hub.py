@@ -40,7 +40,9 @@ def make_town(case, seed):
 
 def run(*words):
     """Run a command, and return its CPU seconds and its peak memory in MB."""
-    process = subprocess.Popen([*PROGRAM, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [*PROGRAM, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"gr-rogue {words[0]} failed")
@@ -83,17 +85,28 @@ def score(case, seed, table):
     from sklearn.metrics import adjusted_rand_score
 
     town = make_town(case, seed)
-    pairs = [pair for heard in observe(town) for pair in zip(heard.reports, heard.emitters, strict=True) if pair[1]]
+    pairs = [
+        pair for heard in observe(town) for pair in zip(heard.reports, heard.emitters, strict=True) if pair[1]
+    ]
     observations, names = zip(*pairs, strict=True)
     truth = np.unique(names, return_inverse=True)[1]
     with table.open(encoding="utf-8-sig", newline="") as file:
-        found = {(it["listener"], float(it["time"]), float(it["carrier_hz"])): it["emitter"] for it in csv.DictReader(file)}
+        found = {
+            (it["listener"], float(it["time"]), float(it["carrier_hz"])): it["emitter"]
+            for it in csv.DictReader(file)
+        }
     ours = adjusted_rand_score(truth, [found[it.listener, it.time, it.carrier_hz] for it in observations])
     features, owner = perfect_transmissions(town, observations, truth)
     started = time.process_time()
     labels = HDBSCAN(min_cluster_size=15, min_samples=5, copy=False).fit_predict(features)
     seconds = time.process_time() - started
-    return ours, len(set(found.values()) - {""}), truth.max() + 1, adjusted_rand_score(truth, labels[owner]), seconds
+    return (
+        ours,
+        len(set(found.values()) - {""}),
+        truth.max() + 1,
+        adjusted_rand_score(truth, labels[owner]),
+        seconds,
+    )
 
 
 def measure(case, seed, folder):
@@ -101,17 +114,31 @@ def measure(case, seed, folder):
     with ProcessPoolExecutor(1) as helper:
         logs, count = helper.submit(prepare, case, seed, folder / "logs").result()
         seconds, memory_mb = run("hub", *logs, "--site", folder / "site", "--learn", "50m")
-        print(f"{case}: {count:,} observations, {count / seconds:,.0f} per CPU second, {memory_mb:.0f} MB", flush=True)
+        print(
+            f"{case}: {count:,} observations, {count / seconds:,.0f} per CPU second, {memory_mb:.0f} MB",
+            flush=True,
+        )
         if count <= MOST_SCORED:
             run("export", folder / "site", "observations", "-o", folder / "observations.csv")
-            ours, listed, true, theirs, their_seconds = helper.submit(score, case, seed, folder / "observations.csv").result()
-            print(f"  hub      adjusted Rand index {ours:.3f} in {seconds:.1f} s, {listed} emitters for {true}")
-            print(f"  HDBSCAN  adjusted Rand index {theirs:.3f} in {their_seconds:.1f} s, {their_seconds / seconds:.1f} times the hub's", flush=True)
+            ours, listed, true, theirs, their_seconds = helper.submit(
+                score, case, seed, folder / "observations.csv"
+            ).result()
+            print(
+                f"  hub      adjusted Rand index {ours:.3f} in {seconds:.1f} s, {listed} emitters for {true}"
+            )
+            print(
+                f"  HDBSCAN  adjusted Rand index {theirs:.3f} in {their_seconds:.1f} s, {their_seconds / seconds:.1f} times the hub's",
+                flush=True,
+            )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; by default, all")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; by default, all"
+    )
     parser.add_argument("--seed", type=int, default=100)
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):

@@ -89,7 +89,13 @@ def make_town(
 
 def burst(time, listener="north", **fields):
     """Return an observation `time` seconds after the start, with ordinary values for the rest."""
-    usual = {"carrier_hz": 433.92e6, "power_db": -40.0, "duration_s": 0.05, "bandwidth_hz": 20e3, "snr_db": 20.0}
+    usual = {
+        "carrier_hz": 433.92e6,
+        "power_db": -40.0,
+        "duration_s": 0.05,
+        "bandwidth_hz": 20e3,
+        "snr_db": 20.0,
+    }
     usual |= {"symbol_rate": 4800.0, "bitrate": 4800.0, "length_bits": 240.0, "modulation": "fsk"}
     return Observation(listener=listener, time=START + float(time), **(usual | fields))
 

@@ -62,7 +62,9 @@ def test_one_report_at_a_time_gives_the_same_events(eventful):
 def test_progress_keeps_its_promises(eventful):
     reports, _ = eventful
     aggregator, keys = Aggregator(window_s=60), 1000 + 3 * np.arange(len(reports))
-    progresses = [aggregator.push(reports[at : at + 700], keys[at : at + 700]) for at in range(0, len(reports), 700)]
+    progresses = [
+        aggregator.push(reports[at : at + 700], keys[at : at + 700]) for at in range(0, len(reports), 700)
+    ]
     progresses.append(aggregator.flush())
     with_rows = set()
     for progress in progresses:
@@ -72,7 +74,11 @@ def test_progress_keeps_its_promises(eventful):
                 with_rows.add(numbers[event.emitter])
             elif isinstance(event, Merge) and event.absorbed in with_rows:
                 assert event.survivor in with_rows
-    used = [key for key, it in zip(keys, reports, strict=True) if isinstance(it, Observation) and it.listener != "wild"]
+    used = [
+        key
+        for key, it in zip(keys, reports, strict=True)
+        if isinstance(it, Observation) and it.listener != "wild"
+    ]
     assert sorted(np.concatenate([progress.keys for progress in progresses])) == used
     times = [event.time for progress in progresses for event in progress.events]
     assert times == sorted(times)
@@ -109,7 +115,11 @@ amounts = st.sampled_from([None, 0.0, 1e-300, 0.05, 9600.0, 1e15])
     st.sampled_from([0.0, 0.5, 30.0]),
 )
 def test_any_valid_observations_give_finite_emitters(observations, spacing_s):
-    repeated = [msgspec.structs.replace(it, time=it.time + spacing_s * turn) for it in observations for turn in range(9)]
+    repeated = [
+        msgspec.structs.replace(it, time=it.time + spacing_s * turn)
+        for it in observations
+        for turn in range(9)
+    ]
     outcome = track(sorted(repeated, key=lambda it: it.time))
     assert outcome.unused == 0
     assert all(np.isfinite(emitter.carrier_hz) for emitter in outcome.emitters.values())

@@ -30,7 +30,9 @@ def device(seed, times, carrier_hz=433.92e6, pattern=None, **fields):
 
 def track_devices(*devices, **options):
     """Return the outcome, and how well it tells the devices apart."""
-    pairs = sorted(((it, number) for number, own in enumerate(devices) for it in own), key=lambda it: it[0].time)
+    pairs = sorted(
+        ((it, number) for number, own in enumerate(devices) for it in own), key=lambda it: it[0].time
+    )
     outcome = track([report for report, _ in pairs], **options)
     return outcome, adjusted_rand_score([number for _, number in pairs], outcome.labels)
 
@@ -67,7 +69,9 @@ def test_the_simulator_s_town_is_told_apart_and_its_listeners_are_calibrated():
     rollcall = next(event for event in reversed(outcome.events) if isinstance(event, Rollcall))
     found = {it.listener: it for it in rollcall.listeners}
     for error, tolerance in (("clock_error_s", 0.002), ("frequency_error_ppm", 1.0)):
-        assert np.ptp([getattr(found[it.name], error) - getattr(it, error) for it in town.listeners]) < tolerance
+        assert (
+            np.ptp([getattr(found[it.name], error) - getattr(it, error) for it in town.listeners]) < tolerance
+        )
 
 
 @pytest.mark.parametrize("change", ["joins late", "steps its clock"])
@@ -77,7 +81,9 @@ def test_a_listener_is_aligned_afresh_without_doubling_any_emitter(change):
         observations = [it for it in observations if it.listener != "L1" or it.time > START + 1800]
     else:
         steps = [0.4 * (it.listener == "L1" and it.time > START + 1800) for it in observations]
-        observations = [replace(it, time=it.time + step) for it, step in zip(observations, steps, strict=True)]
+        observations = [
+            replace(it, time=it.time + step) for it, step in zip(observations, steps, strict=True)
+        ]
     outcome = track(observations)
     assert all(row.first_seen < START + 1500 for row in outcome.rows)
     assert len(outcome.emitters) == 28
@@ -175,15 +181,23 @@ def test_given_identities_are_taken_even_where_the_radio_says_otherwise():
 
 def test_unidentified_observations_join_the_identified_ones_of_their_emitter():
     observations = device(1, range(0, 1800, 30), pattern=PATTERN)
-    named = [replace(it, emitter="shed") if place > 60 and place % 7 == 0 else it for place, it in enumerate(observations)]
+    named = [
+        replace(it, emitter="shed") if place > 60 and place % 7 == 0 else it
+        for place, it in enumerate(observations)
+    ]
     outcome = track(in_order(named))
     assert [emitter.emitter for emitter in outcome.emitters.values()] == ["shed"]
     assert outcome.labels.all()
 
 
 def test_a_made_up_name_gives_way_to_a_given_one():
-    outcome, _ = track_devices(device(1, range(0, 900, 30)), device(2, range(5, 900, 30), 868e6, emitter="E1"))
-    assert {it.emitter: round(it.carrier_hz, -6) for it in outcome.emitters.values()} == {"E1": 868e6, "E1'": 434e6}
+    outcome, _ = track_devices(
+        device(1, range(0, 900, 30)), device(2, range(5, 900, 30), 868e6, emitter="E1")
+    )
+    assert {it.emitter: round(it.carrier_hz, -6) for it in outcome.emitters.values()} == {
+        "E1": 868e6,
+        "E1'": 434e6,
+    }
 
 
 def test_the_tracks_that_are_kept_are_bounded(monkeypatch):

@@ -82,7 +82,9 @@ def test_a_listener_that_returns_hours_late_is_counted_and_changes_no_row():
     backlog = traffic(600, 7200, ["east"])
     outcome = track(live + backlog)
     assert outcome.unused == len(backlog)
-    np.testing.assert_array_equal([row.values for row in outcome.rows], [row.values for row in track(live).rows])
+    np.testing.assert_array_equal(
+        [row.values for row in outcome.rows], [row.values for row in track(live).rows]
+    )
 
 
 @pytest.mark.parametrize("error_s", [600, 3600, DAY_S, -3600, -DAY_S, -START, 72 * 365 * DAY_S])
@@ -99,7 +101,9 @@ def test_of_two_listeners_the_one_that_leaps_ahead_is_wild_until_it_is_set_right
     pair = LISTENERS[:2]
     reports = shifted(traffic(0, 1800, pair), "north", DAY_S)
     assert [it.listener for it in last_rollcall(track(reports)).listeners if it.wild_clock] == ["north"]
-    assert not any(it.wild_clock for it in last_rollcall(track(reports + traffic(1800, 2400, pair))).listeners)
+    assert not any(
+        it.wild_clock for it in last_rollcall(track(reports + traffic(1800, 2400, pair))).listeners
+    )
 
 
 @pytest.mark.parametrize("time", [0.0, 4.1e9])

@@ -49,9 +49,13 @@ def test_irregular_gaps_are_averaged_in_the_window_where_they_end():
 
 def test_empty_windows_missing_listeners_and_nulls_are_nan():
     times = [*range(0, 300, 30), *range(600, 900, 30)]
-    values = dict(zip(FEATURES, track([burst(time, length_bits=None) for time in times]).rows[-1].values, strict=True))
+    values = dict(
+        zip(FEATURES, track([burst(time, length_bits=None) for time in times]).rows[-1].values, strict=True)
+    )
     known = {name for name in PAPER_FEATURES[3:] if not np.isnan(values[name])}
-    assert known == {f"{quantity}_l1_w{window}" for quantity in ("duration_s", "gap_s") for window in (10, 12)}
+    assert known == {
+        f"{quantity}_l1_w{window}" for quantity in ("duration_s", "gap_s") for window in (10, 12)
+    }
 
 
 def test_rows_come_by_the_fourth_burst_as_evidence_grows_and_at_each_close_with_a_burst():
@@ -72,7 +76,9 @@ def test_missed_bursts_do_not_stretch_a_periodic_gap():
     rng = np.random.default_rng(1)
     heard = [burst(30 * beat + rng.normal(0, 0.1)) for beat in range(1, 400) if rng.random() < 0.7]
     outcome = track(heard)
-    np.testing.assert_allclose(outcome._replace(events=outcome.rows[5:]).window_values("gap_s"), 30, rtol=0.02)
+    np.testing.assert_allclose(
+        outcome._replace(events=outcome.rows[5:]).window_values("gap_s"), 30, rtol=0.02
+    )
 
 
 def test_a_weak_listener_shares_the_gaps_of_the_emitter():

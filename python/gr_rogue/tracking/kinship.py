@@ -269,7 +269,7 @@ def merge(survivor: Record, absorbed: Record, typical: Record, noise: Table) -> 
                 )
     if leader.number == absorbed.number:
         survivor.link_count, survivor.audience = absorbed.link_count, absorbed.audience
-        survivor.roughness = absorbed.roughness
+        survivor.roughness, survivor.weakness = absorbed.roughness, absorbed.weakness
         for index in range(absorbed.link_count):
             survivor.links[index] = absorbed.links[index]
     for place in range(absorbed.remembered):

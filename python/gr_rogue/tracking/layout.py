@@ -162,6 +162,8 @@ TRACK = record_type(
     counts=("f8", TRAITS),
     unit_hz="f8",
     roughness="f8",
+    # By how much its low SNR is expected to raise the variance of its measurements.
+    weakness="f8",
     # Whether the last measurement of each trait was an outlier.
     strayed=("u1", TRAITS),
     drift="f8",

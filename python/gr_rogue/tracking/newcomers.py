@@ -23,7 +23,6 @@ from gr_rogue.tracking.signature import (
     shape_fit,
     site_sigma,
     typify,
-    variance,
 )
 
 #: No track is confirmed on fewer trains, unless the observations name it.
@@ -94,18 +93,15 @@ def is_real(
             if other.audience < SEVERAL and _looks_alike(other, typical, least, coverages, noise):
                 strays, since = strays + other.trains, min(since, other.last_seen)
                 lowest_hz, highest_hz = min(lowest_hz, other.lowest_hz), max(highest_hz, other.highest_hz)
-    gate_hz = 16 * math.sqrt(variance(track, CARRIER, noise))
-    rate = (
-        strays
-        / (track.last_seen - (since if strays > 10 else oldest) + 1)
-        * min(1.0, gate_hz / max(highest_hz - lowest_hz, 200e3))
-    )
+    density = strays / (track.last_seen - (since if strays > 10 else oldest) + 1)
     # Noise does not fool several listeners at once.
-    rate = outlier_rate + (rate if track.audience < SEVERAL else 1e-12)
+    density = density / max(highest_hz - lowest_hz, 200e3) if track.audience < SEVERAL else 1e-15
     # The track may have begun with an old stray, so each recent run of trains gets its chance.
     surprise = 0.0
     for gaps in range(FEWEST_TRAINS - 1, track.remembered):
-        expected = rate * (track.last_seen - track.history[track.remembered - 1 - gaps].time + 1e-3)
+        span_s = track.last_seen - track.history[track.remembered - 1 - gaps].time + 1e-3
+        gate_hz = 12 * math.sqrt(carrier_variance(track, track.last_seen + span_s / gaps, 1.0, noise))
+        expected = (outlier_rate + density * gate_hz) * span_s
         if expected < gaps:
             surprise = max(surprise, expected - gaps * math.log(expected) + math.lgamma(gaps + 1))
     # Strays give a track chance after chance, and now and then a period too.

@@ -28,6 +28,7 @@ _VARIANCE_MEMORY = 40.0
 # One failed measurement must not cost more than this.
 _WORST_MISFIT = 5.0
 _TYPICAL_MISFIT = 0.6
+_HOPPING_FADE_DB = 3.0
 # False bursts are peaks of the noise, and stay well below this.
 _CLEAR_SNR_DB = 15.0
 #: The mean audience from which a track counts as heard by several listeners.
@@ -44,13 +45,13 @@ def misfit(squared_sigmas: float) -> float:
 def is_faint(track: Record) -> bool:
     """Tell whether a track could be nothing but peaks of noise, which say nothing about emitters."""
     is_clear = track.audience >= SEVERAL or track.counts[SYMBOL_RATE] > 0 or track.snr_db > _CLEAR_SNR_DB
-    return not (is_clear or track.period_s > 0)
+    return not (is_clear or (track.period_s > 0 and track.confirmed))
 
 
 @compiled
 def _unit(track: Record, trait: int) -> float:
     """Averaging over listeners shrinks errors, but not the part that they share."""
-    averaged = math.sqrt(0.3 + 0.7 / max(track.link_count, 1))
+    averaged = math.sqrt(track.weakness * (0.3 + 0.7 / max(track.link_count, 1)))
     return averaged * track.unit_hz if trait == CARRIER else averaged
 
 
@@ -71,7 +72,9 @@ def variance(track: Record, trait: int, noise: Table) -> float:
 @compiled
 def _power_variance(track: Record, noise: Table) -> float:
     own = min(track.power_count, _VARIANCE_MEMORY)
-    return (_PRIOR_WEIGHT * noise[POWER].sigma ** 2 + own * track.power_variance) / (_PRIOR_WEIGHT + own)
+    spread = (_PRIOR_WEIGHT * noise[POWER].sigma ** 2 + own * track.power_variance) / (_PRIOR_WEIGHT + own)
+    # Each channel fades in its own way, so a hopper's next may be unlike all that it has used so far.
+    return max(spread, _HOPPING_FADE_DB**2) if track.hopping else spread
 
 
 @compiled
@@ -172,6 +175,8 @@ def learn_signature(track: Record, transmission: Record, noise: Table) -> None:
     track.roughness += (transmission.roughness - track.roughness) / min(
         track.counts[CARRIER] + 1, _MEAN_MEMORY
     )
+    weakness = 1 + 15 * 10 ** (-max(transmission.snr_db, 3.0) / 10) if transmission.snr_db < 30 else 1.0
+    track.weakness += (weakness - track.weakness) / min(track.counts[CARRIER] + 1, _MEAN_MEMORY)
     track.lowest_hz, track.highest_hz = min(track.lowest_hz, carrier_hz), max(track.highest_hz, carrier_hz)
     for trait in range(TRAITS):
         value, count = transmission.traits[trait], track.counts[trait]
