@@ -1,10 +1,10 @@
 import msgspec
 import numpy as np
 import pytest
-from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
 from hypothesis import given
 from hypothesis import strategies as st
 
+from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
 from gr_rogue.errors import InputError
 from gr_rogue.radio.detector import BurstDetector
 from gr_rogue.radio.grid import Grid

@@ -2,8 +2,8 @@ import csv
 
 import numpy as np
 import pytest
-from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
 
+from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.detector import BurstDetector
 from gr_rogue.radio.fourier import fast_size, transform

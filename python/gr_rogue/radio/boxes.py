@@ -23,7 +23,7 @@ SEED = np.dtype(
 
 #: The two lowest heights are the most costly to search, and do not overlap.
 _HEIGHTS = (2, 4, 8, 16, 32, 64)
-_MOST_SEEDS = 8192
+_MOST_SEEDS = 32768
 #: A real receiver's floor is never known better than this, however many cells are summed.
 _LEAST_THRESHOLD = 1.5
 _CHUNK = 32
@@ -119,7 +119,7 @@ def _exceeds(line: NDArray[np.float32], first: int, last: int, reach: int, limit
     highest = np.int32(0)
     for k in range(np.uint64(first), np.uint64(last)):
         highest = max(highest, np.float32(line[k] + line[k + np.uint64(reach)]).view(np.int32))
-    return highest > np.float32(limit).view(np.int32)
+    return bool(highest > np.float32(limit).view(np.int32))
 
 
 @uncounted

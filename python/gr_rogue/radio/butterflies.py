@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 LANES = 8
 _FLOATS, _WHOLES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _FUSED = ("contract",)
+_intrinsic: Callable[..., Any] = intrinsic(prefer_literal=True)
 
 
 class _Element(NamedTuple):
@@ -162,7 +163,7 @@ def _write_first_pass(
         for leg in range(LANES):
             at = emit.index((loop.index,), (leg, groups))
             interleaved = emit.load(frame, at)
-            # The legs are too far apart for the processor to foresee, so the next frame is asked for in order.
+            # The processor cannot foresee legs so far apart, so the next frame is asked for in order.
             emit.prefetch(frame, emit.index((LANES, groups), (LANES, loop.index), (leg,)))
             emit.store(interleaved, copy, at, past_cache=True)
             for vector in interleaved:
@@ -187,7 +188,7 @@ def _write_first_pass(
     return builder.extract_element(peak, cgutils.int32_t(0))
 
 
-@intrinsic
+@_intrinsic
 def first_pass(_: Any, frame: Any, copy: Any, dc: Any, table: Any, out: Any, groups: Any) -> Any:
     """Copy a `frame` of 64 times `groups` samples, and put its first pass, less `dc` and windowed, in `out`.
 
@@ -196,7 +197,7 @@ def first_pass(_: Any, frame: Any, copy: Any, dc: Any, table: Any, out: Any, gro
     return _signature(numba.int32, (frame, copy, dc, table, out, numba.intp), _write_first_pass)
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic
 def middle_pass(_: Any, radix: Any, source: Any, out: Any, turns: Any, count: Any, stride: Any) -> Any:
     """One pass over `stride` interleaved transforms, each of `count` times `radix` elements."""
 
@@ -225,7 +226,7 @@ def _write_last_pass(emit: _Emitter, source: Any, power: Any, groups: Any) -> No
             builder.store(total, pointer, align=4)
 
 
-@intrinsic
+@_intrinsic
 def last_pass(_: Any, source: Any, power: Any, groups: Any) -> Any:
     """Finish the transform, and add the power of each bin to `power`."""
     return _signature(numba.void, (source, power, numba.intp), _write_last_pass)

@@ -132,7 +132,7 @@ def _neighbourhoods(values: NDArray[np.floating], reach: int) -> NDArray[np.floa
 
 
 def _calm_rows(power: Cells) -> Cells:
-    """The rows without a burst loud enough to bend the floor, by its splatter or by compressing the receiver."""
+    """The rows without a burst loud enough to splatter, or to compress the receiver."""
     totals = power.sum(axis=1, dtype=float)
     heard, totals = power[totals > 0], totals[totals > 0]
     if len(heard) < len(power) and np.median(heard.mean(axis=0)) < 1e-4 * heard.mean(axis=0).max():

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.radio.floor import Cells
-from gr_rogue.radio.loops import uncounted
+from gr_rogue.radio.loops import Record, uncounted
 from gr_rogue.radio.tape import tone_power
 
 _APART, _JOIN, _FOLD = range(3)
@@ -52,12 +52,12 @@ def _excess(cells: Cells, start: int, stop: int, low: int, high: int) -> float:
         part = np.float32(0)
         for k in range(np.uint64(low), np.uint64(high)):
             part += abs(cells[row, k])
-        total += part - (high - low)
+        total += float(part) - (high - low)
     return total
 
 
 @uncounted
-def _attached(cells: Cells, weak: np.void, strong: np.void) -> bool:
+def _attached(cells: Cells, weak: Record, strong: Record) -> bool:
     """Whether no deep valley parts the two bands, so that one is the skirt of the other."""
     low, high = min(weak.high, strong.high), max(weak.low, strong.low)
     width = max(2, (weak.high - weak.low) // 2)
@@ -72,7 +72,7 @@ def _attached(cells: Cells, weak: np.void, strong: np.void) -> bool:
 
 
 @uncounted
-def _shadows(scene: Scene, weak: np.void, strong: np.void) -> bool:
+def _shadows(scene: Scene, weak: Record, strong: Record) -> bool:
     """Whether the weak band is on whenever the strong one is, as far as noise lets one tell."""
     cells = scene.cells
     inside = _excess(cells, weak.start, weak.stop, weak.low, weak.high)
@@ -88,7 +88,7 @@ def _shadows(scene: Scene, weak: np.void, strong: np.void) -> bool:
 
 
 @uncounted
-def _tune(taps: NDArray[np.complex64], patch: np.void, bins: int) -> None:
+def _tune(taps: NDArray[np.complex64], patch: Record, bins: int) -> None:
     """Make `taps` a filter for a patch's band, with a Hann window of unit energy."""
     turn = np.exp(-2j * np.pi * ((patch.low + patch.high - 1) / 2 - bins / 2) / bins)
     phasor = 1 / math.sqrt(0.375 * len(taps)) + 0j
@@ -98,7 +98,7 @@ def _tune(taps: NDArray[np.complex64], patch: np.void, bins: int) -> None:
 
 
 @uncounted
-def _compare_envelopes(scene: Scene, one: np.void, other: np.void) -> int:
+def _compare_envelopes(scene: Scene, one: Record, other: Record) -> int:
     """Compare two bands sample by sample: FSK's tones take turns, and a ghost follows its parent."""
     bins = len(scene.noise)
     start, stop = max(one.start, other.start, scene.first_held_row), min(one.stop, other.stop)
@@ -135,7 +135,7 @@ def _compare_envelopes(scene: Scene, one: np.void, other: np.void) -> int:
 
 
 @uncounted
-def _mirrors(weak: np.void, strong: np.void, bins: int) -> bool:
+def _mirrors(weak: Record, strong: Record, bins: int) -> bool:
     """Whether the weak band lies where unbalanced or clipped I and Q put a copy of the strong one."""
     offset = (strong.low + strong.high - 1 - bins) / 2
     for order in (-1, -3, 5):
@@ -146,7 +146,7 @@ def _mirrors(weak: np.void, strong: np.void, bins: int) -> bool:
 
 
 @uncounted
-def _continues(weak: np.void, strong: np.void, bridge_rows: int) -> bool:
+def _continues(weak: Record, strong: Record, bridge_rows: int) -> bool:
     """Whether the weak patch is more of the same signal, before or after the strong one."""
     pause = max(weak.start, strong.start) - min(weak.stop, strong.stop)
     apart = max(weak.low, strong.low) - min(weak.high, strong.high)
@@ -160,7 +160,7 @@ def _continues(weak: np.void, strong: np.void, bridge_rows: int) -> bool:
 
 
 @uncounted
-def _by_product(scene: Scene, weak: np.void, strong: np.void, near: bool) -> bool:
+def _by_product(scene: Scene, weak: Record, strong: Record, near: bool) -> bool:
     """Whether a much weaker patch, within the strong one's time, is a ghost, an image or splatter."""
     if scene.clipped[max(weak.start - 1, 0) : weak.stop].sum() > weak.stop - weak.start:
         return True
@@ -182,7 +182,7 @@ def _by_product(scene: Scene, weak: np.void, strong: np.void, near: bool) -> boo
 
 
 @uncounted
-def _relation(scene: Scene, weak: np.void, strong: np.void) -> int:
+def _relation(scene: Scene, weak: Record, strong: Record) -> int:
     shared = min(weak.stop, strong.stop) - max(weak.start, strong.start)
     if shared < -scene.bridge_rows:
         return _APART

@@ -1,7 +1,7 @@
 """Reads the timing of a track, of amplitude or of frequency, that is keyed between two levels."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,14 +30,14 @@ class Keying(NamedTuple):
     scale: int
 
     def switches_off(self, noise: float) -> bool:
-        """Whether a track of amplitudes, with `noise` of this power, is clearly on at times and off at others."""
+        """Whether a track of amplitudes, with `noise` of this power, has a level that is off."""
         # The mean amplitude of noise, squared, is π/4 of its power.
         off, on = (level**2 - math.pi / 4 * noise for level in (self.low, self.high))
         return self.separation > 0.74 and off < on / 8
 
 
 @compiled
-def _two_levels(track: Track) -> tuple[float, float, float]:
+def _two_levels(track: Track) -> tuple[Any, Any, Any]:
     """The means above and below the split that lies midway between them, and their separation."""
     count = len(track)
     mean = variance = skew = np.float32(0)
@@ -52,7 +52,7 @@ def _two_levels(track: Track) -> tuple[float, float, float]:
     # For two exact levels this is their middle, however seldom one of them occurs.
     split = np.float32(mean + skew / variance / 2)
     low = high = mean
-    share = 0.0
+    share = np.float32(0)
     for _ in range(3):
         above = total = np.float32(0)
         for i in range(count):
@@ -174,7 +174,9 @@ def shortest_element(edges: NDArray[np.float64]) -> tuple[float, float]:
     # When both levels have the shortest element, a bias of the threshold cancels in their mean.
     guess, tolerance, needed = ((one + other) / 2, 0.25, 0.72) if other < 1.6 * one else (one, 0.12, 0.8)
     period, fit = _fit_clock(edges, guess, tolerance)
-    if fit > needed and abs(period / guess - 1) < 0.15:
+    # Half of all random intervals lie within a quarter period of a tick.
+    chance = 2 * tolerance + 1.7 / math.sqrt(len(runs))
+    if fit > max(needed, min(chance, 0.9)) and abs(period / guess - 1) < 0.15:
         return period, fit
     return guess if spread < _LARGEST_SPREAD else math.inf, 0.0
 

@@ -36,6 +36,18 @@ class LineSearch:
         line, prominence = _clearest_line(self._spectrum, first, last, int(_SURROUNDINGS * padding))
         return line / self._size, prominence - math.log(1 + (last - first) / padding)
 
+    def fundamental(self, lowest: float, highest: float, clear: float) -> tuple[float, float]:
+        """Like `clearest`, but a line at half its frequency is preferred if its evidence is `clear`.
+
+        A sharp transition has harmonics as strong as the clock itself.
+        """
+        line, evidence = self.clearest(lowest, highest)
+        if evidence > clear:
+            half, half_evidence = self.clearest(0.49 * line, 0.51 * line)
+            if half_evidence > max(clear, evidence / 3):
+                return half, evidence
+        return line, evidence
+
 
 def strongest_line(values: NDArray[np.complex64]) -> tuple[float, float]:
     """The frequency of the strongest line of `values`, in cycles a sample, and its share of their power."""

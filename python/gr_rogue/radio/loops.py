@@ -5,6 +5,9 @@ from typing import Any
 
 from gr_rogue.jit import compiled
 
+#: One row of a structured array, whose fields compiled code reads as attributes.
+Record = Any
+
 
 def uncounted(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `compiled`, for a function that makes no array and calls none that does.

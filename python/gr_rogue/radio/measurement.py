@@ -85,6 +85,7 @@ def _measure(burst: Burst, listener: str, skipped_s: float) -> Observation | Non
     select_band(spectrum, middle, kept, selected)
     samp_rate = len(selected) * bin_hz
     samples = transform(selected, len(selected))[: math.ceil(len(selected) * count / size)].copy()
+    # The tapered ends of the selection pass a little less noise than its full width would.
     band_noise = noise * 1.85 * kept / size
     sizes, on_power = amplitudes(samples)
     start, stop = 0.0, float(len(samples))
@@ -98,15 +99,11 @@ def _measure(burst: Burst, listener: str, skipped_s: float) -> Observation | Non
     modulation = classify(samples[inside], sizes[inside], channel)
 
     if modulation.carrier is not None:
-        offset_hz = middle * bin_hz + modulation.carrier * samp_rate
+        carrier_bin = reach + middle + modulation.carrier * len(selected)
     elif modulation.family == "ook":
-        # A steady carrier is a line. One that sweeps with each pulse is a hump.
-        peak = peak_bin(running, low, high, 2)
-        if running[min(round(peak) + 2, high)] - running[max(round(peak) - 1, low)] < total / 10:
-            peak = peak_bin(running, low, high, max(2, (core_high - core_low) // 3))
-        offset_hz = (peak - reach) * bin_hz
+        carrier_bin = _keyed_carrier(running, low, high, core_high - core_low)
     else:
-        offset_hz = ((core_low + core_high) / 2 - 0.5 - reach) * bin_hz
+        carrier_bin = (core_low + core_high - 1) / 2
     measured_s = (stop - start) / samp_rate
     duration_s = burst.piece_duration_s or measured_s + skipped_s
     power = total / size / (measured_s * burst.samp_rate)
@@ -116,7 +113,7 @@ def _measure(burst: Burst, listener: str, skipped_s: float) -> Observation | Non
         listener=listener,
         time=burst.time + start / samp_rate if burst.piece_time is None else burst.piece_time,
         duration_s=round(duration_s, 7),
-        carrier_hz=round(burst.center_hz + offset_hz, 1),
+        carrier_hz=round(burst.center_hz + (carrier_bin - reach) * bin_hz, 1),
         bandwidth_hz=round(width * bin_hz, 1),
         symbol_rate=round(symbol_rate, 3) if symbol_rate else None,
         bitrate=round(bitrate, 3) if bitrate else None,
@@ -128,6 +125,14 @@ def _measure(burst: Burst, listener: str, skipped_s: float) -> Observation | Non
         clipped=burst.clipped,
         cut_short=burst.cut_short,
     )
+
+
+def _keyed_carrier(running: NDArray[np.float64], low: int, high: int, core_bins: int) -> float:
+    """The bin of OOK's carrier: a line if it is steady, and a hump if it sweeps with each pulse."""
+    line = peak_bin(running, low, high, 2)
+    power = running[min(round(line) + 2, high)] - running[max(round(line) - 1, low)]
+    steady = power > (running[high] - running[low]) / 10
+    return line if steady else peak_bin(running, low, high, max(2, core_bins // 3))
 
 
 def _noise_among(power: NDArray[np.float64]) -> float:

@@ -61,7 +61,7 @@ def classify(samples: Samples, sizes: Track, channel: Channel) -> Modulation:
         if lingers and envelope.switches_off(channel.noise) and len(envelope.edges) >= 2:
             packets = packets_in(samples, envelope, samp_rate=channel.samp_rate, noise=channel.noise)
             if packets is None:
-                return Modulation("ook", 1 / read_element(sizes, envelope)[0] or None)
+                return _on_off(samples, sizes, envelope, channel)
             start, stop = packets[np.diff(packets).argmax()].astype(int)
             samples, sizes = samples[start:stop], sizes[start:stop]
             peakiness, snr = _peakiness(sizes, channel.noise)
@@ -102,11 +102,19 @@ def _middle(values: NDArray[Any], most: int) -> NDArray[Any]:
     return values[first : first + most]
 
 
+def _on_off(samples: Samples, sizes: Track, envelope: Keying, channel: Channel) -> Modulation:
+    element, fit = read_element(sizes, envelope)
+    # Without a clock to confirm it, the shortest run of a noisy envelope may be the noise's own.
+    if fit or envelope.separation > 0.8:
+        return Modulation("ook", 1 / element or None)
+    return _faint_on_off(_middle(samples, _LINE_SAMPLES), channel)
+
+
 def _faint_on_off(samples: Samples, channel: Channel) -> Modulation:
     """OOK whose single pulses are lost in the noise may still show its clock."""
     sizes = np.abs(samples)
-    search = LineSearch((sizes[2:] - sizes[:-2]) ** 2)
-    rate, evidence = search.clearest(channel.bandwidth / 4, channel.bandwidth)
+    search = LineSearch(np.square(sizes[2:] - sizes[:-2], dtype=np.float32))
+    rate, evidence = search.fundamental(channel.bandwidth / 4, channel.bandwidth, _CLEAR)
     return Modulation("ook", rate if evidence > _CLEAR else None)
 
 
@@ -142,13 +150,11 @@ def _frequency_clock(swing: Track, tones: Keying, channel: Channel) -> tuple[flo
     lag, best = max(2, tones.scale), (0.0, 0.0)
     for feature in (swing[lag:] - swing[:-lag], swing[1:] + swing[:-1]):
         search = LineSearch(feature * feature)
-        rate, evidence = search.clearest(channel.bandwidth / 24, 1.3 * channel.bandwidth)
-        if evidence > _CLEAR:
-            # A sharp transition has harmonics as clear as the clock itself.
-            half, half_evidence = search.clearest(0.49 * rate, 0.51 * rate)
-            return half if half_evidence > max(_CLEAR, evidence / 3) else rate, evidence
+        rate, evidence = search.fundamental(channel.bandwidth / 24, 1.3 * channel.bandwidth, _CLEAR)
         if evidence > best[1]:
             best = rate, evidence
+        if evidence > _CLEAR:
+            break
     return best
 
 
@@ -198,8 +204,8 @@ def _peakiness(sizes: Track, noise: float) -> tuple[float, float]:
     for i in range(len(sizes)):
         second += sizes[i] * sizes[i]
         fourth += (sizes[i] * sizes[i]) ** 2
-    signal = second / len(sizes) - noise
-    return (fourth / len(sizes) - 4 * signal * noise - 2 * noise**2) / signal**2, signal / noise
+    signal = float(second) / len(sizes) - noise
+    return (float(fourth) / len(sizes) - 4 * signal * noise - 2 * noise**2) / signal**2, signal / noise
 
 
 @compiled
@@ -215,4 +221,4 @@ def _frequency_track(samples: Samples) -> tuple[Track, float]:
     for i in range(len(track)):
         second += (track[i] - mean) ** 2
         fourth += ((track[i] - mean) ** 2) ** 2
-    return track, fourth * len(track) / second**2
+    return track, float(fourth * len(track) / second**2)

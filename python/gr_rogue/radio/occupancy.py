@@ -125,7 +125,7 @@ def amplitudes(samples: NDArray[np.complex64]) -> tuple[NDArray[np.float32], flo
         sizes[i] = math.sqrt(power)
         total += power
         squares += power * power
-    return sizes, squares / total
+    return sizes, float(squares / total)
 
 
 @compiled

@@ -20,6 +20,8 @@ _LEAST_SYMBOLS = 16
 #: Cheap oscillators sweep as they start, so short pulses can be wide too.
 _SHORTEST_PACKET_S = 0.0025
 _SHORTEST_PAUSE_S = 0.005
+#: Below this, noise itself makes pauses.
+_LEAST_SNR = 6.0
 
 
 def packets_in(
@@ -43,7 +45,7 @@ def split_packets(burst: Burst) -> list[Burst]:
     noise = burst.noise_power or 1.0
     samples = burst.samples / np.float32(math.sqrt(noise))
     envelope = read_keying(amplitudes(samples)[0])
-    if not envelope.switches_off(1.0):
+    if not envelope.switches_off(1.0) or envelope.high**2 < _LEAST_SNR:
         return [burst]
     spans = packets_in(samples, envelope, samp_rate=burst.samp_rate, noise=1.0)
     if spans is None:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.floor import Cells
+from gr_rogue.radio.loops import Record
 
 #: A skirt has ended when a stretch a quarter as wide as the band so far holds less than this share.
 _NEGLIGIBLE = 0.0006
@@ -16,7 +17,7 @@ _ZONES = 16
 
 
 @compiled
-def _make_room(burst: np.void, other: np.void, room: NDArray[np.float64]) -> None:
+def _make_room(burst: Record, other: Record, room: NDArray[np.float64]) -> None:
     """Shrink `room`, which is a first and last row and a lowest and highest bin, to leave out a neighbour."""
     if other.stop <= room[0] or other.start >= room[1]:
         return
@@ -53,7 +54,7 @@ def _skirts(
 ) -> None:
     """Shrink the bins of `room` to those in which the `spectrum` stands above `gain`."""
     bins, total = len(spectrum), spectrum[low:high].sum() - gain * (high - low)
-    # A skirt may go on after the null between two sidelobes, so it has ended only when two stretches are empty.
+    # A skirt may go on after the null between two sidelobes, so only two empty stretches end it.
     lowest, highest, empty_below, empty_above = low, high, 0, 0
     while min(empty_below, empty_above) < 2:
         width = max(1, (high - low) // 4)
@@ -113,9 +114,9 @@ def survey(
             spectrum[k] += abs(cells[row, k]) * weight
         for k in range(np.uint64(low), np.uint64(high)):
             on += (abs(cells[row, k]) - np.float32(1)) * weight
-        most_on = max(most_on, on)
+        most_on = max(most_on, float(on))
         if start < row < stop - 1:
-            least_on = min(least_on, on)
+            least_on = min(least_on, float(on))
         clipped_samples += clipped[row]
 
     gain, level = _gain_beneath(spectrum, stop - start, frames), spectrum[low:high].sum() / (high - low)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.floor import Cells
-from gr_rogue.radio.loops import uncounted
+from gr_rogue.radio.loops import Record, uncounted
 
 #: Rows `start` to `stop` and bins `low` to `high`. `level` is the mean of its cells above the floor, and
 #: `power` its power while it is on. `parent` is the patch that it belongs to, which may be itself.
@@ -36,13 +36,13 @@ def _unclaimed_mean(cells: Cells, start: int, stop: int, low: int, high: int) ->
         part = np.float32(0)
         for k in range(np.uint64(low), np.uint64(high)):
             part += cells[row, k] if cells[row, k] > 0 else np.float32(1)
-        total += part
+        total += float(part)
     return total / ((stop - start) * (high - low))
 
 
 @uncounted
 def _best_run(profile: NDArray[np.float32], first: int, last: int, limit: float, gap: int) -> tuple[int, int]:
-    """The run with the greatest sum above `limit` that begins within `first` to `last`, and grows over gaps."""
+    """The run from `first` to `last` with the greatest sum above `limit`, grown outwards over gaps."""
     best, total, begun = -np.inf, 0.0, first
     start, stop = first, last
     for i in range(first, last):
@@ -74,7 +74,7 @@ def _dividing_level(level: float, depth: float) -> float:
 
 
 @compiled
-def _fit(cells: Cells, seed: np.void, level: float, gap_rows: int, patch: np.void) -> None:
+def _fit(cells: Cells, seed: Record, level: float, gap_rows: int, patch: Record) -> None:
     rows, bins = cells.shape
     start, stop, low, high = max(seed.start, 0), seed.stop, seed.low, seed.high
     profile = np.empty(max(rows, bins), np.float32)
@@ -112,7 +112,7 @@ def _fit(cells: Cells, seed: np.void, level: float, gap_rows: int, patch: np.voi
 
 
 @uncounted
-def _claim(cells: Cells, gains: NDArray[np.float32], noise: NDArray[np.float32], patch: np.void) -> None:
+def _claim(cells: Cells, gains: NDArray[np.float32], noise: NDArray[np.float32], patch: Record) -> None:
     """Claim the patch, and note its power, weighted towards the rows where it is on."""
     total = squares = 0.0
     for row in range(patch.start, patch.stop):
@@ -120,8 +120,8 @@ def _claim(cells: Cells, gains: NDArray[np.float32], noise: NDArray[np.float32],
         for k in range(np.uint64(patch.low), np.uint64(patch.high)):
             power += (cells[row, k] - np.float32(1)) * noise[k] if cells[row, k] > 0 else np.float32(0)
             cells[row, k] = -abs(cells[row, k])
-        total += max(power, 0.0) * gains[row]
-        squares += (max(power, 0.0) * gains[row]) ** 2
+        excess = max(float(power), 0.0) * gains[row]
+        total, squares = total + excess, squares + excess**2
     patch.power = squares / total if total else 0.0
 
 
@@ -131,9 +131,8 @@ def _by_rank(seeds: NDArray[np.void]) -> NDArray[np.int64]:
     classes, places = np.empty(len(seeds), np.int64), np.zeros(_RANKS + 1, np.int64)
     for i in range(len(seeds)):
         # The leading bits of a float are its logarithm, here in sixteenths of an octave above 1.
-        classes[i] = (
-            _RANKS - 1 - min(max((np.float32(seeds[i].rank).view(np.int32) >> 19) - 2032, 0), _RANKS - 1)
-        )
+        sixteenths = int(np.float32(seeds[i].rank).view(np.int32) >> 19) - (127 << 4)
+        classes[i] = _RANKS - 1 - min(max(sixteenths, 0), _RANKS - 1)
         places[classes[i] + 1] += 1
     for i in range(_RANKS):
         places[i + 1] += places[i]
@@ -179,7 +178,7 @@ def grow_patches(
 
 
 @uncounted
-def _mark(cells: Cells, patch: np.void, within: np.void, sign: float) -> None:
+def _mark(cells: Cells, patch: Record, within: Record, sign: float) -> None:
     """Claim the part of a patch that lies `within` another, with a `sign` of -1, or give it back, with +1."""
     for row in range(max(patch.start, within.start, 0), min(patch.stop, within.stop)):
         for k in range(np.uint64(max(patch.low, within.low)), np.uint64(min(patch.high, within.high))):

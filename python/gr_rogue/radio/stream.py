@@ -21,6 +21,8 @@ from gr_rogue.radio.waterfall import Outline, Waterfall, held_rows
 _PRIMING_S = 0.25
 #: How much of each piece of a continuous carrier is measured.
 _EXCERPT_S = 0.25
+#: However often the stream breaks, the pieces of a steady carrier begin no closer than this.
+_LEAST_PIECE_GAP_S = 0.5
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Band:
 
     center_hz: float
     floor: Floor | None = None
+    #: When the latest pieces of its carriers began.
+    carriers_time: float = -math.inf
     #: The means of the latest steps. Their median is the receiver's DC offset.
     means: deque[complex] = field(default_factory=lambda: deque(maxlen=5))
 
@@ -133,7 +137,7 @@ class Stream:
         return self._rows.power[:rows]
 
     def _prime(self, last_rows: int) -> list[Burst]:
-        """Estimate a new band's floor from the waiting pages and `last_rows` more, then search those pages."""
+        """Estimate a band's floor from the waiting pages and `last_rows` more, then search the pages."""
         grid = self.grid
         pages = [(page, grid.step_rows) for page in self._unprimed] + [(self._page, last_rows)]
         means = np.concatenate(
@@ -185,7 +189,7 @@ class Stream:
         return bursts
 
     def _is_dc_line(self, outline: Outline, floor: Floor) -> bool:
-        """Whether an outline is only a change in the receiver's DC offset, which is neither keyed nor turns."""
+        """Whether an outline is only a change in the DC offset, which is neither keyed nor turns."""
         if not outline.at_dc:
             return False
         grid = self.grid
@@ -202,7 +206,8 @@ class Stream:
         now = self.start_time + self._rows_done * self.grid.row_s
         step_start = self._rows_done - len(power)
         bursts = []
-        if step_start >= self._carriers_due:
+        if step_start >= self._carriers_due and abs(now - self.band.carriers_time) > _LEAST_PIECE_GAP_S:
+            self.band.carriers_time = now
             bursts = self._close_carriers(self._carriers)
             self._carriers_due = step_start + self.grid.piece_rows
             self._carriers = [

@@ -94,7 +94,7 @@ def _low_pass(decimation: int) -> NDArray[np.float64]:
 def _gather(
     pool: Floats, slots: NDArray[np.int64], first: int, start: int, stop: int, dc: complex, out: Floats
 ) -> None:
-    """Fill `out` with the samples from `first` on, across pages. Beyond `start` and `stop` there is only DC."""
+    """Fill `out` with the samples from `first` on, across pages, and with DC beyond `start` and `stop`."""
     page_samples = pool.shape[1] // 2
     for i in range(len(out) // 2):
         if start <= first + i < stop:
@@ -190,4 +190,4 @@ def tone_power(
     total = np.complex64(0)
     for k in range(len(taps)):
         total += samples[k] * taps[k]
-    return total.real**2 + total.imag**2
+    return float(total.real**2 + total.imag**2)

@@ -4,7 +4,7 @@ Nothing is decided about a burst until it has ended. At each step the unfinished
 grouped afresh, so a wrong guess from a burst's first rows leaves no trace.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +61,7 @@ class Waterfall:
         self._gains = np.empty(len(self._cells), np.float32)
         self._clipped = np.empty(len(self._cells), np.int64)
         self._patches, self._groups = np.zeros((2, _MOST_PATCHES), PATCH)
-        self._reopened = np.empty(_MOST_PATCHES, SEED)
+        self._reopened: NDArray[Any] = np.empty(_MOST_PATCHES, SEED)
         self._taps = np.empty((2, grid.bins), np.complex64)
         self._ended = np.empty(_MOST_PATCHES, np.int64)
         self.rewind()
@@ -70,7 +70,7 @@ class Waterfall:
         """Forget everything, for a stream that starts anew."""
         # Rows are counted from the start of the buffers, which is row `_origin` of the stream.
         self._origin = self._rows = self._open_patches = 0
-        self._finished = np.empty(0, PATCH)
+        self._finished: NDArray[Any] = np.empty(0, PATCH)
         #: The latest pieces of carriers that were still on when they were cut.
         self.pieces: list[Outline] = []
         #: The first row of the stream that may yet be needed.
@@ -146,9 +146,18 @@ class Waterfall:
             cells, self._gains, floor.background, seeds, grid.bridge_rows // 3, self._patches
         )
         scene = Scene(
-            cells, self._clipped, floor.background, tape.pool, tape.slots, self._taps, self._origin * grid.row_samples,
-            max(0, tape.first_sample // grid.row_samples - self._origin), grid.frames, grid.bin_hz, grid.bridge_rows,
-        )  # fmt: skip
+            cells=cells,
+            clipped=self._clipped,
+            noise=floor.background,
+            pool=tape.pool,
+            slots=tape.slots,
+            taps=self._taps,
+            first_sample=self._origin * grid.row_samples,
+            first_held_row=max(0, tape.first_sample // grid.row_samples - self._origin),
+            frames=grid.frames,
+            bin_hz=grid.bin_hz,
+            bridge_rows=grid.bridge_rows,
+        )
         patches, groups = self._patches[:count], self._groups[:count]
         group_patches(scene, patches, groups, self._finished)
         return patches, groups
