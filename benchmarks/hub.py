@@ -75,7 +75,7 @@ def perfect_transmissions(town, observations, emitters):
     floor_db = np.percentile(powers_db, 2)
     pattern = np.full((owner.max() + 1, len(numbers)), floor_db)
     pattern[owner, listener] = np.maximum(powers_db, floor_db)
-    # Each feature is scaled to about its noise. Symbol rates are left out, since HDBSCAN has no place for nulls.
+    # Each feature is scaled to about its noise. Symbol rates are left out, as HDBSCAN cannot take nulls.
     return np.column_stack([mean(carriers_hz) / 200, mean(np.log(widths_hz)) / 0.1, pattern / 3]), owner
 
 
@@ -126,9 +126,9 @@ def measure(case, seed, folder):
             print(
                 f"  hub      adjusted Rand index {ours:.3f} in {seconds:.1f} s, {listed} emitters for {true}"
             )
+            ratio = f"{their_seconds / seconds:.1f} times as long"
             print(
-                f"  HDBSCAN  adjusted Rand index {theirs:.3f} in {their_seconds:.1f} s, {their_seconds / seconds:.1f} times the hub's",
-                flush=True,
+                f"  HDBSCAN  adjusted Rand index {theirs:.3f} in {their_seconds:.1f} s, {ratio}", flush=True
             )
 
 

@@ -1,9 +1,11 @@
+import csv
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
 from sklearn.metrics import adjusted_rand_score
 
-from gr_rogue.records import Merge, Rollcall
+from gr_rogue.records import Merge, Observation, Rollcall
 from gr_rogue.simulation import Town, load_scenario, observe
 from gr_rogue.tracking import emitters
 from gr_rogue.tracking.aggregator import Aggregator
@@ -208,3 +210,28 @@ def test_the_tracks_that_are_kept_are_bounded(monkeypatch):
         aggregator.push(make_town(16, emitters=0, listeners=1, hours=hours)[0])
         sizes.append(aggregator.snapshot()["tracks"].nbytes)
     assert sizes[1] < 1.3 * sizes[0]
+
+
+def test_a_flood_of_identities_is_bounded_between_tidyings(monkeypatch):
+    monkeypatch.setattr(emitters, "MOST_EMITTERS", 50)
+    monkeypatch.setattr(emitters, "MOST_UNCONFIRMED", 50)
+    outcome = track([burst(place / 100, emitter=f"tyre {place}") for place in range(2000)])
+    assert len(outcome.emitters) < 250
+    assert "tyre 1999" in {emitter.emitter for emitter in outcome.emitters.values()}
+
+
+def test_the_busiest_real_hopper_is_a_few_emitters_and_not_hundreds(data):
+    with (data / "traffic" / "rtl433_meters_915M.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["freq_mhz"]]
+    observations = [
+        Observation(
+            listener="roof",
+            time=START + float(row["t_s"]),
+            carrier_hz=1e6 * float(row["freq_mhz"]),
+            power_db=float(row["rssi_db"]),
+            snr_db=float(row["snr_db"]),
+        )
+        for row in rows
+    ]
+    assert len({row["freq_mhz"] for row in rows if row["tx"] == "tx001"}) > 1000
+    assert len(track(observations).emitters) < 20

@@ -1,6 +1,7 @@
 """Giving each transmission to the track that fits it best, or to a new one."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def _choose(
     lows, highs = spans[LOW], spans[HIGH]
     for start in range(0, slots, _BLOCK):
         # Without branches this compiles to vector instructions, and passes over thousands of tracks at once.
-        near = np.uint64(0)
+        near: Any = np.uint64(0)
         for offset in range(np.uint64(_BLOCK)):
             index = np.uint64(start) + offset
             near |= np.uint64((lows[index] <= carrier_hz) & (carrier_hz <= highs[index])) << offset

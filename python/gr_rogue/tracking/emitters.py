@@ -40,11 +40,7 @@ class Reviewer:
         trains, is_named = int(track["trains"]), track["identity"] >= 0
         track["review_at"], track["offered"] = trains + 1, False
         if trains == 1:
-            if is_named:
-                self._reporter.mention([slot])
-            elif time >= table.tallies["hops_sought_at"][0] + _HOP_SEARCH_S:
-                table.tallies["hops_sought_at"] = time
-                self._gather_hops(slot, time, window)
+            self._welcome(slot, time, window)
             return
         if trains < newcomers.FEWEST_TRAINS and not is_named:
             return
@@ -74,6 +70,17 @@ class Reviewer:
             track["confirmed"], track["review_at"] = True, trains + _rest(track)
             if is_news:
                 self._reporter.add_rows(np.array([slot]), time, window)
+
+    def _welcome(self, slot: int, time: float, window: int) -> None:
+        table = self._table
+        if table.tracks["identity"][slot] >= 0:
+            self._reporter.mention([slot])
+        elif time >= table.tallies["hops_sought_at"][0] + _HOP_SEARCH_S:
+            table.tallies["hops_sought_at"] = time
+            self._gather_hops(slot, time, window)
+        # Slots fill from the start, so this is a flood of new tracks that cannot wait for the next tidying.
+        if slot > 2 * (MOST_EMITTERS + MOST_UNCONFIRMED):
+            self.tidy(time, window)
 
     def tidy(self, time: float, window: int) -> None:
         """Offer lone transmissions to the emitters that they may be outliers of, and forget stale tracks."""

@@ -82,7 +82,7 @@ def _continuity(old: Record, young: Record) -> float:
 
 @compiled
 def _silence_odds(track: Record, now: float) -> float:
-    """Return how unlikely it is, as a negative logarithm, that a track still on the air went unheard so long."""
+    """Return the log-odds against a track that is still on the air going unheard for so long."""
     missing = max(now - track.last_seen, 0.0) / (usual_gap_s(track) + 1e-3)
     if track.period_s:
         return -math.floor(max(missing - 0.3, 0.0)) * math.log(max(track.missed_share, 0.08))
@@ -179,10 +179,9 @@ def _duplication(
         # Without a shape to go by, a schedule of its own is all that sets a neighbour apart.
         return fit + 5.0 if main.counts[BANDWIDTH] or not young.period_s else -math.inf
     keeps_period = young.period_s > 0 and now - young.last_seen < 5 * young.period_s
-    if keeps_period and young.missed_share < 0.25:
+    if keeps_period and young.missed_share < 0.25 and not (is_blend and holes > 6):
         # It keeps a schedule of its own, unless the two take strict turns and cannot be told apart.
-        if not (is_blend and holes > 6):
-            return fit + 2.5 if holes > 5 or halfway > 0.75 else -math.inf
+        return fit + 2.5 if holes > 5 or halfway > 0.75 else -math.inf
     if is_blend:
         fit = carrier + shape + max(pattern, -2.0)
     if holes > 0:

@@ -1,16 +1,19 @@
 """Turning tracks into the records that the rest of the hub reads."""
 
-import math
+from itertools import pairwise
 
 import numpy as np
 
 from gr_rogue.records import WINDOWS, Emitter, FeatureRow, Merge, Progress, Rollcall, Status
-from gr_rogue.tracking.layout import CARRIER, Table
+from gr_rogue.tracking.layout import BANDWIDTH, CARRIER, DURATION, SYMBOL_RATE, Table
 from gr_rogue.tracking.tracks import TrackTable
 from gr_rogue.tracking.vocabulary import Names
 from gr_rogue.tracking.windows import ROW_LENGTH, make_rows
 
 Event = FeatureRow | Merge | Rollcall | Status
+
+_COPIED = ("first_seen", "last_seen", "transmissions", "hopping", "continuous")
+_SHAPE = {"symbol_rate": SYMBOL_RATE, "bandwidth_hz": BANDWIDTH, "duration_s": DURATION}
 
 
 class Reporter:
@@ -89,7 +92,7 @@ class Reporter:
         def column(field: str) -> Table:
             return tracks[field][slots]
 
-        shapes = np.where(column("counts") > 0, column("means"), np.nan)[:, CARRIER + 1 :]
+        means, is_measured = column("means"), column("counts") > 0
         gaps_s = np.where(column("period_s") > 0, column("period_s"), column("mean_gap_s"))
         links = {
             field: tracks["links"][field][slots] for field in ("listener", "power_db", "heard", "chances")
@@ -99,29 +102,15 @@ class Reporter:
         listeners = [self._names.listeners.names[number] for number in links["listener"][hears].tolist()]
         powers = list(zip(listeners, links["power_db"][hears].tolist(), strict=True))
         ends = np.cumsum(hears.sum(axis=1)).tolist()
-        plain = ("number", "first_seen", "last_seen", "transmissions", "modulation", "hopping", "continuous")
-        return [
-            Emitter(
-                track=number,
-                emitter=name,
-                first_seen=first_seen,
-                last_seen=last_seen,
-                transmissions=transmissions,
-                carrier_hz=carrier_hz,
-                symbol_rate=None if math.isnan(rate) else rate,
-                bandwidth_hz=None if math.isnan(width) else width,
-                duration_s=None if math.isnan(duration) else duration,
-                period_s=gap_s or None,
-                modulation=self._names.modulations.name(modulation),
-                hopping=hopping,
-                continuous=continuous,
-                power_db=dict(powers[start:end]),  # type: ignore[arg-type]
-            )
-            for (
-                number, first_seen, last_seen, transmissions, modulation, hopping, continuous,
-                name, carrier_hz, (rate, width, duration), gap_s, start, end,
-            ) in zip(
-                *(column(field).tolist() for field in plain), self._name(slots), column("means")[:, CARRIER].tolist(),
-                np.exp(shapes).tolist(), gaps_s.tolist(), [0, *ends[:-1]], ends, strict=True,
-            )
-        ]  # fmt: skip
+        fields = {field: column(field).tolist() for field in _COPIED}
+        fields |= {
+            "track": column("number").tolist(),
+            "emitter": self._name(slots),
+            "carrier_hz": means[:, CARRIER].tolist(),
+            "period_s": [gap_s or None for gap_s in gaps_s.tolist()],
+            "modulation": list(map(self._names.modulations.name, column("modulation").tolist())),
+            "power_db": [dict(powers[start:end]) for start, end in pairwise([0, *ends])],
+        }
+        for field, trait in _SHAPE.items():
+            fields[field] = np.where(is_measured[:, trait], np.exp(means[:, trait]), None).tolist()  # type: ignore[call-overload]
+        return [Emitter(**dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True)]

@@ -166,9 +166,9 @@ def _walk(
         error_s = time - oldest - beats * period_s
         if beats < 1 or abs(error_s) > tolerance * period_s:
             continue
-        if place and trains >> (place - 1) & 1:
-            if abs(time - track.history[place - 1].time - beats * period_s) < abs(error_s):
-                continue
+        has_rival = place > 0 and trains >> (place - 1) & 1 == 1
+        if has_rival and abs(time - track.history[place - 1].time - beats * period_s) < abs(error_s):
+            continue
         squares += error_s**2 / beats * periods / (periods + beats)
         steps, missed, periods = steps + 1, missed + beats - 1, periods + beats
         period_s, widening = period_s + error_s / periods, widening * beats

@@ -76,14 +76,15 @@ def find_intruder(track: Record, odds: float, chain: int, noise: Table) -> int:
         other_odds, other, _, _, missed_share = find_chain(track, everything & ~chain)
         if other_odds > PERIODIC_ODDS + 2 and missed_share < 0.4 and _interleave(track, other):
             return other
+    if track.hopping or track.remembered < 12:
+        return 0
     for quantity in (_CARRIERS, _LEVELS):
         middle = _moments(track, everything, quantity)[0]
         above = 0
         for place in range(track.remembered):
             above |= (_value(track, place, quantity) > middle) << place
-        if not track.hopping and track.remembered >= 12 and _interleave(track, above):
-            if _separation(track, above, quantity, noise) > 6:
-                return above
+        if _interleave(track, above) and _separation(track, above, quantity, noise) > 6:
+            return above
     return 0
 
 

@@ -84,7 +84,7 @@ class TrackTable:
         self.refresh(slot)
 
     def recalibrate(self, changes: Table) -> None:
-        """Correct the tracks that only newly aligned listeners hear, given each listener's change in error."""
+        """Correct the tracks that only newly aligned listeners hear, given the changes in their errors."""
         used = self.used
         is_link = np.arange(used["links"].shape[1]) < used["link_count"][:, None]
         by_link = changes[used["links"]["listener"]]
