@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from gr_rogue.simulation import Town, load_scenario, observe
 from gr_rogue.simulation.output import write_logs
@@ -100,6 +101,10 @@ def score(case, seed, table):
     started = time.process_time()
     labels = HDBSCAN(min_cluster_size=15, min_samples=5, copy=False).fit_predict(features)
     seconds = time.process_time() - started
+    # What it calls noise would count as one more emitter, so that goes to the nearest cluster.
+    noise = labels < 0
+    if noise.any():
+        labels[noise] = labels[~noise][KDTree(features[~noise]).query(features[noise])[1]]
     return (
         ours,
         len(set(found.values()) - {""}),

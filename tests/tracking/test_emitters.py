@@ -215,9 +215,12 @@ def test_the_tracks_that_are_kept_are_bounded(monkeypatch):
 def test_a_flood_of_identities_is_bounded_between_tidyings(monkeypatch):
     monkeypatch.setattr(emitters, "MOST_EMITTERS", 50)
     monkeypatch.setattr(emitters, "MOST_UNCONFIRMED", 50)
-    outcome = track([burst(place / 100, emitter=f"tyre {place}") for place in range(2000)])
-    assert len(outcome.emitters) < 250
-    assert "tyre 1999" in {emitter.emitter for emitter in outcome.emitters.values()}
+    aggregator = Aggregator()
+    aggregator.push([burst(place / 100, emitter=f"tyre {place}") for place in range(2000)])
+    aggregator.flush()
+    kept = {emitter.emitter for emitter in aggregator.flush().emitters}
+    assert len(kept) < 250
+    assert "tyre 1999" in kept
 
 
 def test_the_busiest_real_hopper_is_a_few_emitters_and_not_hundreds(data):
