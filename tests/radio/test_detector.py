@@ -138,10 +138,16 @@ def test_two_signals_that_start_and_end_together_stay_two(waveforms):
     assert_one_each(truths, air.heard())
 
 
-@pytest.mark.parametrize(("rate", "width"), [(300, 300), (2000, 60), (10e3, 12)])
+@pytest.mark.parametrize(("rate", "width"), [(50, 200), (300, 300), (2000, 60), (10e3, 12)])
 def test_the_tones_of_wide_fsk_are_one_burst(rate, width):
     air = Air(0.9)
     truth = air.send("fsk", at=0.4, offset_hz=10e3, snr_db=10, rate=rate, width=width, seconds=0.2)
+    assert_one_each([truth], air.heard())
+
+
+def test_a_slow_chirp_as_weak_as_the_noise_is_one_burst():
+    air = Air(2.2)
+    truth = air.send("chirp", at=0.5, snr_db=0, offset_hz=0, rate=30.5, width=4096, seconds=1.5)
     assert_one_each([truth], air.heard())
 
 

@@ -8,10 +8,10 @@ from gr_rogue.radio.floor import Cells, Floor
 from gr_rogue.radio.waterfall import Outline
 
 #: A carrier's strongest bin is at least this many times the noise.
-_PROMINENCE = 4.0
+_PROMINENCE = 3.0
 _MOST_CARRIERS = 32
 #: In fewer rows than this, noise alone has such peaks.
-_LEAST_ROWS = 4
+_LEAST_ROWS = 8
 #: What lies this far below a carrier is taken for its own spurs, images and phase noise.
 _SPUR_RATIO = 1e-4
 

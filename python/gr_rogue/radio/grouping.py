@@ -98,6 +98,13 @@ def _tune(taps: NDArray[np.complex64], patch: Record, bins: int) -> None:
 
 
 @uncounted
+def _power_while_on(mean: float, mean_square: float, noise: float) -> float:
+    """The power of a keyed tone, from the first two moments of its power with the noise's."""
+    signal = max(mean - noise, 0.01 * noise)
+    return max(signal, (mean_square - 4 * signal * noise - 2 * noise**2) / signal)
+
+
+@uncounted
 def _compare_envelopes(scene: Scene, one: Record, other: Record) -> int:
     """Compare two bands sample by sample: FSK's tones take turns, and a ghost follows its parent."""
     bins = len(scene.noise)
@@ -123,12 +130,14 @@ def _compare_envelopes(scene: Scene, one: Record, other: Record) -> int:
         mean_a, mean_b = mean_a + a / points, mean_b + b / points
         square_a, square_b = square_a + a * a / points, square_b + b * b / points
         product += a * b / points
-    signals = max(mean_a - scene.noise[one.low], 0.0) * max(mean_b - scene.noise[other.low], 0.0)
+    noise_a, noise_b = scene.noise[one.low], scene.noise[other.low]
+    signals = max(mean_a - noise_a, 0.0) * max(mean_b - noise_b, 0.0)
     spreads = math.sqrt(max((square_a - mean_a**2) * (square_b - mean_b**2), 0.0))
     error, covariance = spreads * math.sqrt(2 / points), product - mean_a * mean_b
     if covariance < -max(0.45 * signals, 3 * error):
         # Both tones are as strong while they are on. Anything weaker is merely suppressed by its parent.
-        return _OPPOSED if 1 / 7 < square_a * mean_b / (square_b * mean_a) < 7 else _DEPENDENT
+        balance = _power_while_on(mean_a, square_a, noise_a) / _power_while_on(mean_b, square_b, noise_b)
+        return _OPPOSED if 1 / 7 < balance < 7 else _DEPENDENT
     if covariance > max(0.3 * signals, 3 * error):
         return _DEPENDENT
     return _UNRELATED if 0.45 * signals + covariance > 3 * error else _UNCLEAR
@@ -197,6 +206,9 @@ def _relation(scene: Scene, weak: Record, strong: Record) -> int:
 
     # A narrow signal that stands out of a wide one is not its skirt, though it has less power.
     density = ratio * (strong.high - strong.low) / (weak.high - weak.low)
+    if within and strong.low - 1 <= weak.low and weak.high <= strong.high + 1:
+        # A stretch of a chirp, or one tone of slow FSK, is narrow too, but brief or as strong as the whole.
+        return _APART if density > 12 and rows > 10 and ratio < 0.3 else _FOLD
     if within and density < 4 and _attached(scene.cells, weak, strong):
         return _JOIN if density > 1 / 6 and ratio > 0.1 else _FOLD
     if not within and _continues(weak, strong, scene.bridge_rows) and (apart < 0 or shared < rows / 2):
