@@ -1,27 +1,15 @@
 """Single-precision transforms of any size, through FFTW."""
 
 import threading
-from typing import Any
 
 import numpy as np
 import pyfftw
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
+from gr_rogue.radio.alignment import aligned_empty
 
 _LARGEST_KEPT = 1 << 17
-
-
-def aligned_empty(count: int, dtype: type[np.generic], offset: int) -> NDArray[Any]:
-    """An array that starts `offset` bytes into a page of memory.
-
-    A loop stalls when it reads an address that agrees, modulo 4096, with one that it has just written.
-    Arrays that are walked together are therefore given different offsets. GNU Radio's buffers have 0.
-    """
-    size = count * np.dtype(dtype).itemsize
-    memory = np.empty(size + 4096, np.uint8)
-    start = (offset - memory.ctypes.data) % 4096
-    return memory[start : start + size].view(dtype)
 
 
 class _Plans(threading.local):

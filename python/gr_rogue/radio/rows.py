@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.butterflies import LANES, first_pass, first_pass_table, last_pass, middle_pass
-from gr_rogue.radio.fourier import aligned_empty
 from gr_rogue.radio.grid import Grid
 from gr_rogue.radio.loops import uncounted
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.fourier import aligned_empty
+from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.loops import uncounted
 
 Floats = NDArray[np.float32]
