@@ -47,7 +47,7 @@ _SHARE = options.Parsed("share", _parse_share)
 @click.option(
     "--false-alarm-rate",
     type=_SHARE,
-    help="The share of harmless emitters that may ever be flagged.  [default: 0.2%; of images, 8%]",
+    help="The share of harmless emitters that may ever be flagged.  [default: 0.2%; of images, 6%]",
 )
 @click.option(
     "--dimension",

@@ -18,7 +18,7 @@ SMALL_SITE = 50
 DIMENSION = 1024
 FALSE_ALARM_RATE = 0.002
 #: Classes of images overlap, so that at the usual rate little would be found.
-IMAGE_FALSE_ALARM_RATE = 0.08
+IMAGE_FALSE_ALARM_RATE = 0.06
 
 _NU = 0.05
 _CANDIDATES = 8

@@ -48,7 +48,7 @@ def train_model(
         The window with which feature rows were made. The model refuses rows made with another.
     profile : {"default", "paper"}
     false_alarm_rate : float, optional
-        Default profile: the share of harmless emitters that may ever be flagged; 0.002, or 0.08 of images.
+        Default profile: the share of harmless emitters that may ever be flagged; 0.002, or 0.06 of images.
     dimension_share : float, optional
         The learner's action in the game: the number of random features, as a share of 1,024 for the
         default profile (all of them) and of the columns for the paper's (0.4).
