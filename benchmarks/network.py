@@ -61,8 +61,6 @@ def sustain(broker, folder, reports, rate):
     site, step = folder / "site", round(rate * STEP_S)
     command = [sys.executable, ROOT / "apps" / "gr-rogue", "hub", "--broker", broker.url, "--site", site]
     with ExitStack() as stack:
-        hub = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
-        stack.callback(hub.terminate)
         senders = {
             name: Sender(Broker.from_url(broker.url), name=name, spool=folder / name)
             for name in {report.listener for report in reports}
@@ -73,7 +71,10 @@ def sustain(broker, folder, reports, rate):
         def drain():
             wait_until(lambda: all(sender.is_settled for sender in senders.values()), 600)
 
+        # The hub starts as after an outage, with a backlog at every listener.
         push(senders, reports[:WARM_UP_REPORTS])
+        hub = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+        stack.callback(hub.terminate)
         drain()
         store = stack.enter_context(Store(site))
         started, hub_s, broker_s, backlog = time.monotonic(), cpu_s(hub), cpu_s(broker.process), []
