@@ -73,20 +73,19 @@ def learn_tolerances(summaries: Measures, variation: Floats, owners: NDArray, li
 
 
 def find_core(summaries: Measures, exemplars: Exemplars, limits: Limits) -> NDArray[np.bool_]:
-    """Mark the emitters for which a whole group vouches, and then half a group of such emitters.
+    """Mark the exemplars for which a whole group vouches, and then half a group of such exemplars.
 
     The second test strips what the first leaves of a group of rogues beside a loose kind. It also strips
     the fringes of honest kinds, which is harmless: the core only serves as the measure of the others.
     The tests are not repeated until nothing moves, for that eats whole kinds.
     """
-    everyone = np.arange(len(summaries.values))
     lenient = replace(exemplars, tolerances=np.maximum(exemplars.tolerances, limits.kind_tolerance))
     group = group_size(len(exemplars))
-    core = np.ones(len(everyone), bool)
+    core = np.ones(len(exemplars), bool)
     for rank, doubt in zip(
         (group, *[max(group // 2, _LEAST_WITNESSES)] * (len(_DOUBTS) - 1)), _DOUBTS, strict=True
     ):
-        departures = lenient.take(core[lenient.owners]).depart(summaries, rank, without=everyone)
+        departures = lenient.take(core).depart(summaries, rank, without=exemplars.owners)
         distances = np.linalg.norm(departures, axis=1)
         core = distances <= max(doubt * np.quantile(distances, _MOST), _LEAST_DOUBT)
     return core

@@ -97,7 +97,9 @@ def _learn_town(
     boundary = _fit_boundary(departures[core[owners]], owners[core[owners]], dimension, rng)
     worst = np.zeros(len(core))
     np.maximum.at(worst, owners, boundary.radius(departures))
-    usual = boundary.radius(exemplars.depart(summaries, rank, without=np.arange(len(core))))
+    usual = worst
+    if len(owners) > len(core):
+        usual = boundary.radius(exemplars.depart(summaries, rank, without=np.arange(len(core))))
 
     # The kinds' fringes continue the tail of the core's scores, and rogues lie beyond a gap.
     sound = core
@@ -111,8 +113,10 @@ def _many_kinds(baseline: _Baseline, rng: np.random.Generator) -> tuple[Exemplar
     """The core's exemplars, how many of them must resemble a row, and which emitters are the core."""
     limits = baseline.description.limits
     voters = np.sort(rng.permutation(len(baseline.variation))[:_MOST_EXEMPLARS])
-    exemplars = learn_tolerances(baseline.summaries.take(voters), baseline.variation[voters], voters, limits)
-    core = find_core(baseline.summaries, exemplars, limits)
+    summaries = baseline.summaries.take(voters)
+    exemplars = learn_tolerances(summaries, baseline.variation[voters], voters, limits)
+    core = np.zeros(len(baseline.variation), bool)
+    core[voters] = find_core(summaries, exemplars, limits)
     return exemplars.take(core[voters]), witnesses(len(voters)), core
 
 
