@@ -31,8 +31,8 @@ CASES = {
     "2000-emitters": {"civilians": 2000, "duration_s": "1h"},
     "30-hours": {"duration_s": "30h"},
 }
-# Beyond this, HDBSCAN takes many minutes, and the truth of every observation takes gigabytes.
-MOST_SCORED = 1_000_000
+# Beyond this many observations, HDBSCAN takes many minutes.
+MOST_SCORED = 500_000
 
 
 def make_town(case, seed):
