@@ -103,6 +103,13 @@ def test_a_stretch_without_samples_is_passed_over(value, start):
     assert_one_each([truth], air.heard())
 
 
+def test_scattered_non_numbers_do_not_hide_a_burst():
+    air = Air(1)
+    truth = air.send(at=0.5, snr_db=8)
+    air.samples[::100] = np.nan
+    assert_one_each([truth], air.heard())
+
+
 def test_a_simulation_without_noise_is_heard():
     air = Air(1.5, noise_power=0)
     truths = [air.send("ook", at=0.5, width=4), air.send("fsk", at=1.0, width=4)]
@@ -263,7 +270,7 @@ def test_a_cut_keeps_a_tone_across_pages_and_removes_dc(decimation, start, cycle
     tape.end_sample = 4096
     narrow = tape.cut(start, 4000, cycles=cycles, decimation=decimation, dc=3 + 0j)[5:-5]
     assert narrow[1:] / narrow[:-1] == pytest.approx(np.exp(2j * np.pi * detuning), abs=0.01)
-    assert abs(narrow) == pytest.approx(1, abs=0.02)
+    assert abs(narrow) == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize("samp_rate", [12e3, 250e3, 500e3, 1e6, 2.4e6, 10e6])

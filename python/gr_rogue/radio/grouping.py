@@ -42,6 +42,9 @@ class Scene(NamedTuple):
     frames: int
     bin_hz: float
     bridge_rows: int
+    #: A burst is about to be closed if it stopped before the first of these rows or started by the second.
+    ended_by: int
+    begun_by: int
 
 
 @uncounted
@@ -213,7 +216,9 @@ def _relation(scene: Scene, weak: Record, strong: Record) -> int:
         return _JOIN if density > 1 / 6 and ratio > 0.1 else _FOLD
     if not within and _continues(weak, strong, scene.bridge_rows) and (apart < 0 or shared < rows / 2):
         return _JOIN
-    if near and apart > 0 and ratio > 0.03 and shared >= 0.7 * min(rows, strong.stop - strong.start):
+    # Comparing envelopes is costly, and can wait until the answer is final.
+    due = min(weak.stop, strong.stop) < scene.ended_by or min(weak.start, strong.start) <= scene.begun_by
+    if due and near and apart > 0 and ratio > 0.03 and shared >= 0.7 * min(rows, strong.stop - strong.start):
         envelopes = _compare_envelopes(scene, weak, strong)
         together = within and strong.stop - strong.start - shared <= 2 * slack
         if envelopes == _OPPOSED and (shared > 8 or together):

@@ -22,8 +22,8 @@ from gr_rogue.radio.occupancy import (
 from gr_rogue.records import Observation
 
 _LEAST_SAMPLES = 4
-_EXCERPT_SAMPLES = 5000
-_EXCERPT_SYMBOLS = 300
+_EXCERPT_SAMPLES = 4000
+_EXCERPT_SYMBOLS = 250
 #: The most noise that the detector leaves at each end of a fast burst.
 _MARGIN_S = 0.008
 #: The band that is analysed is this much wider than the burst's, and is sampled at twice its width.
@@ -37,7 +37,7 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
     head = _EXCERPT_SAMPLES + round(_MARGIN_S * burst.samp_rate)
     tail = head - 3 * _EXCERPT_SAMPLES // 4
     skipped = len(burst.samples) - head - tail
-    if skipped > head and not burst.continuous:
+    if skipped > head // 2 and not burst.continuous:
         # A fast burst is much the same throughout, so its two ends, spliced, tell all in far less time.
         spliced = replace(burst, samples=np.concatenate((burst.samples[:head], burst.samples[-tail:])))
         observation = _measure(spliced, listener, skipped / burst.samp_rate)

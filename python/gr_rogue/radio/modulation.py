@@ -18,7 +18,7 @@ from gr_rogue.radio.packets import packets_in
 Samples = NDArray[np.complex64]
 
 # Long bursts are judged by this many samples from their middle.
-_LINE_SAMPLES = 4096
+_LINE_SAMPLES = 3072
 _FREQUENCY_SAMPLES = 32768
 _LEAST_SAMPLES = 32
 #: The evidence needed for a clock that may be anywhere, and for one where the spectrum's width puts it.
@@ -79,7 +79,7 @@ def _unkeyed(samples: Samples, channel: Channel, peakiness: float, snr: float) -
     steady = peakiness < 1.04 and tails < 4
     if not steady and tones.separation < 0.88:
         middle = _middle(samples, _LINE_SAMPLES)
-        if strongest_line(middle)[1] > 0.25:
+        if not 1.08 < peakiness < 1.3 and strongest_line(middle)[1] > 0.25:
             # Of all the families only OOK keeps its carrier while its envelope varies.
             if peakiness > 1.4:
                 return _faint_on_off(middle, channel)

@@ -64,17 +64,20 @@ class RowMaker:
     def add(self, samples: NDArray[np.complex64], page: NDArray[np.complex64], filled: int) -> None:
         """Append `samples` to the first `filled` of a page, and add each frame that they complete to its row.
 
-        A frame that holds NaN or infinity adds nothing, and those values are stored as zeros.
+        NaN and infinity become zeros, and a frame that holds more than a few adds nothing.
         """
         dc_sum = _add_frames(samples, page, filled, *self._workspace)
         self._dc_sum = self._dc_sum + dc_sum if filled else dc_sum
 
 
 @uncounted
-def _blank_non_numbers(floats: Floats) -> None:
+def _blank_non_numbers(floats: Floats) -> int:
+    count = 0
     for i in range(len(floats)):
         if np.float32(floats[i]).view(np.int32) & _MAGNITUDE >= _ABSURD:
             floats[i] = 0
+            count += 1
+    return count
 
 
 @uncounted
@@ -145,9 +148,10 @@ def _add_frames(
             for k in range(bins):
                 power[row, k] = 0
         peak = first_pass(source, stored[start:stop], dc, table, one, groups)
-        if peak >= _ABSURD:
-            _blank_non_numbers(stored[start:stop])
-        elif peak:
+        if peak >= _ABSURD and _blank_non_numbers(stored[start:stop]) < size // 32:
+            source = stored[start:stop]
+            peak = first_pass(source, source, dc, table, one, groups)
+        if 0 < peak < _ABSURD:
             if _RAIL_LOW <= peak <= _RAIL_HIGH:
                 clipped[row] += _count_clipped(source)
             dc_sum += _finish(one, other, turns, power[row])

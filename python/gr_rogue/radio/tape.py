@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 
 #: The share of a cut-out's sample rate that its filter leaves flat, to within a decibel.
 FLAT_SHARE = 0.7
-_TAPS_PER_OUTPUT = 8
+_TAPS_PER_OUTPUT = 6
 #: The outputs that are made together, and so share each load of the taps.
 _BATCH = 4
 
@@ -86,8 +86,9 @@ def _low_pass(decimation: int) -> NDArray[np.float64]:
     if decimation == 1:
         return np.ones(1)
     count = _TAPS_PER_OUTPUT * decimation
-    taps = (np.sinc(np.arange(-count // 2, count // 2 + 1) / decimation) * np.kaiser(count + 1, 5.7))[:-1]
-    return taps / taps.sum()
+    taps = (np.sinc(np.arange(-count // 2, count // 2 + 1) / decimation) * np.kaiser(count + 1, 4.8))[:-1]
+    # Whole vectors of taps leave the dot product no remainder to finish one float at a time.
+    return np.pad(taps / taps.sum(), -count % 8 // 2)
 
 
 @uncounted

@@ -91,18 +91,18 @@ class Waterfall:
             floor.learn(cells, self.gains)
             self.needed_row = max(self.needed_row, self._origin + stop - HISTORY_ROWS)
             return []
-        patches, groups = self._fit(seeds, floor)
+        grid = self._grid
+        ended_by, begun_by = stop + 1 if last else stop - grid.bridge_rows - 2, stop - grid.piece_rows
+        patches, groups = self._fit(seeds, floor, ended_by, begun_by)
         floor.learn(cells, self.gains)
 
-        grid = self._grid
-        ended_by = stop + 1 if last else stop - grid.bridge_rows - 2
         ended, self._open_patches, earliest = settle(
             self._cells,
             patches,
             groups,
             self._finished,
             ended_by,
-            stop - grid.piece_rows,
+            begun_by,
             grid.frames,
             self._ended,
             self._reopened,
@@ -139,7 +139,9 @@ class Waterfall:
         self._origin += spent
         self._rows -= spent
 
-    def _fit(self, seeds: NDArray[np.void], floor: Floor) -> tuple[NDArray[np.void], NDArray[np.void]]:
+    def _fit(
+        self, seeds: NDArray[np.void], floor: Floor, ended_by: int, begun_by: int
+    ) -> tuple[NDArray[np.void], NDArray[np.void]]:
         grid, tape = self._grid, self._tape
         cells = self._cells[: self._rows]
         count = grow_patches(
@@ -157,6 +159,8 @@ class Waterfall:
             frames=grid.frames,
             bin_hz=grid.bin_hz,
             bridge_rows=grid.bridge_rows,
+            ended_by=ended_by,
+            begun_by=begun_by,
         )
         patches, groups = self._patches[:count], self._groups[:count]
         group_patches(scene, patches, groups, self._finished)
