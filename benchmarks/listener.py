@@ -25,7 +25,7 @@ PROGRAM = [sys.executable, str(Path(__file__).resolve().parents[1] / "apps" / "g
 SAMP_RATE = 2.4e6
 SMALL_S, SCENE_S, REPEATS = 2, 8, 10
 #: The number of civilians that gives about one, and about twenty, bursts a second.
-TOWNS = {"quiet": 25, "busy": 500}
+TOWNS = {"quiet": 35, "busy": 950}
 
 BARE_CHAIN = """
 import sys
