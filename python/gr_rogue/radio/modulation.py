@@ -113,7 +113,7 @@ def _on_off(samples: Samples, sizes: Track, envelope: Keying, channel: Channel) 
 def _faint_on_off(samples: Samples, channel: Channel) -> Modulation:
     """OOK whose single pulses are lost in the noise may still show its clock."""
     sizes = np.abs(samples)
-    search = LineSearch(np.square(sizes[2:] - sizes[:-2], dtype=np.float32))
+    search = LineSearch(((sizes[2:] - sizes[:-2]) ** 2).astype(np.float32))
     rate, evidence = search.fundamental(channel.bandwidth / 4, channel.bandwidth, _CLEAR)
     return Modulation("ook", rate if evidence > _CLEAR else None)
 
