@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gr_rogue.blocks.base import Block
 from gr_rogue.blocks.intake import CHUNK_SAMPLES, Intake
 from gr_rogue.blocks.messages import RECORDED, RX_FREQ, RX_RATE, RX_TIME, time_to_tag
+from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.recordings import SampleReader, open_recording
 
 #: How long the block works before it lets GNU Radio stop it.
@@ -48,7 +49,7 @@ class recording_source(Block):
         super().__init__("recording_source", out_sig=[np.complex64])
         self._reader = SampleReader(self.recording)
         self._untagged = self.recording.captures[::-1]
-        self._buffer = np.empty(CHUNK_SAMPLES, np.complex64)
+        self._buffer = aligned_empty(CHUNK_SAMPLES, np.complex64, 0)
         self._unsent = self._buffer[:0]
         self._tags: list[Any] = []
         # GNU Radio offers a source half of its buffer at a time. Without the port, this call logs to stdout.

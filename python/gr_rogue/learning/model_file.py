@@ -79,7 +79,8 @@ def _put_together(kind: Any, metadata: Mapping[str, Any], prefix: str, arrays: M
     for field in dataclasses.fields(kind):
         name, options = field.name, typing.get_args(field.type) or [field.type]
         if prefix + name in arrays and name not in metadata:
-            (precision,) = typing.get_args(options[1])
+            # NumPy 1 spells the annotation's last argument dtype[float32], and NumPy 2.5 float32.
+            (precision,) = typing.get_args(options[-1]) or options[-1:]
             values[name] = np.ascontiguousarray(arrays[prefix + name].astype(precision, casting="equiv"))
         elif dataclasses.is_dataclass(options[0]):
             values[name] = _put_together(field.type, metadata[name], f"{prefix}{name}.", arrays)

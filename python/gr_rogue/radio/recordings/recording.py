@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.recordings.formats import SampleFormat
 
 _PIPE_WAIT_S = 0.5
@@ -61,7 +62,7 @@ class Recording:
         A file can be read any number of times.
         """
         with closing(SampleReader(self)) as reader:
-            while (count := reader.read_into(samples := np.empty(size, np.complex64))) is not None:
+            while (count := reader.read_into(samples := aligned_empty(size, np.complex64, 0))) is not None:
                 if count:
                     yield samples[:count]
 
@@ -124,5 +125,5 @@ class SampleReader:
             return samples.view(np.uint8)
         size = len(samples) * self._format.bytes_per_sample
         if len(self._scratch) < size:
-            self._scratch = np.empty(size, np.uint8)
+            self._scratch = aligned_empty(size, np.uint8, 0)
         return self._scratch[:size]
