@@ -113,7 +113,7 @@ def _on_off(samples: Samples, sizes: Track, envelope: Keying, channel: Channel) 
 def _faint_on_off(samples: Samples, channel: Channel) -> Modulation:
     """OOK whose single pulses are lost in the noise may still show its clock."""
     sizes = np.abs(samples)
-    search = LineSearch(((sizes[2:] - sizes[:-2]) ** 2).astype(np.float32))
+    search = LineSearch((sizes[2:] - sizes[:-2]) ** 2)
     rate, evidence = search.fundamental(channel.bandwidth / 4, channel.bandwidth, _CLEAR)
     return Modulation("ook", rate if evidence > _CLEAR else None)
 
@@ -148,7 +148,8 @@ def _frequency_clock(swing: Track, tones: Keying, channel: Channel) -> tuple[flo
     The track moves between symbols, and is furthest out in their middle.
     """
     lag, best = max(2, tones.scale), (0.0, 0.0)
-    for feature in (swing[lag:] - swing[:-lag], swing[1:] + swing[:-1]):
+    features: list[Any] = [swing[lag:] - swing[:-lag], swing[1:] + swing[:-1]]
+    for feature in features:
         search = LineSearch(feature * feature)
         rate, evidence = search.fundamental(channel.bandwidth / 24, 1.3 * channel.bandwidth, _CLEAR)
         if evidence > best[1]:
