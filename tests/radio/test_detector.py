@@ -8,6 +8,7 @@ from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
 from gr_rogue.errors import InputError
 from gr_rogue.radio.detector import BurstDetector
 from gr_rogue.radio.grid import Grid
+from gr_rogue.radio.listener import Listener
 from gr_rogue.radio.rows import RowMaker
 from gr_rogue.radio.tape import Tape
 from gr_rogue.records import Report
@@ -277,9 +278,23 @@ def test_a_cut_keeps_a_tone_across_pages_and_removes_dc(decimation, start, cycle
 def test_rows_agree_with_numpy_at_every_frame_size(samp_rate):
     grid = Grid(samp_rate)
     samples = Air(grid.step_samples / samp_rate, samp_rate).samples
-    rows, page = RowMaker(grid), Tape(page_samples=grid.step_samples, pages=1).new_page()
+    rows, page = RowMaker(grid), samples.copy()
     rows.remove_dc(0.01j)
-    rows.add(samples, page, 0)
+    rows.add(page, 0, len(page))
     spectra = np.fft.fft((samples - 0.01j).reshape(-1, grid.frames, grid.bins) * grid.window)
     np.testing.assert_allclose(rows.power, np.fft.fftshift(abs(spectra) ** 2, -1).mean(axis=1), rtol=1e-3)
     np.testing.assert_array_equal(page, samples)
+
+
+def test_samples_put_in_the_listeners_room_give_the_same_reports():
+    air = Air(1.5)
+    air.send(at=0.7, snr_db=15, offset_hz=4e4)
+    settings = {"name": "roof", "samp_rate": air.samp_rate}
+    copying, in_place = Listener(**settings), Listener(**settings)
+    reports, done = [], 0
+    while count := len(part := air.samples[done : done + min(5000, len(in_place.room))]):
+        in_place.room[:count] = part
+        reports += in_place.push(in_place.room[:count])
+        done += count
+    assert len(reports) == 1
+    assert reports + in_place.flush() == copying.push(air.samples) + copying.flush()

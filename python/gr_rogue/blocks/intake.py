@@ -76,6 +76,8 @@ class Intake(Block):
 
     Parameters
     ----------
+    room : callable
+        Returns the memory that the next samples will be copied to, if that is known.
     take : callable
         Gets samples, their tags in order, and the number of the first sample in the stream.
     flush : callable
@@ -88,11 +90,13 @@ class Intake(Block):
         *,
         outlet: Outlet,
         tuning: Tuning,
+        room: Callable[[], NDArray[np.complex64] | None],
         take: Callable[[NDArray[np.complex64], list[Any], int], None],
         flush: Callable[[], None],
     ) -> None:
         super().__init__(name, in_sig=[np.complex64])
         self._outlet, self._tuning, self._take, self._flush = outlet, tuning, take, flush
+        self.room = room
         self._taking = threading.Lock()
         self._peers: list[Intake] | None = None
         self._is_open = False

@@ -87,14 +87,18 @@ class recording_source(Block):
         deadline = time.monotonic() + _TURN_S
         while time.monotonic() < deadline:
             if not len(self._unsent):
-                count, self._tags = self._read(self._buffer)
+                room = intake.room()
+                # Reading straight into the detector saves a copy, unless the pieces would be small.
+                buffer = room if room is not None and 2 * len(room) > len(self._buffer) else self._buffer
+                count, self._tags = self._read(buffer)
                 if not count:
                     return count
-                self._unsent = self._buffer[:count]
+                self._unsent = buffer[:count]
             taken = intake.offer(self._unsent, self._tags, self.samples_read - len(self._unsent))
+            # What is left must outlast the detector's next move.
+            self._unsent = self._unsent[taken:].copy()
             if not taken:
                 return None if intake.failed else 0
-            self._unsent = self._unsent[taken:]
         return 0
 
     def _read(self, samples: NDArray[np.complex64]) -> tuple[int | None, list[Any]]:

@@ -43,7 +43,7 @@ class SampleSink(gr.hier_block2):
         self._detector: Any = None
         self._requests: list[Callable[[], None]] = []
         self._intake = Intake(
-            name, outlet=self.outlet, tuning=self.tuning, take=self._take, flush=self._flush
+            name, outlet=self.outlet, tuning=self.tuning, room=self._room, take=self._take, flush=self._flush
         )
         self.connect(self, self._intake)
         self.message_port_register_hier_out("out")
@@ -75,9 +75,16 @@ class SampleSink(gr.hier_block2):
 
         self._requests.append(restart)
 
+    def _room(self) -> NDArray[np.complex64] | None:
+        return self._detector.room if self._detector else None
+
     def _take(self, samples: NDArray[np.complex64], tags: list[Any], first: int) -> None:
         """Process `samples`, which start at number `first` of the stream."""
-        while self._requests:
+        requests = len(self._requests)
+        if requests or tags:
+            # The samples may lie in the detector's room, which a retune clears.
+            samples = samples.copy()
+        for _ in range(requests):
             self._requests.pop(0)()
         done = 0
         for offset, together in itertools.groupby(tags, key=lambda tag: tag.offset - first):

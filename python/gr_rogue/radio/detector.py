@@ -65,6 +65,11 @@ class BurstDetector:
         """The time of the next sample."""
         return self._stream.time
 
+    @property
+    def room(self) -> NDArray[np.complex64]:
+        """Where the next samples will be kept. Reading them into its start, and pushing that, saves a copy."""
+        return self._stream.room
+
     def push(self, samples: NDArray[np.complex64]) -> list[Burst]:
         """Take the next samples, full scale being 1, and return the bursts that have ended."""
         return self._stream.push(samples)

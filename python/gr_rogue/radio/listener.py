@@ -54,6 +54,11 @@ class Listener:
         """The time of the next sample."""
         return self._detector.time
 
+    @property
+    def room(self) -> NDArray[np.complex64]:
+        """As for `BurstDetector`."""
+        return self._detector.room
+
     def push(self, samples: NDArray[np.complex64]) -> list[Report]:
         """Take the next samples, full scale being 1, and return what is ready."""
         detector, reports = self._detector, []

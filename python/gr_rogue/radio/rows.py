@@ -4,20 +4,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.radio.alignment import aligned_empty
-from gr_rogue.radio.butterflies import LANES, first_pass, first_pass_table, last_pass, middle_pass
+from gr_rogue.radio.fourier import Plan, execute
 from gr_rogue.radio.grid import Grid
 from gr_rogue.radio.loops import uncounted
 
 Floats = NDArray[np.float32]
 
-_RAIL = 0.988
 # Sizes are compared as the integers that their bits spell, which puts NaN above everything.
-_RAIL_LOW, _RAIL_HIGH, _ABSURD = (int(np.float32(size).view(np.int32)) for size in (_RAIL, 1.008, 1e12))
+_RAIL_LOW, _RAIL_HIGH, _ABSURD = (int(np.float32(size).view(np.int32)) for size in (0.988, 1.008, 1e12))
 _MAGNITUDE = 0x7FFFFFFF
+#: A DC offset is taken out of this many bins on each side. Further out, it has leaked less than -100 dB.
+_DC_REACH = 64
 
 
 class RowMaker:
-    """Stores, windows, transforms and squares the samples of one step.
+    """Windows, transforms and squares the samples of one step.
 
     Attributes
     ----------
@@ -28,21 +29,22 @@ class RowMaker:
     """
 
     def __init__(self, grid: Grid) -> None:
+        self._plan = plan = Plan(grid.bins)
         # Alternating signs move 0 Hz to the middle bin.
         window = grid.window * (1 - 2 * (np.arange(grid.bins) % 2)) / np.sqrt(grid.frames)
-        table = aligned_empty(3 * grid.bins, np.float32, 0)
-        table[:] = first_pass_table(window)
-        turns = np.exp(-2j * np.pi * np.arange(0, grid.bins, LANES) / grid.bins).astype(np.complex64)
-        self._dc_gain = float(np.abs(window).sum()) * grid.frames * grid.step_rows
-        self._dc = np.zeros(1, np.complex64)
+        leakage = np.fft.fft(window).astype(np.complex64)
+        self._dc_response = leakage[max(0, grid.bins // 2 - _DC_REACH) : grid.bins // 2 + _DC_REACH]
+        self._dc_gain = float(leakage[grid.bins // 2].real) * grid.frames * grid.step_rows
+        self._dc_leakage = np.zeros_like(self._dc_response)
         self.dc = self._dc_sum = 0j
         self.power = aligned_empty(grid.step_rows * grid.bins, np.float32, 0).reshape(grid.step_rows, -1)
         self.clipped = np.zeros(grid.step_rows, np.int64)
+        interleaved = aligned_empty(2 * grid.bins, np.float32, 512)
+        interleaved[:] = np.repeat(window, 2)
         self._workspace = (
-            self._dc.view(np.float32),
-            table,
-            turns.view(np.float32),
-            *(aligned_empty(2 * grid.bins, np.float32, offset) for offset in (320, 2752)),
+            interleaved,
+            *(array.view(np.float32) for array in (self._dc_leakage, plan.source, plan.result)),
+            *plan.handle,
             grid.frames,
             self.power,
             self.clipped,
@@ -50,7 +52,8 @@ class RowMaker:
 
     def remove_dc(self, dc: complex) -> None:
         """Take `dc` off every later sample."""
-        self.dc = self._dc[0] = dc
+        self.dc = dc
+        self._dc_leakage[:] = self._dc_response * dc
 
     def blank_from(self, row: int) -> None:
         """Empty the rows that a stream did not reach."""
@@ -59,15 +62,15 @@ class RowMaker:
     @property
     def mean(self) -> complex:
         """The mean of the samples of the step just finished."""
-        return self.dc + self._dc_sum / self._dc_gain
+        return self._dc_sum / self._dc_gain
 
-    def add(self, samples: NDArray[np.complex64], page: NDArray[np.complex64], filled: int) -> None:
-        """Append `samples` to the first `filled` of a page, and add each frame that they complete to its row.
+    def add(self, page: NDArray[np.complex64], start: int, stop: int) -> None:
+        """Add to its row each frame that samples `start` to `stop` of a page complete.
 
         NaN and infinity become zeros, and a frame that holds more than a few adds nothing.
         """
-        dc_sum = _add_frames(samples, page, filled, *self._workspace)
-        self._dc_sum = self._dc_sum + dc_sum if filled else dc_sum
+        dc_sum = _add_frames(page, start, stop, *self._workspace)
+        self._dc_sum = self._dc_sum + dc_sum if start else dc_sum
 
 
 @uncounted
@@ -82,77 +85,61 @@ def _blank_non_numbers(floats: Floats) -> int:
 
 @uncounted
 def _count_clipped(floats: Floats) -> int:
-    count = 0
-    for i in range(len(floats) // 2):
-        count += max(abs(floats[2 * i]), abs(floats[2 * i + 1])) >= _RAIL
+    bits, count = floats.view(np.int32), 0
+    for i in range(len(bits) // 2):
+        count += max(bits[2 * i] & _MAGNITUDE, bits[2 * i + 1] & _MAGNITUDE) >= _RAIL_LOW
     return count
 
 
 @uncounted
-def _finish(one: Floats, other: Floats, turns: Floats, power: Floats) -> complex:
-    """Take a frame from its first pass, in `one`, to its `power`. Returns the bin of 0 Hz."""
-    length, stride = len(power) // LANES, 1
-    while length > LANES:
-        if length >= 4 * LANES:
-            length //= 4
-            middle_pass(4, one, other, turns, length, stride)
-            stride *= 4
-        else:
-            length //= 2
-            middle_pass(2, one, other, turns, length, stride)
-            stride *= 2
-        one, other = other, one
-    last_pass(one, power, stride)
-    dc = 0j
-    for leg in range(LANES):
-        dc += (1 - 2 * (leg % 2)) * complex(
-            one[2 * LANES * stride * leg], one[2 * LANES * stride * leg + LANES]
-        )
-    return dc
+def _window(frame: Floats, window: Floats, windowed: Floats) -> int:
+    """Window a frame, and return the bits of the largest size among its floats."""
+    peak = np.int32(0)
+    for i in range(len(window)):
+        value = np.float32(frame[i])
+        windowed[i] = value * window[i]
+        peak = max(peak, np.int32(value.view(np.int32) & _MAGNITUDE))
+    return peak
+
+
+@uncounted
+def _add_power(spectrum: Floats, dc_leakage: Floats, row: Floats) -> None:
+    centre = spectrum[len(row) - len(dc_leakage) // 2 :]
+    for i in range(len(dc_leakage)):
+        centre[i] -= dc_leakage[i]
+    for k in range(len(row)):
+        row[k] += spectrum[2 * k] ** 2 + spectrum[2 * k + 1] ** 2
 
 
 @uncounted
 def _add_frames(
-    samples: NDArray[np.complex64],
     page: NDArray[np.complex64],
-    filled: int,
-    dc: Floats,
-    table: Floats,
-    turns: Floats,
-    one: Floats,
-    other: Floats,
+    start: int,
+    stop: int,
+    window: Floats,
+    dc_leakage: Floats,
+    windowed: Floats,
+    spectrum: Floats,
+    function: int,
+    plan: int,
     frames: int,
     power: Floats,
     clipped: NDArray[np.int64],
 ) -> complex:
-    arriving, stored = samples.view(np.float32), page.view(np.float32)
-    bins = power.shape[1]
-    size, groups = 2 * bins, bins // LANES**2
-    position, end = 2 * filled, 2 * filled + len(arriving)
-    dc_sum = 0j
-    while position < end:
-        frame = position // size
-        start, stop = frame * size, (frame + 1) * size
-        if position == start and stop <= end:
-            source = arriving[start - 2 * filled : stop - 2 * filled]
-        else:
-            # A frame that arrives in parts is put together in the page.
-            for i in range(position, min(end, stop)):
-                stored[i] = arriving[i - 2 * filled]
-            if end < stop:
-                break
-            source = stored[start:stop]
-        position, row = stop, frame // frames
-        if frame % frames == 0:
+    floats, bins, dc_sum = page.view(np.float32), power.shape[1], 0j
+    for number in range(start // bins, stop // bins):
+        frame, row = floats[2 * bins * number : 2 * bins * (number + 1)], number // frames
+        if number % frames == 0:
             clipped[row] = 0
             for k in range(bins):
                 power[row, k] = 0
-        peak = first_pass(source, stored[start:stop], dc, table, one, groups)
-        if peak >= _ABSURD and _blank_non_numbers(stored[start:stop]) < size // 32:
-            source = stored[start:stop]
-            peak = first_pass(source, source, dc, table, one, groups)
+        peak = _window(frame, window, windowed)
+        if peak >= _ABSURD and _blank_non_numbers(frame) < bins // 16:
+            peak = _window(frame, window, windowed)
         if 0 < peak < _ABSURD:
             if _RAIL_LOW <= peak <= _RAIL_HIGH:
-                clipped[row] += _count_clipped(source)
-            dc_sum += _finish(one, other, turns, power[row])
+                clipped[row] += _count_clipped(frame)
+            execute(function, plan)
+            dc_sum += complex(spectrum[bins], spectrum[bins + 1])
+            _add_power(spectrum, dc_leakage, power[row])
     return dc_sum

@@ -85,16 +85,23 @@ class Stream:
         waiting = len(self._unprimed) * self.grid.step_samples + self._filled
         return self.start_time + (self._rows_done * self.grid.row_samples + waiting) / self.grid.samp_rate
 
+    @property
+    def room(self) -> NDArray[np.complex64]:
+        """Where the next samples will be kept."""
+        return self._page[self._filled :]
+
     def push(self, samples: NDArray[np.complex64]) -> list[Burst]:
         """Take the next samples, and return the bursts that have ended."""
         bursts: list[Burst] = []
         samples = np.ascontiguousarray(samples, np.complex64)
         while len(samples):
-            room = len(self._page) - self._filled
-            part, samples = samples[:room], samples[room:]
-            self._rows.add(part, self._page, self._filled)
+            room = self.room
+            part, samples = samples[: len(room)], samples[len(room) :]
+            # NumPy copies nothing if the samples were put there in the first place.
+            room[: len(part)] = part
+            self._rows.add(self._page, self._filled, self._filled + len(part))
             self._filled += len(part)
-            if len(part) == room:
+            if len(part) == len(room):
                 bursts += self._turn_page()
         return bursts
 
@@ -133,7 +140,7 @@ class Stream:
         return bursts
 
     def _convert(self, page: NDArray[np.complex64], rows: int) -> Cells:
-        self._rows.add(page[: rows * self.grid.row_samples].copy(), page, 0)
+        self._rows.add(page, 0, rows * self.grid.row_samples)
         return self._rows.power[:rows]
 
     def _prime(self, last_rows: int) -> list[Burst]:
