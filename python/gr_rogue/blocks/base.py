@@ -22,8 +22,10 @@ from gr_rogue.blocks.wiring import Wiring, find_wiring
 IN, OUT, _SYSTEM = map(pmt.intern, ("in", "out", "system"))
 
 _POLL_S = 0.01
-#: How long a stopped block waits for the last words of those that feed it.
-_STOP_PATIENCE_S = 2.0
+#: How long a stopped block waits for the last words of those that feed it, which may be compiling.
+_STOP_PATIENCE_S = 60.0
+#: How long a stopped source waits for its own reading to return.
+_READ_PATIENCE_S = 1.0
 #: How long another module's block may sit on a full queue before it is taken for dead.
 _READER_PATIENCE_S = 10.0
 
@@ -323,5 +325,5 @@ class MessageSource(Publisher):
     def stop(self) -> bool:
         self._stopping.set()
         if self._reader:
-            self._reader.join(_STOP_PATIENCE_S / 2)
+            self._reader.join(_READ_PATIENCE_S)
         return super().stop()
