@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -20,7 +21,7 @@ from gr_rogue.tracking.transmissions import Matcher
 from gr_rogue.tracking.vocabulary import Names, Vocabulary
 from gr_rogue.tracking.windows import book
 
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 2
 
 # Listeners are realigned this often, and tracks tidied every third time.
 _CHORES_S = 100.0
@@ -133,8 +134,8 @@ class Aggregator:
         return aggregator
 
     def _progress(self) -> Progress:
-        sequencer = self._state.sequencer
-        unused, sequencer.unused = sequencer.unused, 0
+        sequencer, matcher = self._state.sequencer, self._matcher
+        unused, sequencer.unused, matcher.unused = sequencer.unused + matcher.unused, 0, 0
         return self._reporter.take(unused)
 
     def _advance(self, entries: list[Entry], *, is_final: bool) -> None:
@@ -160,7 +161,7 @@ class Aggregator:
             elif due == state.chores_at:
                 self._do_chores(due)
             elif is_final or matcher.can_introduce(watermark):
-                matcher.introduce()
+                self._table.recalibrate(matcher.introduce())
                 if not self._table.slots and matcher.carrier_error:
                     self._table.noise["sigma"][CARRIER] = matcher.carrier_error
             else:
@@ -199,9 +200,12 @@ class Aggregator:
     def _do_chores(self, time: float) -> None:
         state = self._state
         state.chores_at = math.inf
-        changes = self._matcher.realign()
-        if changes is not None and changes.any():
+        rewinds = state.sequencer.rewinds
+        rewinds[:] = [rewind for rewind in rewinds if rewind[0] > time - _TIDYING_S]
+        changes = self._matcher.realign([name for at, name in rewinds if at <= time])
+        if changes is not None:
             self._table.recalibrate(changes)
+            self._table.drop_unconfirmed(self._matcher.listeners["wild"])
         if time >= state.tidied_at + _TIDYING_S:
             state.tidied_at = time
             self._table.age(time)
@@ -237,11 +241,11 @@ class Aggregator:
             )
             if name and (count or heard or status)
         }
-        for name, wild in state.wild.items():
-            if wild:
-                known = roll.setdefault(name, Calibration(listener=name, last_heard=time))
-                # It is talking, although at no time that can be believed.
-                known.wild_clock, known.last_heard = True, time
+        set_aside = filter(None, compress(state.names.listeners.names, self._matcher.listeners["wild"]))
+        for name in [*compress(state.wild, state.wild.values()), *set_aside]:
+            known = roll.setdefault(name, Calibration(listener=name, last_heard=time))
+            # It is talking, although at no time that can be believed.
+            known.wild_clock, known.last_heard = True, time
         return list(roll.values())
 
     def _forget_names(self) -> None:

@@ -10,6 +10,7 @@ from gr_rogue.tracking.coverage import apply_status, note_transmission, on_air_s
 from gr_rogue.tracking.layout import CARRIER, LINKS, Record, Table, record_type
 from gr_rogue.tracking.schedule import is_repeat, learn_gap, remember, timing_fit
 from gr_rogue.tracking.signature import (
+    SEVERAL,
     carrier_variance,
     learn_pattern,
     learn_signature,
@@ -65,6 +66,8 @@ def _rank(track: Record, transmission: Record, to_beat: float, coverages: Table,
     # A young track knows itself too little to claim outliers, and a hopper's carrier proves nothing.
     allowance = 2.7 + 1.5 * min(track.trains - 1, 8) / 8 - 2.5 * track.hopping
     beat, rate = timing_fit(track, transmission.time)
+    if transmission.unaligned and beat < 0 and track.audience >= SEVERAL:
+        return -math.inf  # It may be a second copy, from a clock that has stepped.
     allowance += carrier + min(max(beat, -2.5), 2.0)
     if allowance < -1.5:
         return -math.inf

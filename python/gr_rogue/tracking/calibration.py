@@ -86,7 +86,7 @@ def centre_errors(listeners: Table) -> None:
 def find_lost(listeners: Table, lost: Table) -> None:
     """Mark the listeners that have lost step."""
     for number in range(len(listeners)):
-        lost[number] = has_lost_step(listeners[number])
+        lost[number] = listeners[number].wild or has_lost_step(listeners[number])
 
 
 def _join(listeners: Table, before: Table, groups: Table, one: int, other: int, difference: Table) -> None:
@@ -112,6 +112,8 @@ def _cast_votes(observations: Table, listeners: Table, groups: Table, votes: Tab
             if other.turn > one.turn + CLOCK_REACH_S:
                 break
             if groups[one.listener] == groups[other.listener] or one.continuous or other.continuous:
+                continue
+            if listeners[one.listener].wild or listeners[other.listener].wild:
                 continue
             if one.listener > other.listener:
                 one, other = other, one

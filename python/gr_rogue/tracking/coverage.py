@@ -14,6 +14,8 @@ COVERAGE = record_type(
     band_count="i4",
     current="i4",
     has_statuses="?",
+    # Its clock may have stepped, so that what it hears cannot be matched.
+    is_unaligned="?",
     # The usual pause between its observations.
     pause_s="f8",
     bands=(record_type(low_hz="f8", high_hz="f8", end="f8", on_air_s="f8"), BANDS),
@@ -94,8 +96,15 @@ def is_listening(coverage: Record, band: int, time: float) -> bool:
 
 
 @compiled
+def is_witness(coverage: Record, band: int, time: float) -> bool:
+    """Tell whether it means anything that a transmission lacks this listener."""
+    return is_listening(coverage, band, time) and not coverage.is_unaligned
+
+
+@compiled
 def note_transmission(coverages: Table, transmission: Record, bands: Table) -> None:
     """Count a transmission at all its listeners, and fill `bands` with the band at each."""
     for place in range(transmission.heard):
         coverage = coverages[transmission.listeners[place]]
+        coverage.is_unaligned = transmission.unaligned
         bands[place] = note_heard(coverage, transmission.time, transmission.traits[0])

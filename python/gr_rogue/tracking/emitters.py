@@ -18,6 +18,8 @@ UNCONFIRMED_MEMORY_S = 3 * 86400.0
 _INFANCY_S = 900.0
 # A track that may yet prove to be an old one is confirmed all the same at this many trains.
 _LONGEST_DOUBT = 8
+# What only a listener that is out of step hears waits until its clock has been looked into.
+_CLOCK_DOUBT_S = 240.0
 # A young track is reviewed each time its trains have grown by half, up to this many.
 _MATURITY = 40
 # However many tracks are born, they look for a hopper's other channels no more often than this.
@@ -43,6 +45,9 @@ class Reviewer:
             self._welcome(slot, time, window)
             return
         if trains < newcomers.FEWEST_TRAINS and not is_named:
+            return
+        is_unproven = track["unaligned"] and not (is_named or track["confirmed"])
+        if is_unproven and time < track["first_seen"] + _CLOCK_DOUBT_S:
             return
         had_period = bool(track["period_s"])
         odds, chain = schedule.fit_schedule(track)

@@ -36,6 +36,7 @@ NOBODY, UNDECIDED = -1, -2
 _MARGIN = 2.0
 # The log-odds against any one transmission being the last from its place.
 _STOPPING_ODDS = 6.0
+_NEAR_MISS = 3.0
 _MOST_BLENDS = 6
 
 
@@ -227,6 +228,8 @@ def find_kin(
             if doubt > 0.3:
                 awaited_odds = max(awaited_odds, odds)
             odds -= doubt
+            # A near miss deserves a few more trains, since a false stranger is an alert.
+            awaited_odds = max(awaited_odds, odds + _NEAR_MISS)
         if (
             other.trains >= young.trains or other.hopping > young.hopping
         ) and other.last_seen > young.first_seen - 3 * usual_gap_s(other):

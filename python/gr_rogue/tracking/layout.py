@@ -94,6 +94,13 @@ LISTENER = record_type(
     # In the open window.
     observations="i8",
     last_status="f8",
+    # Its clock is too far off to be aligned, so its reports are passed over.
+    wild="?",
+    wild_at="f8",
+    # Listeners of one circle are known to agree on the time. Zero is none yet; -1, none since `lost_at`.
+    circle="i8",
+    lost_at="f8",
+    last_landmark="f8",
 )
 
 TRANSMISSION = record_type(

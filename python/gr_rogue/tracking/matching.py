@@ -85,7 +85,7 @@ def _find_partners(
             break
         listener = listeners[other.listener]
         delay_s = other.time - listener.clock_error_s - time
-        if abs(delay_s) > reach_s or other.matched or other.listener == anchor.listener:
+        if abs(delay_s) > reach_s or other.matched or other.listener == anchor.listener or listener.wild:
             continue
         if min(anchor.identity, other.identity) >= 0:
             fit = 100 - abs(delay_s) if anchor.identity == other.identity else 0.0
@@ -256,7 +256,7 @@ def match(
     values = np.empty((5, LINKS))
     made = owned = 0
     for first in range(end):
-        if observations[first].matched:
+        if observations[first].matched or listeners[observations[first].listener].wild:
             continue
         members[0], count = first, 1
         if len(listeners) > 1:
@@ -277,7 +277,7 @@ def match(
         transmission.turn = observations[first].turn
         _summarise(observations, members, count, listeners, scatter, values, transmission)
         home = listeners[observations[first].listener]
-        is_doubtful = has_lost_step(home) if home.shared else home.group > 0
+        is_doubtful = home.circle < 0 or (has_lost_step(home) if home.shared else home.group > 0)
         is_recent = transmission.turn < max(home.first_heard, home.last_shared) + _PROBATION_S
         transmission.unaligned = count == 1 and is_doubtful and is_recent
         unit_hz = carrier_unit_hz(transmission.traits[CARRIER], transmission.bandwidth_hz)

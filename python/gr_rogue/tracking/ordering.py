@@ -51,6 +51,7 @@ class _Source(Struct):
     #: How far it trails the site's clock, and since when it has trailed by about that much.
     lag_s: float = 0.0
     lagging_since: float = -math.inf
+    rewound_from: float = -math.inf
     wild: bool = False
 
 
@@ -64,6 +65,8 @@ class Sequencer(Struct):
     watermark: float = -math.inf
     #: The time at which a listener's clock was found wild or sound again, its name, and which.
     findings: list[tuple[float, str, bool]] = []
+    #: The times at which a listener's own reports went far back, and its name.
+    rewinds: list[tuple[float, str]] = []
     unused: int = 0
     _sources: dict[str, _Source] = {}
     _seconds: dict[int, list[Entry]] = {}
@@ -112,6 +115,9 @@ class Sequencer(Struct):
                 if time + (report.duration_s or 0.0) < min(self.watermark, self.clock - DISORDER_S):
                     self.unused += isinstance(report, Observation)
                     self._watch_lag(report.listener, source, self.clock - time)
+                    if source.rewound_from < source.horizon > time + DISORDER_S:
+                        source.rewound_from = source.horizon
+                        self.rewinds.append((self.watermark, report.listener))
                     continue
                 time = self.watermark
             if time > source.horizon:

@@ -67,22 +67,50 @@ def timing_fit(track: Record, time: float) -> tuple[float, float]:
 
 
 @compiled
+def _is_silence(track: Record, pause_s: float) -> bool:
+    """Tell whether a pause parts the remembered trains from the next, whoever was off the air."""
+    if track.remembered < 4:
+        return False
+    # Going by the period alone, one that is far too short would never be found out.
+    spacing_s = (track.history[track.remembered - 1].time - track.history[0].time) / (track.remembered - 1)
+    return pause_s > _SILENCE * max(usual_gap_s(track), spacing_s)
+
+
+@compiled
+def _is_on_time(track: Record, since_s: float) -> bool:
+    _, error_s, sigma_s = _deviation(track, since_s)
+    return abs(error_s) < max(4 * sigma_s, 0.1 * track.period_s)
+
+
+@compiled
+def _has_restarted(track: Record, time: float) -> bool:
+    """Tell whether the last train and this one keep the period in a new phase, as after a reboot."""
+    if track.remembered < 4 or track.on_time_share < 0.7:
+        return False
+    last = track.history[track.remembered - 1].time
+    for back in range(2, 5):
+        if _is_on_time(track, last - track.history[track.remembered - back].time):
+            return False
+    return _is_on_time(track, time - last)
+
+
+@compiled
 def learn_gap(track: Record, time: float, covered_s: float) -> float:
     """Take a new train into the schedule, and return its gap, or NaN if that would mislead.
 
     `covered_s` is the part of the time since the last train in which the emitter could be heard.
     """
     gap_s = covered_s if covered_s > 0 else math.nan
-    is_silence = track.remembered >= 4 and time - track.last_seen > _SILENCE * usual_gap_s(track)
+    is_silence = _is_silence(track, time - track.last_seen)
     if follows_at_once(track, time):
         # A train that never ends is a fast emitter, or a carrier in pieces.
         gap_s, is_silence = time - track.last_seen, False
     elif track.period_s:
         gap_s = _learn_beat(track, time, gap_s)
+        if _has_restarted(track, time):
+            track.history[0], track.remembered, track.beat = track.history[track.remembered - 1], 1, time
     elif is_silence and not gap_s < _SILENCE * track.mean_gap_s:
         gap_s = math.nan
-    else:
-        is_silence = False
     if is_silence:
         track.remembered = 0
     if gap_s > 0:
@@ -93,7 +121,7 @@ def learn_gap(track: Record, time: float, covered_s: float) -> float:
 @compiled
 def _learn_beat(track: Record, time: float, gap_s: float) -> float:
     beats, error_s, sigma_s = _deviation(track, time - track.beat)
-    on_time = abs(error_s) < max(4 * sigma_s, 0.1 * track.period_s)
+    on_time = _is_on_time(track, time - track.beat)
     is_reliable = track.on_time_share > 0.75
     track.on_time_share += 0.1 * (on_time - track.on_time_share)
     if not on_time:
@@ -230,7 +258,8 @@ def find_chain(track: Record, trains: int) -> tuple[float, int, float, float, fl
 def fit_schedule(track: Record) -> tuple[float, int]:
     """Set the track's period from its history, or take it away. Returns the odds and the chain."""
     odds, chain, period_s, jitter_s, missed_share = find_chain(track, whole_history(track))
-    if odds > PERIODIC_ODDS and size(chain) >= 0.4 * track.remembered:
+    # Some short period fits random arrivals now and then, if nearly all its beats may be missed.
+    if odds > PERIODIC_ODDS + 20 * max(missed_share - 0.6, 0.0) and size(chain) >= 0.4 * track.remembered:
         track.period_s, track.jitter_s, track.missed_share = period_s, jitter_s, missed_share
         track.on_time_share = size(chain) / track.remembered
         for place in range(track.remembered):

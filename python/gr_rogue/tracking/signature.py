@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from gr_rogue.jit import compiled
-from gr_rogue.tracking.coverage import is_listening
+from gr_rogue.tracking.coverage import is_witness
 from gr_rogue.tracking.layout import CARRIER, DURATION, LINKS, SYMBOL_RATE, TRAITS, Record, Table, record_type
 from gr_rogue.tracking.matching import carrier_unit_hz
 
@@ -126,7 +126,7 @@ def pattern_fit(track: Record, transmission: Record, is_whole: bool, coverages: 
             tail = 1 + error_db**2 / (7 * spread * (1 + 1 / link.heard))
             odds *= max(peak / (tail**4 * (1 + 0.4 / max(link.heard, 1))), 0.005)
             strangers -= 1
-        elif is_whole and is_listening(coverages[link.listener], link.band, transmission.time):
+        elif is_whole and is_witness(coverages[link.listener], link.band, transmission.time):
             odds *= min(1.0, 0.1 + 2 * (link.chances - link.heard + 0.3) / (link.chances + 1))
     if is_whole and strangers == transmission.heard:
         odds *= 0.05
@@ -254,7 +254,7 @@ def learn_pattern(
             link.power_db += error_db / link.heard
             link.band = bands[place]
             known, shared, level_db = known | 1 << place, shared + 1, level_db + error_db
-        if place >= 0 or (is_whole and is_listening(coverages[link.listener], link.band, transmission.time)):
+        if place >= 0 or (is_whole and is_witness(coverages[link.listener], link.band, transmission.time)):
             link.chances += 1
             if link.chances > _MEAN_MEMORY:
                 link.heard, link.chances = link.heard * _MEAN_MEMORY / link.chances, _MEAN_MEMORY

@@ -86,12 +86,24 @@ class TrackTable:
     def recalibrate(self, changes: Table) -> None:
         """Correct the tracks that only newly aligned listeners hear, given the changes in their errors."""
         used = self.used
-        is_link = np.arange(used["links"].shape[1]) < used["link_count"][:, None]
-        by_link = changes[used["links"]["listener"]]
-        for slot in np.flatnonzero((by_link[:, 0] != 0) & ((by_link != 0) | ~is_link).all(axis=1)):
-            used["means"][slot, CARRIER] /= 1 + by_link[slot, 0]
-            used["history"]["carrier_hz"][slot] /= 1 + by_link[slot, 0]
+        for slot in self._heard_only_by(changes != 0):
+            change = changes[used["links"]["listener"][slot, 0]]
+            used["means"][slot, CARRIER] /= 1 + change
+            used["history"]["carrier_hz"][slot] /= 1 + change
             self.refresh(slot)
+
+    def drop_unconfirmed(self, wild: Table) -> None:
+        """Forget the nameless tracks that listeners began before their clocks were found `wild`."""
+        for slot in self._heard_only_by(wild):
+            if not self.tracks["confirmed"][slot] and self.tracks["identity"][slot] < 0:
+                self.free(slot)
+
+    def _heard_only_by(self, listeners: Table) -> list[int]:
+        if not listeners.any():
+            return []
+        links, counts = self.used["links"]["listener"], self.used["link_count"]
+        is_link = np.arange(links.shape[1]) < counts[:, None]
+        return list(np.flatnonzero((counts > 0) & (listeners[links] | ~is_link).all(axis=1)))
 
     def snapshot(self, window: int) -> dict[str, Table]:
         """Return the whole state as arrays. Pages that are too old for `window` are left out."""

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from gr_rogue.records import Observation, Status
-from gr_rogue.tracking import calibration
+from gr_rogue.tracking import calibration, clocks
 from gr_rogue.tracking.layout import (
     LISTENER,
     OBSERVATION,
@@ -32,7 +32,9 @@ WARM_UP_S = 120.0
 _WARM_UP_OBSERVATIONS = 30_000
 # Observations that are kept after matching, in case listeners have to be aligned again.
 _RECENT = 8192
-_LONGEST_REST = 32
+# The most rounds between attempts at alignment; fewer while a listener waits to be used again.
+_LONGEST_REST, _LONGEST_WILD_REST = 32, 3
+_WILD_MEMORY_S, _WILD_MEMORY = 600.0, 256
 _COPIED = (
     *("time", "duration_s", "carrier_hz", "bandwidth_hz", "symbol_rate", "bitrate", "length_bits"),
     *("power_db", "snr_db", "continuous", "cut_short"),
@@ -48,6 +50,7 @@ class _State(Struct):
     troubles: int = 0
     rest: int = 0
     rested: int = 0
+    landmarks: int = 0
 
 
 class Matcher:
@@ -62,6 +65,9 @@ class Matcher:
         self._scatter = np.outer(FIRST_SCATTER, np.ones(GRADES))
         self._buffer = np.zeros(0, OBSERVATION)
         self._filled = 0
+        self._landmarks = np.zeros(clocks.LANDMARKS, OBSERVATION)
+        #: How many observations have been passed over for their listener's wild clock.
+        self.unused = 0
 
     @property
     def observations(self) -> Table:
@@ -126,19 +132,43 @@ class Matcher:
         owners = np.empty((len(waiting), 2), np.int64)
         made, owned = match(waiting, end, self.listeners, self._scatter, transmissions, owners)
         self._state.done += end
+        self._keep_landmarks(waiting[:end])
+        if self.listeners["wild"].any():
+            self.unused += end - int(np.count_nonzero(waiting["matched"][:end]))
         return transmissions[:made], owners[:owned]
+
+    def _keep_landmarks(self, observations: Table) -> None:
+        state = self._state
+        state.landmarks = clocks.keep_landmarks(
+            observations, self.listeners, self._landmarks, state.landmarks
+        )
+
+    def _align(self, sample: Table, lost: Table) -> Table:
+        """Return the change in each listener's frequency error."""
+        listeners, landmarks = self.listeners, self._landmarks[: self._state.landmarks]
+        before = listeners["frequency_error"].copy()
+        if len(sample):
+            # Clocks come first, since a period that nearly divides a lag would pass for alignment.
+            disputes = clocks.compare_clocks(sample, landmarks, listeners, self._scatter)
+            calibration.align(sample, listeners, self._scatter, lost)
+            clocks.review_alignment(listeners, sample["turn"][-1])
+            clocks.tune_wild(listeners, disputes)
+        return listeners["frequency_error"] - before
 
     def take_statuses(self, before: float) -> tuple[list[tuple[float, Status]], Table]:
         """Return the statuses whose turn comes `before` a time, with their turns and as a table."""
         end = bisect_left(self._state.statuses, before, key=itemgetter(0))
-        statuses = self._state.statuses[:end]
-        del self._state.statuses[:end]
-        rows, last_status = [], self.listeners["last_status"]
-        for turn, it in statuses:
+        statuses, rows = [], []
+        last_status, wild = self.listeners["last_status"], self.listeners["wild"]
+        for turn, it in self._state.statuses[:end]:
             number = self._names.listeners.find(it.listener)
             last_status[number] = turn
+            if wild[number]:
+                continue
+            statuses.append((turn, it))
             band = it.center_hz - it.samp_rate / 2, it.center_hz + it.samp_rate / 2
             rows.append((turn, it.time, it.time + it.duration_s, *band, number))
+        del self._state.statuses[:end]
         return statuses, np.array(rows, STATUS)
 
     def can_introduce(self, watermark: float) -> bool:
@@ -152,45 +182,58 @@ class Matcher:
         scatter = float(self._scatter[CARRIER_SCATTER].min())
         return None if scatter == FIRST_SCATTER[CARRIER_SCATTER] else scatter / math.sqrt(2)
 
-    def introduce(self) -> None:
-        """Align new listeners with the rest, from the observations that are still to be matched."""
+    def introduce(self) -> Table:
+        """Align new listeners from the observations that are still to be matched. Returns as `realign`."""
         sample = self._buffer[self._state.done : self._filled][:_WARM_UP_OBSERVATIONS]
         sample = sample[: bisect_left(sample["turn"], self.newcomer_at + WARM_UP_S)]
         listeners = self.listeners
-        calibration.align(sample, listeners, self._scatter, np.zeros(len(listeners), bool))
+        self._keep_landmarks(sample)
+        changes = self._align(sample, listeners["wild"].copy())
         if not listeners["introduced"].any():
             calibration.centre_errors(listeners)
         listeners["introduced"] |= listeners["first_heard"] <= sample["turn"][len(sample) // 2]
         self._find_newcomer()
+        return changes
 
     def _find_newcomer(self) -> None:
         self.newcomer_at = float(
             self.listeners["first_heard"][~self.listeners["introduced"]].min(initial=math.inf)
         )
 
-    def realign(self) -> Table | None:
+    def realign(self, rewound: list[str]) -> Table | None:
         """Try again for listeners that are unaligned or have lost step, ever less often while it fails.
 
-        Returns the change in each listener's frequency error, if it tried.
+        One that has lost step just as its own times were `rewound` is wild without further proof, which
+        would come only when the others had caught up. Returns the change in each listener's frequency
+        error, if it tried.
         """
         state, listeners = self._state, self.listeners
         if len(listeners) == 1:
             return None
         lost = np.empty(len(listeners), bool)
         calibration.find_lost(listeners, lost)
-        troubles = int(lost.sum()) + len(set(listeners["group"][listeners["last_heard"] > 0].tolist())) - 1
+        listeners["lost_at"][lost], listeners["circle"][lost] = listeners["last_shared"][lost], -1
+        if rewound:
+            is_rewound = np.array([name in rewound for name in self._names.listeners.names])
+            clocks.make_wild(listeners, lost & is_rewound, listeners["last_heard"].max())
+        heard = listeners[["group", "circle"]][listeners["last_heard"] > 0].tolist()
+        troubles = int(lost.sum()) + len(set(heard)) - 1
+        troubles += len(heard) > 1 and all(circle <= 0 for _, circle in heard)
         if troubles > state.troubles:
             state.rest = 0
         state.troubles, state.rested = troubles, state.rested + 1
         if troubles <= 0 or state.rested < state.rest:
             return None
-        state.rest, state.rested = min(2 * state.rest + 1, _LONGEST_REST), 0
+        longest = _LONGEST_WILD_REST if listeners["wild"].any() else _LONGEST_REST
+        state.rest, state.rested = min(2 * state.rest + 1, longest), 0
         sample = self._buffer[max(state.done - _RECENT, 0) : state.done]
-        if lost.any():
-            sample = sample[bisect_left(sample["turn"], listeners["last_shared"][lost].max()) :]
-        before = listeners["frequency_error"].copy()
-        calibration.align(sample, listeners, self._scatter, lost)
-        return listeners["frequency_error"] - before
+        if listeners["wild"].any():
+            # What came before a correction would outvote what has come since.
+            start = bisect_left(sample["turn"], sample["turn"][-1] - _WILD_MEMORY_S)
+            sample = sample[max(min(start, len(sample) - _WILD_MEMORY), 0) :]
+        since = listeners["lost_at"][listeners["circle"] < 0].max(initial=-math.inf)
+        sample = sample[bisect_left(sample["turn"], since) :]
+        return self._align(sample, lost)
 
     def snapshot(self) -> dict[str, Table]:
         """Return the whole state as arrays."""
@@ -200,6 +243,7 @@ class Matcher:
             "listeners": to_bytes(self.listeners),
             "scatter": self._scatter.copy(),
             "observations": to_bytes(self.observations),
+            "landmarks": to_bytes(self._landmarks[: state.landmarks]),
         }
 
     def restore(self, snapshot: Mapping[str, Table]) -> None:
@@ -209,4 +253,5 @@ class Matcher:
         self._scatter = snapshot["scatter"].copy()
         self._buffer = from_bytes(snapshot["observations"], OBSERVATION)
         self._filled = len(self._buffer)
+        self._landmarks[: self._state.landmarks] = from_bytes(snapshot["landmarks"], OBSERVATION)
         self._find_newcomer()
