@@ -41,12 +41,7 @@ def root() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake gets one line on stderr."""
-    # Debian's GNU Radio would log to stdout, among the results.
-    os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
-    # Spares Python a last collection of Numba's many objects, which takes a third of a second.
-    atexit.register(gc.freeze)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("gr_rogue").setLevel(logging.INFO)
+    _prepare_process()
     try:
         return root.main(argv, prog_name="gr-rogue", standalone_mode=False) or 0
     except click.ClickException as error:
@@ -60,7 +55,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in ("gnuradio", "pmt", "osmosdr"):
             raise
-        return _fail(f"this command needs GNU Radio's {error.name} module: `gr-rogue doctor` has the remedy")
+        return _fail(f"this command needs GNU Radio, and Python has no {error.name}: see `gr-rogue doctor`")
+
+
+def _prepare_process() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("gr_rogue").setLevel(logging.INFO)
+    # Debian's GNU Radio would log to stdout, among the results.
+    os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
+    # OpenBLAS's threads spin while they wait. On a busy machine that makes training ten times slower.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A full collection walks Numba's many objects for a third of a second, and finds next to nothing.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _fail(cause: str, status: int = 1) -> int:

@@ -37,7 +37,6 @@ def command(site: Path, seed: int | None) -> None:
     Three listeners' samples pass through the same blocks as a radio's would. The hub learns the street
     and flags the rogues that arrive. Only an earlier demo's site is ever replaced.
     """
-    options.use_one_thread()
     from gr_rogue.cli.precompile import precompiling
     from gr_rogue.simulation import Town, load_scenario
     from gr_rogue.simulation.output import write_recordings

@@ -110,7 +110,6 @@ def command(
     SOURCE is a recording, - for standard input, or an osmosdr device string such as rtl=0. Flags
     override what a file says.
     """
-    options.use_one_thread()
     from gr_rogue import blocks
     from gr_rogue.flowgraphs.listener import ObservationKeeper, listener_graph
     from gr_rogue.flowgraphs.running import run_flowgraph

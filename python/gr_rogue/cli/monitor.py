@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from gr_rogue.cli import options
 from gr_rogue.cli.broker_options import alert_options
 from gr_rogue.cli.hub import run_hub, site_options
 from gr_rogue.cli.listen import listener_options
@@ -22,7 +21,6 @@ def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
     Each SOURCE is a recording, - for standard input, or an osmosdr device string, and gets a listener.
     Give --name, --position and --freq once for all, or once for each. Alerts go to stdout as JSON lines.
     """
-    options.use_one_thread()
     from gr_rogue.flowgraphs.monitor import monitor_graph
 
     outputs = {key: settings.pop(key) for key in ("broker", "password_file", "ca_file", "webhook")}

@@ -13,13 +13,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from gr_rogue.cli.options import use_one_thread
-
 
 @contextmanager
 def precompiling() -> Iterator[None]:
     """Compile in the background during the block, and wait for that at its end."""
-    use_one_thread()
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="gr-rogue-"))

@@ -18,7 +18,6 @@ def command(site: Path, output: Path) -> None:
 
     The file needs neither a server nor the internet. A hub may be running meanwhile.
     """
-    options.use_one_thread()
     from gr_rogue.web.report import write_report
 
     with progress("Reporting") as advance:

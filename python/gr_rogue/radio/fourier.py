@@ -43,8 +43,7 @@ class Plan:
         weakref.finalize(self, _fftw.fftwf_destroy_plan, plan).atexit = False
 
 
-@intrinsic
-def execute(_: Any, function: Any, plan: Any) -> Any:
+def _call(_: Any, function: Any, plan: Any) -> Any:
     """Call the C function at one address with another as its argument."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
@@ -53,6 +52,9 @@ def execute(_: Any, function: Any, plan: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(numba.intp, numba.intp), generate
+
+
+execute: Any = intrinsic(_call)
 
 
 class _Plans(threading.local):

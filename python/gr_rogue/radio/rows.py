@@ -92,7 +92,7 @@ def _count_clipped(floats: Floats) -> int:
 
 
 @uncounted
-def _window(frame: Floats, window: Floats, windowed: Floats) -> int:
+def _window(frame: Floats, window: Floats, windowed: Floats) -> np.int32:
     """Window a frame, and return the bits of the largest size among its floats."""
     peak = np.int32(0)
     for i in range(len(window)):

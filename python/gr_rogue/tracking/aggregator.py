@@ -21,7 +21,7 @@ from gr_rogue.tracking.transmissions import Matcher
 from gr_rogue.tracking.vocabulary import Names, Vocabulary
 from gr_rogue.tracking.windows import book
 
-SNAPSHOT_VERSION = 2
+SNAPSHOT_VERSION = 1
 
 # Listeners are realigned this often, and tracks tidied every third time.
 _CHORES_S = 100.0
