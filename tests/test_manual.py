@@ -19,7 +19,10 @@ ONLY_PARSED = re.compile(r"rtl=|--broker|listen -|^(serve|reproduce|doctor|demo)
 def commands(page):
     for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
         for line in block.replace("\\\n", " ").splitlines():
-            found = re.search(r"(?:^|[ /])(?:gr-rogue|run) (?!test|grc|--version|\./run)([^|&]*)", line.partition(" #")[0])
+            found = re.search(
+                r"(?:^|[ /])(?:gr-rogue|run) (?!test|grc|--version|\./run)([a-z][^|&]*)",
+                line.partition(" #")[0],
+            )
             if found and not line.startswith(("useradd", "install")):
                 yield found[1].strip()
 

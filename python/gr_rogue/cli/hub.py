@@ -59,7 +59,6 @@ def command(
     """
     if not logs and not broker:
         raise click.UsageError("give a LOG to read, or --broker")
-    options.use_one_thread()
     from gr_rogue import blocks
     from gr_rogue.flowgraphs.hub import HubGraph
 

@@ -1,6 +1,5 @@
 """Parameter types and options that several commands share."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -55,8 +54,3 @@ def stack(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
         return function
 
     return decorate
-
-
-def use_one_thread() -> None:
-    """Keep OpenBLAS from starting threads, which spin while they wait. Call this before NumPy loads."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -23,7 +23,6 @@ def command(site: Path, port: int, host: str, token_file: Path | None) -> None:
 
     The page follows a running hub, and acts on the site as the commands do. Prometheus can read /metrics.
     """
-    options.use_one_thread()
     from gr_rogue.web.server import serve
 
     if token_file:

@@ -83,7 +83,7 @@ class _Log:
             reports = decode_lines(data, self._complain)
         except RogueError as error:
             raise InputError(f"{self.name}: {error}") from None
-        self._lines += data.count(b"\n")
+        self._lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         self._any_read |= bool(reports)
         if self._any_read:
             self._show_complaints()

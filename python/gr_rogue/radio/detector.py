@@ -67,7 +67,7 @@ class BurstDetector:
 
     @property
     def room(self) -> NDArray[np.complex64]:
-        """Where the next samples will be kept. Reading them into its start, and pushing that, saves a copy."""
+        """Where the next samples will be kept. To save a copy, read them into it and push that."""
         return self._stream.room
 
     def push(self, samples: NDArray[np.complex64]) -> list[Burst]:
