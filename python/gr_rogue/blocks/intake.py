@@ -40,17 +40,35 @@ class Outlet(Publisher):
         self._gathered: list[Report] = []
         self._gathered_since = 0.0
         self._timer: threading.Timer | None = None
+        self._may_be_behind = False
+        #: Other streams feed the same flowgraph, so no report may wait long in the time of the samples.
+        self.keeps_step = False
+
+    def message_port_pub(self, port: Any, message: Any) -> None:
+        self.gateway.message_port_pub(port, message)
+        self._may_be_behind = True
+
+    def readers_are_behind(self, limit: int) -> bool:
+        # Asking after every piece of a quiet band would show in its speed, and only a message can
+        # make it true.
+        asked, self._may_be_behind = self._may_be_behind, False
+        if asked and super().readers_are_behind(limit):
+            self._may_be_behind = True
+            return True
+        return False
 
     def gather(self, reports: list[Report], *, stream_time: float) -> None:
         """Publish `reports` within a moment, along with any that follow.
 
         A message costs as much as measuring a burst, and a replay finds hundreds of bursts a second.
         """
+        if not reports and not self.keeps_step:
+            return
         with self._gathering:
             if not self._gathered:
                 self._gathered_since = stream_time
             self._gathered += reports
-            if abs(stream_time - self._gathered_since) >= _LEAD_S:
+            if self.keeps_step and abs(stream_time - self._gathered_since) >= _LEAD_S:
                 self.release()
             elif self._gathered and not self._timer:
                 self._timer = threading.Timer(_WAIT_S, self.attempt, (self._on_timer,))
@@ -137,6 +155,7 @@ class Intake(Block):
             self._peers = [
                 b for b in self.wiring.python_blocks.values() if isinstance(b, Intake) and b is not self
             ]
+            self._outlet.keeps_step = bool(self._peers)
         live = self._tuning.is_live()
         if self._outlet.readers_are_behind(_QUEUE_LIMIT * (100 if live else 1)):
             time.sleep(_WAIT_S / 10)
