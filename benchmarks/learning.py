@@ -18,12 +18,12 @@ import numpy as np
 from sklearn.ensemble import IsolationForest
 from sklearn.svm import OneClassSVM
 
+from gr_rogue.formats.tables import read_table
 from gr_rogue.learning.descriptions import Scaled
 from gr_rogue.learning.projection import draw_projections
 from gr_rogue.learning.training import PAPER_GAMMA, PAPER_NU, train_model
 from gr_rogue.reproduction.experiments import train_ours, train_peer
 from gr_rogue.reproduction.population import Population
-from gr_rogue.tables import read_table
 
 CANDIDATES, DIMENSION, SEED = 100, 44, 7
 TOWNS = range(1000, 1012)

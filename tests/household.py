@@ -5,7 +5,7 @@ import io
 import random
 from contextlib import closing
 
-from gr_rogue.logs import LogWriter
+from gr_rogue.formats.logs import LogWriter
 from gr_rogue.records import Observation, Status
 from gr_rogue.site import export
 from gr_rogue.site.hub import Hub

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gr_rogue import units
 from gr_rogue.errors import InputError
+from gr_rogue.formats import units
 
 NOON = 1_801_396_800  # 2027-01-31T12:00:00Z, from `date +%s`
 

@@ -14,7 +14,7 @@ import rtl_tcp_server as rtl
 from gr_rogue import blocks
 from gr_rogue.errors import RogueError
 from gr_rogue.flowgraphs.running import run_flowgraph
-from gr_rogue.radio import supervisor
+from gr_rogue.radio.devices import supervisor
 from mosquitto_broker import wait_until
 from rtl_tcp_server import RtlTcpServer
 

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 from gr_rogue.cli import doctor
-from gr_rogue.radio.usb import UsbRadio, attached_radios
+from gr_rogue.radio.devices.usb import UsbRadio, attached_radios
 
 
 def plug_in(root, port, identity, *, number, driver=None):

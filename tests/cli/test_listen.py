@@ -10,7 +10,7 @@ from gnuradio import gr
 from flowgraph_parts import OFFSET_HZ, SAMP_RATE, START, fsk_bursts
 from gr_rogue.errors import InputError
 from gr_rogue.flowgraphs.listener import add_listeners
-from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN
+from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN
 from rtl_tcp_server import BURST_OFFSET_HZ, RtlTcpServer
 
 STARTS_S = [0.3, 0.7]

@@ -8,10 +8,10 @@ import sys
 import numpy as np
 import pytest
 
+from gr_rogue.formats.tables import write_csv
 from gr_rogue.learning.model import Model
 from gr_rogue.records import PAPER_FEATURES
 from gr_rogue.reproduction.population import Population
-from gr_rogue.tables import write_csv
 
 
 def export(path, rows, window_s=300):

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.io import savemat
 
 from gr_rogue.errors import InputError
-from gr_rogue.tables import read_table, read_tables, write_csv
+from gr_rogue.formats.tables import read_table, read_tables, write_csv
 
 CLEAN = "emitter,a,b,c\nKüche,1.5,-2,1200.25\nE2,,0.125,3e-05\nE3,nan,7,8\n"
 VALUES = [[1.5, -2, 1200.25], [np.nan, 0.125, 3e-5], [np.nan, 7, 8]]
@@ -35,7 +35,7 @@ SPELLINGS = {
 @pytest.fixture(params=["as a small file", "as a large file"])
 def read(request, tmp_path, monkeypatch):
     if "large" in request.param:
-        monkeypatch.setattr("gr_rogue.tables._SMALL_BYTES", 0)
+        monkeypatch.setattr("gr_rogue.formats.tables._SMALL_BYTES", 0)
 
     def read(text):
         (tmp_path / "table.csv").write_bytes(text if isinstance(text, bytes) else text.encode())

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gr_rogue.errors import InputError
-from gr_rogue.logs import LogReader, LogWriter, reader
+from gr_rogue.formats.logs import LogReader, LogWriter, reader
 from gr_rogue.records import Observation, Status
 
 START = 1_798_761_600.0

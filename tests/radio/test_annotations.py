@@ -10,9 +10,9 @@ from scipy.io import wavfile
 from sigmf import sigmffile
 
 from gr_rogue.errors import InputError
-from gr_rogue.radio.annotations import write_annotations
+from gr_rogue.radio.evidence.annotations import write_annotations
+from gr_rogue.radio.evidence.spectrogram import draw_spectrogram, peak_spectra
 from gr_rogue.radio.recordings import open_recording
-from gr_rogue.radio.spectrogram import draw_spectrogram, peak_spectra
 from gr_rogue.records import Observation
 
 START = 1798761600.0

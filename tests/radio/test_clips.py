@@ -13,7 +13,7 @@ from sigmf import sigmffile
 
 from gr_rogue.errors import RogueError
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.clips import ClipStore, find_clips
+from gr_rogue.radio.evidence.clips import ClipStore, find_clips
 from gr_rogue.records import Observation
 
 START = 1798761600.123456

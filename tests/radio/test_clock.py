@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gr_rogue.radio.clock import SampleClock
+from gr_rogue.radio.devices.clock import SampleClock
 
 RATE, BLOCK = 2.4e6, 131_072
 

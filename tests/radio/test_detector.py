@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
 from gr_rogue.errors import InputError
-from gr_rogue.radio.detector import BurstDetector
-from gr_rogue.radio.grid import Grid
+from gr_rogue.radio.detection.detector import BurstDetector
+from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.detection.rows import RowMaker
+from gr_rogue.radio.detection.tape import Tape
 from gr_rogue.radio.listener import Listener
-from gr_rogue.radio.rows import RowMaker
-from gr_rogue.radio.tape import Tape
 from gr_rogue.records import Report
 
 

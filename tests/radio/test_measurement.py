@@ -5,10 +5,10 @@ import pytest
 
 from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.detector import BurstDetector
+from gr_rogue.radio.detection.detector import BurstDetector
 from gr_rogue.radio.fourier import fast_size, transform
 from gr_rogue.radio.listener import Listener
-from gr_rogue.radio.measurement import measure
+from gr_rogue.radio.measurement.measuring import measure
 from gr_rogue.radio.recordings import open_recording
 
 KEYED = [

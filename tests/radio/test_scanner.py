@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gr_rogue.errors import InputError
-from gr_rogue.radio.device import Settings, is_device
-from gr_rogue.radio.scanner import Chunk, Scanner, Timeline
+from gr_rogue.radio.devices.scanner import Chunk, Scanner, Timeline
+from gr_rogue.radio.devices.settings import Settings, is_device
 
 RATE = 2.4e6
 BANDS = (315e6, 433.92e6, 868.3e6)

@@ -9,7 +9,7 @@ import pytest
 from scipy import signal
 from sigmf import sigmffile
 
-from gr_rogue import units
+from gr_rogue.formats import units
 from gr_rogue.simulation import Town, load_scenario
 from gr_rogue.simulation.samples import render
 from gr_rogue.simulation.scenario import Waveform

@@ -12,7 +12,7 @@ from matplotlib.path import Path
 
 from gr_rogue.records import Emitter
 from gr_rogue.simulation import Town, load_scenario, observe
-from gr_rogue.tracking.location import Location, Locator, geojson_features
+from gr_rogue.tracking.location.locator import Location, Locator, geojson_features
 
 EARTH_RADIUS_M = 6_371_000
 

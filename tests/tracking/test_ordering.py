@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gr_rogue.records import Rollcall, Status
-from gr_rogue.tracking import ordering
 from gr_rogue.tracking.aggregator import Aggregator
-from gr_rogue.tracking.ordering import DISORDER_S, PATIENCE_S, Sequencer
+from gr_rogue.tracking.timeline import ordering
+from gr_rogue.tracking.timeline.ordering import DISORDER_S, PATIENCE_S, Sequencer
 from tracking_towns import START, burst, in_order, track
 
 DAY_S = 86400

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.clips import ClipStore
+from gr_rogue.radio.evidence.clips import ClipStore
 from gr_rogue.records import Observation
 from gr_rogue.site import decisions, export
 from gr_rogue.site.store import Store

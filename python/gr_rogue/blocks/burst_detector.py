@@ -6,7 +6,7 @@ from gr_rogue.blocks.base import OUT
 from gr_rogue.blocks.messages import pack_burst
 from gr_rogue.blocks.streams import SampleSink
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN, BurstDetector
+from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN, BurstDetector
 
 
 class burst_detector(SampleSink):

@@ -8,7 +8,7 @@ import msgspec
 from gr_rogue.blocks.streams import SampleSink
 from gr_rogue.errors import InputError
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN
+from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN
 from gr_rogue.radio.listener import Listener
 from gr_rogue.records import Observation, Report, Status
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gr_rogue.blocks.base import MessageBlock
 from gr_rogue.blocks.messages import KINDS, ROWS, Batch, to_builtins
-from gr_rogue.logs import LogWriter
+from gr_rogue.formats.logs import LogWriter
 
 
 class log_sink(MessageBlock):

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from gr_rogue.blocks import messages
 from gr_rogue.blocks.base import Block
-from gr_rogue.radio.device import DEFAULT_DWELL_S, Settings
-from gr_rogue.radio.scanner import Chunk, Timeline
-from gr_rogue.radio.supervisor import Supervisor
+from gr_rogue.radio.devices.scanner import Chunk, Timeline
+from gr_rogue.radio.devices.settings import DEFAULT_DWELL_S, Settings
+from gr_rogue.radio.devices.supervisor import Supervisor
 
 
 class radio_source(Block):

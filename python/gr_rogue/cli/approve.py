@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from gr_rogue.cli import options
-from gr_rogue.units import format_hz
+from gr_rogue.formats.units import format_hz
 
 _log = logging.getLogger(__name__)
 

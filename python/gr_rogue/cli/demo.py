@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gr_rogue import units
 from gr_rogue.cli import options
 from gr_rogue.cli.progress import progress
 from gr_rogue.errors import InputError
+from gr_rogue.formats import units
 
 if TYPE_CHECKING:
     from gr_rogue.simulation import Town

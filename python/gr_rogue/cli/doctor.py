@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 import click
 
-from gr_rogue.radio.usb import attached_radios
-from gr_rogue.units import format_time
+from gr_rogue.formats.units import format_time
+from gr_rogue.radio.devices.usb import attached_radios
 
 _OLDEST_GNU_RADIO = (3, 10)
 #: The start of 2025. A small computer with no battery wakes up long before it.

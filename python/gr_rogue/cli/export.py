@@ -24,9 +24,9 @@ def command(site: Path, what: str, output: Path | None) -> None:
     import json
 
     from gr_rogue.files import write_atomically
+    from gr_rogue.formats.tables import write_csv
     from gr_rogue.site import export
     from gr_rogue.site.store import Store
-    from gr_rogue.tables import write_csv
 
     with Store(site) as store, store.transaction(writing=False):
         if output and store.owns(output):

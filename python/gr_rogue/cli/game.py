@@ -42,8 +42,8 @@ def command(
 
     import numpy as np
 
+    from gr_rogue.formats.tables import read_table
     from gr_rogue.learning.game import Game
-    from gr_rogue.tables import read_table
 
     rng = np.random.default_rng(seed)
     if payoffs:

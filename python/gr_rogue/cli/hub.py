@@ -11,7 +11,7 @@ import click
 from gr_rogue.cli import options
 from gr_rogue.cli.broker_options import alert_couriers, hub_broker_options, mqtt_sources
 from gr_rogue.cli.progress import progress
-from gr_rogue.units import format_seconds
+from gr_rogue.formats.units import format_seconds
 
 if TYPE_CHECKING:
     from gr_rogue.flowgraphs.hub import HubGraph
@@ -79,7 +79,7 @@ def command(
 
 def run_hub(graph: "HubGraph", site: Path, share_done: Callable[[], float] | None, **outputs: Any) -> bool:
     """Run a hub with its alerts going to stdout and `outputs`. Return whether its sources ended."""
-    from gr_rogue.logs import LogWriter
+    from gr_rogue.formats.logs import LogWriter
     from gr_rogue.site.outbox import Outbox
 
     with alert_couriers(partial(Outbox, site), **outputs):

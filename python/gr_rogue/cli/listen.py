@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gr_rogue import units
 from gr_rogue.cli import options
 from gr_rogue.cli.broker_options import listener_broker_options, mqtt_sinks
 from gr_rogue.cli.progress import progress
 from gr_rogue.cli.radio_options import freq_option, radio_options
 from gr_rogue.errors import InputError
+from gr_rogue.formats import units
 
 if TYPE_CHECKING:
     from gr_rogue.flowgraphs.listener import Listeners
@@ -134,11 +134,11 @@ def command(
                 _log.warning("stopped with %.0f%% of the recording read", 100 * listeners.share_done())
     _summarise(listeners)
     if keeper and annotations:
-        from gr_rogue.radio.annotations import write_annotations
+        from gr_rogue.radio.evidence.annotations import write_annotations
 
         write_annotations(annotations, listeners.recordings[0], keeper.observations)
     if keeper and spectrogram:
-        from gr_rogue.radio.spectrogram import draw_spectrogram
+        from gr_rogue.radio.evidence.spectrogram import draw_spectrogram
 
         draw_spectrogram(spectrogram, listeners.recordings[0], keeper.observations)
 
@@ -149,7 +149,7 @@ def _check_outputs(
     """Refuse now what would spoil the recording, or fail only when the work is done."""
     afterwards = [path for path in (annotations, spectrogram) if path]
     if spectrogram:
-        from gr_rogue.radio.spectrogram import PICTURE_FORMATS
+        from gr_rogue.radio.evidence.spectrogram import PICTURE_FORMATS
 
         if spectrogram.suffix and spectrogram.suffix.lower()[1:] not in PICTURE_FORMATS:
             raise click.UsageError(f"--spectrogram draws only {', '.join(PICTURE_FORMATS)}")

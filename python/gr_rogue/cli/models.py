@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gr_rogue.cli import options
-from gr_rogue.units import format_time
+from gr_rogue.formats.units import format_time
 
 
 @click.command()

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from gr_rogue import units
 from gr_rogue.errors import InputError
+from gr_rogue.formats import units
 
 
 class Parsed(click.ParamType):

@@ -4,9 +4,9 @@ from itertools import chain
 
 import click
 
-from gr_rogue import units
 from gr_rogue.cli import options
-from gr_rogue.radio.device import DEFAULT_CENTER_HZ, DEFAULT_DWELL_S
+from gr_rogue.formats import units
+from gr_rogue.radio.devices.settings import DEFAULT_CENTER_HZ, DEFAULT_DWELL_S
 
 _BANDS = options.Parsed("hz", lambda text: [units.parse_hz(band) for band in text.split(",")])
 

@@ -24,8 +24,8 @@ def command(model_path: Path, table_path: Path, output: Path | None) -> None:
     rogue, and the emitter if the table names it.
     """
     from gr_rogue.files import write_atomically
+    from gr_rogue.formats.tables import read_table, write_csv
     from gr_rogue.learning.model import Model
-    from gr_rogue.tables import read_table, write_csv
 
     model = Model.load(model_path)
     table = read_table(table_path).select(model.features)

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from gr_rogue import units
 from gr_rogue.cli.options import DURATION, PATH, seed_option
 from gr_rogue.cli.progress import progress
+from gr_rogue.formats import units
 
 _log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from gr_rogue.cli.progress import progress
 from gr_rogue.errors import InputError
 
 if TYPE_CHECKING:
+    from gr_rogue.formats.tables import Table
     from gr_rogue.learning.model import Model
-    from gr_rogue.tables import Table
 
 GAME_RUNS = 10
 _NAMES_SHOWN = 10
@@ -94,8 +94,8 @@ def command(sources: tuple[Path, ...], output: Path | None, play: bool, **traini
 
 def read_sources(sources: Sequence[Path]) -> tuple["Table", list[str]]:
     """The rows of several tables or of one site, and the emitters that the site's operator has approved."""
+    from gr_rogue.formats.tables import Table, read_tables
     from gr_rogue.records import FEATURES
-    from gr_rogue.tables import Table, read_tables
 
     if not any(source.is_dir() for source in sources):
         return read_tables(sources), []

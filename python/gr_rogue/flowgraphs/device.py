@@ -1,8 +1,8 @@
 """The process that holds one radio: osmosdr's source, writing complex floats to a pipe.
 
 osmosdr may spin, keep Python's lock, crash, or never return from ``stop()``. Only a process can always
-be ended. `gr_rogue.radio.driver` starts this one, sends it `Settings` and then frequencies as lines of
-JSON, and reads an `Answer` to each.
+be ended. `gr_rogue.radio.devices.driver` starts this one, sends it `Settings` and then frequencies as
+lines of JSON, and reads an `Answer` to each.
 """
 
 import ctypes
@@ -16,8 +16,8 @@ from typing import Any
 import msgspec
 
 from gr_rogue.errors import InputError
-from gr_rogue.radio.device import Answer, Failed, Loaded, Settings, Tuned
-from gr_rogue.units import format_hz
+from gr_rogue.formats.units import format_hz
+from gr_rogue.radio.devices.settings import Answer, Failed, Loaded, Settings, Tuned
 
 _PR_SET_PDEATHSIG = 1
 _DEFAULT_GAIN_SHARE = 2 / 3

@@ -16,13 +16,13 @@ from gr_rogue import blocks
 from gr_rogue.blocks.base import MessageBlock
 from gr_rogue.blocks.messages import REPORTS, Batch
 from gr_rogue.errors import InputError
-from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN
-from gr_rogue.radio.device import DEFAULT_DWELL_S, is_device
+from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN
+from gr_rogue.radio.devices.settings import DEFAULT_DWELL_S, is_device
 from gr_rogue.radio.recordings import Recording
 from gr_rogue.records import Observation
 
 if TYPE_CHECKING:
-    from gr_rogue.radio.clips import ClipStore
+    from gr_rogue.radio.evidence.clips import ClipStore
 
 #: Each source costs three threads and a few megabytes of buffers.
 SOURCE_LIMIT = 64
@@ -165,7 +165,7 @@ class ObservationKeeper(MessageBlock):
 
 
 def _open_clips(folder: Path, quota_bytes: int) -> "ClipStore":
-    from gr_rogue.radio.clips import ClipStore
+    from gr_rogue.radio.evidence.clips import ClipStore
 
     return ClipStore(folder, quota_bytes=quota_bytes)
 

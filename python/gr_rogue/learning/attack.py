@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.tables import Table
 from gr_rogue.learning.default_training import SMALL_SITE
 from gr_rogue.learning.descriptions import are_feature_rows, column_means
 from gr_rogue.learning.game import Game
 from gr_rogue.learning.model import as_rows
 from gr_rogue.learning.training import train_model
 from gr_rogue.records import PAPER_FEATURES
-from gr_rogue.tables import Table
 
 #: The actions of Eq. 4. There a severity of 0 means no attack, although in Eq. 1 it is full mimicry.
 SEVERITIES = (0.0, 0.3, 0.4, 0.5)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.tables import DelimitedText
 from gr_rogue.learning import equilibria
 from gr_rogue.learning.equilibria import Strategy
-from gr_rogue.tables import DelimitedText
 
 PAYOFF_COLUMNS = ("adversary", "learner", "adversary_utility", "learner_utility")
 _RESAMPLES = 200

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.units import format_seconds
 from gr_rogue.learning.descriptions import Habits
 from gr_rogue.learning.model_file import read_record, write_record
 from gr_rogue.learning.profiles import DefaultProfile, PaperProfile
 from gr_rogue.learning.reasons import explain_default, explain_paper
 from gr_rogue.records import FEATURES, PAPER_FEATURES, FeatureRow, Verdict
-from gr_rogue.units import format_seconds
 
 _LARGEST = 1e30
 

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.learning.descriptions import Columns, Description, Habits
 from gr_rogue.learning.habits import CARRIER, CARRIER_SPREAD, GAP_SPREAD, STEADY_CARRIER
 from gr_rogue.learning.profiles import DefaultProfile, PaperProfile
 from gr_rogue.records import FEATURES
-from gr_rogue.units import format_hz, format_seconds
 
 #: The start of a clause about one quantity, and how to write its values.
 Wording = tuple[str, Callable[[float], str]]

@@ -11,13 +11,13 @@ from contextlib import suppress
 import msgspec
 
 from gr_rogue.errors import InputError, RogueError
+from gr_rogue.formats.units import format_hz
 from gr_rogue.network import batches
 from gr_rogue.network.backlog import Backlog, Release
 from gr_rogue.network.batches import Batch, Hello, Receipt
 from gr_rogue.network.broker import Broker, listener_of
 from gr_rogue.network.connection import RECONNECT_S, Connection
 from gr_rogue.records import Report, Status
-from gr_rogue.units import format_hz
 
 #: How long after connecting the hub waits, for listeners to reconnect and for a namesake to object.
 GATHER_S = RECONNECT_S + 0.5

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.detector import DEFAULT_FALSE_BURSTS_PER_MIN, BurstDetector
-from gr_rogue.radio.grid import grid_for
-from gr_rogue.radio.measurement import measure
+from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN, BurstDetector
+from gr_rogue.radio.detection.grid import grid_for
+from gr_rogue.radio.measurement.measuring import measure
 from gr_rogue.records import Observation, Report, Status
 
 _STATUS_S = 10.0

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError, RogueError
+from gr_rogue.formats.tables import read_arrays, read_table
 from gr_rogue.learning.attack import POISON_SHARE, SEVERITIES, count_beside, distort
 from gr_rogue.records import PAPER_FEATURES, WINDOWS, FeatureRow, Observation
-from gr_rogue.tables import read_arrays, read_table
 
 #: The severity that leaves an anomaly as it is.
 UNDISTORTED = 1.0

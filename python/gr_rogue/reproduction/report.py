@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.files import write_atomically
+from gr_rogue.formats.tables import write_csv
 from gr_rogue.learning.attack import Rates
 from gr_rogue.learning.training import PAPER_DIMENSION_SHARE
 from gr_rogue.reproduction import figures
@@ -24,7 +25,6 @@ from gr_rogue.reproduction.experiments import (
     Results,
     Trial,
 )
-from gr_rogue.tables import write_csv
 
 # What Weerasinghe and others report. Fig. 6's (adversary's utility, f-score) at 40% and at 100%, by severity:
 _FIG_6 = {

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.files import write_atomically
-from gr_rogue.logs import LogWriter
+from gr_rogue.formats.logs import LogWriter
 from gr_rogue.records import Observation, Report
 from gr_rogue.simulation.observations import observe
 from gr_rogue.simulation.samples import render, sample_count

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from gr_rogue import units
 from gr_rogue.errors import InputError, require_positive
+from gr_rogue.formats import units
 
 SHIPPED = Path(__file__).with_name("scenarios")
 MAX_CHARACTERS = 1_000_000

@@ -11,6 +11,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.units import format_hz
 from gr_rogue.learning.model import Model
 from gr_rogue.learning.training import train_model
 from gr_rogue.records import FEATURES, WINDOWS
@@ -19,7 +20,6 @@ from gr_rogue.site.emitters import read_rows
 from gr_rogue.site.policy import Band, Policy, model_path, read_choice, revise
 from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
-from gr_rogue.units import format_hz
 
 # Rows of one emitter overlap in time, so a few of them say as much as all. This bounds training's
 # time and memory however long the site learned.

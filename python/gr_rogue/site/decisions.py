@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.units import format_hz
 from gr_rogue.site.alerts import AlertBook, read_alerts
 from gr_rogue.site.emitters import find_emitter
 from gr_rogue.site.policy import changing_policy, read_models, revise
 from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
-from gr_rogue.units import format_hz
 
 MAX_NAME_LENGTH = 100
 REJECTED = "the operator has marked it as not belonging here"

@@ -71,7 +71,7 @@ TABLES: dict[str, Callable[[Store], Table]] = {
 def locations(store: Store) -> dict[str, Any]:
     """Return a GeoJSON FeatureCollection of the listeners, and of each emitter's place and 90% region."""
     from gr_rogue.site.places import Places
-    from gr_rogue.tracking.location import geojson_features
+    from gr_rogue.tracking.location.locator import geojson_features
 
     places = Places(store)
     features: list[dict[str, Any]] = [

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
+from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.records import Calibration, Rollcall, Status
 from gr_rogue.site.alerts import AlertBook
 from gr_rogue.site.store import Store
-from gr_rogue.units import format_hz, format_seconds
 
 #: A listener that sends statuses is silent after this long without one.
 SILENT_S = 120.0

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from gr_rogue.errors import InputError, RogueError, require_positive
+from gr_rogue.formats.units import format_seconds
 from gr_rogue.records import Alert, FeatureRow, Merge, Progress, Report, Rollcall, Status
 from gr_rogue.site import emitters
 from gr_rogue.site.alerts import AlertBook, read_notices
@@ -26,7 +27,6 @@ from gr_rogue.site.reports import add_reports, first_report_since, forget_before
 from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
 from gr_rogue.tracking.aggregator import Aggregator
-from gr_rogue.units import format_seconds
 
 #: At most this many reports are replayed after a crash.
 _CHECKPOINT_REPORTS = 250_000

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
+from gr_rogue.formats.units import format_hz
 from gr_rogue.records import FEATURES, WINDOWS, Alert, FeatureRow, Status
 from gr_rogue.site.alerts import AlertBook
 from gr_rogue.site.baseline import load_active_model
 from gr_rogue.site.decisions import REJECTED
 from gr_rogue.site.policy import Policy
 from gr_rogue.site.store import Store
-from gr_rogue.units import format_hz
 
 _CARRIER = FEATURES.index("carrier_hz")
 #: A row near the threshold opens an incident only when this many in a row agree.

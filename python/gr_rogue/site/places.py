@@ -4,7 +4,7 @@ from gr_rogue.records import WINDOWS, Emitter
 from gr_rogue.site.emitters import read_emitters
 from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
-from gr_rogue.tracking.location import Location, Locator
+from gr_rogue.tracking.location.locator import Location, Locator
 
 
 class Places:

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError, require_positive
 from gr_rogue.records import WINDOWS, Calibration, Progress, Report, Rollcall
-from gr_rogue.tracking.association import follow
-from gr_rogue.tracking.emitters import MOST_EMITTERS, Reviewer
+from gr_rogue.tracking.features.reporting import Reporter
+from gr_rogue.tracking.features.windows import book
+from gr_rogue.tracking.identity.association import follow
+from gr_rogue.tracking.identity.review import MOST_EMITTERS, Reviewer
+from gr_rogue.tracking.identity.tracks import TrackTable
 from gr_rogue.tracking.layout import CARRIER, CLOCK_REACH_S, Table
-from gr_rogue.tracking.ordering import Entry, Sequencer
-from gr_rogue.tracking.reporting import Reporter
-from gr_rogue.tracking.tracks import TrackTable
-from gr_rogue.tracking.transmissions import Matcher
+from gr_rogue.tracking.listeners.transmissions import Matcher
+from gr_rogue.tracking.timeline.ordering import Entry, Sequencer
 from gr_rogue.tracking.vocabulary import Names, Vocabulary
-from gr_rogue.tracking.windows import book
 
 SNAPSHOT_VERSION = 1
 

@@ -11,8 +11,8 @@ from msgspec import Meta, Struct
 
 import gr_rogue
 from gr_rogue.errors import InputError
+from gr_rogue.formats.units import parse_hz
 from gr_rogue.site import decisions
-from gr_rogue.units import parse_hz
 
 _Number = Annotated[int, Meta(ge=1, le=2**62)]
 _Typed = Annotated[str, Meta(max_length=100)]

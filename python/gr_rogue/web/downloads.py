@@ -9,9 +9,9 @@ from pathlib import Path
 from werkzeug.security import safe_join
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.tables import write_csv
 from gr_rogue.site.export import TABLES
 from gr_rogue.site.store import Store
-from gr_rogue.tables import write_csv
 from gr_rogue.web.evidence import clips_folder
 
 _PIECE_ROWS = 2000

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from gr_rogue.learning.model import Model
-from gr_rogue.radio.clips import find_clips
+from gr_rogue.radio.evidence.clips import find_clips
 from gr_rogue.records import FEATURES, Emitter
 from gr_rogue.site.alerts import read_alerts
 from gr_rogue.site.baseline import load_active_model

@@ -4,8 +4,8 @@ import re
 from datetime import datetime, timezone
 from typing import NamedTuple
 
+from gr_rogue.formats.units import parse_hz
 from gr_rogue.radio.recordings.formats import SYNONYMS
-from gr_rogue.units import parse_hz
 
 _GQRX = re.compile(r"gqrx_\d{8}_\d{6}_(\d+)_(\d+)_fc")
 _URH = re.compile(r"-(\d+(?:_\d+)?[kmg]?hz)-(\d+(?:_\d+)?[kmg]?sps)")

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from gr_rogue.errors import InputError, require_positive
+from gr_rogue.formats.units import format_time
 from gr_rogue.radio.recordings import sigmf
 from gr_rogue.radio.recordings.formats import SampleFormat
 from gr_rogue.radio.recordings.header import Header, Segment
 from gr_rogue.radio.recordings.names import read_name
 from gr_rogue.radio.recordings.recording import Capture, Recording
 from gr_rogue.radio.recordings.wav import read_wav
-from gr_rogue.units import format_time
 
 _PACKED = (".gz", ".xz", ".bz2", ".zst", ".zip", ".7z", ".tar", ".coco")
 _log = logging.getLogger(__name__)

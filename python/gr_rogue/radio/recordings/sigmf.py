@@ -17,9 +17,9 @@ import msgspec
 from msgspec import Struct
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.units import parse_time
 from gr_rogue.radio.recordings.header import Header, Segment
 from gr_rogue.records import Count
-from gr_rogue.units import parse_time
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz")

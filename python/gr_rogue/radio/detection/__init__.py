@@ -1,0 +1,1 @@
+"""From samples to bursts. ``docs/detection.md`` describes how."""

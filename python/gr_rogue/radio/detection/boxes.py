@@ -1,0 +1,167 @@
+"""Finds boxes of cells, of every size, that hold more power than noise can explain.
+
+Boxes double in height and in width, and overlap by half, so that one of them fits any burst closely.
+Each is the sum of two smaller tiles, so all sizes together cost a few additions a cell.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammainccinv
+
+from gr_rogue.radio.detection.floor import Cells, Floor
+from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.loops import uncounted
+
+#: A box of rows `start` to `stop` and bins `low` to `high`, where the search for a patch may begin. It is
+#: still worth a look while its mean exceeds `least`. Seeds of higher `rank` go first.
+SEED = np.dtype(
+    [("start", "i8"), ("stop", "i8"), ("low", "i8"), ("high", "i8"), ("least", "f8"), ("rank", "f8")]
+)
+
+#: The two lowest heights are the most costly to search, and do not overlap.
+_HEIGHTS = (2, 4, 8, 16, 32, 64)
+_MOST_SEEDS = 32768
+#: A real receiver's floor is never known better than this, however many cells are summed.
+_LEAST_THRESHOLD = 1.5
+_CHUNK = 32
+#: Room after a line for a zero, which the last box may look at.
+_PADDING = 16
+
+
+class BoxSearch:
+    """Sums the boxes of one stream as its rows arrive."""
+
+    def __init__(self, grid: Grid, *, false_bursts_per_min: float) -> None:
+        self._grid = grid
+        self._false_bursts_per_min = false_bursts_per_min
+        # The two latest tiles of 2**n rows, for n from 1.
+        self._tiles = np.empty((len(_HEIGHTS), 2, grid.bins), np.float32)
+        self._lines = np.empty((2, grid.bins + _PADDING), np.float32)
+        self._seeds = np.empty(_MOST_SEEDS, SEED)
+
+    def search(
+        self, cells: Cells, start: int, stop: int, origin: int, floor: Floor, earlier: NDArray[np.void]
+    ) -> NDArray[np.void]:
+        """The `earlier` seeds, and those that end in rows `start` to `stop`.
+
+        Row 0 of `cells` is row `origin` of the stream.
+        """
+        rows_learned = 1 << int(math.log2(max(floor.rows_learned, 1)))
+        thresholds = _thresholds(self._grid, self._false_bursts_per_min, rows_learned, floor.gain_error)
+        count = _search(
+            cells, start, stop, origin, thresholds, self._tiles, self._lines, earlier, self._seeds
+        )
+        return self._seeds[:count]
+
+
+@lru_cache(maxsize=64)
+def _thresholds(
+    grid: Grid, false_bursts_per_min: float, rows_learned: int, gain_error: float
+) -> NDArray[np.float32]:
+    """The mean that noise seldom exceeds, for each height and width. Sizes share the false bursts equally."""
+    heights = np.array(_HEIGHTS)[:, None]
+    widths = 1 << np.arange(min(8, grid.bins.bit_length() - 1))
+    looks = np.array([grid.looks(width) for width in widths])
+    boxes_per_min = (
+        60 / grid.row_s / np.where(heights > 4, heights / 2, heights) * grid.bins / np.maximum(widths / 2, 1)
+    )
+    chance = np.minimum(false_bursts_per_min / boxes_per_min / boxes_per_min.size, 1e-3)
+    # The error of the floor widens the distribution like a loss of looks.
+    shape = 1 / (1 / (heights * looks) + 1 / (rows_learned * looks) + gain_error**2)
+    return np.maximum(gammainccinv(shape, chance) / shape, _LEAST_THRESHOLD).astype(np.float32)
+
+
+@uncounted
+def _search(
+    cells: Cells,
+    start: int,
+    stop: int,
+    origin: int,
+    thresholds: NDArray[np.float32],
+    tiles: NDArray[np.float32],
+    lines: NDArray[np.float32],
+    earlier: NDArray[np.void],
+    seeds: NDArray[np.void],
+) -> int:
+    bins, count = cells.shape[1], len(earlier)
+    for i in range(count):
+        seeds[i] = earlier[i]
+    # A loop vectorises only if what it reads and what it writes are different arrays, or views.
+    line, spare = lines[0], lines[1]
+    for row in range(start, stop):
+        done = origin + row + 1
+        for level in range(1, len(tiles)):
+            if done % (1 << level):
+                break
+            newest = (done >> level) & 1
+            tile, before = tiles[level, newest], tiles[level, 1 - newest]
+            if level == 1:
+                one, other = cells[row - 1], cells[row]
+            else:
+                one, other = tiles[level - 1, 0], tiles[level - 1, 1]
+            for k in range(bins):
+                tile[k] = line[k] = one[k] + other[k]
+            if level <= 2:
+                count = _search_line(line, spare, thresholds[level - 1], row + 1, 1 << level, seeds, count)
+            if level >= 2 and done > 1 << level:
+                for k in range(bins):
+                    line[k] = tile[k] + before[k]
+                count = _search_line(line, spare, thresholds[level], row + 1, 2 << level, seeds, count)
+    return count
+
+
+@uncounted
+def _exceeds(line: NDArray[np.float32], first: int, last: int, reach: int, limit: np.float32) -> bool:
+    # Positive floats order as their bits do, and only a maximum of integers vectorises.
+    highest = np.int32(0)
+    for k in range(np.uint64(first), np.uint64(last)):
+        highest = max(highest, np.float32(line[k] + line[k + np.uint64(reach)]).view(np.int32))
+    return bool(highest > np.float32(limit).view(np.int32))
+
+
+@uncounted
+def _search_line(
+    line: NDArray[np.float32],
+    spare: NDArray[np.float32],
+    thresholds: NDArray[np.float32],
+    stop: int,
+    height: int,
+    seeds: NDArray[np.void],
+    count: int,
+) -> int:
+    """Test every width of box on a line of sums over `height` rows, which is used up."""
+    size = len(line) - _PADDING
+    for level in range(len(thresholds)):
+        # A box is two neighbouring tiles. A single bin is counted twice.
+        depth, reach = max(0, level - 1), min(level, 1)
+        if depth:
+            size //= 2
+            for k in range(size):
+                spare[k] = line[2 * k] + line[2 * k + 1]
+            line, spare = spare, line
+        line[size] = 0
+        scale = 2 * height << depth
+        limit = np.float32(thresholds[level] * scale)
+        if not _exceeds(line, 0, size, reach, limit):
+            continue
+        for first in range(0, size, _CHUNK):
+            last = min(first + _CHUNK, size)
+            if not _exceeds(line, first, last, reach, limit):
+                continue
+            for k in range(np.uint64(first), np.uint64(min(last, size - reach))):
+                one, other = line[k], line[k + np.uint64(reach)]
+                at, total = np.int64(k), one + other
+                if total <= limit or (at and line[at - 1] > other) or line[at + reach + 1] > one:
+                    continue
+                # When one half holds nearly all the power, a narrower box fits better.
+                lopsided = 8 * (min(one, other) - scale / 2) < total - scale and total > 1.5 * limit
+                if not lopsided and count < len(seeds):
+                    seed = seeds[count]
+                    seed.start, seed.stop = stop - height, stop
+                    seed.low, seed.high = at << depth, (at << depth) + (1 << level)
+                    seed.least, seed.rank = max(limit, (total + scale) / 2) / scale, total / limit
+                    count += 1
+    return count

@@ -1,0 +1,249 @@
+"""The noise floor: what each cell would hold if no burst were there.
+
+The floor is a shape over frequency, which is learned slowly, times a gain for each row, which is read
+from the quietest parts of that row. So a step in gain, or the splatter of a loud neighbour, moves the
+floor at once, and a busy band does not stop the learning.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.jit import compiled
+from gr_rogue.radio.detection.grid import Grid
+
+Cells = NDArray[np.float32]
+
+_ZONES = 16
+_MEDIAN_ROWS = 9
+_MEMORY_S = 4.0
+#: A gain that has held this long becomes part of the shape.
+_SETTLING_S = 1.0
+#: Nothing is measured further than this below the loudest bin, which is where rounding errors lie.
+_DYNAMIC_RANGE = 1e-10
+
+
+class Floor:
+    """The floor of one band.
+
+    Attributes
+    ----------
+    background
+        The power of each bin between bursts, steady carriers included.
+    noise
+        The same without the steady carriers.
+    rows_learned
+        How many rows the estimate is worth.
+    """
+
+    def __init__(self, grid: Grid, power: Cells) -> None:
+        """Make a first estimate from rows that may be full of bursts. At least one must not be all zeros."""
+        self._grid = grid
+        looks = grid.looks(grid.bins // _ZONES)
+        # The level of a row is the mean of its second to fourth quietest zones, one deviation below the
+        # mean of all (Wilson and Hilferty's approximation to the gamma distribution).
+        self._bias = (1 - 1 / (9 * looks) - 1.01 / (3 * math.sqrt(looks))) ** 3
+        self._row_error = 0.36 / math.sqrt(looks)
+        self.gain_error = 1.3 * self._row_error / math.sqrt(grid.step_rows)
+        self._memory_rows = max(_MEMORY_S / grid.row_s, 512)
+        self._averaging = np.full(grid.bins, 1 / grid.bins, np.float32)
+        self._gain = 1.0
+        self._rows_at_gain = self._rows_since_split = 0
+        power = _calm_rows(power)
+        self._set_background(self._quiet_mean(power))
+        gains = np.empty(len(power), np.float32)
+        self.normalise(power, np.empty_like(power), gains)
+        self._set_background(self._quiet_mean(power / gains[:, None]))
+        self._gain = 1.0
+        self.rows_learned = float(len(power))
+
+    def normalise(self, power: Cells, cells: Cells, gains: NDArray[np.float32]) -> None:
+        """Fill `cells` with `power` over the floor, and `gains` with each row's gain.
+
+        A row of zeros gets a gain of 0 and cells of 1, and so does not count for or against a burst.
+        """
+        gain = _normalise(power, self.background, self.noise, self._bias, self._row_error, cells, gains)
+        if gain:
+            self._rows_at_gain = self._rows_at_gain + len(power) if 0.8 < gain / self._gain < 1.25 else 0
+            self._gain = gain
+
+    @property
+    def noise_power(self) -> float:
+        """The noise power over the whole band in the rows last normalised."""
+        return self._gain * float(self.noise @ self._averaging)
+
+    def learn(self, cells: Cells, gains: NDArray[np.float32]) -> None:
+        """Follow the rows last normalised, which are the `cells`, but for those that bursts have claimed.
+
+        The `gains` end with theirs. If the floor takes in a lasting gain, they are all divided by it.
+        """
+        gain = self._gain
+        if 0.85 < gain < 1.18:
+            self.rows_learned = min(self.rows_learned + len(cells), self._memory_rows)
+            _learn(
+                cells,
+                gains[len(gains) - len(cells) :],
+                gain,
+                self._grid.frames,
+                self.rows_learned,
+                self.background,
+                self.noise,
+            )
+            self._rows_since_split += len(cells)
+            if self._rows_since_split * self._grid.row_s > _MEMORY_S:
+                self._set_background(self.background)
+        elif self._rows_at_gain * self._grid.row_s > _SETTLING_S:
+            self._set_background(gain * self.noise + max(gain, 1) * (self.background - self.noise))
+            self._gain = 1.0
+            gains /= gain
+
+    def _set_background(self, background: NDArray[np.floating]) -> None:
+        least = max(float(background.max()) * _DYNAMIC_RANGE, 1e-30)
+        self.background = np.maximum(background, least).astype(np.float32)
+        # A receiver's response is smooth, so what stands well above its surroundings is a carrier.
+        # An opening of the medians of 64 zones removes peaks and keeps the slopes at the band's edges.
+        width = self._grid.bins // 64
+        zones = np.sort(self.background.reshape(64, width), axis=1)[:, width // 2]
+        opened = _neighbourhoods(_neighbourhoods(zones, 3).min(axis=1), 4).max(axis=1)
+        around = np.minimum(opened, 2 * np.sort(zones)[64 // 3]).repeat(width)
+        self.noise = np.where(self.background > 1.6 * around, around, self.background)
+        self._rows_since_split = 0
+
+    def _quiet_mean(self, power: Cells) -> NDArray[np.float64]:
+        """Each bin's mean over the stretches of time that noise alone could explain beside its quietest."""
+        rows = min(max(1, len(power) // 16), max(1, 32 // self._grid.frames))
+        stretches = power[: len(power) // rows * rows].reshape(-1, rows, power.shape[1]).mean(axis=1)
+        spread = 1 / math.sqrt(rows * self._grid.frames)
+        mean = stretches.min(axis=0) * math.exp(2 * spread)
+        for _ in range(3):
+            quiet = stretches <= mean * (1 + spread) ** 3
+            mean = np.sum(stretches * quiet, axis=0, dtype=float) / quiet.sum(axis=0)
+        # Most bins agree with their neighbours, whose median is then the better estimate.
+        smooth = np.sort(_neighbourhoods(mean, 4), axis=1)[:, 3:6].mean(axis=1)
+        return np.where(
+            mean > smooth * (1 + 1 / math.sqrt(len(power) * self._grid.frames)) ** 3, mean, smooth
+        )
+
+
+def _neighbourhoods(values: NDArray[np.floating], reach: int) -> NDArray[np.floating]:
+    """A row for each value, of those within `reach` of it."""
+    return values.take(np.arange(len(values))[:, None] + np.arange(-reach, reach + 1), mode="clip")
+
+
+def _calm_rows(power: Cells) -> Cells:
+    """The rows without a burst loud enough to splatter, or to compress the receiver."""
+    totals = power.sum(axis=1, dtype=float)
+    heard, totals = power[totals > 0], totals[totals > 0]
+    if len(heard) < len(power) and np.median(heard.mean(axis=0)) < 1e-4 * heard.mean(axis=0).max():
+        # Silence around a clean signal is a simulation without noise.
+        return np.full_like(power, heard.max() * 1e-7)
+    return heard[totals <= 2 * np.sort(totals)[min(len(totals) - 1, max(2, len(totals) // 16))]]
+
+
+@compiled
+def _insert(ordered: NDArray[np.float32], count: int, value: float) -> None:
+    while count and ordered[count - 1] > value:
+        ordered[count] = ordered[count - 1]
+        count -= 1
+    ordered[count] = value
+
+
+@compiled
+def _median_above_zero(values: NDArray[np.float32], scratch: NDArray[np.float32]) -> float:
+    count = 0
+    for value in values:
+        if value > 0:
+            _insert(scratch, count, value)
+            count += 1
+    return scratch[count // 2] if count else 0.0
+
+
+@compiled
+def _row_levels(power: Cells, background: NDArray[np.float32], bias: float) -> NDArray[np.float32]:
+    rows, bins = power.shape
+    width = bins // _ZONES
+    weights, levels = np.empty(bins, np.float32), np.empty(rows, np.float32)
+    for k in range(bins):
+        weights[k] = 1 / (background[k] * width * bias * 3)
+    for row in range(rows):
+        first = second = third = fourth = np.float32(np.inf)
+        for zone in range(_ZONES):
+            total = np.float32(0)
+            for k in range(np.uint64(zone * width), np.uint64((zone + 1) * width)):
+                total += power[row, k] * weights[k]
+            fourth = min(fourth, max(third, total))
+            third = min(third, max(second, total))
+            second = min(second, max(first, total))
+            first = min(first, total)
+        levels[row] = second + third + fourth
+    return levels
+
+
+@compiled
+def _normalise(
+    power: Cells,
+    background: NDArray[np.float32],
+    noise: NDArray[np.float32],
+    bias: float,
+    row_error: float,
+    cells: Cells,
+    gains: NDArray[np.float32],
+) -> float:
+    rows, bins = power.shape
+    levels, scratch = _row_levels(power, background, bias), np.empty(rows, np.float32)
+    usual = _median_above_zero(levels, scratch)
+    for row in range(rows):
+        if levels[row] <= 0:
+            gains[row] = 0
+            for k in range(bins):
+                cells[row, k] = 1
+            continue
+        # Each estimate is noisier than the one before, and replaces it only when they clearly differ.
+        gain = np.float32(usual)
+        if abs(levels[row] - gain) > 1.5 * row_error * gain:
+            first = max(0, min(row - _MEDIAN_ROWS // 2, rows - _MEDIAN_ROWS))
+            local = _median_above_zero(levels[first : first + _MEDIAN_ROWS], scratch)
+            if abs(local - gain) > 1.5 * row_error * gain:
+                gain = np.float32(local)
+            if levels[row] > gain * (1 + 4 * row_error):
+                gain = levels[row]
+        gains[row] = gain
+        # A carrier may keep its power when the noise sinks, and must not look like a burst then.
+        carrier_gain = max(gain, np.float32(1))
+        for k in range(bins):
+            cells[row, k] = power[row, k] / (gain * noise[k] + carrier_gain * (background[k] - noise[k]))
+    return usual
+
+
+@compiled
+def _learn(
+    cells: Cells,
+    gains: NDArray[np.float32],
+    usual_gain: float,
+    frames: int,
+    rows_learned: float,
+    background: NDArray[np.float32],
+    noise: NDArray[np.float32],
+) -> None:
+    rows, bins = cells.shape
+    totals, counts = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
+    for row in range(rows):
+        if 0.8 * usual_gain < gains[row] < 1.25 * usual_gain:
+            for k in range(bins):
+                totals[k] += max(cells[row, k], np.float32(0))
+                counts[k] += np.float32(cells[row, k] > 0)
+    drift = 1 + (usual_gain - 1) / 4
+    for k in range(bins):
+        steady = noise[k] != background[k]
+        background[k] *= drift
+        noise[k] *= drift
+        if counts[k] <= rows / 4:
+            continue
+        ratio, spread = totals[k] / counts[k], 1 / math.sqrt(counts[k] * frames)
+        # A carrier that has gone must not leave its bins deaf, so a clear fall is followed quickly.
+        gone = ratio < 0.5 and ratio < 1 - 4 * spread
+        weight = 0.7 if gone else counts[k] / rows_learned
+        updated = max(background[k] * (1 + weight * (min(ratio, 1 + 4 * spread) - 1)), 1e-30)
+        noise[k] = min(noise[k], updated) if steady else updated
+        background[k] = updated

@@ -1,0 +1,229 @@
+"""Grows seeds into patches: the rectangles of cells that best explain them.
+
+The strongest seed goes first and claims its patch, so that weaker ones see only what is left. A claimed
+cell is marked by a minus sign and counts as plain noise.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.jit import compiled
+from gr_rogue.radio.detection.floor import Cells
+from gr_rogue.radio.loops import Record, uncounted
+
+#: Rows `start` to `stop` and bins `low` to `high`. `level` is the mean of its cells above the floor, and
+#: `power` its power while it is on. `parent` is the patch that it belongs to, which may be itself.
+PATCH = np.dtype(
+    [
+        *((name, "i8") for name in ("start", "stop", "low", "high", "parent")),
+        *((name, "f8") for name in ("level", "power", "rank")),
+    ]
+)
+
+_ROUNDS = 8
+_RANKS = 512
+# A patch ends where its cells fall this far below its mean. The remainder makes patches of its own.
+_DEPTH_IN_TIME = 1 / 40
+_DEPTH_IN_FREQUENCY = 1 / 8
+
+
+@uncounted
+def _unclaimed_mean(cells: Cells, start: int, stop: int, low: int, high: int) -> float:
+    total = 0.0
+    for row in range(start, stop):
+        part = np.float32(0)
+        for k in range(np.uint64(low), np.uint64(high)):
+            part += cells[row, k] if cells[row, k] > 0 else np.float32(1)
+        total += float(part)
+    return total / ((stop - start) * (high - low))
+
+
+@uncounted
+def _best_run(profile: NDArray[np.float32], first: int, last: int, limit: float, gap: int) -> tuple[int, int]:
+    """The run from `first` to `last` with the greatest sum above `limit`, grown outwards over gaps."""
+    best, total, begun = -np.inf, 0.0, first
+    start, stop = first, last
+    for i in range(first, last):
+        if total <= 0:
+            total, begun = 0.0, i
+        total += profile[i] - limit
+        if total > best:
+            best, start, stop = total, begun, i + 1
+    total, i = 0.0, stop
+    while i < len(profile) and i - stop <= gap:
+        total += profile[i] - limit
+        i += 1
+        if total > 0:
+            total, stop = 0.0, i
+    total, i = 0.0, start
+    while i > 0 and start - i <= gap:
+        i -= 1
+        total += profile[i] - limit
+        if total > 0:
+            total, start = 0.0, i
+    return start, stop
+
+
+@uncounted
+def _dividing_level(level: float, depth: float) -> float:
+    """The cell that is as likely under noise as under a signal `level` above it, or else `depth` of that."""
+    level = max(level, 0.2)
+    return max((1 + level) * math.log1p(level) / level, 1 + level * depth)
+
+
+@compiled
+def _fit(cells: Cells, seed: Record, level: float, gap_rows: int, patch: Record) -> None:
+    rows, bins = cells.shape
+    start, stop, low, high = max(seed.start, 0), seed.stop, seed.low, seed.high
+    profile = np.empty(max(rows, bins), np.float32)
+    for _ in range(_ROUNDS):
+        before = (start, stop, low, high)
+
+        reach = max(48, 2 * (stop - start))
+        first, last = max(0, start - reach), min(rows, stop + reach)
+        for row in range(first, last):
+            profile[row] = _unclaimed_mean(cells, row, row + 1, low, high)
+        # A weak signal sinks below the limit by chance for longer than a strong one.
+        gap = gap_rows if level * (high - low) > 8 else 3 * gap_rows
+        limit = _dividing_level(level, _DEPTH_IN_TIME)
+        start, stop = _best_run(profile[first:last], start - first, stop - first, limit, gap)
+        start, stop = start + first, stop + first
+        level = profile[start:stop].sum() / (stop - start) - 1
+
+        reach = max(8, high - low)
+        first, last = max(0, low - reach), min(bins, high + reach)
+        profile[first:last] = 0
+        share = np.float32(1 / (stop - start))
+        for row in range(start, stop):
+            for k in range(np.uint64(first), np.uint64(last)):
+                profile[k] += share * (cells[row, k] if cells[row, k] > 0 else np.float32(1))
+        gap = 1 + (high - low) // (16 if level > 4 else 4)
+        limit = _dividing_level(level, _DEPTH_IN_FREQUENCY)
+        low, high = _best_run(profile[first:last], low - first, high - first, limit, gap)
+        low, high = low + first, high + first
+        level = profile[low:high].sum() / (high - low) - 1
+
+        if before == (start, stop, low, high):
+            break
+    patch.start, patch.stop, patch.low, patch.high = start, stop, low, high
+    patch.level, patch.rank = level, seed.rank
+
+
+@uncounted
+def _claim(cells: Cells, gains: NDArray[np.float32], noise: NDArray[np.float32], patch: Record) -> None:
+    """Claim the patch, and note its power, weighted towards the rows where it is on."""
+    total = squares = 0.0
+    for row in range(patch.start, patch.stop):
+        power = np.float32(0)
+        for k in range(np.uint64(patch.low), np.uint64(patch.high)):
+            power += (cells[row, k] - np.float32(1)) * noise[k] if cells[row, k] > 0 else np.float32(0)
+            cells[row, k] = -abs(cells[row, k])
+        excess = max(float(power), 0.0) * gains[row]
+        total, squares = total + excess, squares + excess**2
+    patch.power = squares / total if total else 0.0
+
+
+@compiled
+def _by_rank(seeds: NDArray[np.void]) -> NDArray[np.int64]:
+    """The seeds' numbers by falling rank, to within a few percent, which a counting sort gives quickly."""
+    classes, places = np.empty(len(seeds), np.int64), np.zeros(_RANKS + 1, np.int64)
+    for i in range(len(seeds)):
+        # The leading bits of a float are its logarithm, here in sixteenths of an octave above 1.
+        sixteenths = int(np.float32(seeds[i].rank).view(np.int32) >> 19) - (127 << 4)
+        classes[i] = _RANKS - 1 - min(max(sixteenths, 0), _RANKS - 1)
+        places[classes[i] + 1] += 1
+    for i in range(_RANKS):
+        places[i + 1] += places[i]
+    order = np.empty(len(seeds), np.int64)
+    for i in range(len(seeds)):
+        order[places[classes[i]]] = i
+        places[classes[i]] += 1
+    return order
+
+
+@compiled
+def grow_patches(
+    cells: Cells,
+    gains: NDArray[np.float32],
+    noise: NDArray[np.float32],
+    seeds: NDArray[np.void],
+    gap_rows: int,
+    patches: NDArray[np.void],
+) -> int:
+    """Fill `patches` from the `seeds`, and return how many there are.
+
+    The patches come in order of falling power.
+    """
+    count, spare = 0, patches[-1:]
+    for index in _by_rank(seeds):
+        seed = seeds[index]
+        if count == len(patches) - 1:
+            break
+        if cells[max(seed.start, 0), seed.low] < 0 and cells[seed.stop - 1, seed.high - 1] < 0:
+            continue
+        mean = _unclaimed_mean(cells, max(seed.start, 0), seed.stop, seed.low, seed.high)
+        if mean > seed.least:
+            _fit(cells, seed, mean - 1, gap_rows, patches[count])
+            _claim(cells, gains, noise, patches[count])
+            count += 1
+    for i in range(1, count):
+        spare[0], j = patches[i], i
+        while j and patches[j - 1].power < spare[0].power:
+            patches[j] = patches[j - 1]
+            j -= 1
+        patches[j] = spare[0]
+    return count
+
+
+@uncounted
+def _mark(cells: Cells, patch: Record, within: Record, sign: float) -> None:
+    """Claim the part of a patch that lies `within` another, with a `sign` of -1, or give it back, with +1."""
+    for row in range(max(patch.start, within.start, 0), min(patch.stop, within.stop)):
+        for k in range(np.uint64(max(patch.low, within.low)), np.uint64(min(patch.high, within.high))):
+            cells[row, k] = np.float32(sign) * abs(cells[row, k])
+
+
+@uncounted
+def settle(
+    cells: Cells,
+    patches: NDArray[np.void],
+    groups: NDArray[np.void],
+    finished: NDArray[np.void],
+    ended_by: int,
+    begun_by: int,
+    frames: int,
+    leaders: NDArray[np.int64],
+    seeds: NDArray[np.void],
+) -> tuple[int, int, int]:
+    """Close the bursts that stopped before row `ended_by` or started by row `begun_by`.
+
+    Their `leaders` are listed. Every other patch gives back its cells and becomes one of the `seeds`, to be
+    fitted again with more rows. Returns the number of each, and the first row of any seed.
+    """
+    closed = reopened = 0
+    earliest = len(cells)
+    for i in range(len(patches)):
+        parent = groups[i].parent
+        if parent == i and (groups[i].stop < ended_by or groups[i].start <= begun_by):
+            leaders[closed] = i
+            closed += 1
+    for i in range(len(patches)):
+        patch, parent = patches[i], groups[i].parent
+        if parent < 0 or groups[parent].stop < ended_by or groups[parent].start <= begun_by:
+            continue
+        # A patch's rectangle may cover cells of closed bursts, which must not be found again.
+        _mark(cells, patch, patch, 1.0)
+        for j in range(closed):
+            _mark(cells, patch, groups[leaders[j]], -1.0)
+        for j in range(len(finished)):
+            if finished[j].stop > patch.start:
+                _mark(cells, patch, finished[j], -1.0)
+        seed = seeds[reopened]
+        seed.start, seed.stop, seed.low, seed.high = patch.start, patch.stop, patch.low, patch.high
+        looks = frames * (patch.stop - patch.start) * (patch.high - patch.low)
+        seed.least, seed.rank = 1 + max(patch.level / 4, 5 / math.sqrt(looks)), patch.rank
+        reopened += 1
+        earliest = min(earliest, max(patch.start, begun_by))
+    return closed, reopened, earliest

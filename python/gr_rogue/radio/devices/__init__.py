@@ -1,0 +1,1 @@
+"""Radios: opening them, keeping them open, and dating their samples."""

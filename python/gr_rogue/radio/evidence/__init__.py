@@ -1,0 +1,1 @@
+"""What is kept of bursts for people to look at: clips, annotations and pictures."""

@@ -1,0 +1,1 @@
+"""From a burst's samples to its measurements."""

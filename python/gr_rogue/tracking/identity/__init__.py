@@ -1,0 +1,1 @@
+"""Which emitter sent each transmission."""

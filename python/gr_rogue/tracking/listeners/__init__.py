@@ -1,0 +1,1 @@
+"""What each listener gets wrong and covers, and which observations are one transmission."""

@@ -1,0 +1,1 @@
+"""When each report was really made, and putting reports in that order."""
