@@ -55,3 +55,15 @@ def test_each_folder_imports_only_those_below_it():
 def test_heavy_libraries_load_only_when_used(program, unwanted):
     script = f"{program}; import sys; print(sys.modules.keys() & {unwanted.split()}, file=sys.stderr)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == "set()\n"
+
+
+def test_our_modules_are_imported_in_the_one_form_that_the_cache_of_compiled_code_follows():
+    others = [
+        f"{path.relative_to(PACKAGE)}:{node.lineno}"
+        for stage in STAGES
+        for path in (PACKAGE / stage).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if (isinstance(node, ast.ImportFrom) and node.level)
+        or (isinstance(node, ast.Import) and node.names[0].name.startswith("gr_rogue"))
+    ]
+    assert others == []

@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import re
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,6 +14,8 @@ import numba
 # Reordered arithmetic lets loops vectorise. The flags that assume away NaN and infinity are left
 # out, because NaN marks what was not measured.
 _FASTMATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+# Parsing every module would show in the time of starting. The architecture test holds imports to this form.
+_IMPORT = re.compile(r"^from (gr_rogue[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -19,9 +23,9 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Numba keeps the code beside the source, or in the user's cache where the install is read-only.
     """
-    # Numba notices a change only in the function's own file, and would go on using code that was built
-    # from its neighbours' older text. It files code under this name, so the name follows them all.
-    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
+    # Numba notices a change only in the function's own file, and would go on using constants and loops
+    # from the older text of others. It files code under this name, so the name follows all that it imports.
+    function.__qualname__ += f"_{_digest(function.__module__)}"
     dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=_FASTMATH)(function)
     try:
         dispatcher.enable_caching()
@@ -31,8 +35,25 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).hexdigest()[:8]
+def _digest(module: str) -> str:
+    """Sum up the text of a module, and of every module of ours that it imports, however indirectly."""
+    reached = [module]
+    for name in reached:
+        reached += [imported for imported in _imports(name) if imported not in reached]
+    return hashlib.sha256(b"".join(map(_source, reached))).hexdigest()[:8]
+
+
+@cache
+def _source(module: str) -> bytes:
+    return Path(sys.modules[module].__file__ or "").read_bytes()
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    found = []
+    for origin, names in _IMPORT.findall(_source(module).decode()):
+        found += [origin, *(f"{origin}.{name}" for name in re.findall(r"\w+", names))]
+    return [name for name in dict.fromkeys(found) if name in sys.modules]
 
 
 @cache
