@@ -7,32 +7,24 @@ was not measured is ``None``, or NaN inside an array.
 from typing import Annotated, Literal
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from numpy.typing import NDArray
 
-# The bounds are checked whenever a record is decoded, so no later stage meets an absurd value.
-Name = Annotated[str, Meta(min_length=1, max_length=200)]
+from gr_rogue.quantities import MEASUREMENTS, Amount, Decibels, Hertz, Measurements, Name, Traits
+
 Time = Annotated[float, Meta(ge=0, le=1e11)]
-Hertz = Annotated[float, Meta(ge=-1e12, le=1e12)]
-Decibels = Annotated[float, Meta(ge=-1000, le=1000)]
-Amount = Annotated[float, Meta(ge=0, le=1e15)]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
 
-class Observation(Struct, tag="observation", kw_only=True, gc=False):
-    """The measurements of one burst at one listener. ``docs/formats.md`` defines each field."""
-
+class _Heard(Measurements):
+    # Fields that are not keyword-only come first, and a line of a log is easier to read so.
     listener: Name
     time: Time
-    duration_s: Amount | None = None
-    carrier_hz: Hertz
-    bandwidth_hz: Amount | None = None
-    symbol_rate: Amount | None = None
-    bitrate: Amount | None = None
-    length_bits: Amount | None = None
-    modulation: Name | None = None
-    power_db: Decibels
-    snr_db: Decibels | None = None
+
+
+class Observation(_Heard, tag="observation", kw_only=True):
+    """The `Measurements` of one burst at one listener. ``docs/formats.md`` defines each field."""
+
     continuous: bool = False
     clipped: bool = False
     cut_short: bool = False
@@ -66,14 +58,14 @@ Report = Observation | Status
 
 WINDOWS = 12
 STRONGEST_LISTENERS = 3
+#: The paper's features: means over all of a row's windows, and means for each window and listener.
+STATIC_QUANTITIES = ("carrier_hz", "bandwidth_hz", "bitrate")
 WINDOW_QUANTITIES = ("duration_s", "length_bits", "gap_s")
 
 #: The paper's 111 features in the order of its authors' data. Listener 1 is the strongest, window 12
 #: the latest, and a gap is the paper's inter-arrival time.
 PAPER_FEATURES = (
-    "carrier_hz",
-    "bandwidth_hz",
-    "bitrate",
+    *STATIC_QUANTITIES,
     *(
         f"{quantity}_l{listener + 1}_w{window + 1}"
         for listener in range(STRONGEST_LISTENERS)
@@ -82,10 +74,15 @@ PAPER_FEATURES = (
     ),
 )
 
-#: The columns of a feature row. After the paper's come the number of transmissions that the row rests
-#: on, the spread of the gaps as a share of their size (0 for a strict schedule, about 1 for random
-#: arrivals), and the spread of the carrier (large for a hopper).
-FEATURES = (*PAPER_FEATURES, "transmissions", "gap_spread", "carrier_spread_hz")
+#: Measurements beyond the paper's that models judge. A row has the mean of each over all its windows.
+FURTHER_QUANTITIES = tuple(
+    name
+    for name, quantity in MEASUREMENTS.items()
+    if quantity.tolerance and name not in STATIC_QUANTITIES + WINDOW_QUANTITIES
+)
+
+#: The columns of a feature row. ``transmissions`` is the number that the row rests on.
+FEATURES = (*PAPER_FEATURES, "transmissions", "gap_spread", "carrier_spread_hz", *FURTHER_QUANTITIES)
 
 
 class FeatureRow(Struct, kw_only=True):
@@ -112,8 +109,8 @@ class Verdict(Struct, tag="verdict", kw_only=True):
     reason: str = ""
 
 
-class Emitter(Struct, kw_only=True):
-    """What is known of one confirmed emitter, corrected for the listeners' errors."""
+class Emitter(Traits, kw_only=True, gc=True):
+    """One confirmed emitter's `Traits` and habits, corrected for the listeners' errors."""
 
     #: The number of its track, which is never used again.
     track: int
@@ -122,16 +119,12 @@ class Emitter(Struct, kw_only=True):
     first_seen: float
     last_seen: float
     transmissions: int
-    carrier_hz: float
-    bandwidth_hz: float | None = None
-    symbol_rate: float | None = None
-    duration_s: float | None = None
     period_s: float | None = None
     modulation: str | None = None
     hopping: bool = False
     continuous: bool = False
     #: Its recent mean power in dBFS at each listener that hears it.
-    power_db: dict[str, float] = {}
+    power_db: dict[str, float] = field(default_factory=dict)
 
 
 class Merge(Struct, kw_only=True):

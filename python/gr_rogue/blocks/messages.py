@@ -17,7 +17,8 @@ from numpy.typing import DTypeLike, NDArray
 from gr_rogue.blocks.memory import view
 from gr_rogue.errors import InputError
 from gr_rogue.radio.burst import Burst
-from gr_rogue.records import FEATURES, Alert, FeatureRow, Hertz, Observation, Report, Time, Verdict
+from gr_rogue.quantities import Hertz
+from gr_rogue.records import FEATURES, Alert, FeatureRow, Observation, Report, Time, Verdict
 
 VERSION = 1
 

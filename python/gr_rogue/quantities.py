@@ -1,0 +1,196 @@
+"""Each measurement, declared once: its unit, scale, noise, tolerance and wording.
+
+Logs, sites, exports, the tracker, the model and the page all follow these declarations. So a new
+measurement takes the code that measures it, and one field in `Traits` or `Measurements`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, get_args, get_type_hints
+
+from msgspec import Meta, Struct
+
+from gr_rogue.formats.units import format_hz, format_seconds
+
+# The bounds are checked whenever a record is decoded, so no later stage meets an absurd value.
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+Hertz = Annotated[float, Meta(ge=-1e12, le=1e12)]
+Decibels = Annotated[float, Meta(ge=-1000, le=1000)]
+Amount = Annotated[float, Meta(ge=0, le=1e15)]
+
+#: A spread of the carrier below this share of it is the error of measuring it, and not hopping.
+STEADY_CARRIER = 5e-5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noise:
+    """How the measurements of one emitter scatter, on the quantity's scale.
+
+    The carrier's is in units of what its frequency and bandwidth lead one to expect.
+    """
+
+    #: The standard deviation that a new site assumes, and the least that it may learn.
+    first: float
+    least: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tolerance:
+    """Bounds on what a model may learn about a quantity, on the quantity's scale."""
+
+    #: How far ordinary emitters may differ from each other.
+    least: float
+    most: float = 0.4
+    #: The least where each emitter is its own measure, as at a small site.
+    own: float
+    #: The least when counting a kind's members, which may be spread over a band's channels.
+    kind: float = 0.0
+    #: The least and the most by which one emitter varies from one transmission to the next.
+    scatter: tuple[float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantity:
+    """What the rest of the product needs to know about one measurement."""
+
+    #: The name of its field, in records, logs and tables.
+    name: str = ""
+    #: The heading of its column on the page.
+    title: str
+    #: ``Hz``, ``Bd`` and ``bit/s`` take a prefix, ``s`` the unit of time that suits, and ``%`` is a share.
+    unit: str = ""
+    #: Values on a ``log`` scale differ by factors. A ``category`` is a word and no number.
+    scale: Literal["linear", "log", "category"] = "log"
+    #: Significant digits, when it is written for people.
+    digits: int = 3
+    #: How a reason begins to speak of it.
+    wording: str = ""
+    #: Required of a trait.
+    noise: Noise | None = None
+    #: With one, feature rows carry the quantity and models judge it.
+    tolerance: Tolerance | None = None
+
+    def write(self, value: float) -> str:
+        """Write a value for people, with its unit."""
+        if self.unit == "s":
+            return format_seconds(value)
+        if self.unit in ("Hz", "Bd", "bit/s"):
+            return format_hz(value, unit=self.unit, digits=self.digits)
+        if self.unit == "%":
+            return f"{value:.0%}"
+        number = f"{value:,.0f}" if abs(value) >= 10 ** (self.digits - 1) else f"{value:.{self.digits}g}"
+        return f"{number} {self.unit}".rstrip()
+
+
+class Traits(Struct, kw_only=True, gc=False):
+    """The measurements that repeat from one burst of an emitter to the next, by which it is known."""
+
+    duration_s: Annotated[
+        Amount | None,
+        Quantity(
+            title="Burst length",
+            unit="s",
+            wording="bursts last",
+            noise=Noise(first=0.03, least=0.005),
+            tolerance=Tolerance(least=0.04, own=0.12, scatter=(0.1, 1.5)),
+        ),
+    ] = None
+    carrier_hz: Annotated[
+        Hertz,
+        Quantity(
+            title="Carrier",
+            unit="Hz",
+            scale="linear",
+            digits=6,
+            wording="its carrier is at",
+            noise=Noise(first=1.0, least=0.1),
+            # As a share of the carrier.
+            tolerance=Tolerance(
+                least=STEADY_CARRIER, most=0.01, own=STEADY_CARRIER, kind=0.005, scatter=(0.0, 0.1)
+            ),
+        ),
+    ]
+    bandwidth_hz: Annotated[
+        Amount | None,
+        Quantity(
+            title="Bandwidth",
+            unit="Hz",
+            wording="its bandwidth is",
+            noise=Noise(first=0.08, least=0.02),
+            tolerance=Tolerance(least=0.08, own=0.25, scatter=(0.2, 0.2)),
+        ),
+    ] = None
+    symbol_rate: Annotated[
+        Amount | None, Quantity(title="Symbol rate", unit="Bd", noise=Noise(first=0.01, least=0.001))
+    ] = None
+
+
+class Measurements(Traits, kw_only=True):
+    """All that a listener measures of a burst. ``docs/formats.md`` defines each field."""
+
+    bitrate: Annotated[
+        Amount | None,
+        Quantity(
+            title="Bitrate",
+            unit="bit/s",
+            wording="its bitrate is",
+            tolerance=Tolerance(least=0.04, own=0.3, scatter=(0.1, 0.1)),
+        ),
+    ] = None
+    length_bits: Annotated[
+        Amount | None,
+        Quantity(
+            title="Length",
+            unit="bits",
+            digits=1,
+            wording="bursts carry",
+            tolerance=Tolerance(least=0.04, own=0.3, scatter=(0.1, 1.5)),
+        ),
+    ] = None
+    modulation: Annotated[Name | None, Quantity(title="Keying", scale="category")] = None
+    power_db: Annotated[
+        Decibels, Quantity(title="Power", unit="dBFS", scale="linear", noise=Noise(first=2.5, least=1.0))
+    ]
+    snr_db: Annotated[Decibels | None, Quantity(title="SNR", unit="dB", scale="linear")] = None
+
+
+def _by_name(*quantities: Quantity) -> dict[str, Quantity]:
+    return {quantity.name: quantity for quantity in quantities}
+
+
+def _declared_in(kind: type[Struct]) -> dict[str, Quantity]:
+    hints = get_type_hints(kind, include_extras=True)
+    return _by_name(*(replace(get_args(hints[name])[-1], name=name) for name in kind.__struct_fields__))
+
+
+TRAITS = _declared_in(Traits)
+MEASUREMENTS = _declared_in(Measurements)
+
+#: What only a run of an emitter's transmissions shows. The tracker measures these.
+HABITS = _by_name(
+    Quantity(
+        name="gap_s",
+        title="Period",
+        unit="s",
+        wording="it transmits every",
+        tolerance=Tolerance(least=0.04, own=0.12, scatter=(0.4, 2.0)),
+    ),
+    # As a share of the gaps' size: 0 for a strict schedule, and about 1 for random arrivals.
+    Quantity(
+        name="gap_spread",
+        title="Spread of the gaps",
+        unit="%",
+        scale="linear",
+        wording="its gaps vary by",
+        tolerance=Tolerance(least=0.15, own=0.3, scatter=(1.0, 1.0)),
+    ),
+    Quantity(
+        name="carrier_spread_hz",
+        title="Spread of the carrier",
+        unit="Hz",
+        digits=2,
+        wording="its carrier varies by",
+        tolerance=Tolerance(least=0.3, most=0.8, own=0.5, scatter=(1.0, 1.0)),
+    ),
+)
+
+QUANTITIES = MEASUREMENTS | HABITS
