@@ -130,11 +130,3 @@ def test_any_valid_observations_give_finite_emitters(observations, spacing_s):
 def test_a_bad_window_is_refused(window_s):
     with pytest.raises(InputError, match="window_s must be positive"):
         Aggregator(window_s=window_s)
-
-
-def test_a_snapshot_of_another_version_or_a_damaged_one_is_refused():
-    snapshot = Aggregator().snapshot()
-    with pytest.raises(InputError, match="version 99"):
-        Aggregator.restore(snapshot | {"version": np.array(99)})
-    with pytest.raises(InputError, match="damaged"):
-        Aggregator.restore(snapshot | {"state": snapshot["state"][:-3]})

@@ -208,7 +208,7 @@ def test_the_tracks_that_are_kept_are_bounded(monkeypatch):
     for hours in (3, 30):
         aggregator = Aggregator()
         aggregator.push(make_town(16, emitters=0, listeners=1, hours=hours)[0])
-        sizes.append(aggregator.snapshot()["tracks"].nbytes)
+        sizes.append(aggregator.snapshot()["tracks"])
     assert sizes[1] < 1.3 * sizes[0]
 
 

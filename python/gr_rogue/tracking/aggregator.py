@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from gr_rogue.errors import InputError, require_positive
+from gr_rogue.errors import require_positive
 from gr_rogue.records import WINDOWS, Calibration, Progress, Report, Rollcall
 from gr_rogue.tracking.features.reporting import Reporter
 from gr_rogue.tracking.features.windows import book
@@ -19,9 +19,8 @@ from gr_rogue.tracking.identity.tracks import TrackTable
 from gr_rogue.tracking.layout import CARRIER, CLOCK_REACH_S, Table
 from gr_rogue.tracking.listeners.transmissions import Matcher
 from gr_rogue.tracking.timeline.ordering import Entry, Sequencer
+from gr_rogue.tracking.upgrades import DAMAGE, SNAPSHOT_VERSION, damaged, upgrade
 from gr_rogue.tracking.vocabulary import Names, Vocabulary
-
-SNAPSHOT_VERSION = 1
 
 # Listeners are realigned this often, and tracks tidied every third time.
 _CHORES_S = 100.0
@@ -56,11 +55,14 @@ class Aggregator:
     ----------
     window_s : float
         The length of a window. A row covers twelve.
+    first_track : int
+        The number of the first track.
     """
 
-    def __init__(self, *, window_s: float = 300.0) -> None:
+    def __init__(self, *, window_s: float = 300.0, first_track: int = 1) -> None:
         require_positive(window_s=window_s)
         self._assemble(_State(float(window_s), Sequencer(), Names(Vocabulary(), Vocabulary(), Vocabulary())))
+        self.number_from(first_track)
 
     def _assemble(self, state: _State) -> None:
         self._state = state
@@ -73,6 +75,19 @@ class Aggregator:
     def window_s(self) -> float:
         """The length of a window."""
         return self._state.window_s
+
+    def number_from(self, first_track: int) -> None:
+        """Number new tracks from `first_track` upward, unless they are past it already."""
+        require_positive(first_track=first_track)
+        self._table.tallies["tracks"] = max(self._table.tallies["tracks"][0], first_track - 1)
+
+    def label(self, labels: Mapping[int, str]) -> None:
+        """Give tracks, present or future, the ids that their rows and descriptions bear from now on.
+
+        A label takes the place of a made-up name or a given identity, and changes nothing else: in a merge
+        the same track survives as without it, and keeps its own id.
+        """
+        self._reporter.label(labels)
 
     def push(
         self, reports: Sequence[Report], keys: Sequence[int] | NDArray[np.int64] | None = None
@@ -108,7 +123,7 @@ class Aggregator:
         return self._progress()
 
     def snapshot(self) -> dict[str, NDArray[np.generic]]:
-        """Return the whole state as plain arrays, for `restore`."""
+        """Return the whole state as plain arrays, each field of each table under its name."""
         return {
             "version": np.array(SNAPSHOT_VERSION),
             "state": np.frombuffer(msgspec.msgpack.encode(self._state), np.uint8),
@@ -118,19 +133,18 @@ class Aggregator:
 
     @classmethod
     def restore(cls, snapshot: Mapping[str, Table]) -> "Aggregator":
-        """Return an aggregator that goes on exactly as the one that made `snapshot` would."""
-        version = int(snapshot.get("version", -1))
-        if version != SNAPSHOT_VERSION:
-            raise InputError(
-                f"the saved tracks have version {version}; this gr-rogue reads {SNAPSHOT_VERSION}"
-            )
+        """Return an aggregator that goes on exactly as the one that made `snapshot` would.
+
+        The snapshot may be of any earlier version. A field or a trait that it lacks starts blank.
+        """
+        snapshot = upgrade(snapshot)
         aggregator = cls.__new__(cls)
         try:
             aggregator._assemble(msgspec.msgpack.decode(snapshot["state"].data, type=_State))
             aggregator._matcher.restore(snapshot)
             aggregator._table.restore(snapshot)
-        except (KeyError, ValueError, IndexError, msgspec.DecodeError) as error:
-            raise InputError(f"the saved tracks are damaged: {error}") from None
+        except DAMAGE as error:
+            raise damaged(error) from None
         return aggregator
 
     def _progress(self) -> Progress:

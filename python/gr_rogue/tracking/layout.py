@@ -3,14 +3,12 @@
 NaN stands for what was not measured, and -1 for no listener, identity or modulation.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-#: An array of records, and one record of it as compiled code sees it: a reference with attributes.
-Table = NDArray[Any]
-Record = Any
+from gr_rogue.tracking.tables import Record as Record
+from gr_rogue.tracking.tables import Table as Table
+from gr_rogue.tracking.tables import per
+from gr_rogue.tracking.tables import record_type as record_type
 
 #: A power pattern covers this many of the strongest listeners.
 LINKS = 12
@@ -20,36 +18,13 @@ HISTORY = 24
 #: The traits of a signature. The carrier is in hertz; the other three, its shape, are logarithms.
 #: They are NumPy integers because Numba compiles a function anew for each plain constant it is given.
 CARRIER, SYMBOL_RATE, BANDWIDTH, DURATION = np.arange(4)
+TRAIT_NAMES = ("carrier_hz", "symbol_rate", "bandwidth_hz", "duration_s")
 TRAITS = 4
 
 #: Clocks that are each a second off, in opposite directions, with some room to spare.
 CLOCK_REACH_S = 2.5
 #: The same for crystals that are each off by 100 ppm.
 CRYSTAL_REACH = 230e-6
-
-
-def record_type(**fields: Any) -> np.dtype[Any]:
-    """Make an aligned structured type from ``name=type`` or ``name=(type, length)``."""
-    return np.dtype(list(fields.items()), align=True)
-
-
-def with_room(table: Table, length: int) -> Table:
-    """Return `table`, or a copy padded with zeros if it has fewer than `length` rows."""
-    if len(table) >= length:
-        return table
-    grown = np.zeros((max(length, len(table) * 3 // 2), *table.shape[1:]), table.dtype)
-    grown[: len(table)] = table
-    return grown
-
-
-def to_bytes(table: Table) -> NDArray[np.uint8]:
-    """Copy a table into plain bytes, which unlike a saved structured array keep its alignment."""
-    return np.frombuffer(table.tobytes(), np.uint8)
-
-
-def from_bytes(saved: NDArray[np.uint8], kind: np.dtype[Any]) -> Table:
-    """Undo `to_bytes`."""
-    return np.array(saved, np.uint8).view(kind)
 
 
 OBSERVATION = record_type(
@@ -107,7 +82,7 @@ TRANSMISSION = record_type(
     turn="f8",
     # This and the carrier are corrected for the listeners' errors.
     time="f8",
-    traits=("f8", TRAITS),
+    traits=per(TRAIT_NAMES, "f8"),
     duration_s="f8",
     bandwidth_hz="f8",
     bitrate="f8",
@@ -164,15 +139,15 @@ TRACK = record_type(
     trains="i8",
     review_at="i8",
     # Signature.
-    means=("f8", TRAITS),
-    variances=("f8", TRAITS),
-    counts=("f8", TRAITS),
+    means=per(TRAIT_NAMES, "f8"),
+    variances=per(TRAIT_NAMES, "f8"),
+    counts=per(TRAIT_NAMES, "f8"),
     unit_hz="f8",
     roughness="f8",
     # By how much its low SNR is expected to raise the variance of its measurements.
     weakness="f8",
     # Whether the last measurement of each trait was an outlier.
-    strayed=("u1", TRAITS),
+    strayed=per(TRAIT_NAMES, "u1"),
     drift="f8",
     lowest_hz="f8",
     highest_hz="f8",

@@ -58,3 +58,5 @@ class Names(Struct):
     listeners: Vocabulary
     identities: Vocabulary
     modulations: Vocabulary
+    #: The ids that were chosen for tracks, by their numbers.
+    labels: dict[int, str] = {}

@@ -1,5 +1,6 @@
 """Turning tracks into the records that the rest of the hub reads."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -22,10 +23,16 @@ class Reporter:
     def __init__(self, table: TrackTable, names: Names, window_s: float) -> None:
         self.events: list[Event] = []
         self._table, self._names, self._window_s = table, names, window_s
+        self._labels = set(names.labels.values())
         self._assignments: list[tuple[Table, Table]] = []
         #: The slots of the emitters to be described, and the descriptions of those that could not wait.
         self._mentioned: dict[int, None] = {}
         self._described: list[Emitter] = []
+
+    def label(self, labels: Mapping[int, str]) -> None:
+        """Call these tracks by these ids from now on."""
+        self._names.labels.update({int(number): label for number, label in labels.items()})
+        self._labels = set(self._names.labels.values())
 
     def assign(self, keys: Table, tracks: Table) -> None:
         """Record the track of each of some observations."""
@@ -74,17 +81,27 @@ class Reporter:
         return progress
 
     def _name(self, slots: Table | list[int]) -> list[str]:
-        tracks, identities = self._table.tracks, self._names.identities
+        tracks, names = self._table.tracks, self._names
         pairs = zip(tracks["number"][slots].tolist(), tracks["identity"][slots].tolist(), strict=True)
-        if not identities.names:
+        if not (names.identities.names or names.labels):
             return [f"E{number}" for number, _ in pairs]
-        return [identities.name(identity) or self._make_up_name(number) for number, identity in pairs]
+        return [self._choose_name(number, identity) for number, identity in pairs]
 
-    def _make_up_name(self, number: int) -> str:
-        name = f"E{number}"
-        while (identity := self._names.identities.find(name)) >= 0 and self._table.named[identity] >= 0:
+    def _choose_name(self, number: int, identity: int) -> str:
+        """A label gives way to another track's given identity, and a made-up name to both."""
+        label, given = self._names.labels.get(number), self._names.identities.name(identity)
+        if given and label in (None, given):
+            return given
+        name = label or f"E{number}"
+        while self._is_given(name) or (name != label and name in self._labels):
             name += "'"
         return name
+
+    def _is_given(self, name: str) -> bool:
+        identity = self._names.identities.find(name)
+        if identity < 0 or (slot := self._table.named[identity]) < 0:
+            return False
+        return self._names.labels.get(int(self._table.tracks["number"][slot]), name) == name
 
     def _describe(self, slots: list[int]) -> list[Emitter]:
         tracks = self._table.tracks

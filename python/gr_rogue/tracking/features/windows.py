@@ -8,8 +8,16 @@ import math
 import numpy as np
 
 from gr_rogue.jit import compiled
-from gr_rogue.records import FEATURES, PAPER_FEATURES, STRONGEST_LISTENERS, WINDOW_QUANTITIES, WINDOWS
+from gr_rogue.records import (
+    FEATURES,
+    PAPER_FEATURES,
+    STATIC_QUANTITIES,
+    STRONGEST_LISTENERS,
+    WINDOW_QUANTITIES,
+    WINDOWS,
+)
 from gr_rogue.tracking.layout import CARRIER, HISTORY, Record, Table, record_type
+from gr_rogue.tracking.tables import per
 
 # Each page has room for more listeners than a row needs, because fading reorders them.
 _COLUMNS = 6
@@ -21,14 +29,18 @@ _TRANSMISSIONS, _GAP_SPREAD, _CARRIER_SPREAD = range(len(PAPER_FEATURES), len(FE
 ROW_LENGTH = len(FEATURES)
 
 _COLUMN = record_type(
-    listener="i4", heard="i4", power_db="f4", counts=("i4", _QUANTITIES), sums=("f8", _QUANTITIES)
+    listener="i4",
+    heard="i4",
+    power_db="f4",
+    counts=per(WINDOW_QUANTITIES, "i4"),
+    sums=per(WINDOW_QUANTITIES, "f8"),
 )
 PAGE = record_type(
     # The page is blank unless both match: a slot and a place in the ring are both used again.
     track="i8",
     window="i8",
-    sums=("f8", 3),
-    counts=("i4", 3),
+    sums=per(STATIC_QUANTITIES, "f8"),
+    counts=per(STATIC_QUANTITIES, "i4"),
     column_count="i4",
     columns=(_COLUMN, _COLUMNS),
 )

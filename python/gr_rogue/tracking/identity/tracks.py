@@ -8,11 +8,13 @@ from gr_rogue.records import WINDOWS
 from gr_rogue.tracking.features.windows import PAGE
 from gr_rogue.tracking.identity.association import HIGH, LOW, TALLY, claim_slot, set_span, widen_spans
 from gr_rogue.tracking.identity.signature import FIRST_NOISE, NOISE
-from gr_rogue.tracking.layout import CARRIER, TRACK, Table, from_bytes, to_bytes, with_room
+from gr_rogue.tracking.layout import CARRIER, TRACK, TRAIT_NAMES, Table
 from gr_rogue.tracking.listeners.coverage import COVERAGE
+from gr_rogue.tracking.tables import fill, load, per, record_type, save, with_room
 
 #: Slots are added in multiples of this, since `association` looks at whole blocks of them.
 _GROWTH = 256
+_NOISES = record_type(of=per((*TRAIT_NAMES, "power_db"), NOISE))
 _BLANK = np.zeros((), TRACK)
 
 
@@ -111,23 +113,25 @@ class TrackTable:
         current = (pages["track"] == self.used["number"][:, None]) & (pages["window"] > window - WINDOWS)
         current &= pages["track"] > 0
         return {
-            "tracks": to_bytes(self.used),
-            "pages": to_bytes(pages[current]),
+            **save(
+                tracks=self.used,
+                pages=pages[current],
+                tallies=self.tallies,
+                coverages=self.coverages,
+                noise=self.noise.view(_NOISES),
+            ),
             "current_pages": current,
             "spans": self.spans[:, : self.slots].copy(),
             "named": self.named.copy(),
-            "tallies": to_bytes(self.tallies),
-            "coverages": to_bytes(self.coverages),
-            "noise": to_bytes(self.noise),
         }
 
     def restore(self, snapshot: Mapping[str, Table]) -> None:
         """Take on the state that `snapshot` returned."""
-        self.tallies = from_bytes(snapshot["tallies"], TALLY)
+        self.tallies = load(snapshot, "tallies", TALLY)
         self.make_room()
-        self.tracks[: self.slots] = from_bytes(snapshot["tracks"], TRACK)
-        self.pages[: self.slots][snapshot["current_pages"]] = from_bytes(snapshot["pages"], PAGE)
+        self.tracks[: self.slots] = load(snapshot, "tracks", TRACK)
+        self.pages[: self.slots][snapshot["current_pages"]] = load(snapshot, "pages", PAGE)
         self.spans[:, : self.slots] = snapshot["spans"]
         self.named = snapshot["named"].copy()
-        self.coverages = from_bytes(snapshot["coverages"], COVERAGE)
-        self.noise = from_bytes(snapshot["noise"], NOISE)
+        self.coverages = load(snapshot, "coverages", COVERAGE)
+        fill(self.noise.view(_NOISES), snapshot, "noise")

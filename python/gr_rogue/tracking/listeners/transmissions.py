@@ -18,12 +18,10 @@ from gr_rogue.tracking.layout import (
     STATUS,
     TRANSMISSION,
     Table,
-    from_bytes,
-    to_bytes,
-    with_room,
 )
 from gr_rogue.tracking.listeners import calibration
 from gr_rogue.tracking.listeners.matching import CARRIER_SCATTER, FIRST_SCATTER, GRADES, match
+from gr_rogue.tracking.tables import load, save, with_room
 from gr_rogue.tracking.timeline import clocks
 from gr_rogue.tracking.timeline.ordering import Entry
 from gr_rogue.tracking.vocabulary import Names
@@ -241,18 +239,20 @@ class Matcher:
         state = msgspec.structs.replace(self._state, done=min(self._state.done, _RECENT))
         return {
             "matcher": np.frombuffer(msgspec.msgpack.encode(state), np.uint8),
-            "listeners": to_bytes(self.listeners),
             "scatter": self._scatter.copy(),
-            "observations": to_bytes(self.observations),
-            "landmarks": to_bytes(self._landmarks[: state.landmarks]),
+            **save(
+                listeners=self.listeners,
+                observations=self.observations,
+                landmarks=self._landmarks[: state.landmarks],
+            ),
         }
 
     def restore(self, snapshot: Mapping[str, Table]) -> None:
         """Take on the state that `snapshot` returned."""
         self._state = msgspec.msgpack.decode(snapshot["matcher"].data, type=_State)
-        self.listeners = from_bytes(snapshot["listeners"], LISTENER)
+        self.listeners = load(snapshot, "listeners", LISTENER)
         self._scatter = snapshot["scatter"].copy()
-        self._buffer = from_bytes(snapshot["observations"], OBSERVATION)
+        self._buffer = load(snapshot, "observations", OBSERVATION)
         self._filled = len(self._buffer)
-        self._landmarks[: self._state.landmarks] = from_bytes(snapshot["landmarks"], OBSERVATION)
+        self._landmarks[: self._state.landmarks] = load(snapshot, "landmarks", OBSERVATION)
         self._find_newcomer()
