@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import random
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.logs import LogReader, LogWriter, reader
+from gr_rogue.formats.logs import LogReader, LogWriter, reader, runs
 from gr_rogue.records import Observation, Status
 
 START = 1_798_761_600.0
@@ -131,7 +132,7 @@ def test_logs_in_any_layout_come_out_in_order_of_time(tmp_path_factory, count, l
     if layout != "apart":
         logs = [rng.sample(everything, len(everything)) if layout == "shuffled" else everything]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reader, "_BLOCK_BYTES", 12_000)
+        patch.setattr(runs, "_RUN_BYTES", 12_000)
         patch.setattr(reader, "_BATCH_REPORTS", 20)
         merged = read(*(write(folder / str(n), log) for n, log in enumerate(logs)))
     assert merged == sorted(everything, key=lambda report: report.time)
@@ -157,3 +158,60 @@ def test_a_pipe_is_passed_on_before_it_ends():
     os.close(sink)
     assert not any(batches)
     os.close(source)
+
+
+@given(
+    st.sampled_from(["snr_db", "emitter", "clipped", "modulation", "fsk"]),
+    st.sampled_from([str.upper, str.title, " {}".format, "{} ".format, lambda name: "\\u0020" + name]),
+    st.sampled_from([(",", ":"), (", ", ": "), (" , ", " : "), (",", "\t:")]),
+    st.sampled_from([{}, {"Temp_C": 'Caf\xe9 "X": 1'}]),
+    st.integers(0, 199),
+)
+def test_one_line_in_another_spelling_keeps_its_values(tmp_path_factory, word, respell, marks, extra, odd):
+    fields = [FIELDS[0] | {"time": START + n, "emitter": "AA:B1", "clipped": True} for n in range(200)]
+    text = [json.dumps(line | extra, separators=marks) + "\n" for line in fields]
+    text[odd] = text[odd].replace(f'"{word}"', f'"{respell(word)}"')
+    path = tmp_path_factory.mktemp("logs") / "log"
+    path.write_text("".join(text))
+    assert read(path) == [Observation(**line) for line in fields]
+
+
+def through_a_pipe(content):
+    source, sink = os.pipe()
+    os.write(sink, content)
+    os.close(sink)
+    with os.fdopen(source):
+        return read(f"/dev/fd/{source}")
+
+
+@pytest.mark.parametrize("members", [1, 2, 7])
+def test_gzip_gives_the_plain_result_whatever_its_name(tmp_path, members, monkeypatch):
+    monkeypatch.setattr(runs, "_RUN_BYTES", 999)
+    reports = heard("north", [START + n for n in range(3000)])
+    plain = write(tmp_path / "plain", reports[1500:] + reports[:1500]).read_bytes()
+    size = len(plain) // members + 1
+    packed = b"".join(gzip.compress(plain[n : n + size]) for n in range(0, len(plain), size)) + bytes(9)
+    (tmp_path / "packed").write_bytes(packed)
+    assert read(tmp_path / "packed") == reports
+    assert through_a_pipe(packed) == reports[1500:] + reports[:1500]
+
+
+def test_a_table_may_be_compressed(tmp_path):
+    rows = "".join(",".join(map(str, row)) + "\n" for row in [FIELDS[0], *map(dict.values, FIELDS)])
+    (tmp_path / "log.csv.GZ").write_bytes(gzip.compress(rows.encode()))
+    assert read(tmp_path / "log.csv.GZ") == CLEAN
+
+
+def test_a_cut_gzip_log_is_read_as_far_as_it_goes(tmp_path, caplog):
+    (tmp_path / "log.gz").write_bytes(gzip.compress(lines().encode(), compresslevel=0)[:-30])
+    assert read(tmp_path / "log.gz") == CLEAN[:2]
+    assert "gzip file that was cut short" in caplog.text
+
+
+def test_a_damaged_gzip_log_and_a_bomb_are_refused(tmp_path):
+    (tmp_path / "log.gz").write_bytes(gzip.compress(lines().encode(), 0).replace(b"-40.5", b"-90.5"))
+    with pytest.raises(InputError, match="damaged gzip"):
+        read(tmp_path / "log.gz")
+    (tmp_path / "log.gz").write_bytes(gzip.compress(b" " * (1 << 22)) * 50)
+    with pytest.raises(InputError, match="expands over 200-fold"):
+        read(tmp_path / "log.gz")

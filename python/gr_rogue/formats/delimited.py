@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.compression import unpacked
 
 #: Commas and spaces come last, since they also occur inside the cells of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -46,6 +47,10 @@ class DelimitedText:
         self.path = Path(path)
         # A pipe can be read only once.
         self._piped = None if self.path.is_file() else self.path.read_bytes()
+        if self._piped is None and self.path.suffix.lower() == ".gz":
+            self._piped = self.path.read_bytes()
+        if self._piped is not None:
+            self._piped = b"".join(unpacked([self._piped], str(path)))
         lines = list(islice((line for line in self._lines() if line.strip()), _SAMPLE_LINES))
         if any("\0" in line for line in lines):
             raise InputError(f"{path} is not UTF-8 text: if it is a table in UTF-16, save it as CSV UTF-8")

@@ -47,20 +47,35 @@ def parse_bytes(text: str) -> int:
     return round(_finite(float(match[1]) * (1024 if match[3] else 1000) ** _POWERS[match[2].lower()], text))
 
 
-def parse_time(text: str, *, local: bool = False) -> float:
-    """Read a date, or seconds since 1970, as seconds since 1970.
+def parse_time(text: str) -> float:
+    """Read a date, or seconds since 1970, as seconds since 1970. A date with no zone is in UTC."""
+    moment = _parse_moment(text)
+    if isinstance(moment, float):
+        return moment
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
 
-    A date with no zone is in UTC, or with `local` in this machine's zone.
+
+def parse_local_time(text: str) -> tuple[float, float]:
+    """Read a time as `parse_time` does, but a date with no zone in this machine's zone.
+
+    Returns it as the clocks would have it before and after their nearest change. The two differ only in
+    the hour that is repeated or left out.
     """
+    moment = _parse_moment(text)
+    if isinstance(moment, float):
+        return moment, moment
+    return moment.timestamp(), moment.replace(fold=1).timestamp()
+
+
+def _parse_moment(text: str) -> datetime | float:
     if len(text) > _LONGEST_DATE:
         raise InputError(f"{text[:20]!r}... is too long for a date")
     if re.fullmatch(_NUMBER, text, re.IGNORECASE) and not re.fullmatch(r"(19|20)\d{6}(\d{6})?", text):
         return _finite(float(text), text)
     try:
-        moment = datetime.fromisoformat(text)
+        return datetime.fromisoformat(text)
     except ValueError:
-        moment = _parse_spelled_date(text)
-    return moment.replace(tzinfo=moment.tzinfo or (None if local else timezone.utc)).timestamp()
+        return _parse_spelled_date(text)
 
 
 def _parse_spelled_date(text: str) -> datetime:

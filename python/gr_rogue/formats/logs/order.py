@@ -18,7 +18,7 @@ _NEIGHBOURS = 31
 def sort_keys(reports: Sequence[Report]) -> NDArray[np.float64]:
     """Return a key in seconds for each of a run of reports from one log."""
     # A status vouches for the stretch that it covers, so it must not come before that has ended.
-    keys = np.array([r.time + r.duration_s if type(r) is Status else r.time for r in reports], float)
+    keys = np.array([r.time + r.duration_s if isinstance(r, Status) else r.time for r in reports], float)
     if len(keys) < _NEIGHBOURS or np.max(np.maximum.accumulate(keys) - keys) < _WILD_S:
         return keys
     padded = np.pad(keys, _NEIGHBOURS // 2, "edge")

@@ -1,0 +1,196 @@
+"""One file or pipe as runs of reports, in the order of its lines."""
+
+import logging
+import os
+import select
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import numpy as np
+
+from gr_rogue.errors import InputError, RogueError
+from gr_rogue.formats.compression import CutShortError, inner_suffix, is_gzip, unpacked
+from gr_rogue.formats.logs import table
+from gr_rogue.formats.logs.exact import Spelling, decode_exact
+from gr_rogue.formats.logs.lines import MAX_LINE_BYTES, LineDecoder
+from gr_rogue.formats.logs.local_time import LocalTimes
+from gr_rogue.records import Report
+
+_RUN_BYTES = 1 << 18
+_RUN_ROWS = 1024
+#: How many reports may wait to learn which of two equal local hours they belong to.
+_MAX_DOUBTFUL_REPORTS = 300_000
+_COMPLAINTS_SHOWN = 5
+_PIPE_WAIT_S = 0.2
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Run:
+    """Reports from neighbouring lines of a file."""
+
+    #: For a first look only: they may be of subclasses of `Observation` and `Status`.
+    preview: list[Report]
+    #: Gives the reports themselves, as often as it is called, and holds none of them meanwhile.
+    read: Callable[[], list[Report]]
+
+
+@dataclass
+class _Lines:
+    reports: list[Report]
+    offset: int = 0
+    #: Their text, if it needs no correction. The reports are then a preview.
+    exact: bytes = b""
+
+
+class Log:
+    """Decodes one log, and accounts for the lines that it cannot read. The path ``-`` is standard input.
+
+    Attributes
+    ----------
+    skipped : int
+        Lines that could not be read. The first few are named in a warning.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._name = "standard input" if str(path) == "-" else str(path)
+        self.skipped = 0
+        self._spelling = Spelling()
+        self._lines = 0
+        self._any_read = False
+        self._complaints: list[str] = []
+
+    def runs(self, scratch: IO[bytes]) -> Iterator[Run]:
+        """Read a file. Runs that cannot simply be read from it again are kept in `scratch`, compressed."""
+        if inner_suffix(self._path) in table.SUFFIXES:
+            rows = table.read_table(self._path)
+            while reports := list(islice(rows, _RUN_ROWS)):
+                yield Run(reports, _kept(reports, scratch))
+            return
+        with self._path.open("rb") as file:
+            is_plain = not is_gzip(file.peek())
+            for lines in self._decode(iter(partial(file.read, _RUN_BYTES), b""), live=False):
+                if lines.reports and lines.exact and is_plain:
+                    yield Run(lines.reports, partial(self._read_exact, lines.offset, len(lines.exact)))
+                elif lines.reports:
+                    yield Run(lines.reports, _kept(lines.reports, scratch))
+
+    def stream(self) -> Iterator[list[Report]]:
+        """Read a pipe, and pass on its reports as they arrive. While it is idle the runs are empty."""
+        with nullcontext(sys.stdin) if str(self._path) == "-" else self._path.open("rb") as pipe:
+            for lines in self._decode(_arrivals(pipe.fileno()), live=True):
+                yield decode_exact(lines.exact) or lines.reports
+
+    def _read_exact(self, offset: int, size: int) -> list[Report]:
+        with self._path.open("rb") as file:
+            file.seek(offset)
+            data = file.read(size)
+        reports = decode_exact(data) if len(data) == size else None
+        if reports is None:
+            raise InputError(f"{self._name} was rewritten while it was being read")
+        return reports
+
+    def _decode(self, chunks: Iterable[bytes], *, live: bool) -> Iterator[_Lines]:
+        local_times = LocalTimes(live=live)
+        decoder = LineDecoder(self._spelling, local_times, self._complain)
+        waiting: list[_Lines] = []
+        count = 0
+        for offset, data in self._whole_lines(chunks):
+            if data is not None:
+                waiting.append(self._decode_lines(offset, data, decoder))
+                count += len(waiting[-1].reports)
+            if data is None or count > _MAX_DOUBTFUL_REPORTS:
+                local_times.settle()
+            if local_times.in_doubt or not waiting:
+                yield _Lines([])
+            else:
+                yield from waiting
+                waiting, count = [], 0
+        local_times.settle()
+        yield from waiting
+        self._finish()
+
+    def _whole_lines(self, chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes | None]]:
+        """Yield the offset and text of each run of whole lines, and ``None`` when a pipe is idle."""
+        offset, rest, overlong = 0, b"", False
+        try:
+            for data in unpacked(chunks, self._name):
+                rest += data
+                if overlong:
+                    # The rest of a line that is too long is thrown away as it comes.
+                    dropped, newline, rest = rest.partition(b"\n")
+                    offset, overlong = offset + len(dropped + newline), not newline
+                size = rest.rfind(b"\n") + 1
+                yield offset, rest[:size] if data else None
+                offset, rest = offset + size, rest[size:]
+                if len(rest) > MAX_LINE_BYTES:
+                    self._complain(0, f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
+                    self._lines, overlong = self._lines + 1, True
+        except CutShortError as error:
+            _log.warning("%s: read as far as it goes", error)
+        if not overlong:
+            yield offset, rest
+
+    def _decode_lines(self, offset: int, data: bytes, decoder: LineDecoder) -> _Lines:
+        preview = self._spelling.preview(data)
+        try:
+            lines = _Lines(decoder.decode(data)) if preview is None else _Lines(preview, offset, data)
+        except RogueError as error:
+            raise InputError(f"{self._name}: {error}") from None
+        self._lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        self._any_read |= bool(lines.reports)
+        if self._any_read:
+            self._show_complaints()
+        elif self.skipped >= 1000:
+            self._finish()
+        return lines
+
+    def _complain(self, index: int, cause: str) -> None:
+        self.skipped += 1
+        if self.skipped <= _COMPLAINTS_SHOWN:
+            self._complaints.append(f"line {self._lines + index + 1}: {cause}")
+
+    def _show_complaints(self) -> None:
+        for complaint in self._complaints:
+            _log.warning("%s: skipped %s", self._name, complaint)
+        self._complaints.clear()
+
+    def _finish(self) -> None:
+        only_a_cut_line = self.skipped == 1 and "cut short" in "".join(self._complaints)
+        if self.skipped and not self._any_read and not only_a_cut_line:
+            raise InputError(f"{self._name} holds no observation: {self._complaints[0]}")
+        self._show_complaints()
+        if self.skipped > _COMPLAINTS_SHOWN:
+            _log.warning("%s: skipped %d lines in all", self._name, self.skipped)
+
+
+def _arrivals(descriptor: int) -> Iterator[bytes]:
+    """Yield what comes through a pipe until it ends, and an empty chunk whenever it has paused."""
+    while True:
+        if not select.select([descriptor], [], [], _PIPE_WAIT_S)[0]:
+            yield b""
+        elif data := os.read(descriptor, _RUN_BYTES):
+            yield data
+        else:
+            return
+
+
+def _kept(reports: list[Report], scratch: IO[bytes]) -> Callable[[], list[Report]]:
+    offset = scratch.seek(0, os.SEEK_END)
+    size = scratch.write(zlib.compress(msgspec.msgpack.encode(reports), level=1))
+
+    def read_again() -> list[Report]:
+        scratch.seek(offset)
+        return msgspec.msgpack.decode(zlib.decompress(scratch.read(size)), type=list[Report])
+
+    return read_again
