@@ -52,9 +52,9 @@ def command(
         from gr_rogue.learning.attack import attack_table
 
         table = read_sources(sources)[0]
-        rows = read_table(rogues).select(table.features or ()).values if rogues else None
+        attackers = read_table(rogues) if rogues else None
         with progress("attacking") as advance:
-            game = attack_table(table, rogues=rows, profile=profile, runs=runs, rng=rng, advance=advance)
+            game = attack_table(table, rogues=attackers, profile=profile, runs=runs, rng=rng, advance=advance)
     solution = game.solve(rng)
     click.echo(json.dumps(solution) if as_json else "\n".join(_describe(solution, game.learner_actions)))
 

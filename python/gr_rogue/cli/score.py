@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 @click.argument("table_path", type=options.INPUT, metavar="TABLE")
 @click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write here.  [default: stdout]")
 def command(model_path: Path, table_path: Path, output: Path | None) -> None:
-    """Score each row of a table (CSV, .npy or .mat).
+    """Score each row of a table (CSV, logged feature rows, .npy or .mat).
 
     The result is CSV with a row for each: score (higher is stranger), rogue (0 or 1), a reason for each
     rogue, and the emitter if the table names it.
@@ -28,15 +28,14 @@ def command(model_path: Path, table_path: Path, output: Path | None) -> None:
     from gr_rogue.learning.model import Model
 
     model = Model.load(model_path)
-    table = read_table(table_path).select(model.features)
+    table = read_table(table_path)
     protect_inputs(output, [model_path, table_path])
-    if table.features and model.features:
-        model.require_compatible(table.features, table.window_s)
+    values = model.arrange(table.values, table.features)
     model.require_window(table.window_s)
 
-    scores = model.score(table.values)
+    scores = model.score(values)
     rogue = scores > model.threshold
-    reasons = iter(model.reasons(table.values[rogue]))
+    reasons = iter(model.reasons(values[rogue]))
     columns = {
         "score": scores.tolist(),
         "rogue": rogue.astype(int).tolist(),

@@ -58,7 +58,7 @@ _SHARE = options.Parsed("share", _parse_share)
 @click.option("--game", "play", is_flag=True, help="Take the dimension from the game's equilibrium.")
 @options.seed_option
 def command(sources: tuple[Path, ...], output: Path | None, play: bool, **training: Any) -> None:
-    """Train a model on tables (CSV, .npy or .mat), which are stacked, or on a site.
+    """Train a model on tables (CSV, logged feature rows, .npy or .mat), which are stacked, or on a site.
 
     Without -o, the site is retrained: it keeps its older models, and a running hub takes up the new one.
     Without --seed, nobody can predict the projection.

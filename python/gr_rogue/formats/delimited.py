@@ -1,67 +1,81 @@
 """Delimited text as people save it: any separator or decimal mark, a title, a header or none."""
 
 import csv
-import io
-import math
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.compression import unpacked
+from gr_rogue.formats.columns import MOST_COLUMNS, column_name
+from gr_rogue.formats.numerals import fits, is_numeric
+from gr_rogue.formats.rows import RowParser, Rows
+from gr_rogue.formats.text import LONGEST_LINE, TextFile
 
 #: Commas and spaces come last, since they also occur inside the cells of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
-_SAMPLE_LINES = 50
-_SAMPLE_CELLS = 10_000
-_LONGEST_LINE = 1 << 22
-
-UNKNOWN = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "?")
-_NUMERIC = re.compile(
-    r"[-+−]?(?:[.,]?\d[\d.,'’ \u00a0\u202f]*(?:e[-+]?\d+)?|inf|infinity)|nan", re.IGNORECASE
-)
-_NUMBERS = {
-    mark: re.compile(
-        rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}'’ \u00a0\u202f]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
+_SAMPLE_ROWS, _SAMPLE_CELLS = 20, 10_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\n")
 
 
 class DelimitedText:
-    """A file of rows. Iterating yields the line number and the stripped cells of each row of data.
+    """A file of rows, whose dialect is found from its first lines.
 
     Attributes
     ----------
     header : list of str or None
         The names of the columns in lower case, with underscores for spaces.
     sample : list of list of str
-        The first rows of data.
+        The cells of the first rows of data.
     """
 
-    def __init__(self, path: Path | str) -> None:
-        self.path = Path(path)
-        # A pipe can be read only once.
-        self._piped = None if self.path.is_file() else self.path.read_bytes()
-        if self._piped is None and self.path.suffix.lower() == ".gz":
-            self._piped = self.path.read_bytes()
-        if self._piped is not None:
-            self._piped = b"".join(unpacked([self._piped], str(path)))
-        lines = list(islice((line for line in self._lines() if line.strip()), _SAMPLE_LINES))
-        if any("\0" in line for line in lines):
-            raise InputError(f"{path} is not UTF-8 text: if it is a table in UTF-16, save it as CSV UTF-8")
-        self.separator, self.width = _choose_separator(lines)
-        self.header, self.first_line = self._find_header()
-        self.sample = [cells for _, cells in islice(self, max(20, _SAMPLE_CELLS // self.width))]
+    def __init__(self, source: TextFile | Path | str) -> None:
+        self._file = source if isinstance(source, TextFile) else TextFile(source)
+        self.path = self._file.path
+        self.separator, self.width = _choose_separator(self._file.head)
+        if self.width > MOST_COLUMNS:
+            raise InputError(f"{self.path} has {self.width:,} columns, and the limit is {MOST_COLUMNS:,}")
+        self.header, self._first_line = self._find_header()
+        count = min(max(_SAMPLE_ROWS, _SAMPLE_CELLS // self.width), MOST_COLUMNS // self.width)
+        data = self._data(islice(self._file.lines(), self._first_line - 1, None), self._first_line)
+        self.sample = [cells for _, cells in islice(data, count)]
+        if not self.sample:
+            raise InputError(f"{self.path} has no rows of numbers")
         self.decimal_mark = self._choose_decimal_mark()
 
-    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        for line, cells in self._rows():
-            if line < self.first_line or (len(cells) < self.width and cells[0].startswith("#")):
+    def read(self, numbers: Sequence[int], texts: Sequence[int] = ()) -> Iterator[Rows]:
+        """Yield all rows of data, a block at a time, with these columns as numbers and those as text."""
+        parser = RowParser(
+            separator=self.separator,
+            decimal_mark=self.decimal_mark,
+            width=self.width,
+            numbers=numbers,
+            texts=texts,
+        )
+        for first, lines in self._blocks():
+            rows = parser.parse(lines, first, cells=self._data(lines, first), name=str(self.path))
+            if rows.lines:
+                yield rows
+
+    def _blocks(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield the lines of data in blocks that end outside quotes, each with the number of its first."""
+        first, above, held = self._first_line, self._first_line - 1, []
+        quotes = size = 0
+        for block in self._file.blocks():
+            block, above = block[above:], max(above - len(block), 0)
+            held += block
+            text = "".join(block)
+            quotes += text.count('"') if '"' in text else 0
+            size += len(text)
+            if quotes % 2 == 0 or size > LONGEST_LINE:
+                yield first, held
+                first, held, quotes, size = first + len(held), [], 0, 0
+        yield first, held
+
+    def _data(self, lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str]]]:
+        for line, cells in self._rows(lines, first):
+            if len(cells) < self.width and cells[0].startswith("#"):
                 continue
             if len(cells) < self.width or any(cells[self.width :]):
                 raise InputError(
@@ -69,44 +83,21 @@ class DelimitedText:
                 )
             yield line, cells[: self.width]
 
-    def number(self, cell: str, line: int) -> float:
-        """Read a cell with this file's decimal mark. An empty cell, ``NA`` and the like are NaN."""
-        try:
-            if self.decimal_mark == "." and "_" not in cell:
-                return float(cell)
-        except ValueError:
-            pass
-        plain = cell.replace("−", "-")
-        if cell.lower() in UNKNOWN or plain.lower().lstrip("+-") in ("inf", "infinity"):
-            return math.nan
-        if not (is_numeric(cell) and _NUMBERS[self.decimal_mark].fullmatch(plain)):
-            mark = f" with {self.decimal_mark!r} as its decimal mark" if is_numeric(cell) else ""
-            raise InputError(f"{self.path}, line {line}: {cell[:40]!r} is not a number{mark}")
-        return float(re.sub(rf"[^-+\deE{self.decimal_mark}]", "", plain).replace(",", "."))
-
-    def _lines(self) -> Iterator[str]:
-        # Escapes keep a title in another encoding harmless, and names that differ apart.
-        source = self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
-        with io.TextIOWrapper(source, "utf-8-sig", errors="backslashreplace") as file:
-            while line := file.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE:
-                    raise InputError(f"{self.path} has a line of over {_LONGEST_LINE:,} characters")
-                yield line
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        reader = _reader(self._lines(), self.separator)
+    def _rows(self, lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str]]]:
+        reader, line = _reader(lines, self.separator), first
         try:
             for row in reader:
                 cells = [cell.strip() for cell in row]
                 if any(cells):
-                    yield reader.line_num, cells
+                    yield line, cells
+                line = first + reader.line_num
         except csv.Error as error:
-            raise InputError(f"{self.path}, line {reader.line_num}: {error}") from None
+            raise InputError(f"{self.path}, line {line}: {error}") from None
 
     def _find_header(self) -> tuple[list[str] | None, int]:
         """The header is the fullest row above the data, and the data starts with a row of mostly numbers."""
         header: list[str] = []
-        for line, cells in self._rows():
+        for line, cells in self._rows(self._file.lines(), 1):
             filled = [cell for cell in cells if cell]
             numbers = sum(map(is_numeric, filled))
             counts_columns = not header and len(filled) > 2 and filled == list(map(str, range(len(filled))))
@@ -117,7 +108,7 @@ class DelimitedText:
                 and len(cells) >= min(self.width, 2)
                 and not cells[0].startswith("# ")
             ):
-                return [re.sub(r"\s+", "_", name.lstrip("# ").lower()) for name in header] or None, line
+                return [column_name(name.lstrip("# ")) for name in header] or None, line
             names = cells[1:] if cells[0] == "#" and len(cells) > self.width else cells
             if len(names) == self.width and len(filled) > max(self.width / 2, sum(map(bool, header))):
                 header = names
@@ -126,22 +117,18 @@ class DelimitedText:
     def _choose_decimal_mark(self) -> str:
         if not any("," in cell for row in self.sample for cell in row):
             return "."
-        marked = [cell.replace("−", "-") for row in self.sample for cell in row if is_numeric(cell)]
-        fits = {
-            mark: sum(bool(pattern.fullmatch(cell)) for cell in marked) for mark, pattern in _NUMBERS.items()
-        }
+        marked = [cell for row in self.sample for cell in row if is_numeric(cell)]
+        votes = {mark: sum(fits(cell, mark) for cell in marked) for mark in ".,"}
         cell = next((cell for cell in marked if "," in cell), None)
-        if cell and fits["."] == fits[","] and self.separator != ",":
+        if cell and votes["."] == votes[","] and self.separator != ",":
+            doubt = (
+                "could mark decimals or thousands" if fits(cell, ".") else "marks decimals, but so do points"
+            )
             raise InputError(
-                f"{self.path}: the comma in {cell!r} could mark decimals or thousands: "
+                f"{self.path}: the comma in {cell!r} {doubt}: "
                 "save the table with decimal points and no thousands separators"
             )
-        return "," if fits[","] > fits["."] else "."
-
-
-def is_numeric(cell: str) -> bool:
-    """Whether a cell looks like a number, in any convention."""
-    return bool(_NUMERIC.fullmatch(cell))
+        return "," if votes[","] > votes["."] else "."
 
 
 def write_csv(file: IO[str], header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -163,7 +150,8 @@ def _as_text(cell: str) -> str:
 def _reader(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    # The line ends matter to a quoted cell that spans lines.
+    return csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
 
 
 def _choose_separator(lines: list[str]) -> tuple[str, int]:

@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.columns import places
 from gr_rogue.formats.tables import Table
 from gr_rogue.learning.default_training import SMALL_SITE
-from gr_rogue.learning.descriptions import are_feature_rows, column_means
 from gr_rogue.learning.game import Game
+from gr_rogue.learning.habits import feature_columns, window_columns
 from gr_rogue.learning.model import as_rows
+from gr_rogue.learning.statistics import column_means
 from gr_rogue.learning.training import train_model
-from gr_rogue.records import PAPER_FEATURES
+from gr_rogue.records import WINDOW_QUANTITIES
 
 #: The actions of Eq. 4. There a severity of 0 means no attack, although in Eq. 1 it is full mimicry.
 SEVERITIES = (0.0, 0.3, 0.4, 0.5)
@@ -56,20 +58,22 @@ def count_beside(civilians: int, share: float) -> int:
     return max(1, round(civilians * share / (1 - share)))
 
 
-def invent_rogues(borrowed: NDArray, *, spreads: NDArray, rng: np.random.Generator) -> NDArray:
+def invent_rogues(
+    borrowed: NDArray, *, features: tuple[str, ...], spreads: NDArray, rng: np.random.Generator
+) -> NDArray:
     """Give civilians' rows foreign habits.
 
-    In feature rows, bursts and gaps each grow or shrink by `HABIT_FACTOR`. In any other table, about a
-    third of the columns move by three of their `spreads`. All rogues move alike, as one group would.
+    In feature rows, whose columns `features` names, bursts and gaps each grow or shrink by `HABIT_FACTOR`.
+    In any other table, about a third of the columns move by three of their `spreads`. All rogues move alike,
+    as one group would.
     """
-    if not are_feature_rows(borrowed):
+    if not features:
         moved = rng.permutation(len(spreads)) <= len(spreads) // 3
         return borrowed + 3 * spreads * moved * rng.choice([-1, 1], len(spreads))
     bursts, gaps = HABIT_FACTOR ** rng.choice([-1, 1], 2)
     factors = np.ones(borrowed.shape[1])
-    factors[3 : len(PAPER_FEATURES)] = [
-        gaps if name.startswith("gap") else bursts for name in PAPER_FEATURES[3:]
-    ]
+    for quantity in WINDOW_QUANTITIES:
+        factors[places(features, window_columns(quantity))] = gaps if quantity == "gap_s" else bursts
     return borrowed * factors
 
 
@@ -82,7 +86,7 @@ def make_game(runs: NDArray[np.float64]) -> Game:
 def attack_table(
     table: Table,
     *,
-    rogues: NDArray | None = None,
+    rogues: Table | None = None,
     profile: str,
     runs: int,
     rng: np.random.Generator,
@@ -96,8 +100,7 @@ def attack_table(
     rows = as_rows(table.values)
     if len(rows) < _LEAST_ROWS:
         raise InputError(f"the game needs at least {_LEAST_ROWS} rows, got {len(rows)}")
-    if rogues is not None and rogues.shape[1] != rows.shape[1]:
-        raise InputError(f"the rogues have {rogues.shape[1]} columns, but the civilians have {rows.shape[1]}")
+    given = _matched(rogues, table) if rogues else None
     owners = np.unique(table.emitters, return_inverse=True)[1] if table.emitters else np.arange(len(rows))
     utilities = np.empty((runs, len(SEVERITIES), len(DIMENSION_SHARES), 2))
     for run in range(runs):
@@ -105,7 +108,7 @@ def attack_table(
         civilians, tested = rows[learned], rows[held_out]
         planted = count_beside(len(set(owners[learned])), POISON_SHARE)
         anomalies, targets = _pick_rogues(
-            civilians, rogues, planted + count_beside(len(tested), TEST_SHARE), rng
+            civilians, table.features, given, planted + count_beside(len(tested), TEST_SHARE), rng
         )
         for row, severity in enumerate(SEVERITIES):
             disguised = distort(anomalies, targets, severity=severity or 1)
@@ -127,6 +130,17 @@ def attack_table(
     return make_game(utilities)
 
 
+def _matched(rogues: Table, civilians: Table) -> NDArray:
+    """The rogues' rows, with the civilians' columns."""
+    try:
+        rows = rogues.select(civilians.features).values
+    except InputError as error:
+        raise InputError(f"the rogues and the civilians have other columns: {error}") from None
+    if rows.shape[1] != (width := civilians.values.shape[1]):
+        raise InputError(f"the rogues have {rows.shape[1]} columns, but the civilians have {width}")
+    return rows
+
+
 def _split(owners: NDArray[np.int64], rng: np.random.Generator) -> tuple[NDArray, NDArray]:
     """Rows to learn from and rows to test on: other emitters in a town, and other times at a small site."""
     rows = rng.permutation(len(owners))[:_MOST_ROWS]
@@ -139,7 +153,11 @@ def _split(owners: NDArray[np.int64], rng: np.random.Generator) -> tuple[NDArray
 
 
 def _pick_rogues(
-    civilians: NDArray, rogues: NDArray | None, count: int, rng: np.random.Generator
+    civilians: NDArray,
+    names: tuple[str, ...] | None,
+    rogues: NDArray | None,
+    count: int,
+    rng: np.random.Generator,
 ) -> tuple[NDArray, NDArray]:
     """Undisguised rogues, and the targets toward which Eq. 1 moves them."""
     centroid = column_means(civilians)
@@ -147,4 +165,6 @@ def _pick_rogues(
         return as_rows(rogues)[np.resize(rng.permutation(len(rogues)), count)], centroid
     borrowed = rng.choice(civilians, count)
     spreads = np.sqrt(column_means((civilians - centroid) ** 2))
-    return invent_rogues(borrowed, spreads=spreads, rng=rng), borrowed
+    return invent_rogues(
+        borrowed, features=feature_columns(civilians, names), spreads=spreads, rng=rng
+    ), borrowed

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.learning.descriptions import Limits
 from gr_rogue.learning.exemplars import Exemplars, Floats, Measures
+from gr_rogue.learning.limits import Limits
 
 #: The largest coordinated group, as a share of the emitters, that cannot vouch for itself.
 GROUP_SHARE = 0.055

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from gr_rogue.learning.boundary import Boundary
 from gr_rogue.learning.cleaning import find_core, learn_tolerances, summarize, witnesses
-from gr_rogue.learning.descriptions import Description, Limits, Shape, known_quantile
+from gr_rogue.learning.descriptions import Description, Shape
 from gr_rogue.learning.exemplars import Exemplars, Floats, Measures
+from gr_rogue.learning.limits import Limits
 from gr_rogue.learning.profiles import DefaultProfile, describe_in_blocks
+from gr_rogue.learning.statistics import known_quantile
 
 #: With fewer emitters than this, rarity means nothing.
 SMALL_SITE = 50

@@ -4,74 +4,27 @@ A description names a few quantities, and says how closely ordinary rows can be 
 each. Feature rows are described by `Habits`, images by `Shape`, and any other table by `Columns`.
 """
 
-import warnings
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.formats.columns import places
 from gr_rogue.learning.exemplars import Floats, Measures
-from gr_rogue.learning.habits import CARRIER, STEADY_CARRIER, measure_habits
-from gr_rogue.records import FEATURES, PAPER_FEATURES
+from gr_rogue.learning.habits import Habits
+from gr_rogue.learning.limits import Limits
+from gr_rogue.learning.statistics import column_means, known_quantile
+from gr_rogue.quantities import Tolerance
+from gr_rogue.records import PAPER_FEATURES
 
 #: From this many columns on, a row is a picture or a spectrum, whose single columns mean little.
 WIDE = 256
 _PRINCIPAL_DIRECTIONS = 16
 _MOST_ROWS = 20_000
 
-
-class Limits(NamedTuple):
-    """Bounds on what may be learned about each quantity, in its own units."""
-
-    least_tolerance: Floats
-    #: The least tolerance where each emitter is its own measure, as at a small site.
-    own_tolerance: Floats
-    #: The least tolerance when counting a kind's members, which may be spread over a band's channels.
-    kind_tolerance: Floats
-    most_tolerance: Floats
-    least_scatter: Floats
-    most_scatter: Floats
-
-
-_HABIT_LIMITS = Limits(
-    *np.array(
-        [
-            # least, own, kind and most tolerance; least and most scatter
-            [STEADY_CARRIER, STEADY_CARRIER, 5e-3, 1e-2, 0.0, 1e-1],  # carrier
-            [0.08, 0.25, 0, 0.4, 0.2, 0.2],  # bandwidth
-            [0.04, 0.30, 0, 0.4, 0.1, 0.1],  # bitrate
-            [0.04, 0.12, 0, 0.4, 0.1, 1.5],  # duration
-            [0.04, 0.30, 0, 0.4, 0.1, 1.5],  # length
-            [0.04, 0.12, 0, 0.4, 0.4, 2.0],  # gap
-            [0.15, 0.30, 0, 0.4, 1.0, 1.0],  # spread of the gaps
-            [0.30, 0.50, 0, 0.8, 1.0, 1.0],  # spread of the carrier
-        ],
-        np.float32,
-    ).T
-)
-
-
-@dataclass(frozen=True)
-class Habits:
-    """Feature rows, as the logarithms of physical quantities over listeners and windows."""
-
-    #: The size of a usual carrier, since carriers differ by parts per million of it.
-    carrier_unit: float
-
-    @classmethod
-    def fit(cls, rows: NDArray, *, in_hertz: bool) -> "Habits":
-        usual = float(np.nan_to_num(known_quantile(np.abs(rows[:, CARRIER]), 0.5)))
-        # Carriers near zero are offsets from an unknown centre, and no steadier for that.
-        return cls(max(usual, 1e8) if in_hertz else usual or 1.0)
-
-    @property
-    def limits(self) -> Limits:
-        return _HABIT_LIMITS
-
-    def describe(self, rows: NDArray) -> Measures:
-        values, scatter, samples = measure_habits(np.require(rows, np.float64, ["C", "W"]), self.carrier_unit)
-        return Measures(values, np.minimum(scatter, self.limits.most_scatter), samples)
+_OF_A_COLUMN = Tolerance(least=0.03, own=0.5, most=1.0, scatter=(0, 0))
+_OF_A_SHAPE = Tolerance(least=0.1, own=0.2, most=1.0, scatter=(0, 0))
 
 
 @dataclass(frozen=True)
@@ -96,9 +49,9 @@ class Columns:
             spreads = np.where(spreads > 0, spreads, other)
         return cls(knees, middle, spreads)
 
-    @property
+    @cached_property
     def limits(self) -> Limits:
-        return _same_limits(len(self.knees), least=0.03, own=0.5, most=1.0)
+        return Limits.of([_OF_A_COLUMN] * len(self.knees))
 
     def describe(self, rows: NDArray) -> Measures:
         return _exact(((_straighten(rows, self.knees) - self.centers) / self.spreads).clip(-1e9, 1e9))
@@ -136,9 +89,9 @@ class Shape:
         ]
         return cls(mean, basis)
 
-    @property
+    @cached_property
     def limits(self) -> Limits:
-        return _same_limits(3, least=0.1, own=0.2, most=1.0)
+        return Limits.of([_OF_A_SHAPE] * 3)
 
     def describe(self, rows: NDArray) -> Measures:
         offsets = np.subtract(rows, self.mean, dtype=np.float32)
@@ -150,6 +103,10 @@ class Shape:
         squares = [energy / known_share.clip(1e-9), outside, np.abs(offsets).max(axis=1) ** 2 + 1e-20]
         return _exact(np.where(known_share[:, None] > 0, np.log(np.column_stack(squares)) / 2, np.nan))
 
+    def restore(self, values: NDArray) -> NDArray[np.float64]:
+        """The three quantities, from their logarithms."""
+        return np.exp(values.clip(max=100))
+
 
 @dataclass(frozen=True)
 class Scaled:
@@ -158,21 +115,29 @@ class Scaled:
     maxima: NDArray[np.float64]
     #: What takes the place of an unknown value.
     means: NDArray[np.float64]
+    #: The columns that it takes, unless they are simply the first ones.
+    columns: tuple[int, ...] = ()
 
     @classmethod
-    def fit(cls, rows: NDArray) -> "Scaled":
-        if rows.shape[1] == len(FEATURES) and are_feature_rows(rows):
+    def fit(cls, rows: NDArray, features: tuple[str, ...] = ()) -> "Scaled":
+        """Of feature rows, whose columns `features` names, it takes only the paper's."""
+        columns: tuple[int, ...] = ()
+        if features[: len(PAPER_FEATURES)] == PAPER_FEATURES:
             rows = rows[:, : len(PAPER_FEATURES)]
+        elif features:
+            columns = tuple(places(features, PAPER_FEATURES).tolist())
+            rows = rows.take(columns, axis=1)
         maxima = np.nan_to_num(
             np.fmax(np.fmax.reduce(rows).astype(float), -np.fmin.reduce(rows).astype(float))
         )
         # A table that is already scaled stays as it is, and an image's pixels share one scale.
         if maxima.max() <= 1 or len(maxima) >= WIDE:
             maxima[:] = max(maxima.max(), 1)
-        return cls(np.where(maxima > np.finfo(np.float32).tiny, maxima, 1), column_means(rows))
+        return cls(np.where(maxima > np.finfo(np.float32).tiny, maxima, 1), column_means(rows), columns)
 
     def scale(self, rows: NDArray) -> Floats:
-        scaled = np.divide(rows[:, : len(self.maxima)], self.maxima, dtype=np.float32)
+        taken = rows.take(self.columns, axis=1) if self.columns else rows[:, : len(self.maxima)]
+        scaled = np.divide(taken, self.maxima, dtype=np.float32)
         unknown = np.isnan(scaled)
         if unknown.any():
             np.copyto(scaled, self.means / self.maxima, where=unknown, casting="same_kind")
@@ -180,24 +145,6 @@ class Scaled:
 
 
 Description = Habits | Columns | Shape
-
-
-def are_feature_rows(rows: NDArray) -> bool:
-    """Whether a table has the width of feature rows, and like them no negative size or span of time."""
-    return rows.shape[1] in (len(PAPER_FEATURES), len(FEATURES)) and not (rows[:1000, 1:] < 0).any()
-
-
-def known_quantile(values: NDArray, share: float | list[float], axis: int = 0) -> NDArray:
-    """Quantiles of the values that are known, and NaN where none is."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
-        return np.nanquantile(values, share, axis=axis)
-
-
-def column_means(rows: NDArray) -> NDArray[np.float64]:
-    """The mean of each column's known values, and zero where it has none."""
-    known = ~np.isnan(rows)
-    return rows.sum(axis=0, where=known, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)
 
 
 def _straighten(rows: NDArray, knees: NDArray) -> NDArray[np.float64]:
@@ -208,7 +155,3 @@ def _exact(values: NDArray) -> Measures:
     return Measures(
         values.astype(np.float32, order="C"), *(np.full(values.shape, v, np.float32) for v in (0, 1))
     )
-
-
-def _same_limits(count: int, *, least: float, own: float, most: float) -> Limits:
-    return Limits(*(np.full(count, value, np.float32) for value in (least, own, 0, most, 0, 0)))

@@ -58,7 +58,11 @@ class _ModelDetector(_Detector):
         state = options.pop("random_state")
         # A whole number means what --seed does, and no seed stays unpredictable.
         seed = check_random_state(state).randint(2**31) if isinstance(state, np.random.RandomState) else state
-        self.model_ = train_model(self._validated(X, reset=True), seed=seed, **options)
+        rows = self._validated(X, reset=True)
+        # scikit-learn has noted the names of a data frame's columns.
+        self.model_ = train_model(
+            rows, features=getattr(self, "feature_names_in_", None), seed=seed, **options
+        )
         self.offset_ = -self.model_.threshold
 
     def _strangeness(self, rows: NDArray) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.tables import DelimitedText
+from gr_rogue.formats.delimited import DelimitedText
 from gr_rogue.learning import equilibria
 from gr_rogue.learning.equilibria import Strategy
 
@@ -36,9 +36,12 @@ class Game:
         columns = [header.index(name) for name in PAYOFF_COLUMNS]
         spellings: tuple[dict[str, str], ...] = ({}, {})
         cells = defaultdict(list)
-        for line, row in text:
-            actions = [row[column].replace(text.decimal_mark, ".") for column in columns[:2]]
-            utilities = [text.number(row[column], line) for column in columns[2:]]
+        for line, utilities, *named in (
+            row
+            for rows in text.read(columns[2:], columns[:2])
+            for row in zip(rows.lines, rows.numbers, *rows.texts, strict=True)
+        ):
+            actions = [action.replace(text.decimal_mark, ".") for action in named]
             if not (all(actions) and (np.abs(utilities) < 1e100).all()):
                 raise InputError(f"{path}, line {line}: a row needs two actions and two utilities")
             pair = (

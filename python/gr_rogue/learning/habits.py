@@ -1,82 +1,203 @@
-"""Reduces a feature row to the eight quantities that say what an emitter is and how it behaves."""
+"""Reduces a feature row to the quantities that say what an emitter is and how it behaves."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.errors import InputError
+from gr_rogue.formats.columns import BASIC_FEATURES, column_name, features_by_width, name_feature_rows, places
 from gr_rogue.jit import compiled
-from gr_rogue.records import PAPER_FEATURES, STRONGEST_LISTENERS, WINDOW_QUANTITIES, WINDOWS
+from gr_rogue.learning.exemplars import Measures
+from gr_rogue.learning.limits import Limits
+from gr_rogue.learning.statistics import known_quantile
+from gr_rogue.quantities import QUANTITIES, STEADY_CARRIER, Quantity
+from gr_rogue.records import (
+    FURTHER_QUANTITIES,
+    PAPER_FEATURES,
+    STATIC_QUANTITIES,
+    STRONGEST_LISTENERS,
+    WINDOW_QUANTITIES,
+    WINDOWS,
+)
 
-QUANTITIES = ("carrier", "bandwidth", "bitrate", "duration", "length", "gap", "gap_spread", "carrier_spread")
-CARRIER, BANDWIDTH, BITRATE, DURATION, LENGTH, GAP, GAP_SPREAD, CARRIER_SPREAD = range(len(QUANTITIES))
-
-#: A spread of the carrier below this share of it is the error of measuring it, and not hopping.
-STEADY_CARRIER = 5e-5
-
+#: What every model of feature rows judges, in the order in which its file holds them.
+_BASIC = (*STATIC_QUANTITIES, *WINDOW_QUANTITIES, "gap_spread", "carrier_spread_hz")
+_CARRIER, _GAP, _GAP_SPREAD, _CARRIER_SPREAD = map(
+    _BASIC.index, ("carrier_hz", "gap_s", "gap_spread", "carrier_spread_hz")
+)
+_FIRST_WINDOWED = _BASIC.index(WINDOW_QUANTITIES[0])
 #: How many transmissions a window is taken to hold where the table does not say.
 _USUAL_IN_A_WINDOW = 3
-_STATIC = 3
-_EXTRAS = len(PAPER_FEATURES)
-_LISTENER_STRIDE = WINDOWS * len(WINDOW_QUANTITIES)
-_COUNT = len(QUANTITIES)
+_ROWS_CHECKED = 1000
+
+
+def feature_columns(rows: NDArray, names: Sequence[str] | None) -> tuple[str, ...]:
+    """Our names for the columns of a table of feature rows, and none for any other table.
+
+    A table is known by its names, and by its width only if it has none, or mere numbers for names. One with
+    negative sizes or spans of time has been standardized, and its logarithms would mean nothing.
+    """
+    if not names or all(map(str.isdigit, names)):
+        names = features_by_width(rows.shape[1])
+    if not name_feature_rows(names):
+        return ()
+    sizes = places(names, [name for name in BASIC_FEATURES if name != "carrier_hz"])
+    return () if (rows[:_ROWS_CHECKED, sizes[sizes >= 0]] < 0).any() else tuple(map(column_name, names))
+
+
+def window_columns(quantity: str) -> list[str]:
+    """The features that hold one of `WINDOW_QUANTITIES`, by listener and then by window."""
+    return [name for name in PAPER_FEATURES if name.startswith(f"{quantity}_l")]
+
+
+@dataclass(frozen=True)
+class Habits:
+    """Feature rows, as physical quantities on their declared scales, over listeners and windows."""
+
+    #: The size of a usual carrier, since carriers differ by parts per million of it.
+    carrier_unit: float
+    #: The columns of the rows that it describes. A row may end before them.
+    features: tuple[str, ...] = BASIC_FEATURES
+    #: The quantities beyond the basic ones that those columns held when it was trained.
+    further: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.further:
+            if name not in FURTHER_QUANTITIES:
+                raise InputError(f"it judges {name[:40]!r}: use it with a newer gr-rogue")
+
+    @classmethod
+    def fit(cls, rows: NDArray, features: tuple[str, ...], *, in_hertz: bool) -> "Habits":
+        usual = float(np.nan_to_num(known_quantile(np.abs(rows[:, features.index("carrier_hz")]), 0.5)))
+        further = tuple(name for name in FURTHER_QUANTITIES if name in features)
+        # Carriers near zero are offsets from an unknown centre, and no steadier for that.
+        return cls(max(usual, 1e8) if in_hertz else usual or 1.0, features, further)
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        """What each column of a description stands for."""
+        return [QUANTITIES[name] for name in _BASIC + self.further]
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits.of([quantity.tolerance for quantity in self.quantities if quantity.tolerance])
+
+    def describe(self, rows: NDArray) -> Measures:
+        if rows.shape[1] < self._least_width:
+            raise ValueError("the rows lack some of the paper's features")
+        values, scatter, samples = measure_habits(
+            np.require(rows, np.float64, ["C", "W"]), *self._layout, self.carrier_unit
+        )
+        return Measures(values, np.minimum(scatter, self.limits.most_scatter), samples)
+
+    def restore(self, values: NDArray) -> NDArray[np.float64]:
+        """Undo `describe`."""
+        restored = np.where(self._is_logarithm, np.exp(values.clip(max=100)), values)
+        restored[:, _CARRIER] *= self.carrier_unit
+        restored[:, _CARRIER_SPREAD] = (restored[:, _CARRIER_SPREAD] - 1) * STEADY_CARRIER * self.carrier_unit
+        return restored
+
+    @cached_property
+    def _is_logarithm(self) -> NDArray[np.bool_]:
+        return np.array([quantity.scale == "log" for quantity in self.quantities])
+
+    @cached_property
+    def _least_width(self) -> float:
+        columns = places(self.features, PAPER_FEATURES)
+        return int(columns.max()) + 1 if columns.min() >= 0 else math.inf
+
+    @cached_property
+    def _layout(self) -> tuple[NDArray, NDArray, NDArray, int]:
+        means = places(self.features, _BASIC + self.further)
+        # A table's own column of that name, beside the windows, is none of ours.
+        means[_FIRST_WINDOWED : _FIRST_WINDOWED + len(WINDOW_QUANTITIES)] = -1
+        windows = np.array([places(self.features, window_columns(name)) for name in WINDOW_QUANTITIES])
+        (transmissions,) = places(self.features, ["transmissions"]).tolist()
+        # Unsigned, so that the inner loop need not allow for counting from the end.
+        windows = windows.reshape(-1, STRONGEST_LISTENERS, WINDOWS).astype(np.uint64)
+        return means, self._is_logarithm, windows, transmissions
 
 
 @compiled
-def measure_habits(rows: NDArray[np.float64], carrier_unit: float) -> tuple[NDArray, NDArray, NDArray]:
-    """Describe rows of the paper's 111 features, or of all `FEATURES`.
+def measure_habits(
+    rows: NDArray[np.float64],
+    mean_columns: NDArray[np.int64],
+    is_logarithm: NDArray[np.bool_],
+    windowed_columns: NDArray[np.uint64],
+    transmissions_column: int,
+    carrier_unit: float,
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Describe feature rows.
+
+    Parameters
+    ----------
+    mean_columns, is_logarithm : arrays of shape (quantities,)
+        The column that holds each quantity, or −1, and whether its scale is logarithmic.
+    windowed_columns : array of shape (`WINDOW_QUANTITIES`, listeners, windows)
 
     Returns
     -------
-    values, scatter, samples : arrays of shape (n, 8)
-        Each of `QUANTITIES`, or NaN; its standard deviation from one transmission to the next, as far as
-        the row shows it; and how many transmissions it rests on. The carrier is in units of
-        `carrier_unit`, the spread of the gaps is as given, and the others are natural logarithms.
+    values, scatter, samples : arrays of shape (rows, quantities)
+        Each quantity on its scale, or NaN; its standard deviation from one transmission to the next, as far
+        as the row shows it; and how many transmissions it rests on. The carrier is in `carrier_unit`s.
     """
-    values = np.full((len(rows), _COUNT), np.nan, np.float32)
-    scatter = np.zeros((len(rows), _COUNT), np.float32)
-    samples = np.ones((len(rows), _COUNT), np.float32)
+    shape = len(rows), len(mean_columns)
+    values = np.full(shape, np.nan, np.float32)
+    scatter = np.zeros(shape, np.float32)
+    samples = np.ones(shape, np.float32)
     logs = np.empty(WINDOWS)
     for index in range(len(rows)):
         row = rows[index]
-        counted = len(row) > _EXTRAS and row[_EXTRAS] >= 1
-        transmissions = row[_EXTRAS] if counted else 1.0
-        values[index, CARRIER] = row[CARRIER] / carrier_unit
-        for quantity in (BANDWIDTH, BITRATE):
-            if row[quantity] > 0:
-                values[index, quantity] = math.log(row[quantity])
-        for quantity in (DURATION, LENGTH, GAP):
-            windows = _sorted_logs(row, _STATIC + (quantity - DURATION) * WINDOWS, logs)
+        counted = _cell(row, transmissions_column) >= 1
+        transmissions = row[transmissions_column] if counted else 1.0
+        for quantity in range(len(mean_columns)):
+            mean = _cell(row, mean_columns[quantity])
+            if not is_logarithm[quantity]:
+                values[index, quantity] = mean
+            elif mean > 0:
+                values[index, quantity] = math.log(mean)
+        for quantity in range(_FIRST_WINDOWED, _FIRST_WINDOWED + len(windowed_columns)):
+            windows = _sorted_logs(row, windowed_columns, quantity - _FIRST_WINDOWED, logs)
             if windows:
                 transmissions = max(transmissions, windows * (1 if counted else _USUAL_IN_A_WINDOW))
                 values[index, quantity], deviation = _middle_and_deviation(logs, windows)
                 scatter[index, quantity] = deviation * math.sqrt(transmissions / windows)
-        for quantity in range(_COUNT):
+        for quantity in range(len(mean_columns)):
             samples[index, quantity] = transmissions
         if counted:
             # n transmissions leave n − 1 gaps, and the logarithm of a few gaps' mean has a long tail.
             # One or two in all the windows may be all that was heard of a faint emitter.
-            samples[index, GAP] = max(transmissions - 2, 0.04)
-            samples[index, GAP_SPREAD] = samples[index, CARRIER_SPREAD] = max(transmissions - 3, 0.25)
-        if len(row) > _EXTRAS:
-            values[index, GAP_SPREAD] = row[_EXTRAS + 1]
-            if row[_EXTRAS + 1] > scatter[index, GAP]:
-                scatter[index, GAP] = row[_EXTRAS + 1]
-            if row[_EXTRAS + 2] >= 0:
-                scatter[index, CARRIER] = row[_EXTRAS + 2] / carrier_unit
-                values[index, CARRIER_SPREAD] = math.log1p(scatter[index, CARRIER] / STEADY_CARRIER)
+            samples[index, _GAP] = max(transmissions - 2, 0.04)
+            samples[index, _GAP_SPREAD] = samples[index, _CARRIER_SPREAD] = max(transmissions - 3, 0.25)
+        if values[index, _GAP_SPREAD] > scatter[index, _GAP]:
+            scatter[index, _GAP] = values[index, _GAP_SPREAD]
+        # The carrier and its spread are measured against the size of a usual carrier.
+        values[index, _CARRIER] = _cell(row, mean_columns[_CARRIER]) / carrier_unit
+        spread = _cell(row, mean_columns[_CARRIER_SPREAD])
+        if spread >= 0:
+            scatter[index, _CARRIER] = spread / carrier_unit
+            values[index, _CARRIER_SPREAD] = math.log1p(scatter[index, _CARRIER] / STEADY_CARRIER)
     return values, scatter, samples
 
 
 @compiled
-def _sorted_logs(row: NDArray, start: int, logs: NDArray) -> int:
+def _cell(row: NDArray, column: int) -> float:
+    return row[column] if 0 <= column < len(row) else math.nan
+
+
+@compiled
+def _sorted_logs(row: NDArray, columns: NDArray, quantity: int, logs: NDArray) -> int:
     """Fill `logs` with each window's median over the listeners, in rising order, and count them."""
     count = 0
-    for column in range(start, start + WINDOWS):
+    for window in range(WINDOWS):
         lowest = second = math.inf
         heard = 0
         for listener in range(STRONGEST_LISTENERS):
-            value = row[column + listener * _LISTENER_STRIDE]
+            value = row[columns[quantity, listener, window]]
             # Tables write an empty window as zero or as NaN, and this is false for both.
             if value > 0:
                 heard += 1

@@ -3,18 +3,27 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.columns import (
+    arranged,
+    column_name,
+    features_by_width,
+    name_feature_rows,
+    picked,
+    places,
+)
 from gr_rogue.formats.units import format_seconds
-from gr_rogue.learning.descriptions import Habits
+from gr_rogue.learning.habits import Habits
 from gr_rogue.learning.model_file import read_record, write_record
 from gr_rogue.learning.profiles import DefaultProfile, PaperProfile
 from gr_rogue.learning.reasons import explain_default, explain_paper
-from gr_rogue.records import FEATURES, PAPER_FEATURES, FeatureRow, Verdict
+from gr_rogue.records import FEATURES, FeatureRow, Verdict
 
 _LARGEST = 1e30
 
@@ -57,25 +66,16 @@ class Model:
         return 1.5 if isinstance(self.profile, DefaultProfile) else math.inf
 
     def require_compatible(self, features: Sequence[str], window_s: float | None) -> None:
-        """Raise `InputError` unless rows with these columns and this window can be judged."""
+        """Raise `InputError` unless rows with these columns and this window can be scored as they are."""
         if not self.features:
             raise InputError(
                 "the model was trained on a table without names or physical units, not on these features"
             )
-        if (
-            not {tuple(features), self.features} <= {FEATURES, PAPER_FEATURES}
-            and tuple(features) != self.features
-        ):
-            odd = next(
-                (
-                    name
-                    for name in (*self.features, *features)
-                    if (name in features) != (name in self.features)
-                ),
-                None,
-            )
-            cause = f"only one has {odd!r}" if odd else "their order differs"
-            raise InputError(f"the model and these rows have other features: {cause}")
+        self.arrange(np.empty((0, len(features))), features)
+        taken = self.features if len(features) == self.columns else features_by_width(len(features))
+        if list(map(column_name, features)) != list(map(column_name, taken)):
+            odd = [name for name in features if name not in (*self.features, *taken)]
+            raise _mismatch(f"only one has {odd[0]!r}" if odd else "their order differs")
         self.require_window(window_s)
 
     def require_window(self, window_s: float | None) -> None:
@@ -85,6 +85,21 @@ class Model:
                 f"the model was trained on windows of {format_seconds(self.window_s)}, "
                 f"but these rows have windows of {format_seconds(window_s)}"
             )
+
+    def arrange(self, values: ArrayLike, features: Sequence[str] | None) -> NDArray:
+        """Match the columns of rows to those that the model was trained on, by name if both have names.
+
+        Of feature rows, a column that the model never saw is dropped, and one that they lack is unknown.
+        """
+        rows = as_rows(values)
+        if features and self._features and (self.features or name_feature_rows(features)):
+            try:
+                return arranged(rows, features, self._features)
+            except InputError as error:
+                raise _mismatch(str(error)) from None
+        if features and len(features) != self.columns:
+            raise self._other_width(len(features))
+        return self._fitted(rows)
 
     def score(self, values: ArrayLike) -> NDArray[np.float64]:
         """Score rows of shape (n, columns), with NaN for what is not known."""
@@ -96,7 +111,7 @@ class Model:
             return []
         for window_s in {row.window_s for row in rows}:
             self.require_window(window_s)
-        values = self._fitted([row.values for row in rows])
+        values = self._of_feature_rows(as_rows([row.values for row in rows]))
         scores = self.profile.score(values)
         rogue = scores > self.threshold
         reasons = iter(self.reasons(values[rogue]))
@@ -133,16 +148,32 @@ class Model:
         owners = exemplars.owners[exemplars.nearest(measures, 8 * count + 8)[0]]
         return [self.emitters[owner] for owner in dict.fromkeys(owners.tolist()) if owner >= 0][:count]
 
+    @cached_property
+    def _features(self) -> tuple[str, ...]:
+        """The names of the columns, which feature rows have even if their table gave none."""
+        is_of_radio = isinstance(self.profile.description, Habits)
+        return self.features or (features_by_width(self.columns) if is_of_radio else ())
+
+    @cached_property
+    def _places(self) -> NDArray[np.int64] | None:
+        """Where the model's columns stand among `FEATURES`, if it is a model of feature rows."""
+        return places(FEATURES, self._features) if name_feature_rows(self._features) else None
+
     def _fitted(self, values: ArrayLike) -> NDArray:
-        """Rows of this model's width. Feature rows may come with or without the columns after the paper's."""
+        """Rows with the model's columns. Those of another width may be feature rows of any release."""
         rows = as_rows(values)
+        return rows if rows.shape[1] == self.columns else self._of_feature_rows(rows)
+
+    def _of_feature_rows(self, rows: NDArray) -> NDArray:
         width = rows.shape[1]
-        if width == self.columns:
+        if width == self.columns and (self._places is None or self._features == FEATURES[:width]):
             return rows
-        of_radio = isinstance(self.profile.description, Habits) or self.features[:1] == FEATURES[:1]
-        if not of_radio or {width, self.columns} != {len(FEATURES), len(PAPER_FEATURES)}:
-            raise InputError(f"the model takes rows of {self.columns} columns, but these have {width}")
-        return np.hstack([rows, np.full((len(rows), len(FEATURES) - width), np.nan)])[:, : self.columns]
+        if self._places is None or not features_by_width(width):
+            raise self._other_width(width)
+        return picked(rows, np.where(self._places < width, self._places, -1))
+
+    def _other_width(self, width: int) -> InputError:
+        return InputError(f"the model takes rows of {self.columns} columns, but these have {width}")
 
     def _check(self) -> None:
         """Raise `ValueError` unless the parts fit together."""
@@ -151,6 +182,10 @@ class Model:
             self.score(np.ones((1, self.columns)))
         ):
             raise ValueError("it gives no score")
+
+
+def _mismatch(cause: str) -> InputError:
+    return InputError(f"the model and these rows have other features: {cause}")
 
 
 def as_rows(values: ArrayLike) -> NDArray:

@@ -82,6 +82,9 @@ def _put_together(kind: Any, metadata: Mapping[str, Any], prefix: str, arrays: M
             # NumPy 1 spells the annotation's last argument dtype[float32], and NumPy 2.5 float32.
             (precision,) = typing.get_args(options[-1]) or options[-1:]
             values[name] = np.ascontiguousarray(arrays[prefix + name].astype(precision, casting="equiv"))
+        elif name not in metadata and field.default is not dataclasses.MISSING:
+            # The field is newer than the file.
+            continue
         elif dataclasses.is_dataclass(options[0]):
             values[name] = _put_together(field.type, metadata[name], f"{prefix}{name}.", arrays)
         else:

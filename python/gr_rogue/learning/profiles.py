@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.formats.columns import MOST_COLUMNS
 from gr_rogue.learning.boundary import Boundary
-from gr_rogue.learning.descriptions import Description, Habits, Scaled
+from gr_rogue.learning.descriptions import Description, Scaled
 from gr_rogue.learning.exemplars import Exemplars, Floats, Measures
-from gr_rogue.records import FEATURES, PAPER_FEATURES
 
-MOST_COLUMNS = 1 << 20
 #: Rows are described about this many numbers at a time, which bounds the memory for any table.
 _BLOCK = 1 << 20
 
@@ -56,13 +55,8 @@ class DefaultProfile:
         """Raise `ValueError` unless the parts fit together: compiled loops do not check their bounds."""
         known = self.exemplars
         shape = (len(known), len(self.description.limits.least_tolerance))
-        widths = (
-            (len(PAPER_FEATURES), len(FEATURES))
-            if isinstance(self.description, Habits)
-            else range(MOST_COLUMNS + 1)
-        )
         if not (
-            columns in widths
+            0 < columns <= MOST_COLUMNS
             and known.centers.shape == known.tolerances.shape == known.scatter.shape == shape
             and known.owners.shape == shape[:1]
             and known.owners.max() < emitters

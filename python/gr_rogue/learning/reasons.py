@@ -2,16 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.formats.units import format_hz, format_seconds
-from gr_rogue.learning.descriptions import Columns, Description, Habits
-from gr_rogue.learning.habits import CARRIER, CARRIER_SPREAD, GAP_SPREAD, STEADY_CARRIER
+from gr_rogue.learning.descriptions import Columns, Description
+from gr_rogue.learning.habits import Habits
 from gr_rogue.learning.profiles import DefaultProfile, PaperProfile
-from gr_rogue.records import FEATURES
 
 #: The start of a clause about one quantity, and how to write its values.
 Wording = tuple[str, Callable[[float], str]]
@@ -23,16 +20,6 @@ _NOTABLE = 1.5
 _NOTHING = "its habits are like those of known devices"
 _plain = "{:.3g}".format
 
-_HABITS: list[Wording] = [
-    ("its carrier is at", format_hz),
-    ("its bandwidth is", partial(format_hz, digits=3)),
-    ("its bitrate is", partial(format_hz, unit="bit/s", digits=3)),
-    ("bursts last", format_seconds),
-    ("bursts carry", "{:,.0f} bits".format),
-    ("it transmits every", format_seconds),
-    ("its gaps vary by", "{:.0%}".format),
-    ("its carrier varies by", partial(format_hz, digits=2)),
-]
 _SHAPE: list[Wording] = [
     ("its distance from the mean row is", _plain),
     ("its share outside the usual patterns is", "{:.0%}".format),
@@ -49,7 +36,7 @@ def explain_default(profile: DefaultProfile, rows: NDArray, features: Sequence[s
     sizes = np.abs(exemplars.departures(measures, nearest[:, min(profile.rank, nearest.shape[1]) - 1]))
     similar = exemplars.centers[nearest]
     own, low, high = (
-        _restore(description, values).tolist()
+        description.restore(values.astype(np.float64)).tolist()
         for values in (measures.values, np.fmin.reduce(similar, axis=1), np.fmax.reduce(similar, axis=1))
     )
     wordings = _wordings(description, features)
@@ -70,11 +57,12 @@ def explain_paper(profile: PaperProfile, rows: NDArray, features: Sequence[str])
     """Name the column in which each row is furthest from the mean, which is all that this model keeps."""
     scaled = profile.description
     furthest = np.abs(scaled.scale(rows) - scaled.means / scaled.maxima).argmax(axis=1)
+    columns = np.take(scaled.columns, furthest) if scaled.columns else furthest
     return [
-        f"{_column_name(features, at)} is {row[at]:.6g}; the baseline's mean: {scaled.means[at]:.6g}"
-        if not math.isnan(row[at])
+        f"{_column_name(features, column)} is {row[column]:.6g}; the baseline's mean: {mean:.6g}"
+        if not math.isnan(row[column])
         else _NOTHING
-        for row, at in zip(rows, furthest, strict=True)
+        for row, column, mean in zip(rows, columns, scaled.means[furthest], strict=True)
     ]
 
 
@@ -87,23 +75,11 @@ def _wordings(description: Description, features: Sequence[str]) -> list[Wording
         return [(f"{_column_name(features, at)} is", "{:.4g}".format) for at in range(len(description.knees))]
     if not isinstance(description, Habits):
         return _SHAPE
-    in_our_units = tuple(features[:1]) == FEATURES[:1]
-    return _HABITS if in_our_units else [(start, _plain) for start, _ in _HABITS]
-
-
-def _restore(description: Description, described: NDArray) -> NDArray[np.float64]:
-    """Described values in the units of the table."""
-    values = described.astype(np.float64)
-    if isinstance(description, Columns):
-        return description.restore(values)
-    restored = np.exp(values.clip(max=100))
-    if isinstance(description, Habits):
-        restored[:, CARRIER] = values[:, CARRIER] * description.carrier_unit
-        restored[:, GAP_SPREAD] = values[:, GAP_SPREAD]
-        restored[:, CARRIER_SPREAD] = (
-            (restored[:, CARRIER_SPREAD] - 1) * STEADY_CARRIER * description.carrier_unit
-        )
-    return restored
+    in_our_units = "carrier_hz" in features
+    return [
+        (quantity.wording or f"its {quantity.name} is", quantity.write if in_our_units else _plain)
+        for quantity in description.quantities
+    ]
 
 
 def _span(write: Callable[[float], str], low: float, high: float) -> str:

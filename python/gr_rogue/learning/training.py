@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gr_rogue.errors import InputError, require_positive
+from gr_rogue.formats.columns import MOST_COLUMNS, name_feature_rows
 from gr_rogue.learning.boundary import Boundary
 from gr_rogue.learning.default_training import DIMENSION, train_default
-from gr_rogue.learning.descriptions import WIDE, Columns, Description, Habits, Scaled, Shape, are_feature_rows
+from gr_rogue.learning.descriptions import WIDE, Columns, Description, Scaled, Shape
+from gr_rogue.learning.habits import Habits, feature_columns
 from gr_rogue.learning.model import Model, as_rows
+from gr_rogue.learning.model_file import MOST_BYTES
 from gr_rogue.learning.profiles import PaperProfile
-from gr_rogue.records import FEATURES
 
 #: The paper's parameters, and the dimension at its game's equilibrium.
 PAPER_NU, PAPER_GAMMA, PAPER_DIMENSION_SHARE = 0.13, 0.009, 0.4
@@ -43,7 +45,7 @@ def train_model(
     trusted : iterable of str
         Emitters that the default profile never sets aside, and whose rows it keeps inside the boundary.
     features : sequence of str, optional
-        The names of the columns.
+        The names of the columns, which tell feature rows from other tables. Without them the width does.
     window_s : float, optional
         The window with which feature rows were made. The model refuses rows made with another.
     profile : {"default", "paper"}
@@ -60,6 +62,8 @@ def train_model(
     rows = as_rows(values)
     if not rows.size or np.isnan(np.fmax.reduce(rows, axis=None)):
         raise InputError("there are no values to learn from")
+    if rows.shape[1] > MOST_COLUMNS:
+        raise InputError(f"the table has {rows.shape[1]:,} columns, and the limit is {MOST_COLUMNS:,}")
     for name, given, needed in (("emitters", emitters, len(rows)), ("features", features, rows.shape[1])):
         if given is not None and len(given) != needed:
             raise InputError(f"{name} must have {needed} names, got {len(given)}")
@@ -70,13 +74,18 @@ def train_model(
     ):
         if share is not None and not 0 < share <= 1:
             raise InputError(f"{name} must be above 0 and at most 1, got {share:g}")
-    features = _name_features(rows, features)
+    features = () if features is None else tuple(map(str, features))
+    of_radio = feature_columns(rows, features)
+    # Feature rows that came without our names get them only if they are in hertz and seconds.
+    in_hertz = bool(of_radio) and (name_feature_rows(features) or bool((np.abs(rows[:, 0]) > 1e5).any()))
+    features = of_radio if in_hertz and (not features or name_feature_rows(features)) else features
     rng = np.random.default_rng(seed)
 
     if profile == "paper":
         if false_alarm_rate is not None:
             raise InputError("the paper's model has no false-alarm rate: its boundary leaves out a share ν")
-        paper = _train_paper(rows, dimension_share or PAPER_DIMENSION_SHARE, candidates, nu, gamma, rng)
+        share = dimension_share or PAPER_DIMENSION_SHARE
+        paper = _train_paper(rows, Scaled.fit(rows, of_radio), share, candidates, nu, gamma, rng)
         return Model(profile=paper, columns=rows.shape[1], features=features, window_s=window_s)
     if profile != "default":
         raise InputError(f"profile must be default or paper, got {profile!r}")
@@ -84,7 +93,7 @@ def train_model(
     names, owners = _number_emitters(emitters, len(rows))
     approved = set(trusted)
     outcome = train_default(
-        _choose_description(rows, features, rng),
+        Habits.fit(rows, of_radio, in_hertz=in_hertz) if of_radio else _describe_other(rows, rng),
         rows,
         owners=owners,
         trusted=np.array([name in approved for name in names]),
@@ -109,11 +118,22 @@ def usual_candidates(columns: int, dimension: int) -> int:
 
 
 def _train_paper(
-    rows: NDArray, share: float, candidates: int | None, nu: float, gamma: float, rng: np.random.Generator
+    rows: NDArray,
+    description: Scaled,
+    share: float,
+    candidates: int | None,
+    nu: float,
+    gamma: float,
+    rng: np.random.Generator,
 ) -> PaperProfile:
-    description = Scaled.fit(rows)
     columns = len(description.maxima)
     dimension = max(1, round(share * columns))
+    # The directions are nearly all of the file, which must stay small enough to be opened.
+    if (columns + 8) * (dimension + 8) * np.float32().itemsize > MOST_BYTES:
+        raise InputError(
+            f"the paper's model of {columns:,} columns would exceed {MOST_BYTES >> 20} MiB: "
+            "lower --dimension, or use the default profile"
+        )
     candidates = usual_candidates(columns, dimension) if candidates is None else candidates
     require_positive(candidates=candidates, gamma=gamma)
     points = description.scale(rows)
@@ -121,18 +141,7 @@ def _train_paper(
     return PaperProfile(description, boundary)
 
 
-def _name_features(rows: NDArray, features: Sequence[str] | None) -> tuple[str, ...]:
-    """Feature rows in hertz and seconds get our names if they came with none."""
-    if features is None and are_feature_rows(rows) and (np.abs(rows[:, 0]) > 1e5).any():
-        return FEATURES[: rows.shape[1]]
-    return () if features is None else tuple(features)
-
-
-def _choose_description(rows: NDArray, features: tuple[str, ...], rng: np.random.Generator) -> Description:
-    if are_feature_rows(rows):
-        return Habits.fit(
-            rows, in_hertz=features[:1] == FEATURES[:1] or bool((np.abs(rows[:, 0]) > 1e5).any())
-        )
+def _describe_other(rows: NDArray, rng: np.random.Generator) -> Description:
     return Shape.fit(rows, rng) if rows.shape[1] >= WIDE else Columns.fit(rows)
 
 

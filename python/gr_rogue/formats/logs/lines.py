@@ -76,14 +76,21 @@ def report_from_fields(given: Mapping[str, Any]) -> Report | None:
     return _report(fields)
 
 
+def require_version(fields: Mapping[str, Any]) -> None:
+    """Refuse the line that begins a log of another version."""
+    if plain(str(fields.get("type"))) == "log" and str(fields.get("version")).removesuffix(".0") != str(
+        LOG_VERSION
+    ):
+        raise RogueError(f"the log has version {fields.get('version')}: read it with a newer gr-rogue")
+
+
 def _plain_fields(given: Mapping[str, Any]) -> dict[str, Any]:
     return {plain(name): value for name, value in given.items() if not _is_blank(value)}
 
 
 def _report(fields: dict[str, Any]) -> Report | None:
-    kind = str(fields.pop("type", "observation")).strip().lower()
-    if kind == "log" and str(fields.get("version")) != str(LOG_VERSION):
-        raise RogueError(f"the log has version {fields.get('version')}: read it with a newer gr-rogue")
+    require_version(fields)
+    kind = plain(str(fields.pop("type", "observation")))
     if kind not in _TYPES:
         return None
     if isinstance(fields.get("time"), str):

@@ -26,6 +26,8 @@ def observation_fields(fields: dict[str, Any]) -> tuple[dict[str, Any], float]:
         raise InputError("rtl_433 gave no frequency or level: record with -M level")
     time, repeat_s = _times(str(fields.get("time", "@")).strip())
     identity = (fields[key] for key in ("model", "channel", "id") if fields.get(key) is not None)
+    # Tools that pass JSON through floats turn the id 7 into 7.0.
+    identity = (int(part) if isinstance(part, float) and part.is_integer() else part for part in identity)
     return {
         "listener": fields.get("listener", "rtl_433"),
         "time": time,

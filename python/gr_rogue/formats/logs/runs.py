@@ -125,7 +125,8 @@ class Log:
         offset, rest, overlong = 0, b"", False
         try:
             for data in unpacked(chunks, self._name):
-                rest += data
+                # Old Macs end their lines with a carriage return alone.
+                rest += data if b"\n" in data else data.replace(b"\r", b"\n")
                 if overlong:
                     # The rest of a line that is too long is thrown away as it comes.
                     dropped, newline, rest = rest.partition(b"\n")

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.delimited import DelimitedText
 from gr_rogue.formats.logs.lines import report_from_fields
+from gr_rogue.formats.numerals import as_json, is_numeric
 from gr_rogue.records import Report
 
 SUFFIXES = (".csv", ".tsv")
@@ -14,19 +16,21 @@ _NUMBER_ENDINGS = ("_hz", "_s", "_db", "_bits", "rate")
 
 def read_table(path: Path) -> Iterator[Report]:
     """Yield a report for each row. The header names the columns as a log names its fields."""
-    from gr_rogue.formats.delimited import DelimitedText, is_numeric
-
-    table = DelimitedText(path)
-    if table.header is None:
+    text = DelimitedText(path)
+    header = text.header or []
+    numbers = [column for column, name in enumerate(header) if name.endswith(_NUMBER_ENDINGS)]
+    texts = [column for column, name in enumerate(header) if not name.endswith(_NUMBER_ENDINGS)]
+    if not numbers:
         raise InputError(f"{path} needs a header row that names listener, time, carrier_hz and power_db")
-    for line, cells in table:
-        fields: dict[str, Any] = dict(zip(table.header, cells, strict=True))
-        for name, cell in fields.items():
-            if name.endswith(_NUMBER_ENDINGS) or (name == "time" and is_numeric(cell)):
-                fields[name] = table.number(cell, line)
-        try:
-            report = report_from_fields(fields)
-        except InputError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
-        if report is not None:
-            yield report
+    names = [header[column] for column in numbers + texts]
+    for rows in text.read(numbers, texts):
+        for line, values, *cells in zip(rows.lines, rows.numbers.tolist(), *rows.texts, strict=True):
+            fields: dict[str, Any] = dict(zip(names, values + cells, strict=True))
+            try:
+                if is_numeric(fields.get("time", "")):
+                    fields["time"] = float(as_json(fields["time"], text.decimal_mark).strip('"'))
+                report = report_from_fields(fields)
+            except (ValueError, TypeError, OverflowError) as error:
+                raise InputError(f"{path}, line {line}: {error}") from None
+            if report is not None:
+                yield report

@@ -1,0 +1,19 @@
+"""Statistics of tables in which NaN stands for what is not known."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def known_quantile(values: NDArray, share: float | list[float], axis: int = 0) -> NDArray:
+    """Quantiles of the values that are known, and NaN where none is."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        return np.nanquantile(values, share, axis=axis)
+
+
+def column_means(rows: NDArray) -> NDArray[np.float64]:
+    """The mean of each column's known values, and zero where it has none."""
+    known = ~np.isnan(rows)
+    return rows.sum(axis=0, where=known, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)
