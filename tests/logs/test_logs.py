@@ -110,7 +110,7 @@ def test_a_file_with_no_usable_line_is_refused_with_the_cause(tmp_path, content,
 
 def test_rtl_433_messages_become_observations_without_their_content(tmp_path):
     (tmp_path / "log").write_text(
-        '{"time" : "2027-01-01T01:00:00+0100", "model" : "Nexus-TH", "id" : 7.0, "channel" : 1, "mod" : "ASK",'
+        '{"time" : "2027-01-01T01:00:00+0100", "model" : "Nexus-TH", "id": 7.0, "channel": 1, "mod" : "ASK",'
         ' "temperature_C" : 20.5, "freq" : 433.912, "rssi" : -12.1, "snr" : 20.0, "noise" : -32.1}\n'
         '{"time" : "1798761601", "enabled" : 200, "stats" : []}\n'
         '{"time" : "1798761602", "model" : "Ford", "id" : "ab12", "mod" : "FSK", "listener" : "shed",'
