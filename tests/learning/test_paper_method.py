@@ -10,10 +10,11 @@ from sklearn.svm import OneClassSVM
 from sklearn.utils.estimator_checks import check_estimator
 
 from gr_rogue.learning.attack import Rates, distort
-from gr_rogue.learning.estimators import OnlineCentroid, PaperDetector, RogueDetector
+from gr_rogue.learning.estimators import PaperDetector, RogueDetector
 from gr_rogue.learning.projection import compactness, draw_projections, most_compact
 from gr_rogue.learning.svm import fit_one_class_svm
 from gr_rogue.learning.training import train_model
+from gr_rogue.reproduction.online_centroid import OnlineCentroid
 from gr_rogue.reproduction.population import Population
 
 

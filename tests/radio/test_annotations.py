@@ -141,3 +141,12 @@ def test_the_box_is_drawn_around_the_burst(tmp_path):
 def test_a_file_with_nothing_to_show_still_gets_a_picture(tmp_path, samples):
     draw_spectrogram(tmp_path / "a.png", raw(tmp_path / "a.cf32", samples), [])
     assert imread(tmp_path / "a.png").shape[:2] == (700, 1500)
+
+
+def test_a_comment_holds_what_was_measured(tmp_path):
+    path = write_annotations(
+        tmp_path / "out", raw(tmp_path / "x.cf32"), [seen(modulation="fsk", clipped=True)]
+    )
+    assert json.loads(path.read_bytes())["annotations"][0]["core:comment"] == (
+        "Burst length 50 ms, Carrier 433.02 MHz, Bandwidth 8 kHz, Keying fsk, Power -20 dBFS, clipped"
+    )

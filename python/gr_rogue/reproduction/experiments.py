@@ -14,10 +14,10 @@ from sklearn.svm import OneClassSVM
 
 from gr_rogue.learning.attack import DIMENSION_SHARES, SEVERITIES, Rates, make_game
 from gr_rogue.learning.descriptions import Scaled
-from gr_rogue.learning.estimators import OnlineCentroid
 from gr_rogue.learning.game import Game, confidence
 from gr_rogue.learning.training import PAPER_GAMMA, PAPER_NU, train_model
 from gr_rogue.reproduction.datasets import UNDISTORTED, Dataset
+from gr_rogue.reproduction.online_centroid import OnlineCentroid
 
 SELECTED, UNSELECTED, RBF, DEFAULT = "compact projection", "unselected projection", "RBF SVM", "default model"
 CENTROID, FOREST, LOF = "online centroid", "Isolation Forest", "LOF"

@@ -5,7 +5,6 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,9 @@ from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.files import write_atomically
+from gr_rogue.formats import sigmf
 from gr_rogue.formats.logs import LogWriter
+from gr_rogue.quantities import MEASUREMENTS
 from gr_rogue.records import Observation, Report
 from gr_rogue.simulation.observations import observe
 from gr_rogue.simulation.samples import render, sample_count
@@ -28,7 +29,6 @@ BURST_TRUTH = "truth.csv"
 SAMPLE_FORMATS = {"cu8": ("cu8", "u1"), "cs16": ("ci16_le", "<i2"), "cf32": ("cf32_le", "<f4")}
 
 _FORMAT = "gr-rogue simulation"
-_MEASURES = ("duration_s", "carrier_hz", "bandwidth_hz", "symbol_rate", "modulation", "power_db", "snr_db")
 
 
 class _Contents(msgspec.Struct):
@@ -69,18 +69,18 @@ def write_recordings(
 ) -> list[Path]:
     """Write each listener's samples as SigMF, and return the metadata files."""
     datatype, part = SAMPLE_FORMATS[sample_format]
-    metas = [folder / f"{listener.name}.sigmf-meta" for listener in town.listeners]
+    metas = [folder / (listener.name + sigmf.META) for listener in town.listeners]
     needed = len(metas) * sample_count(town) * 2 * np.dtype(part).itemsize
-    _start(town, folder, [*metas, *(meta.with_suffix(".sigmf-data") for meta in metas)], needed)
-    columns = ("listener", "time", "emitter", *_MEASURES)
+    _start(town, folder, [*metas, *(meta.with_suffix(sigmf.DATA) for meta in metas)], needed)
+    columns = ("listener", "time", "emitter", *MEASUREMENTS)
     with _burst_truth(folder, columns) as write_rows:
         for listener, meta in enumerate(metas):
-            with meta.with_suffix(".sigmf-data").open("wb") as data:
+            with meta.with_suffix(sigmf.DATA).open("wb") as data:
                 for rendered in render(town, listener):
                     data.write(_quantised(rendered.samples, np.dtype(part)).data)
                     write_rows([getattr(burst, column) for column in columns] for burst in rendered.bursts)
                     advance((listener + rendered.share_done) / len(metas))
-            meta.write_text(_describe(town, listener, datatype), encoding="utf-8")
+            meta.write_bytes(sigmf.encode(_describe(town, listener, datatype)))
     return metas
 
 
@@ -95,23 +95,15 @@ def _quantised(samples: NDArray[np.complex64], part: np.dtype[Any]) -> NDArray[A
     return np.rint(parts, out=parts).clip(low, high, out=parts).astype(part)
 
 
-def _describe(town: Town, listener: int, datatype: str) -> str:
-    from sigmf import SigMFFile
-
+def _describe(town: Town, listener: int, datatype: str) -> sigmf.Metadata:
     receiver = town.listeners[listener]
-    start = datetime.fromtimestamp(float(town.clock_time(listener, 0)), timezone.utc)
-    recording = SigMFFile(
-        global_info={
-            "core:datatype": datatype,
-            "core:sample_rate": town.scenario.samp_rate,
-            "core:description": f"Simulated listener {receiver.name}",
-            "core:recorder": "gr-rogue simulate",
-            "core:geolocation": {"type": "Point", "coordinates": [receiver.longitude, receiver.latitude]},
-        }
-    )
-    capture = {"core:frequency": town.scenario.center_hz, "core:datetime": f"{start:%Y-%m-%dT%H:%M:%S.%fZ}"}
-    recording.add_capture(0, capture)
-    return recording.dumps() + "\n"
+    capture = (0, town.scenario.center_hz, float(town.clock_time(listener, 0)))
+    further = {
+        "core:description": f"Simulated listener {receiver.name}",
+        "core:recorder": "gr-rogue simulate",
+        "core:geolocation": {"type": "Point", "coordinates": [receiver.longitude, receiver.latitude]},
+    }
+    return sigmf.new_metadata(datatype, town.scenario.samp_rate, [capture], further)
 
 
 @contextmanager

@@ -5,20 +5,16 @@ import os
 import shutil
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gr_rogue.errors import InputError
 from gr_rogue.files import write_atomically
-from gr_rogue.formats import units
-from gr_rogue.radio.recordings import Capture, Recording
-from gr_rogue.radio.recordings.sigmf import DATA, META, sibling
+from gr_rogue.formats.sigmf import DATA, GENERATOR, META, annotation, encode, new_metadata
+from gr_rogue.radio.recordings import Recording
+from gr_rogue.radio.recordings.sigmf import sibling
 from gr_rogue.records import Observation
 
-GENERATOR = "gr-rogue"
-
-_SIGMF_VERSION = "1.2.0"
 _CHUNK_SAMPLES = 2**20
 # The types that inspectrum reads. Any other is converted.
 _VIEWABLE = ("cu8", "ci8", "ci16_le", "ci32_le", "cf32_le")
@@ -55,55 +51,6 @@ def find_boxes(recording: Recording, observations: Iterable[Observation]) -> lis
     return sorted(boxes, key=lambda box: box.sample_start)
 
 
-def label(observation: Observation) -> str:
-    """A few words to stand beside a burst, such as ``FSK 9.6 kBd``."""
-    plain = "carrier" if observation.continuous else "burst"
-    family = plain if observation.modulation in (None, "unknown") else str(observation.modulation).upper()
-    rate = observation.symbol_rate
-    return f"{family} {units.format_hz(rate, unit='Bd', digits=3)}" if rate else family
-
-
-def annotation(box: Box) -> dict[str, Any]:
-    """One entry of a SigMF file's annotations."""
-    seen = box.observation
-    half_hz = (seen.bandwidth_hz or 0.0) / 2
-    notes = [units.format_hz(seen.carrier_hz), f"{seen.power_db:.1f} dBFS"]
-    if seen.snr_db is not None:
-        notes.append(f"SNR {seen.snr_db:.1f} dB")
-    notes += [
-        flag.replace("_", " ") for flag in ("continuous", "clipped", "cut_short") if getattr(seen, flag)
-    ]
-    return {
-        "core:sample_start": box.sample_start,
-        "core:sample_count": box.sample_count,
-        "core:freq_lower_edge": seen.carrier_hz - half_hz,
-        "core:freq_upper_edge": seen.carrier_hz + half_hz,
-        "core:label": label(seen),
-        "core:comment": ", ".join(notes),
-        "core:generator": GENERATOR,
-    }
-
-
-def new_metadata(datatype: str, samp_rate: float, captures: Iterable[Capture]) -> dict[str, Any]:
-    """The metadata of a SigMF recording with no annotations yet."""
-    return {
-        "global": {"core:datatype": datatype, "core:sample_rate": samp_rate, "core:version": _SIGMF_VERSION},
-        "captures": [
-            {
-                "core:sample_start": capture.sample_start,
-                "core:frequency": capture.center_hz,
-                "core:datetime": _datetime(capture.time or 0),
-            }
-            for capture in captures
-        ],
-        "annotations": [],
-    }
-
-
-def _datetime(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, timezone.utc):%Y-%m-%dT%H:%M:%S.%fZ}"
-
-
 def write_annotations(path: Path | str, recording: Recording, observations: Iterable[Observation]) -> Path:
     """Write a recording's observations to ``NAME.sigmf-meta``, and return that path.
 
@@ -119,13 +66,15 @@ def write_annotations(path: Path | str, recording: Recording, observations: Iter
     path = Path(path)
     if path.suffix.lower() != META:
         path = path.with_suffix(META) if path.suffix.lower() == DATA else path.with_name(path.name + META)
-    added = [annotation(box) for box in find_boxes(recording, observations)]
+    added = [
+        annotation(box.observation, box.sample_start, box.sample_count)
+        for box in find_boxes(recording, observations)
+    ]
     existed = path.exists()
     metadata = _existing(path, recording) if existed else _create(path, recording)
     _merge(metadata, added, recording)
-    with write_atomically(path) as file:
-        json.dump(metadata, file, indent=2, ensure_ascii=False)
-        file.write("\n")
+    with write_atomically(path, "wb") as file:
+        file.write(encode(metadata))
         if existed:
             os.fchmod(file.fileno(), path.stat().st_mode)
     return path
@@ -179,7 +128,8 @@ def _create(path: Path, recording: Recording) -> dict[str, Any]:
             file.writelines(_converted(recording))
         # Samples carry content, so the copy is as private as the original.
         shutil.copymode(recording.path, data)
-    return new_metadata(recording.datatype if source else "cf32_le", recording.samp_rate, recording.captures)
+    captures = [(capture.sample_start, capture.center_hz, capture.time) for capture in recording.captures]
+    return new_metadata(recording.datatype if source else "cf32_le", recording.samp_rate, captures)
 
 
 def _viewable_file(recording: Recording) -> Path | None:

@@ -17,10 +17,8 @@ from typing import NamedTuple
 import msgspec
 
 from gr_rogue.errors import InputError, RogueError
+from gr_rogue.formats.sigmf import DATA, META, annotation, encode, new_metadata
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.evidence.annotations import Box, annotation, new_metadata
-from gr_rogue.radio.recordings import Capture
-from gr_rogue.radio.recordings.sigmf import DATA, META
 from gr_rogue.records import Observation
 
 LEAST_QUOTA_BYTES = 100_000
@@ -30,6 +28,7 @@ MOST_CLIPS = 200_000
 # The rest of the quota is left to new clips, which must last until the hub has judged their emitters.
 _FLAGGED_SHARE = 0.8
 _BLOCK_BYTES = 4096
+_EXTENSION = {"name": "gr_rogue", "version": "1.0.0", "optional": True}
 _NAME = re.compile(r"(\d+\.\d{6}_-?\d+Hz_[\w-]*_[0-9a-f]{8})\.sigmf-(?:data|meta)")
 _log = logging.getLogger(__name__)
 
@@ -184,12 +183,11 @@ class ClipStore:
 
 
 def _describe(burst: Burst, observation: Observation) -> bytes:
-    metadata = new_metadata("cf32_le", burst.samp_rate, [Capture(0, burst.center_hz, burst.time)])
     identity = _Identity(observation.listener, observation.time, observation.carrier_hz)
-    metadata["global"] |= msgspec.to_builtins(identity, enc_hook=float)
-    metadata["global"]["core:extensions"] = [{"name": "gr_rogue", "version": "1.0.0", "optional": True}]
+    further = msgspec.to_builtins(identity, enc_hook=float) | {"core:extensions": [_EXTENSION]}
+    metadata = new_metadata("cf32_le", burst.samp_rate, [(0, burst.center_hz, burst.time)], further)
     # The samples of a continuous carrier are an excerpt, which its observation outlasts on both sides.
     edges_s = (observation.time - burst.time + after_s for after_s in (0, observation.duration_s or 0))
     start, end = (min(max(round(edge_s * burst.samp_rate), 0), len(burst.samples)) for edge_s in edges_s)
-    metadata["annotations"] = [annotation(Box(start, end - start, burst.center_hz, observation))]
-    return msgspec.json.encode(metadata, enc_hook=float)
+    metadata["annotations"] = [annotation(observation, start, end - start)]
+    return encode(metadata, indent=None)

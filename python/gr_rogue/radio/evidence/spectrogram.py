@@ -12,7 +12,8 @@ from scipy import fft
 from gr_rogue.errors import InputError
 from gr_rogue.files import write_atomically
 from gr_rogue.formats import units
-from gr_rogue.radio.evidence.annotations import Box, find_boxes, label
+from gr_rogue.formats.sigmf import label
+from gr_rogue.radio.evidence.annotations import Box, find_boxes
 from gr_rogue.radio.recordings import Recording
 from gr_rogue.records import Observation
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from gr_rogue.errors import InputError, require_positive
+from gr_rogue.formats.sigmf import DATA, META
 from gr_rogue.formats.units import format_time
 from gr_rogue.radio.recordings import sigmf
 from gr_rogue.radio.recordings.formats import SampleFormat
@@ -87,15 +88,15 @@ def open_recording(
 
 def _read_header(path: Path, *, is_wav: bool, format_given: bool) -> Header:
     name = path.name.lower()
-    if str(path) != "-" and not path.exists() and Path(f"{path}{sigmf.META}").exists():
-        return sigmf.read_pair(Path(f"{path}{sigmf.META}"))
+    if str(path) != "-" and not path.exists() and Path(f"{path}{META}").exists():
+        return sigmf.read_pair(Path(f"{path}{META}"))
     if path.is_dir():
         raise InputError("it is a folder, not a recording")
-    if name.endswith(sigmf.META):
+    if name.endswith(META):
         return sigmf.read_pair(path)
     if name.endswith(sigmf.ARCHIVES):
         return sigmf.read_archive(path)
-    if name.endswith(sigmf.DATA) and (meta_path := sigmf.sibling(path, sigmf.META)):
+    if name.endswith(DATA) and (meta_path := sigmf.sibling(path, META)):
         return sigmf.read_pair(meta_path)
     if name.endswith(_PACKED):
         raise InputError("unpack it first, or pipe its samples to standard input")

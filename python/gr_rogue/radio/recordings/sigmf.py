@@ -17,11 +17,11 @@ import msgspec
 from msgspec import Struct
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.sigmf import DATA, META
 from gr_rogue.formats.units import parse_time
 from gr_rogue.radio.recordings.header import Header, Segment
 from gr_rogue.records import Count
 
-META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz")
 _DAMAGED_ARCHIVE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError)
 _META_LIMIT_BYTES = 2**28
