@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from gr_rogue.network import batches
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.connection import Connection
+from gr_rogue.network.spool import Spool
 from gr_rogue.records import Observation, Status
 from mosquitto_broker import START, observations, status, wait_until
 
@@ -140,6 +142,18 @@ def test_a_recording_waits_at_the_cap_and_says_for_what(
     assert not listener.must_wait
     assert hub.reports[:-1] == observations(1000)
     assert (hub.reports[-1].spool_full, hub.reports[-1].duration_s) == (True, 10)
+
+
+def test_the_cap_holds_however_much_a_recording_brings_at_once_and_a_stop_keeps_the_rest(
+    broker, start_listener, tmp_path
+):
+    listener = start_listener(broker.url, spool=tmp_path, spool_cap_bytes=CAP_BYTES, finite=True)
+    listener.push(observations(5000))
+    assert listener.must_wait
+    assert CAP_BYTES <= listener._spool.size_bytes <= CAP_BYTES + 2 * 4096
+    listener.close(linger_s=0)
+    with closing(Spool(tmp_path / "main.spool", listener="north")) as spool:
+        assert len(spool.read(after=0, limit=9999)) == 5000
 
 
 def test_each_hub_gets_its_own_band_however_late_it_starts(broker, start_listener, start_hub):

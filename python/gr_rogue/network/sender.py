@@ -85,8 +85,7 @@ class Sender:
         """Spool reports, and fill in what each `Status` says of the spool. This never waits for the hub."""
         with self._changed:
             self._raise_failure()
-            for start in range(0, len(reports), batches.MAX_BATCH_REPORTS):
-                self._admission.admit(reports[start : start + batches.MAX_BATCH_REPORTS])
+            self._admission.admit(reports)
             self._changed.notify_all()
 
     def flush(self) -> None:
@@ -106,13 +105,14 @@ class Sender:
         """Whether the hub has everything."""
         with self._changed:
             self._raise_failure()
-            return self._spool.is_empty
+            return self._spool.is_empty and not self._admission.is_holding
 
     def close(self, *, linger_s: float = 1.0) -> None:
         """Give the hub a moment to acknowledge the last reports, and keep the rest for the next start."""
         with self._changed:
             if self._closed:
                 return
+            self._admission.admit_all()
             self._changed.wait_for(lambda: not self._connection.is_up or self._spool.is_empty, linger_s)
             if not self._spool.is_empty:
                 _log.info("some reports wait in %s for the next start", self._spool.path)
@@ -161,6 +161,7 @@ class Sender:
             try:
                 while not self._closed:
                     self._clear_acknowledged()
+                    self._admission.admit()
                     # On a slow link, a second copy would only queue behind the first.
                     if self._connection.is_sending:
                         self._waiting_since = time.monotonic()
@@ -204,7 +205,7 @@ class Sender:
             first=rows[0][0],
             last=rows[count - 1][0],
             after=self._sent_up_to if self._in_flight else 0,
-            more=self._still_reading or not is_last,
+            more=self._still_reading or self._admission.is_holding or not is_last,
             reports=[msgspec.Raw(text) for _, text in rows[:count]],
         )
         if self._connection.publish(self._batch_topic, msgspec.json.encode(batch), confirmed=True) is None:
