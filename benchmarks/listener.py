@@ -2,7 +2,8 @@
 
 The listener is the command, reading simulated towns at 2.4 MS/s. The bare chain only windows, transforms and
 squares. rtl_433 runs with its default decoders. The small file's cost is start-up, and is taken off the
-large file's, which is forty times as long. It needs GNU time (Debian: time).
+large file's, which is forty times as long. The block is timed behind our Recording Source and the stock
+File Source. It needs GNU time (Debian: time).
 """
 
 import argparse
@@ -44,6 +45,19 @@ graph.connect(source, *chain, blocks.null_sink(4096))
 graph.run()
 """
 
+BLOCK = """
+import os, sys
+from gnuradio import blocks as stock, gr
+from gr_rogue import blocks
+kind, path = sys.argv[1:]
+source = blocks.recording_source(path=path) if kind == "ours" else stock.file_source(8, path)
+listener, sink = blocks.listener(samp_rate=2.4e6), blocks.log_sink(path=os.devnull)
+graph = gr.top_block()
+graph.connect(source, listener)
+graph.msg_connect(listener, "out", sink, "in")
+graph.run()
+"""
+
 
 def simulate(civilians, seed):
     settings = {"planted_rogues": 0, "newcomers": 0, "late_rogues": 0, "arrival_s": 0, "side_m": 400}
@@ -82,6 +96,8 @@ def compare(files, rounds):
         "bare chain": ("cf32", [sys.executable, "-c", BARE_CHAIN]),
         "listen cf32": ("cf32", [*PROGRAM, "listen", "-o", os.devnull]),
         "listen cu8": ("cu8", [*PROGRAM, "listen", "-o", os.devnull]),
+        "block, ours": ("cf32", [sys.executable, "-c", BLOCK, "ours"]),
+        "block, stock": ("cf32", [sys.executable, "-c", BLOCK, "stock"]),
     }
     if shutil.which("rtl_433"):
         contenders["rtl_433 cu8"] = ("cu8", ["rtl_433", "-F", "null", "-r"])

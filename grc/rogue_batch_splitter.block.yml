@@ -21,7 +21,9 @@ outputs:
 
 templates:
   imports: import gr_rogue.blocks
-  make: gr_rogue.blocks.batch_splitter(reasons=${reasons})
+  make: |-
+    gr_rogue.blocks.batch_splitter(reasons=${reasons})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   Publishes each record of a batch as a PMT dictionary, which Message Debug prints and pmt.to_python reads. The keys are those of the record's JSON. What was not measured is left out.

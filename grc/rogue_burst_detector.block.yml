@@ -40,9 +40,10 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: >-
+  make: |-
     gr_rogue.blocks.burst_detector(samp_rate=${samp_rate}, center_hz=${center_hz},
-    false_bursts_per_min=${false_bursts_per_min}, start_time=${start_time})
+        false_bursts_per_min=${false_bursts_per_min}, start_time=${start_time})
+    self.${id}.set_flowgraph(self)
   callbacks:
   - set_samp_rate(${samp_rate})
   - set_center_hz(${center_hz})

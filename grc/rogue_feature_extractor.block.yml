@@ -22,7 +22,9 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: gr_rogue.blocks.feature_extractor(name=${name})
+  make: |-
+    gr_rogue.blocks.feature_extractor(name=${name})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   Measures each burst PDU of a Burst Detector: start, duration, carrier, bandwidth, power, SNR, modulation, symbol rate, bitrate and length. It publishes batches of observations.

@@ -52,9 +52,10 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: >-
+  make: |-
     gr_rogue.blocks.listener(name=${name}, samp_rate=${samp_rate}, center_hz=${center_hz},
-    false_bursts_per_min=${false_bursts_per_min}, start_time=${start_time}, position=${position})
+        false_bursts_per_min=${false_bursts_per_min}, start_time=${start_time}, position=${position})
+    self.${id}.set_flowgraph(self)
   callbacks:
   - set_samp_rate(${samp_rate})
   - set_center_hz(${center_hz})

@@ -15,7 +15,9 @@ inputs:
 
 templates:
   imports: import gr_rogue.blocks
-  make: gr_rogue.blocks.log_sink(path=${path})
+  make: |-
+    gr_rogue.blocks.log_sink(path=${path})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   Appends every record that it gets to a file, as one line of JSON. Reports make a log that Log Source and gr-rogue hub read. It takes feature rows, verdicts and alerts too.

@@ -18,7 +18,9 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: gr_rogue.blocks.log_source(paths=${paths})
+  make: |-
+    gr_rogue.blocks.log_source(paths=${paths})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   Publishes the reports in logs as batches, no faster than the blocks downstream take them. The flowgraph ends with the logs.

@@ -54,9 +54,10 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: >-
+  make: |-
     gr_rogue.blocks.mqtt_sink(broker=${broker}, name=${name}, finite=${finite}, spool=${spool},
-    spool_cap_bytes=${spool_cap_bytes}, password_file=${password_file}, ca_file=${ca_file})
+        spool_cap_bytes=${spool_cap_bytes}, password_file=${password_file}, ca_file=${ca_file})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   Sends a listener's reports to a hub through an MQTT broker, and keeps them on disk until the hub has committed them. When its input ends, it ends once the hub has everything.

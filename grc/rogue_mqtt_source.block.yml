@@ -41,9 +41,10 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: >-
+  make: |-
     gr_rogue.blocks.mqtt_source(broker=${broker}, band_hz=${band_hz}, password_file=${password_file},
-    ca_file=${ca_file})
+        ca_file=${ca_file})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   Receives the reports of any number of listeners through an MQTT broker, merged by event time. A listener's name comes from its topic.

@@ -43,9 +43,10 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: >-
+  make: |-
     gr_rogue.blocks.radio_source(device=${device}, samp_rate=${samp_rate}, center_hz=${center_hz},
-    dwell_s=${dwell_s}, gain_db=${gain_db}, ppm=${ppm})
+        dwell_s=${dwell_s}, gain_db=${gain_db}, ppm=${ppm})
+    self.${id}.set_flowgraph(self)
   callbacks:
   - set_center_hz(${center_hz})
 

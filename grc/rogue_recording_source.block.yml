@@ -42,9 +42,10 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: >-
+  make: |-
     gr_rogue.blocks.recording_source(path=${path}, samp_rate=${samp_rate}, center_hz=${center_hz},
-    start_time=${start_time}, sample_format=${sample_format})
+        start_time=${start_time}, sample_format=${sample_format})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   Streams a recording: raw cu8, cs8, cs16 or cf32, SigMF, or stereo WAV. The file - is standard input. The flowgraph ends with the recording.

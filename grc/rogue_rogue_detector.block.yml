@@ -27,7 +27,9 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: gr_rogue.blocks.rogue_detector(model=${model}, threshold=${threshold})
+  make: |-
+    gr_rogue.blocks.rogue_detector(model=${model}, threshold=${threshold})
+    self.${id}.set_flowgraph(self)
   callbacks:
   - set_model(${model})
   - set_threshold(${threshold})

@@ -57,9 +57,10 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: >-
+  make: |-
     gr_rogue.blocks.site_sink(site=${site}, learn_s=${learn_s}, window_s=${window_s}, live=${live},
-    retention_s=${retention_s}, flush_on_stop=${flush_on_stop})
+        retention_s=${retention_s}, flush_on_stop=${flush_on_stop})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   The whole hub in one block: stores reports in a site, learns, trains, judges, and publishes batches of alerts. Any number of blocks may feed it.

@@ -22,7 +22,9 @@ asserts:
 
 templates:
   imports: import gr_rogue.blocks
-  make: gr_rogue.blocks.window_aggregator(window_s=${window_s})
+  make: |-
+    gr_rogue.blocks.window_aggregator(window_s=${window_s})
+    self.${id}.set_flowgraph(self)
 
 documentation: |-
   Infers emitters from the reports of any number of listeners, all connected to the one input, and publishes batches of feature rows.

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from gnuradio import gr
 
-from gr_rogue.blocks.base import MessageBlock, MessageSource
 from gr_rogue.blocks.messages import KINDS, REPORTS, Batch
+from gr_rogue.blocks.publishers import MessageBlock, MessageSource
 from gr_rogue.records import Observation
 
 START = 1_798_761_600.0

@@ -17,10 +17,13 @@ MAY_IMPORT = {
     "site": {"tracking", "learning"},
     "reproduction": {"tracking", "learning", "simulation"},
     "web": {"site", *STAGES},
-    "blocks": {"site", "network", "gnuradio", *STAGES},
-    "flowgraphs": {"blocks", "site", "radio", "gnuradio"},
-    "cli": {"flowgraphs", "blocks", "web", "site", "network", "simulation", "reproduction", *STAGES},
+    "pipelines": {"site", "network", *STAGES},
+    "blocks": {"pipelines", "site", "network", "gnuradio", *STAGES},
+    "flowgraphs": {"blocks", "pipelines", "gnuradio"},
+    "cli": {"flowgraphs", "pipelines", "web", "site", "network", "simulation", "reproduction", *STAGES},
 }
+#: It loads GNU Radio only when it runs as a process of its own.
+RADIO_PROCESS = PACKAGE / "radio" / "devices" / "osmosdr_process.py"
 
 
 def imported_by(path):
@@ -40,6 +43,7 @@ def test_each_folder_imports_only_those_below_it():
         for path in PACKAGE.rglob("*.py")
         for folder in [path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
         for name in set(imported_by(path)) - MAY_IMPORT[folder] - COMMON - {folder}
+        if (path, name) != (RADIO_PROCESS, "gnuradio")
     ]
     assert breaches == []
 
@@ -49,7 +53,8 @@ def test_each_folder_imports_only_those_below_it():
     [
         ("from gr_rogue.cli import main; main(['--help'])", "numpy gnuradio rich"),
         ("import gr_rogue.site.hub", "gnuradio sklearn matplotlib flask paho"),
-        ("import gr_rogue.flowgraphs.listener, gr_rogue.blocks.listener", "sklearn matplotlib flask paho"),
+        ("import gr_rogue.pipelines.listeners", "gnuradio pmt osmosdr sklearn matplotlib flask paho"),
+        ("import gr_rogue.blocks.listener", "sklearn matplotlib flask paho"),
     ],
 )
 def test_heavy_libraries_load_only_when_used(program, unwanted):

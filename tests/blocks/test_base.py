@@ -1,7 +1,9 @@
+import gc
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -12,9 +14,10 @@ from gnuradio import gr
 
 from flowgraph_parts import Collector, Feeder, chain, numbered
 from gr_rogue.blocks import messages
-from gr_rogue.blocks.base import IN
+from gr_rogue.blocks.messages import IN
 from gr_rogue.errors import RogueError
 from gr_rogue.flowgraphs.running import run_flowgraph
+from mosquitto_broker import wait_until
 
 
 class Relay(gr.basic_block):
@@ -37,8 +40,66 @@ def test_a_block_ends_after_the_last_of_its_inputs():
     graph = chain(Feeder(numbered(1)), collector)
     chain(Feeder(numbered(100)), collector, graph=graph)
     chain(Feeder(numbered(200)), relay, collector, graph=graph)
+    collector.set_flowgraph(graph)
     graph.run()
     assert collector.finished_with == 301
+
+
+def test_a_block_counts_this_modules_feeders_without_knowing_the_flowgraph():
+    collector = Collector()
+    graph = chain(Feeder(numbered(1)), collector)
+    chain(Feeder(numbered(100)), collector, graph=graph)
+    chain(Feeder(numbered(200)), Collector(), collector, graph=graph)
+    graph.run()
+    assert collector.finished_with == 301
+
+
+def test_another_modules_block_is_waited_for_once_it_has_spoken():
+    collector = Collector()
+
+    def once_it_has_spoken():
+        wait_until(lambda: collector.records)
+        yield from numbered(1)
+
+    ours = Feeder(once_it_has_spoken())
+    relay = Relay(lambda: collector.records and ours.stopped.wait())
+    graph = chain(ours, collector)
+    chain(Feeder(numbered(200)), relay, collector, graph=graph)
+    graph.run()
+    assert collector.finished_with == 201
+
+
+def test_in_a_known_flowgraph_a_block_waits_for_every_other_modules_block_however_late_it_speaks():
+    collector, others_ended = Collector(), threading.Event()
+    first, quick, late = Feeder(numbered(1)), Relay(), Relay(others_ended.wait)
+    graph = chain(first, collector)
+    chain(Feeder(numbered(10)), quick, collector, graph=graph)
+    chain(Feeder(numbered(100)), late, collector, graph=graph)
+    assert run_flowgraph(graph, tick=lambda: len(collector.records) == 11 and others_ended.set())
+    assert collector.finished_with == 111
+
+
+def test_messages_that_come_after_the_end_from_an_unknown_block_are_not_missed_in_silence(caplog):
+    collector = Collector()
+    late = Relay(collector.stopped.wait)
+    graph = chain(Feeder(numbered(1)), collector)
+    chain(Feeder(numbered(3)), late, collector, graph=graph)
+    graph.run()
+    del graph, collector, late
+    gc.collect()
+    assert "collector missed 3 messages" in caplog.text
+
+
+def test_a_new_block_is_not_fed_by_the_feeder_of_a_deleted_namesake():
+    feeder = Feeder(numbered(1))
+    chain(feeder, Collector()).run()
+    gc.collect()
+    collectors = [Collector() for _ in range(50)]
+    graph = gr.top_block()
+    for collector in collectors:
+        chain(Feeder(numbered(2)), collector, graph=graph)
+    graph.run()
+    assert {collector.finished_with for collector in collectors} == {2}
 
 
 def test_a_stock_block_gets_everything_from_several_of_ours():
@@ -78,15 +139,22 @@ def test_malformed_messages_are_counted_and_dropped(caplog):
     assert len(caplog.records) == 7
 
 
-def test_a_source_waits_for_a_slow_block_far_downstream():
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_source_waits_for_a_slow_block_far_downstream(is_ours):
     feeder, leads = Feeder(numbered(60)), []
 
     def dawdle():
         time.sleep(0.002)
         leads.append(feeder.sent - len(leads))
 
-    slow = Relay(dawdle)
-    chain(feeder, Collector(), slow).run()
+    slow = Collector() if is_ours else Relay(dawdle)
+    graph = chain(feeder, Collector(), slow)
+    if is_ours:
+        slow.handle = lambda batch: dawdle()
+    else:
+        graph.slow = slow
+        feeder.set_flowgraph(graph)
+    graph.run()
     assert len(leads) == 60
     assert max(leads) < 16
 
@@ -105,6 +173,75 @@ def test_a_failure_under_plain_run_ends_the_program():
         [sys.executable, "-c", script], cwd=Path(__file__).parents[1], capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (1, "gr-rogue: /no/log: No such file or directory\n")
+
+
+FAILING_PROGRAM = """
+import atexit, threading, time
+import numpy, pmt
+from gnuradio import blocks as stock, gr
+from flowgraph_parts import *
+from gr_rogue import blocks
+
+class Own(gr.sync_block):
+    def work(self, input_items, output_items):
+        return len(input_items[0])
+
+atexit.register(print, "exit handler")
+last = Collector()
+graph = chain(Feeder(itertools.chain(numbered(3), map(open, ["/no/log"]))), Collector(), last)
+{more}
+try:
+    {run}
+    print("went on")
+finally:
+    print(len(last.records), last.finished_with)
+"""
+ENDLESS = """
+graph.msg_connect(stock.message_strobe(pmt.PMT_T, 10), "strobe", stock.message_debug(), "store")
+own, source = Own("own", [numpy.complex64], None), stock.null_source(8)
+listener = blocks.listener(samp_rate=250e3)
+graph.connect(source, own)
+graph.connect(source, listener)
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "run"),
+    [
+        ("", "graph.run()"),
+        ("", "graph.start(); input()"),
+        ("", "graph.start(); time.sleep(1000)"),
+        ("", "thread = threading.Thread(target=graph.run); thread.start(); time.sleep(1000)"),
+        (ENDLESS, "graph.run()"),
+        (f"{ENDLESS}last.set_flowgraph(graph)", "graph.run()"),
+    ],
+    ids=["run", "prompt", "sleep", "thread", "endless", "endless and known"],
+)
+def test_a_failure_delivers_what_is_held_and_lets_the_program_clean_up(more, run):
+    words = [sys.executable, "-c", FAILING_PROGRAM.format(more=more, run=run)]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(words, cwd=Path(__file__).parents[1], text=True, **pipes) as process:
+        said = process.stderr.read(), process.stdout.read(), process.wait()
+    assert said == ("gr-rogue: /no/log: No such file or directory\n", "3 None\nexit handler\n", 1)
+
+
+def test_a_stop_waits_for_what_a_source_is_reading_and_for_each_block_after_it():
+    is_reading, is_stopped = threading.Event(), threading.Event()
+
+    def slowly():
+        is_reading.set()
+        is_stopped.wait()
+        yield from numbered(1)
+
+    last = Collector()
+    graph = chain(Feeder(slowly()), Collector(), Collector(), last)
+    graph.start()
+    is_reading.wait()
+    graph.stop()
+    assert not last.stopped.wait(0.1)
+    is_stopped.set()
+    graph.wait()
+    assert len(last.records) == 1
 
 
 def test_a_signal_stops_the_graph_with_everything_delivered_and_nothing_finished():

@@ -37,6 +37,8 @@ def test_definition_agrees_with_the_constructor(name):
     assert (definition["id"], definition["category"]) == (f"rogue_{name}", "[Rogue]")
     assert len(definition["documentation"]) > 100
     assert make.startswith(f"gr_rogue.blocks.{name}(")
+    assert make.endswith("\nself.${id}.set_flowgraph(self)")
+    assert callable(block.set_flowgraph)
     assert set(re.findall(r"(\w+)=\$\{\1}", make)) == parameters.keys() == expected.keys()
     for key, parameter in expected.items():
         assert parameter.kind is parameter.KEYWORD_ONLY

@@ -131,6 +131,34 @@ def stored(site):
         return []
 
 
+def failure_of(folder, name, *words, **environment):
+    done = subprocess.run(
+        [sys.executable, f"{name}.py", *words],
+        cwd=folder,
+        env=os.environ | {"XDG_STATE_HOME": str(folder), "XDG_CONFIG_HOME": str(folder)} | environment,
+        capture_output=True,
+        text=True,
+    )
+    # Qt and GNU Radio make remarks of their own as they load.
+    remarks, mark, said = done.stderr.partition("gr-rogue: ")
+    assert "Traceback" not in remarks
+    return done.returncode, (mark + said).splitlines()
+
+
+def test_a_failure_ends_a_generated_program_with_one_line(folder, tmp_path):
+    device = f"file={tmp_path}/none,rate=1e6"
+    with Mosquitto(tmp_path) as broker:
+        status, (line,) = failure_of(folder, "networked_listener", "--device", device, "--broker", broker.url)
+    assert (status, line.startswith(f"gr-rogue: cannot open the radio {device}")) == (1, True)
+
+
+def test_a_failure_closes_a_window_with_one_line(folder, tmp_path, display):
+    pytest.importorskip("PyQt5")
+    device = f"file={tmp_path}/none,rate=1e6"
+    status, (line,) = failure_of(folder, "live", "--device", device, DISPLAY=display)
+    assert (status, line.startswith(f"gr-rogue: cannot open the radio {device}")) == (1, True)
+
+
 # Verdicts take minutes of real time, so this works the controls as soon as a burst has been heard.
 OPERATOR = """
 import sys

@@ -5,11 +5,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from gnuradio import gr
 
 from flowgraph_parts import OFFSET_HZ, SAMP_RATE, START, fsk_bursts
 from gr_rogue.errors import InputError
-from gr_rogue.flowgraphs.listener import add_listeners
+from gr_rogue.pipelines.listeners import open_listeners
 from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN
 from rtl_tcp_server import BURST_OFFSET_HZ, RtlTcpServer
 
@@ -113,14 +112,14 @@ def test_files_share_a_default_name_only_if_one_receiver_can_have_made_them(tmp_
     ]
     for name in names:
         (tmp_path / name).write_bytes(CU8)
-    listeners = add_listeners(gr.top_block(), [tmp_path / name for name in names], samp_rate=SAMP_RATE)
+    listeners = open_listeners([tmp_path / name for name in names], samp_rate=SAMP_RATE)
     machine = socket.gethostname().partition(".")[0]
     assert listeners.names == ["north", machine, machine, f"{machine}-2"]
 
 
 def test_options_are_given_once_or_once_for_each_source(recording):
-    listeners = add_listeners(gr.top_block(), [recording] * 2, names=["a", "b"], bands_hz=[1e6, 2e6])
+    listeners = open_listeners([recording] * 2, names=["a", "b"], bands_hz=[1e6, 2e6])
     assert listeners.names == ["a", "b"]
     assert [each.captures[0].center_hz for each in listeners.recordings] == [1e6, 2e6]
     with pytest.raises(InputError, match="--name once"):
-        add_listeners(gr.top_block(), [recording] * 3, names=["a", "b"])
+        open_listeners([recording] * 3, names=["a", "b"])

@@ -2,8 +2,8 @@
 
 import pmt
 
-from gr_rogue.blocks.base import OUT, MessageBlock
-from gr_rogue.blocks.messages import KINDS, Batch, to_builtins
+from gr_rogue.blocks.messages import KINDS, OUT, Batch, to_builtins
+from gr_rogue.blocks.publishers import MessageBlock
 
 
 class batch_splitter(MessageBlock):

@@ -1,11 +1,9 @@
 """The Burst Detector block."""
 
-from typing import Any
-
-from gr_rogue.blocks.base import OUT
 from gr_rogue.blocks.messages import pack_burst
 from gr_rogue.blocks.streams import SampleSink
-from gr_rogue.radio.burst import Burst
+from gr_rogue.pipelines.streams import SampleStream
+from gr_rogue.pipelines.tuning import Tuning
 from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN, BurstDetector
 
 
@@ -23,17 +21,6 @@ class burst_detector(SampleSink):
         start_time: float | None = None,
         false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
     ) -> None:
-        super().__init__(
-            "burst_detector",
-            samp_rate=samp_rate,
-            center_hz=center_hz,
-            start_time=start_time,
-            false_bursts_per_min=false_bursts_per_min,
-        )
-
-    def make_detector(self, **settings: Any) -> BurstDetector:
-        return BurstDetector(**settings)
-
-    def deliver(self, results: list[Burst]) -> None:
-        for burst in results:
-            self.outlet.message_port_pub(OUT, pack_burst(burst))
+        tuning = Tuning(samp_rate=samp_rate, center_hz=center_hz, time=start_time)
+        stream = SampleStream(BurstDetector, tuning=tuning, false_bursts_per_min=false_bursts_per_min)
+        super().__init__("burst_detector", stream, pack=lambda bursts: pack_burst(*bursts), gathers=False)

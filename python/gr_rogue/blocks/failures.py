@@ -1,59 +1,50 @@
-"""What becomes of an exception inside a block.
+"""Ending a program in which a block has failed, and nobody has asked for the exception.
 
-Left to GNU Radio, it kills one thread, and the program then hangs or reports success.
+Left to GNU Radio, the exception kills one thread, and the program then hangs or reports success. Only the
+main thread can give Python an exit status, and only a signal reaches it in ``wait()``, in ``input()`` and
+in Qt's loop alike. There the flowgraph is stopped and `SystemExit` is raised, so the program's
+``finally`` clauses and exit handlers run.
 """
 
-import logging
-import os
+import signal
 import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import NoReturn
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 
-from gr_rogue.errors import RogueError
+#: Programs ignore it unless they ask for it, and hardly any does.
+_SIGNAL = signal.SIGURG
 
-_log = logging.getLogger(__name__)
-_collectors: list[list[Exception]] = []
-
-
-@contextmanager
-def collecting_failures() -> Iterator[list[Exception]]:
-    """Take charge of failures: meanwhile they join the list, and do not end the program."""
-    failures: list[Exception] = []
-    _collectors.append(failures)
-    try:
-        yield failures
-    finally:
-        _collectors[:] = [other for other in _collectors if other is not failures]
+_first = threading.Lock()
+_wind_up: list[Callable[[], object]] = []
 
 
-def report_failure(error: Exception, block_name: str) -> None:
-    """Hand `error` to whoever is collecting failures, or else end the program with it."""
-    _log.debug("%s failed", block_name, exc_info=error)
-    failure = _explained(error, block_name)
-    if not _collectors:
-        exit_now(str(failure))
-    _collectors[-1].append(failure)
+def prepare_to_end_program() -> None:
+    """Make `end_program` possible. Python lets only the main thread do so."""
+    if threading.current_thread() is threading.main_thread() and signal.getsignal(_SIGNAL) == signal.SIG_DFL:
+        signal.signal(_SIGNAL, _exit)
 
 
-def exit_now(cause: str) -> NoReturn:
-    """End the program from any thread with one line and status 1, whatever the other threads do."""
+def is_program_ending() -> bool:
+    return _first.locked()
+
+
+def end_program(failure: Exception, wind_up: Callable[[], object]) -> None:
+    """From any thread, say one line, and have the main thread call `wind_up` and exit with status 1."""
+    if not _first.acquire(blocking=False):
+        return
     with suppress(OSError, ValueError):
-        print(f"gr-rogue: {cause}", file=sys.stderr, flush=True)
-        sys.stdout.flush()
-    os._exit(1)
+        print(f"gr-rogue: {failure}", file=sys.stderr, flush=True)
+    _wind_up.append(wind_up)
+    # A program that made its blocks in another thread, or uses the signal itself, can only be asked to go.
+    number = _SIGNAL if signal.getsignal(_SIGNAL) is _exit else signal.SIGTERM
+    signal.pthread_kill(threading.main_thread().ident or 0, number)
 
 
-def _explained(error: Exception, block_name: str) -> Exception:
-    if isinstance(error, (RogueError, BrokenPipeError)):
-        return error
-    if isinstance(error, OSError):
-        failure = RogueError(f"{error.filename or block_name}: {error.strerror or error}")
-    else:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
-        failure = RogueError(f"{block_name} failed at {Path(place.filename).name}:{place.lineno}: {cause}")
-    failure.__cause__ = error
-    return failure
+def _exit(number: int, frame: object) -> None:
+    if _wind_up:
+        try:
+            _wind_up.pop()()
+        finally:
+            _first.release()
+        sys.exit(1)

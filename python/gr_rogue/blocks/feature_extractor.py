@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gr_rogue.blocks.base import MessageBlock
 from gr_rogue.blocks.messages import REPORTS, Batch, unpack_burst
+from gr_rogue.blocks.publishers import MessageBlock
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.measurement.measuring import measure
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from gr_rogue.blocks.base import MessageBlock
 from gr_rogue.blocks.messages import KINDS, ROWS, Batch, to_builtins
+from gr_rogue.blocks.publishers import MessageBlock
 from gr_rogue.formats.logs import LogWriter
 
 

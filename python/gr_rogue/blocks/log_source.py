@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gr_rogue.blocks.base import MessageSource
 from gr_rogue.blocks.messages import REPORTS, Batch
+from gr_rogue.blocks.publishers import MessageSource
 from gr_rogue.formats.logs import LogReader
 
 

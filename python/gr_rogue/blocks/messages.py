@@ -16,8 +16,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from gr_rogue.blocks.memory import view
 from gr_rogue.errors import InputError
-from gr_rogue.radio.burst import Burst
 from gr_rogue.quantities import Hertz
+from gr_rogue.radio.burst import Burst
 from gr_rogue.records import FEATURES, Alert, FeatureRow, Observation, Report, Time, Verdict
 
 VERSION = 1
@@ -26,13 +26,14 @@ REPORTS, ROWS, VERDICTS, ALERTS = "reports", "rows", "verdicts", "alerts"
 _RECORD_TYPES: dict[str, Any] = {REPORTS: Report, ROWS: FeatureRow, VERDICTS: Verdict, ALERTS: Alert}
 KINDS = tuple(_RECORD_TYPES)
 
+#: The names of the message ports.
+IN, OUT, COMMITTED = map(pmt.intern, ("in", "out", "committed"))
+
 #: GNU Radio's own notice that a block will send no more. Sent to an input by hand, it ends that input.
 END = pmt.cons(pmt.intern("done"), pmt.from_long(1))
 
 #: Stream tags. The first three are GNU Radio's convention; the last counts samples missing before it.
 RX_TIME, RX_RATE, RX_FREQ, RX_LOST = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "rx_lost"))
-#: The source of an ``rx_time`` tag that comes from a recording, and so is UTC however early it is.
-RECORDED = pmt.intern("recording_source")
 
 _KIND, _VERSION, _RECEIPT = map(pmt.intern, ("kind", "version", "receipt"))
 

@@ -2,10 +2,9 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from gr_rogue.blocks.base import MessageBlock
 from gr_rogue.blocks.messages import REPORTS, Batch
+from gr_rogue.blocks.publishers import MessageBlock
 from gr_rogue.network import DEFAULT_SPOOL_CAP_BYTES
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.sender import Sender
@@ -58,9 +57,9 @@ class mqtt_sink(MessageBlock):
     def handle(self, batch: Batch) -> None:
         self._sender.push(batch.records)
 
-    def nmsgs(self, port: Any) -> int:
-        # Blocks upstream pause while this count is high. Waiting in `handle` would block a stop.
-        return 1 << 30 if self.attempt(lambda: self._sender.must_wait) else self.gateway.nmsgs(port)
+    def is_behind(self, limit: int) -> bool:
+        # Waiting in `handle` instead would keep the flowgraph from being stopped.
+        return super().is_behind(limit) or bool(self.attempt(lambda: self._sender.must_wait))
 
     def finish(self) -> None:
         self._sender.flush()

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from gr_rogue.blocks.base import MessageSource
 from gr_rogue.blocks.messages import REPORTS, Batch
+from gr_rogue.blocks.publishers import MessageSource
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.receiver import Receiver
 
@@ -47,7 +47,7 @@ class mqtt_source(MessageSource):
         if taken is None:
             return Batch(REPORTS, [])
         ticket, reports = taken
-        if not self.wiring.into(self.alias()):
+        if not self.gets_receipts:
             self._receiver.acknowledge(ticket)
         return Batch(REPORTS, reports, ticket)
 

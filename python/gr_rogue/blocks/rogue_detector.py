@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from gr_rogue.blocks.base import MessageBlock
 from gr_rogue.blocks.messages import ROWS, VERDICTS, Batch
+from gr_rogue.blocks.publishers import MessageBlock
 from gr_rogue.errors import InputError
 from gr_rogue.learning.model import Model
 from gr_rogue.records import FEATURES

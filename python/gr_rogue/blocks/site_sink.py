@@ -1,21 +1,12 @@
 """The Site Sink block."""
 
 import threading
-import time
 from pathlib import Path
-from typing import Any
 
-import pmt
-
-from gr_rogue.blocks.base import IN, MessageBlock
-from gr_rogue.blocks.messages import ALERTS, REPORTS, Batch
-from gr_rogue.records import Report
+from gr_rogue.blocks.messages import ALERTS, COMMITTED, REPORTS, Batch
+from gr_rogue.blocks.publishers import MessageBlock
+from gr_rogue.pipelines.hub import IDLE_S, HubFeeder
 from gr_rogue.site.hub import Hub
-
-_COMMITTED, _TICK = pmt.intern("committed"), pmt.intern("tick")
-_TICK_S = 1.0
-#: Batches that are already waiting share one commit, up to about this many reports.
-_COMMIT_REPORTS = 20_000
 
 
 class site_sink(MessageBlock):
@@ -52,55 +43,39 @@ class site_sink(MessageBlock):
         flush_on_stop: bool = False,
     ) -> None:
         super().__init__("site_sink", kinds=[REPORTS], outputs=("out", "committed"))
-        self.message_port_register_in(_TICK)
-        self.set_msg_handler(_TICK, self._on_tick)
         self._site, self._live, self._flush_on_stop = Path(site), live, flush_on_stop
         self._settings = {"learn_s": learn_s, "window_s": window_s, "retention_s": retention_s}
-        self._reports: list[Report] = []
-        self._receipts: list[bytes] = []
         self.open()
 
     def open(self) -> None:
         self.hub = Hub(self._site, **self._settings)
-        self._flushed = False
+        self._feeder = HubFeeder(
+            self.hub,
+            live=self._live,
+            announce=lambda alerts: self.publish(Batch(ALERTS, alerts)),
+            confirm=lambda receipt: self.publish(Batch(REPORTS, [], receipt), COMMITTED),
+        )
 
     def start(self) -> bool:
         super().start()
-        self._last_heard = time.monotonic()
         if self._live:
-            threading.Thread(target=self._tick_until_stopped, daemon=True).start()
+            threading.Thread(target=self._wake_until_stopped, daemon=True).start()
         return True
 
     def handle(self, batch: Batch) -> None:
-        self._reports += batch.records
-        if batch.receipt is not None:
-            self._receipts.append(batch.receipt)
-        if len(self._reports) >= _COMMIT_REPORTS:
-            self.caught_up()
+        self._feeder.add(batch.records, batch.receipt)
 
     def caught_up(self) -> None:
-        reports, receipts, self._reports, self._receipts = self._reports, self._receipts, [], []
-        if reports:
-            self.publish(Batch(ALERTS, self.hub.push(reports)))
-            self._last_heard = time.monotonic()
-        for receipt in receipts:
-            self.publish(Batch(REPORTS, [], receipt), _COMMITTED)
+        self._feeder.caught_up()
 
     def finish(self) -> None:
-        self._flushed = True
-        self.publish(Batch(ALERTS, self.hub.flush()))
+        self._feeder.finish(flush=True)
 
     def close(self) -> None:
-        if self._flush_on_stop and not self._flushed:
-            self.attempt(self.finish)
+        if not self.has_ended:
+            self.attempt(lambda: self._feeder.finish(flush=self._flush_on_stop))
         self.hub.close()
 
-    def _tick_until_stopped(self) -> None:
-        # A message, so that the hub is only ever used in the block's thread.
-        while not self.stopped.wait(_TICK_S):
-            self._post(_TICK, pmt.PMT_T)
-
-    def _on_tick(self, message: Any) -> None:
-        quiet_s = time.monotonic() - self._last_heard
-        if quiet_s >= _TICK_S and self.empty_p(IN) and not self._flushed:
-            self.attempt(lambda: self.publish(Batch(ALERTS, self.hub.idle(quiet_s))))
+    def _wake_until_stopped(self) -> None:
+        while not self.stopped.wait(IDLE_S):
+            self.wake()

@@ -1,7 +1,7 @@
 """The Window Aggregator block."""
 
-from gr_rogue.blocks.base import MessageBlock
 from gr_rogue.blocks.messages import REPORTS, ROWS, Batch
+from gr_rogue.blocks.publishers import MessageBlock
 from gr_rogue.records import FeatureRow, Progress
 from gr_rogue.tracking.aggregator import Aggregator
 

@@ -1,16 +1,22 @@
-"""Where a block stands in its running flowgraph.
+"""Where a block stands in its flowgraph. Ending after the last input, and back-pressure, need that.
 
-GNU Radio tells a block neither how many others feed it nor how far behind its readers are. Ending
-after the last input, and back-pressure, need both.
+GNU Radio tells a block who subscribes to its messages, but not who feeds it. This module's blocks
+together therefore know every connection that starts at one of them. The others show only in the
+flowgraph's own list, if the flowgraph has been introduced.
 """
 
-import gc
-import threading
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
+import pmt
 from gnuradio import gr
 from gnuradio.gr.gateway import gateway_block
+
+FailureHandler = Callable[[Exception], object]
+
+_blocks: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_graphs: WeakKeyDictionary[gr.top_block, FailureHandler | None] = WeakKeyDictionary()
 
 
 class Connection(NamedTuple):
@@ -23,13 +29,14 @@ class Connection(NamedTuple):
 
 
 class Wiring(NamedTuple):
-    """The connections of one flowgraph, with hierarchical blocks opened up."""
+    """The message connections around a block, with hierarchical blocks opened up."""
 
-    #: Those that carry messages, which the methods are about.
     connections: list[Connection]
-    streams: list[Connection]
-    #: Those of its blocks that are written in Python, by alias.
-    python_blocks: dict[str, Any]
+    #: The Python blocks at their ends, by alias: this module's, and those that `graph` has as attributes.
+    blocks: dict[str, Any]
+    #: Without it, no connection from another module's block is known.
+    graph: gr.top_block | None = None
+    on_failure: FailureHandler | None = None
 
     def into(self, alias: str) -> list[Connection]:
         """The connections that feed a block."""
@@ -40,47 +47,67 @@ class Wiring(NamedTuple):
         return [connection for connection in self.connections if connection.source == alias]
 
     def downstream(self, alias: str) -> list[Connection]:
-        """Every connection that a block's messages may reach, short of coming back to it."""
-        reached = self.out_of(alias)
-        for connection in reached:
-            reached += [c for c in self.out_of(connection.target) if c not in reached and c.target != alias]
+        """Every connection that a block's records may reach. Receipts go back upstream, and are left out."""
+        reached, sources = [], [alias]
+        for source in sources:
+            for connection in self.out_of(source):
+                if connection.source_port != "committed":
+                    reached.append(connection)
+                    if connection.target not in sources:
+                        sources.append(connection.target)
         return reached
 
 
-_known: WeakKeyDictionary[gr.top_block, Wiring] = WeakKeyDictionary()
-_searching = threading.Lock()
+def enrol(block: gateway_block) -> None:
+    """Count `block` as one of this module's, for as long as it lives."""
+    _blocks[id(block)] = block
+
+
+def introduce(graph: Any, *, on_failure: FailureHandler | None = None) -> None:
+    """Let the blocks of `graph` ask it for its connections when it starts, and give it their failures.
+
+    Only a top block can list its connections, so a hierarchical block is passed over.
+    """
+    if isinstance(graph, gr.top_block):
+        _graphs[graph] = on_failure
 
 
 def find_wiring(alias: str) -> Wiring:
-    """Find the started flowgraph that holds the block `alias`."""
-    with _searching:
-        if not (wiring := _look_up(alias)):
-            _search()
-        return wiring or _look_up(alias) or Wiring([], [], {})
+    """Find a block's wiring. Call this as it starts, since a stopped flowgraph forgets its connections."""
+    blocks = [block for reference in _blocks.valuerefs() if (block := reference()) is not None]
+    for reference in reversed(_graphs.keyrefs()):
+        if (graph := reference()) is None:
+            continue
+        connections = _parse(graph.msg_edge_list())
+        if alias in _ends(connections + _parse(graph.edge_list())):
+            blocks += [block for block in list(vars(graph).values()) if isinstance(block, gateway_block)]
+            return Wiring(connections, _by_alias(blocks, connections), graph, _graphs[graph])
+    connections = [connection for block in blocks for connection in subscriptions(block)]
+    return Wiring(connections, _by_alias(blocks, connections))
 
 
-def _look_up(alias: str) -> Wiring | None:
-    for top_block, wiring in list(_known.items()):
-        if alias in wiring.python_blocks and wiring[:2] == _connections(top_block):
-            return wiring
-    return None
+def subscriptions(block: gateway_block) -> Iterator[Connection]:
+    """The connections that a block feeds at this moment."""
+    ports = block.message_ports_out()
+    for port in (pmt.vector_ref(ports, index) for index in range(pmt.length(ports))):
+        readers = block.message_subscribers(port)
+        for reader in (pmt.nth(index, readers) for index in range(pmt.length(readers))):
+            yield Connection(block.alias(), str(port), str(pmt.car(reader)), str(pmt.cdr(reader)))
 
 
-def _search() -> None:
-    # A block has no reference to its top block, but the garbage collector knows every Python object.
-    kinds = (gr.top_block, gateway_block)
-    found = [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
-    blocks = {block.alias(): block for block in found if "gateway" in vars(block)}
-    for top_block in (thing for thing in found if "_impl" in vars(thing)):
-        connections, streams = _connections(top_block)
-        aliases = {end for each in connections + streams for end in (each.source, each.target)}
-        _known[top_block] = Wiring(
-            connections, streams, {alias: blocks[alias] for alias in aliases & blocks.keys()}
-        )
+def unsubscribe(block: gateway_block, connection: Connection) -> None:
+    """Send nothing more along `connection`, until GNU Radio makes it anew at the next start."""
+    reader = pmt.cons(pmt.intern(connection.target), pmt.intern(connection.target_port))
+    block.message_port_unsub(pmt.intern(connection.source_port), reader)
 
 
-def _connections(top_block: gr.top_block) -> tuple[list[Connection], list[Connection]]:
-    return _parse(top_block.msg_edge_list()), _parse(top_block.edge_list())
+def _ends(connections: list[Connection]) -> set[str]:
+    return {end for connection in connections for end in (connection.source, connection.target)}
+
+
+def _by_alias(blocks: list[Any], connections: list[Connection]) -> dict[str, Any]:
+    ends = _ends(connections)
+    return {block.alias(): block for block in blocks if block.alias() in ends}
 
 
 def _parse(edge_list: str) -> list[Connection]:

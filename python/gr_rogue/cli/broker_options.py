@@ -1,10 +1,10 @@
 """The options by which ``listen`` and ``hub`` join a network, and the parts that they call for."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,6 +13,8 @@ from gr_rogue.network import DEFAULT_SPOOL_CAP_BYTES
 
 if TYPE_CHECKING:
     from gr_rogue.network.couriers import Outbox
+    from gr_rogue.network.receiver import Receiver
+    from gr_rogue.network.sender import Sender
 
 _URL = "mqtt[s]://[USER@]HOST[:PORT][/HUB]"
 
@@ -69,7 +71,8 @@ hub_broker_options = options.stack(
 )
 
 
-def mqtt_sinks(
+def open_senders(
+    stack: ExitStack,
     *,
     name: str,
     finite: bool,
@@ -78,45 +81,41 @@ def mqtt_sinks(
     ca_file: Path | None,
     spool: Path | None,
     spool_cap: int,
-) -> list[Any]:
-    """Make an MQTT Sink for each ``--broker``. Each hub has a spool file of its own."""
-    if spool and not brokers:
-        raise click.UsageError("--spool keeps reports for a hub: give --broker too, or -o for a log")
-    from gr_rogue import blocks
+) -> list["Sender"]:
+    """Make a sender for each ``--broker``, which `stack` closes. Each hub has a spool file of its own."""
+    if not brokers:
+        if spool:
+            raise click.UsageError("--spool keeps reports for a hub: give --broker too, or -o for a log")
+        return []
+    from gr_rogue.network.broker import Broker
+    from gr_rogue.network.sender import Sender
 
-    return [
-        blocks.mqtt_sink(
-            broker=broker,
-            name=name,
-            spool=spool or "",
-            spool_cap_bytes=spool_cap,
-            finite=finite,
-            password_file=password_file or "",
-            ca_file=ca_file or "",
-        )
-        for broker in brokers
-    ]
+    senders = []
+    for url in brokers:
+        broker = Broker.from_url(url, password_file=password_file, ca_file=ca_file)
+        sender = Sender(broker, name=name, spool=spool, spool_cap_bytes=spool_cap, finite=finite)
+        senders.append(stack.enter_context(closing(sender)))
+    return senders
 
 
-def mqtt_sources(
+def open_receiver(
+    stack: ExitStack,
     *,
     broker: str | None,
     password_file: Path | None,
     ca_file: Path | None,
     band: tuple[float, float] | None,
-) -> list[Any]:
-    """Make an MQTT Source if there is a ``--broker``."""
+) -> "Receiver | None":
+    """Make a receiver if there is a ``--broker``, which `stack` closes."""
     if broker is None:
         if band:
             raise click.UsageError("--band chooses among the reports on a broker: give --broker too")
-        return []
-    from gr_rogue import blocks
+        return None
+    from gr_rogue.network.broker import Broker
+    from gr_rogue.network.receiver import Receiver
 
-    return [
-        blocks.mqtt_source(
-            broker=broker, band_hz=band, password_file=password_file or "", ca_file=ca_file or ""
-        )
-    ]
+    address = Broker.from_url(broker, password_file=password_file, ca_file=ca_file)
+    return stack.enter_context(closing(Receiver(address, band_hz=band)))
 
 
 @contextmanager

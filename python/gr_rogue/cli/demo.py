@@ -5,14 +5,14 @@ import shlex
 import shutil
 import signal
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from gr_rogue.cli import options
-from gr_rogue.cli.progress import progress
+from gr_rogue.cli.progress import progress, showing_progress
 from gr_rogue.errors import InputError
 from gr_rogue.formats import units
 
@@ -34,7 +34,7 @@ _log = logging.getLogger(__name__)
 def command(site: Path, seed: int | None) -> None:
     """Catch rogues in a simulated street, with no radio.
 
-    Three listeners' samples pass through the same blocks as a radio's would. The hub learns the street
+    Three listeners' samples pass through the same stages as a radio's would. The hub learns the street
     and flags the rogues that arrive. Only an earlier demo's site is ever replaced.
     """
     from gr_rogue.cli.precompile import precompiling
@@ -70,15 +70,21 @@ def command(site: Path, seed: int | None) -> None:
 
 
 def _monitor(recordings: list[Path], site: Path, *, learn_s: float) -> None:
-    from gr_rogue.flowgraphs.monitor import monitor_graph
+    from gr_rogue.pipelines.hub import feed_hub
+    from gr_rogue.pipelines.listeners import open_listeners
+    from gr_rogue.pipelines.stopping import stopping_at_signals
+    from gr_rogue.site.hub import Hub
 
     _log.info("Listening, and learning for %s.", units.format_seconds(learn_s))
     with (
-        monitor_graph(recordings, site=site, learn_s=learn_s, window_s=_WINDOW_S) as (listeners, graph),
-        progress("listening") as advance,
+        stopping_at_signals() as stop,
+        closing(open_listeners(recordings)) as listeners,
+        closing(Hub(site, learn_s=learn_s, window_s=_WINDOW_S)) as hub,
+        showing_progress("listening", listeners.share_done) as tick,
     ):
-        if not graph.run(lambda alerts: None, tick=lambda: advance(listeners.share_done())):
-            raise click.Abort
+        feed_hub(hub, listeners.sources, site=site, live=False, stop=stop, tick=tick)
+    if stop:
+        raise click.Abort
 
 
 def _last_report(site: Path) -> str:

@@ -69,7 +69,7 @@ def _gnu_radio_and_numpy() -> tuple[Finding, Finding]:
         cause = "".join(probe.stderr.strip().splitlines()[-1:])
         remedy = (
             "Install it (apt install gnuradio), and make the virtual environment with "
-            "/usr/bin/python3 -m venv --system-site-packages. Training and scoring work without it."
+            "/usr/bin/python3 -m venv --system-site-packages. Only radios and the blocks need it."
         )
         return Finding("FAIL", "GNU Radio", f"{sys.executable} cannot import it: {cause}", remedy), numpy
     if tuple(map(int, version.split(".")[:2])) < _OLDEST_GNU_RADIO:

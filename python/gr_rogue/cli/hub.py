@@ -1,7 +1,8 @@
 """``gr-rogue hub``, and the site's options that ``monitor`` shares."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gr_rogue.cli import options
-from gr_rogue.cli.broker_options import alert_couriers, hub_broker_options, mqtt_sources
-from gr_rogue.cli.progress import progress
+from gr_rogue.cli.broker_options import alert_couriers, hub_broker_options, open_receiver
+from gr_rogue.cli.progress import showing_progress
 from gr_rogue.formats.units import format_seconds
 
 if TYPE_CHECKING:
-    from gr_rogue.flowgraphs.hub import HubGraph
+    from gr_rogue.pipelines.inbox import Source
+    from gr_rogue.site.hub import Hub
 
 _log = logging.getLogger(__name__)
 
@@ -59,38 +61,57 @@ def command(
     """
     if not logs and not broker:
         raise click.UsageError("give a LOG to read, or --broker")
-    from gr_rogue import blocks
-    from gr_rogue.flowgraphs.hub import HubGraph
+    from gr_rogue.formats.logs import LogReader
+    from gr_rogue.pipelines.hub import received
+    from gr_rogue.pipelines.inbox import Delivery, source_of
+    from gr_rogue.site.hub import Hub
 
     access: dict[str, Any] = {"broker": broker, "password_file": password_file, "ca_file": ca_file}
-    receivers = mqtt_sources(band=band, **access)
-    if logs:
-        reader = blocks.log_source(paths=logs)
-        is_piped = not all(log.is_file() for log in logs)
-        graph = HubGraph([reader], live=is_piped, flush_on_stop=is_piped, **settings)
-        share_done = None if is_piped else lambda: reader.share_done
-        if not run_hub(graph, settings["site"], share_done, webhook=webhook, **access):
-            return
-    if receivers:
-        graph = HubGraph(receivers, live=True, flush_on_stop=True, **settings)
-        graph.confirm_commits_to(receivers[0])
-        run_hub(graph, settings["site"], None, webhook=webhook, **access)
+
+    def run(source: "Source", **manner: Any) -> bool:
+        return run_hub(Hub(**settings), [source], site=settings["site"], webhook=webhook, **access, **manner)
+
+    with ExitStack() as stack:
+        receiver = open_receiver(stack, band=band, **access)
+        if logs:
+            reader = LogReader(logs)
+            share_done = (lambda: reader.share_done) if all(log.is_file() for log in logs) else None
+            if not run(source_of(map(Delivery, reader)), share_done=share_done):
+                return
+        if receiver:
+            run(source_of(received(receiver)), confirm=receiver.acknowledge)
 
 
-def run_hub(graph: "HubGraph", site: Path, share_done: Callable[[], float] | None, **outputs: Any) -> bool:
-    """Run a hub with its alerts going to stdout and `outputs`. Return whether its sources ended."""
+def run_hub(
+    hub: "Hub",
+    sources: Sequence["Source"],
+    *,
+    site: Path,
+    share_done: Callable[[], float] | None = None,
+    confirm: Callable[[bytes], object] = lambda receipt: None,
+    **outputs: Any,
+) -> bool:
+    """Run `hub` and close it, with its alerts going to stdout and `outputs`.
+
+    Return whether its sources ended. Those that have no `share_done` are live.
+    """
     from gr_rogue.formats.logs import LogWriter
+    from gr_rogue.pipelines.hub import feed_hub
+    from gr_rogue.pipelines.stopping import stopping_at_signals
     from gr_rogue.site.outbox import Outbox
 
-    with alert_couriers(partial(Outbox, site), **outputs):
-        if share_done is None:
-            _log.info("%s: %s", site, "learning" if graph.hub.is_learning else "judging")
-            ended = graph.run(LogWriter(None).write)
-        else:
-            with progress("Working") as advance:
-                ended = graph.run(LogWriter(None).write, tick=lambda: advance(share_done()))
-    _summarise(site, graph.hub.duplicates)
-    return ended
+    live, announce = share_done is None, LogWriter(None).write
+    with (
+        stopping_at_signals() as stop,
+        closing(hub),
+        alert_couriers(partial(Outbox, site), **outputs),
+        showing_progress("Working", share_done) as tick,
+    ):
+        if live:
+            _log.info("%s: %s", site, "learning" if hub.is_learning else "judging")
+        feed_hub(hub, sources, site=site, live=live, stop=stop, announce=announce, confirm=confirm, tick=tick)
+    _summarise(site, hub.duplicates)
+    return not stop
 
 
 def _summarise(site: Path, duplicates: int) -> None:

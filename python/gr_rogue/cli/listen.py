@@ -1,20 +1,22 @@
 """``gr-rogue listen``, and the listeners' options that ``monitor`` shares."""
 
 import logging
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from gr_rogue.cli import options
-from gr_rogue.cli.broker_options import listener_broker_options, mqtt_sinks
-from gr_rogue.cli.progress import progress
+from gr_rogue.cli.broker_options import listener_broker_options, open_senders
+from gr_rogue.cli.progress import showing_progress
 from gr_rogue.cli.radio_options import freq_option, radio_options
 from gr_rogue.errors import InputError
 from gr_rogue.formats import units
 
 if TYPE_CHECKING:
-    from gr_rogue.flowgraphs.listener import Listeners
+    from gr_rogue.pipelines.listeners import Listeners
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ def _parse_position(text: str) -> tuple[float, float]:
     raise InputError(f"{text!r} is not a latitude and longitude in degrees: write it like -37.80,144.96")
 
 
-#: Their names are the parameters of `gr_rogue.flowgraphs.listener.add_listeners`.
+#: Their names are the parameters of `gr_rogue.pipelines.listeners.open_listeners`.
 listener_options = options.stack(
     freq_option,
     click.option(
@@ -110,37 +112,39 @@ def command(
     SOURCE is a recording, - for standard input, or an osmosdr device string such as rtl=0. Flags
     override what a file says.
     """
-    from gr_rogue import blocks
-    from gr_rogue.flowgraphs.listener import ObservationKeeper, listener_graph
-    from gr_rogue.flowgraphs.running import run_flowgraph
+    from gr_rogue.formats.logs import LogWriter
+    from gr_rogue.pipelines.listeners import open_listeners
+    from gr_rogue.pipelines.listening import deliver_reports
+    from gr_rogue.pipelines.stopping import stopping_at_signals
+    from gr_rogue.records import Observation, Report
 
     network = {
         key: settings.pop(key) for key in ("brokers", "password_file", "ca_file", "spool", "spool_cap")
     }
-    with listener_graph(source, **settings) as (graph, listeners):
+    reports: list[Report] = []
+    outputs: list[Callable[[list[Report]], object]] = [reports.extend] if annotations or spectrogram else []
+    with ExitStack() as stack:
+        listeners = stack.enter_context(closing(open_listeners([source], **settings)))
         _check_outputs(listeners, log=output, annotations=annotations, spectrogram=spectrogram)
-        sinks = mqtt_sinks(name=listeners.names[0], finite=listeners.finite, **network)
-        if output or not sinks:
-            sinks.append(blocks.log_sink(path=output))
-        keeper = ObservationKeeper() if annotations or spectrogram else None
-        for sink in [*sinks, keeper] if keeper else sinks:
-            graph.msg_connect(listeners.blocks[0], "out", sink, "in")
-        if listeners.live:
-            run_flowgraph(graph)
-        else:
-            with progress("Listening") as advance:
-                ended = run_flowgraph(graph, tick=lambda: advance(listeners.share_done()))
-            if not ended:
+        senders = open_senders(stack, name=listeners.names[0], finite=listeners.finite, **network)
+        if output or not senders:
+            outputs.append(stack.enter_context(closing(LogWriter(output))).write)
+        # The outputs close within this, so that no signal comes between a report and its spool.
+        with stopping_at_signals() as stop, stack.pop_all():
+            with showing_progress("Listening", None if listeners.live else listeners.share_done) as tick:
+                deliver_reports(listeners.sources, outputs=outputs, senders=senders, stop=stop, tick=tick)
+            if stop and not listeners.live:
                 _log.warning("stopped with %.0f%% of the recording read", 100 * listeners.share_done())
     _summarise(listeners)
-    if keeper and annotations:
+    observations = [report for report in reports if isinstance(report, Observation)]
+    if annotations:
         from gr_rogue.radio.evidence.annotations import write_annotations
 
-        write_annotations(annotations, listeners.recordings[0], keeper.observations)
-    if keeper and spectrogram:
+        write_annotations(annotations, listeners.recordings[0], observations)
+    if spectrogram:
         from gr_rogue.radio.evidence.spectrogram import draw_spectrogram
 
-        draw_spectrogram(spectrogram, listeners.recordings[0], keeper.observations)
+        draw_spectrogram(spectrogram, listeners.recordings[0], observations)
 
 
 def _check_outputs(
@@ -166,11 +170,11 @@ def _check_outputs(
 
 def _summarise(listeners: "Listeners") -> None:
     """Say how the recording was understood, so that a wrong rate or frequency shows."""
-    count = listeners.blocks[0].observations
+    count = listeners.streams[0].observations
     line = f"{listeners.names[0]}: {count} observation{'' if count == 1 else 's'}"
     for recording in listeners.recordings:
         line += (
-            f" in {units.format_seconds(listeners.sources[0].samples_read / recording.samp_rate)}"
+            f" in {units.format_seconds(listeners.samples_read / recording.samp_rate)}"
             f" of {recording.datatype} at {units.format_hz(recording.samp_rate, unit='S/s')}"
             f" around {units.format_hz(recording.captures[0].center_hz)}"
         )

@@ -1,5 +1,7 @@
 """``gr-rogue monitor``."""
 
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,25 @@ def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
     Each SOURCE is a recording, - for standard input, or an osmosdr device string, and gets a listener.
     Give --name, --position and --freq once for all, or once for each. Alerts go to stdout as JSON lines.
     """
-    from gr_rogue.flowgraphs.monitor import monitor_graph
+    from gr_rogue.pipelines.listeners import open_listeners
+    from gr_rogue.site.hub import Hub
+    from gr_rogue.site.store import Store
 
     outputs = {key: settings.pop(key) for key in ("broker", "password_file", "ca_file", "webhook")}
-    with monitor_graph(sources, site=site, **settings) as (listeners, graph):
-        run_hub(graph, site, None if listeners.live else listeners.share_done, **outputs)
+    spans = {key: settings.pop(key) for key in ("learn_s", "window_s", "retention_s")}
+    with closing(open_listeners(sources, **settings)) as listeners:
+        hub = Hub(site, **spans)
+        if listeners.clips:
+            with Store(site) as store:
+                store.save("clips", str(Path(settings["clips"]).resolve()))
+            listeners.clips.is_flagged = partial(_is_flagged, site)
+        share_done = None if listeners.live else listeners.share_done
+        run_hub(hub, listeners.sources, site=site, share_done=share_done, **outputs)
+
+
+def _is_flagged(site: Path, listener: str, time: float, carrier_hz: float) -> bool:
+    from gr_rogue.site.emitters import is_flagged
+    from gr_rogue.site.store import Store
+
+    with Store(site) as store:
+        return is_flagged(store, listener, time, carrier_hz)

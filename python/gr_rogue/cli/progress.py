@@ -28,6 +28,16 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
         yield lambda share: bar.update(task, completed=share)
 
 
+@contextmanager
+def showing_progress(label: str, share_done: Callable[[], float] | None) -> Iterator[Callable[[], None]]:
+    """Yield a function that shows what `share_done` then says. Work that has no end shows nothing."""
+    if share_done is None:
+        yield lambda: None
+    else:
+        with progress(label) as advance:
+            yield lambda: advance(share_done())
+
+
 def _line_writer(label: str) -> Callable[[float], None]:
     due = time.monotonic() + _LINE_INTERVAL_S
 

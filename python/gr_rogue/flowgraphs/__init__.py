@@ -1,1 +1,1 @@
-"""The flowgraphs behind the commands."""
+"""For programs that use the blocks: running a flowgraph, and setting up GNU Radio Companion."""

@@ -87,7 +87,7 @@ class Log:
 
     def stream(self) -> Iterator[list[Report]]:
         """Read a pipe, and pass on its reports as they arrive. While it is idle the runs are empty."""
-        with nullcontext(sys.stdin) if str(self._path) == "-" else self._path.open("rb") as pipe:
+        with nullcontext(sys.stdin) if str(self._path) == "-" else _open_pipe(self._path) as pipe:
             for lines in self._decode(_arrivals(pipe.fileno()), live=True):
                 yield decode_exact(lines.exact) or lines.reports
 
@@ -173,6 +173,11 @@ class Log:
         self._show_complaints()
         if self.skipped > _COMPLAINTS_SHOWN:
             _log.warning("%s: skipped %d lines in all", self._name, self.skipped)
+
+
+def _open_pipe(path: Path) -> IO[bytes]:
+    # Opened in the usual way, a named pipe waits for its writer, and cannot be stopped meanwhile.
+    return os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb")
 
 
 def _arrivals(descriptor: int) -> Iterator[bytes]:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError, RogueError
+from gr_rogue.radio.devices import osmosdr_process
 from gr_rogue.radio.devices.settings import Answer, Failed, Settings
 
 _PIPE_BYTES = 1 << 20
@@ -23,7 +24,7 @@ _REMARK_LENGTH = 400
 
 
 class Driver:
-    """Runs `gr_rogue.flowgraphs.device`. The process dies with the thread that made this object."""
+    """Runs `osmosdr_process`. The process dies with the thread that made this object."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -34,10 +35,10 @@ class Driver:
         with suppress(AttributeError, OSError):
             fcntl.fcntl(samples, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         # The child must find this very package, also where only our own sys.path leads to it.
-        search_path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.getenv("PYTHONPATH")]))
+        search_path = os.pathsep.join(filter(None, [str(Path(__file__).parents[3]), os.getenv("PYTHONPATH")]))
         descriptors = (control.fileno(), samples)
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "gr_rogue.flowgraphs.device", *map(str, (os.getpid(), *descriptors))],
+            [sys.executable, "-m", osmosdr_process.__name__, *map(str, (os.getpid(), *descriptors))],
             stdin=subprocess.DEVNULL,
             stdout=chatter,
             stderr=chatter,

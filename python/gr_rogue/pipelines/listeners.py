@@ -1,30 +1,29 @@
-"""The first half of a flowgraph: recordings and radios, each with its listener."""
+"""Opening the listeners that a command asks for: one for each recording or radio."""
 
 import itertools
 import math
 import re
 import socket
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from gnuradio import gr
-
-from gr_rogue import blocks
-from gr_rogue.blocks.base import MessageBlock
-from gr_rogue.blocks.messages import REPORTS, Batch
 from gr_rogue.errors import InputError
+from gr_rogue.pipelines.feeds import Feed, RadioFeed, RecordingFeed
+from gr_rogue.pipelines.inbox import Source
+from gr_rogue.pipelines.listening import listen
+from gr_rogue.pipelines.streams import ListenerStream
+from gr_rogue.pipelines.tuning import Tuning
 from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN
-from gr_rogue.radio.devices.settings import DEFAULT_DWELL_S, is_device
-from gr_rogue.radio.recordings import Recording
-from gr_rogue.records import Observation
+from gr_rogue.radio.devices.settings import DEFAULT_DWELL_S, Settings, is_device
+from gr_rogue.radio.recordings import Recording, open_recording
 
 if TYPE_CHECKING:
     from gr_rogue.radio.evidence.clips import ClipStore
 
-#: Each source costs three threads and a few megabytes of buffers.
+#: Each source costs a thread and a few megabytes of buffers.
 SOURCE_LIMIT = 64
 #: A recorder's own file names have a date or a running number, and say nothing of the receiver.
 _MADE_BY_RECORDER = re.compile(r"\d{8}[_t]\d{6}|\d\d-\d\d-\d{4}|^g(file)?\d{3}", re.IGNORECASE)
@@ -33,42 +32,55 @@ _T = TypeVar("_T")
 
 @dataclass(kw_only=True)
 class Listeners:
-    """The listeners of one flowgraph. Each list has an entry for each source."""
+    """The listeners of one command. Each has a feed and a stream."""
 
-    names: list[str]
-    sources: list[Any]
-    #: The Listener blocks, whose ``out`` ports are still to be connected.
-    blocks: list[Any]
+    feeds: list[Feed]
+    streams: list[ListenerStream]
     clips: "ClipStore | None"
 
     @property
+    def names(self) -> list[str]:
+        return [stream.name for stream in self.streams]
+
+    @property
+    def sources(self) -> list[Source]:
+        """The work of each, for an `Inbox`."""
+        return [partial(listen, *pair) for pair in zip(self.feeds, self.streams, strict=True)]
+
+    @property
     def recordings(self) -> list[Recording]:
-        """The recordings among the sources."""
-        return [source.recording for source in self.sources if isinstance(source, blocks.recording_source)]
+        """The recordings among the feeds."""
+        return [feed.recording for feed in self.feeds if isinstance(feed, RecordingFeed)]
+
+    @property
+    def samples_read(self) -> int:
+        """How many samples have been read from the recordings."""
+        return sum(feed.samples_read for feed in self.feeds if isinstance(feed, RecordingFeed))
 
     @property
     def finite(self) -> bool:
-        """Whether every source is a file or a pipe, and so may end."""
-        return len(self.recordings) == len(self.sources)
+        """Whether every feed is a file or a pipe, and so may end."""
+        return len(self.recordings) == len(self.feeds)
 
     @property
     def live(self) -> bool:
-        """Whether any source is a radio or a pipe, whose samples come in real time."""
+        """Whether any feed is a radio or a pipe, whose samples come in real time."""
         return not self.finite or any(recording.sample_count is None for recording in self.recordings)
 
     def share_done(self) -> float:
-        """How much of the files has been read, from 0 to 1. With a live source that is always 0."""
+        """How much of the files has been read, from 0 to 1. With a live feed that is always 0."""
         total = 0 if self.live else sum(recording.sample_count or 0 for recording in self.recordings)
-        return sum(source.samples_read for source in self.sources) / total if total else 0.0
+        return self.samples_read / total if total else 0.0
 
     def close(self) -> None:
-        """Finish writing the clips, once the flowgraph has ended."""
+        """Let go of the feeds, and finish writing the clips."""
+        for feed in self.feeds:
+            feed.stop()
         if self.clips:
             self.clips.close()
 
 
-def add_listeners(
-    graph: gr.top_block,
+def open_listeners(
     sources: Sequence[str | Path],
     *,
     names: Sequence[str] = (),
@@ -84,7 +96,7 @@ def add_listeners(
     clips: Path | None = None,
     clips_quota_bytes: int = 10**9,
 ) -> Listeners:
-    """Add a source and a Listener to `graph` for each recording or osmosdr device string.
+    """Make a listener for each recording or osmosdr device string.
 
     Parameters
     ----------
@@ -99,69 +111,48 @@ def add_listeners(
     given_names = _one_for_each(names, len(sources), "--name")
     places = _one_for_each(positions, len(sources), "--position")
 
-    def open_source(source: str, bands: Sequence[float]) -> Any:
+    def open_feed(source: str, bands: Sequence[float]) -> Feed:
         if is_device(source):
             if start_time is not None or sample_format:
                 raise InputError(f"--start and --format describe a recording, and {source} is a radio")
-            return blocks.radio_source(
-                device=source,
+            settings = Settings.checked(
+                source,
                 samp_rate=samp_rate,
                 center_hz=bands or None,
                 dwell_s=dwell_s,
                 gain_db=gain_db,
                 ppm=ppm,
             )
+            return RadioFeed(settings)
         if len(bands) > 1:
             raise InputError(f"{source} is a recording and cannot be scanned: give it one --freq")
-        return blocks.recording_source(
-            path=source,
+        recording = open_recording(
+            source,
             samp_rate=samp_rate,
             center_hz=bands[0] if bands else None,
             start_time=start_time,
             sample_format=sample_format or "",
         )
+        return RecordingFeed(recording)
 
-    opened = [open_source(str(source), its_bands) for source, its_bands in zip(sources, bands, strict=True)]
-    recordings = [
-        source.recording if isinstance(source, blocks.recording_source) else None for source in opened
-    ]
-    listeners = Listeners(
-        names=[
-            given or default for given, default in zip(given_names, _default_names(recordings), strict=True)
-        ],
-        sources=opened,
-        blocks=[],
-        clips=_open_clips(clips, clips_quota_bytes) if clips else None,
-    )
-    for source, recording, name, place in zip(opened, recordings, listeners.names, places, strict=True):
-        listener = blocks.listener(
-            name=name,
-            false_bursts_per_min=false_bursts_per_min,
+    feeds = [open_feed(str(source), its_bands) for source, its_bands in zip(sources, bands, strict=True)]
+    recordings = [feed.recording if isinstance(feed, RecordingFeed) else None for feed in feeds]
+    clip_store = _open_clips(clips, clips_quota_bytes) if clips else None
+    streams = [
+        ListenerStream(
+            name=name or default_name,
             position=place or (recording.position if recording else None),
-            on_burst=listeners.clips.add if listeners.clips else None,
+            on_burst=clip_store.add if clip_store else None,
+            tuning=Tuning(),
+            false_bursts_per_min=false_bursts_per_min,
         )
-        graph.connect(source, listener)
-        listeners.blocks.append(listener)
-    return listeners
-
-
-@contextmanager
-def listener_graph(source: str | Path, **listening: Any) -> Iterator[tuple[gr.top_block, Listeners]]:
-    """Build a flowgraph of one listener, to which the caller adds sinks. See `add_listeners`."""
-    graph = gr.top_block()
-    with closing(add_listeners(graph, [source], **listening)) as listeners:
-        yield graph, listeners
-
-
-class ObservationKeeper(MessageBlock):
-    """Keeps a run's observations in memory, for what is drawn or written afterwards."""
-
-    def __init__(self) -> None:
-        super().__init__("observation_keeper", kinds=[REPORTS], outputs=())
-        self.observations: list[Observation] = []
-
-    def handle(self, batch: Batch) -> None:
-        self.observations += [report for report in batch.records if isinstance(report, Observation)]
+        for recording, name, default_name, place in zip(
+            recordings, given_names, _default_names(recordings), places, strict=True
+        )
+    ]
+    for stream in streams:
+        stream.pace.peers = [other.pace for other in streams if other is not stream]
+    return Listeners(feeds=feeds, streams=streams, clips=clip_store)
 
 
 def _open_clips(folder: Path, quota_bytes: int) -> "ClipStore":

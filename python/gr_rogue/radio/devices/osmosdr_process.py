@@ -2,7 +2,7 @@
 
 osmosdr may spin, keep Python's lock, crash, or never return from ``stop()``. Only a process can always
 be ended. `gr_rogue.radio.devices.driver` starts this one, sends it `Settings` and then frequencies as
-lines of JSON, and reads an `Answer` to each.
+lines of JSON, and reads an `Answer` to each. GNU Radio loads only in that process, never on import.
 """
 
 import ctypes

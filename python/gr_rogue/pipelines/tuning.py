@@ -1,20 +1,24 @@
-"""A stream's rate, frequency and time, as its parameters and tags give them."""
+"""A stream's rate, frequency and time, as its parameters and its source give them."""
 
 import math
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TypedDict
 
-import pmt
-
-from gr_rogue.blocks.messages import RECORDED, RX_FREQ, RX_LOST, RX_RATE, RX_TIME
-
-#: A radio's time before 2001 counts from when it was opened, as with gr-soapy's RTL-SDR or a plain USRP.
-_EARLIEST_UTC = 1e9
 _LIVE_WITHIN_S = 10.0
 _SAME_TIME_S = 1e-6
-_SETTINGS = {str(RX_RATE): "samp_rate", str(RX_FREQ): "center_hz", str(RX_TIME): "time", str(RX_LOST): "lost"}
-_RANGES = {"samp_rate": (1, 1e12), "center_hz": (-1e12, 1e12), "time": (0, 1e11), "lost": (0, 1e15)}
+
+
+class Stated(TypedDict, total=False):
+    """What a source says of one sample and those after it."""
+
+    samp_rate: float
+    center_hz: float
+    #: UTC seconds since 1970.
+    time: float
+    #: Seconds on a radio's own clock, which only measures gaps.
+    radio_time: float
+    #: How many samples are missing before it.
+    lost: int
 
 
 class Tuning:
@@ -26,7 +30,9 @@ class Tuning:
         How many the source has reported missing, since its owner last cleared this.
     """
 
-    def __init__(self, *, samp_rate: float | None, center_hz: float, time: float | None) -> None:
+    def __init__(
+        self, *, samp_rate: float | None = None, center_hz: float = 0.0, time: float | None = None
+    ) -> None:
         self.samp_rate = samp_rate
         self.center_hz = center_hz
         self.lost_samples = 0
@@ -55,23 +61,7 @@ class Tuning:
         self._count += count
         return first
 
-    def read_tags(self, tags: Iterable[Any], *, on_malformed: Callable[[str], None]) -> dict[str, float]:
-        """Gather what the tags of one sample say, for `apply`."""
-        stated: dict[str, float] = {}
-        for tag in tags:
-            if (setting := _SETTINGS.get(str(tag.key))) is None:
-                continue
-            value = _number(tag.value)
-            low, high = _RANGES[setting]
-            if not low <= value <= high:
-                on_malformed(f"the tag {tag.key} has the value {tag.value}")
-            elif setting == "time" and value < _EARLIEST_UTC and not pmt.eq(tag.srcid, RECORDED):
-                stated["radio_time"] = value
-            else:
-                stated[setting] = value
-        return stated
-
-    def apply(self, stated: dict[str, float]) -> dict[str, float]:
+    def apply(self, stated: Stated) -> dict[str, float]:
         """Adopt new values of ``samp_rate``, ``center_hz`` and ``time``, and return those that differ."""
         self.lost_samples += int(stated.get("lost", 0))
         now, new_time = self.time, stated.get("time")
@@ -79,11 +69,11 @@ class Tuning:
             if self._radio_epoch is None:
                 self._radio_epoch = (time.time() if now is None else now) - stated["radio_time"]
             new_time = self._radio_epoch + stated["radio_time"]
-        changes: dict[str, float] = {
-            setting: stated[setting]
-            for setting in ("samp_rate", "center_hz")
-            if setting in stated and stated[setting] != getattr(self, setting)
-        }
+        changes: dict[str, float] = {}
+        if "samp_rate" in stated and stated["samp_rate"] != self.samp_rate:
+            changes["samp_rate"] = stated["samp_rate"]
+        if "center_hz" in stated and stated["center_hz"] != self.center_hz:
+            changes["center_hz"] = stated["center_hz"]
         if new_time is not None and (now is None or abs(new_time - now) > _SAME_TIME_S):
             changes["time"] = new_time
         if changes:
@@ -91,12 +81,3 @@ class Tuning:
             self.samp_rate = changes.get("samp_rate", self.samp_rate)
             self.center_hz = changes.get("center_hz", self.center_hz)
         return changes
-
-
-def _number(value: Any) -> float:
-    """Read a number, or whole seconds and their fraction. Anything else is NaN."""
-    try:
-        plain = pmt.to_python(value)
-        return float(sum(plain) if isinstance(plain, tuple) else plain + 0)
-    except (TypeError, ValueError):
-        return math.nan

@@ -1,0 +1,330 @@
+"""The bases of the blocks that deal in messages. They wait for slow readers, and end without losing one.
+
+A subclass converts, delegates and publishes. It names its ports ``in`` and ``out``.
+"""
+
+import logging
+import threading
+import time
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import pmt
+
+from gr_rogue.blocks import failures, messages, wiring
+from gr_rogue.blocks.base import Block
+from gr_rogue.blocks.messages import COMMITTED, IN, OUT, Batch, MalformedMessage
+
+#: The port at which GNU Radio says that a feeder has ended. A block also sends itself the two words below.
+_SYSTEM = pmt.intern("system")
+_WAKE, _LEAVE = pmt.intern("wake"), pmt.intern("leave")
+
+_POLL_S = 0.01
+#: How long another module's block may sit on a full queue, taking nothing, before it is taken for dead.
+_READER_PATIENCE_S = 10.0
+
+_log = logging.getLogger(__name__)
+_ending = threading.Lock()
+
+
+class _Reader:
+    """An input downstream, of a Python block."""
+
+    def __init__(self, block: Any, port: str) -> None:
+        self._block, self._port = block, pmt.intern(port)
+        self._waiting, self._moved_at = 0, time.monotonic()
+
+    def is_behind(self, limit: int) -> bool:
+        block = self._block
+        if isinstance(block, MessageBlock):
+            return block.is_behind(limit)
+        waiting = block.nmsgs(self._port)
+        if waiting <= limit or waiting < self._waiting:
+            self._moved_at = time.monotonic()
+        self._waiting = waiting
+        return waiting > limit and time.monotonic() - self._moved_at < _READER_PATIENCE_S
+
+
+class Publisher(Block):
+    """A block without streams, which ends only when it says so.
+
+    GNU Radio would end it as soon as any one block that feeds it ends.
+
+    Attributes
+    ----------
+    has_ended : bool
+        It has published its last message.
+    published : dict
+        How many messages it has sent from each port since it started.
+    """
+
+    def __init__(self, name: str, *, outputs: Sequence[str] = ("out",)) -> None:
+        super().__init__(name)
+        for port in outputs:
+            self.message_port_register_out(pmt.intern(port))
+        self.set_msg_handler(_SYSTEM, self._on_system)
+        self.has_ended = False
+        self.published = dict.fromkeys(outputs, 0)
+        self._readers: list[_Reader] = []
+
+    def publish(self, batch: Batch, port: Any = OUT) -> None:
+        """Send `batch`, unless it has nothing to say."""
+        if batch.records or batch.receipt is not None:
+            self.message_port_pub(port, messages.pack(batch))
+
+    def message_port_pub(self, port: Any, message: Any) -> None:
+        self.published[pmt.symbol_to_string(port)] += 1
+        self.gateway.message_port_pub(port, message)
+
+    def readers_are_behind(self, limit: int) -> bool:
+        """Whether more than `limit` messages wait at any Python block that is known to be downstream."""
+        return any(reader.is_behind(limit) for reader in self._readers)
+
+    def wake(self) -> None:
+        """Have `on_wake` called in the block's thread. Any thread may call this."""
+        self._post(_SYSTEM, _WAKE)
+
+    def on_wake(self) -> None:
+        """Do what `wake` was called for."""
+
+    def on_input_end(self) -> None:
+        """Learn that a block which feeds this one has ended."""
+
+    def end(self) -> None:
+        """Say that nothing more will be published, and leave the flowgraph. Any thread may call this."""
+        known = self.wiring
+        foreign = [c for c in known.out_of(self.alias()) if not isinstance(known.blocks.get(c.target), Block)]
+        if foreign:
+            # Another module's block overlooks a message that arrives together with the notice of the end.
+            time.sleep(2 * _POLL_S)
+        with _ending:
+            self.has_ended = True
+            # It also goes at the first such notice, so that is left to the last of our blocks that feed it.
+            for connection in foreign:
+                feeders = [known.blocks.get(c.source) for c in known.into(connection.target)]
+                if any(isinstance(feeder, Publisher) and not feeder.has_ended for feeder in feeders):
+                    wiring.unsubscribe(self, connection)
+        self.halt()
+
+    def halt(self) -> None:
+        self._post(_SYSTEM, _LEAVE)
+
+    def start(self) -> bool:
+        self.has_ended = False
+        self.published = dict.fromkeys(self.published, 0)
+        super().start()
+        blocks = self.wiring.blocks
+        reached = {(c.target, c.target_port) for c in self.wiring.downstream(self.alias())}
+        self._readers = [_Reader(blocks[alias], port) for alias, port in reached if alias in blocks]
+        return True
+
+    def stop(self) -> bool:
+        super().stop()
+        self._readers = []
+        # If the flowgraph starts anew, its finished blocks end once more.
+        while not self.empty_p(_SYSTEM):
+            self.delete_head_nowait(_SYSTEM)
+        return True
+
+    def _on_system(self, message: Any) -> None:
+        if pmt.eq(message, _LEAVE):
+            self.system_handler(messages.END)
+        elif failures.is_program_ending():
+            return
+        elif pmt.eq(message, _WAKE):
+            self.attempt(self.on_wake)
+        elif pmt.equal(message, messages.END):
+            self.attempt(self.on_input_end)
+
+
+class MessageBlock(Publisher):
+    """A block that takes batches of `kinds` at ``in``, from any number of blocks, and ends after the last.
+
+    A subclass defines `handle`, and perhaps the hooks after it. They run in the block's thread.
+    """
+
+    def __init__(self, name: str, *, kinds: Sequence[str], outputs: Sequence[str] = ("out",)) -> None:
+        super().__init__(name, outputs=outputs)
+        self.message_port_register_in(IN)
+        self.set_msg_handler(IN, self._on_message)
+        self._kinds = kinds
+        self._taken = self._ended_inputs = 0
+        self._is_finishing = False
+        #: It has ended without knowing whether other modules' blocks were still feeding it.
+        self._ended_unsure = threading.Event()
+        weakref.finalize(self, _warn_of_late_messages, self.gateway, self._ended_unsure)
+
+    def handle(self, batch: Any) -> None:
+        """Deal with one message, as `unpack` has read it."""
+        raise NotImplementedError
+
+    def caught_up(self) -> None:
+        """Learn that no more messages wait, which is the time for work that is cheaper in bulk."""
+
+    def finish(self) -> None:
+        """Publish what is left, now that every input has ended. A stopped flowgraph skips this."""
+
+    def is_settled(self) -> bool:
+        """Whether the block may end. After `finish`, this is asked again and again until it is true."""
+        return True
+
+    def is_behind(self, limit: int) -> bool:
+        """Whether sources upstream, which allow `limit` waiting messages, should pause. They call this."""
+        return self.nmsgs(IN) > limit and not self.has_ended
+
+    def unpack(self, message: Any) -> Any:
+        """Read one message, or raise `MalformedMessage`."""
+        return messages.unpack(message, self._kinds)
+
+    def on_input_end(self) -> None:
+        self._ended_inputs += 1
+        # The notice has a queue of its own, and so may overtake the last messages.
+        feeders_have_ended = all(feeder.has_ended for feeder, _ in self._feeders())
+        self._take_waiting_messages()
+        if feeders_have_ended and self._ended_inputs >= self._count_inputs() and not self._is_finishing:
+            self._is_finishing = True
+            self.attempt(self.finish)
+            self.wake()
+
+    def on_wake(self) -> None:
+        if not self._is_finishing:
+            self._take_waiting_messages()
+            self.caught_up()
+        elif self.has_ended:
+            return
+        elif self.is_settled():
+            if self.wiring.graph is None:
+                self._ended_unsure.set()
+            self.end()
+        else:
+            # Waiting here instead would keep the flowgraph from being stopped.
+            threading.Timer(5 * _POLL_S, self.wake).start()
+
+    def start(self) -> bool:
+        self._taken = self._ended_inputs = 0
+        self._is_finishing = False
+        self._ended_unsure.clear()
+        return super().start()
+
+    def stop(self) -> bool:
+        if not self.has_ended:
+            # GNU Radio stops all blocks at once. Each of ours waits for the last words of those before it.
+            after = {connection.target for connection in self.wiring.downstream(self.alias())}
+            for feeder, _ in self._feeders():
+                if feeder.alias() not in after:
+                    feeder.stopped.wait()
+            self._take_waiting_messages()
+        return super().stop()
+
+    def _feeders(self) -> list[tuple[Publisher, str]]:
+        """Those of this module's blocks that feed this one, each with its port."""
+        feeders = [(self.wiring.blocks.get(c.source), c.source_port) for c in self.wiring.into(self.alias())]
+        return [(feeder, port) for feeder, port in feeders if isinstance(feeder, Publisher)]
+
+    def _count_inputs(self) -> int:
+        known = len(self.wiring.into(self.alias()))
+        if self.wiring.graph is not None:
+            return known
+        # A message that none of our blocks has sent shows that there is at least one more.
+        return known + (self._taken > sum(feeder.published[port] for feeder, port in self._feeders()))
+
+    def _on_message(self, message: Any) -> None:
+        self.attempt(self._take, message)
+        if self.empty_p(IN):
+            self.attempt(self.caught_up)
+
+    def _take(self, message: Any) -> None:
+        if pmt.equal(message, messages.END):
+            self._post(_SYSTEM, message)
+            return
+        try:
+            content = self.unpack(message)
+        except MalformedMessage as error:
+            self.drop(error)
+        else:
+            self._taken += 1
+            self.handle(content)
+
+    def _take_waiting_messages(self) -> None:
+        """Take those that wait now. A feeder that never pauses could keep the queue from emptying."""
+        for _ in range(self.nmsgs(IN)):
+            self._on_message(self.delete_head_nowait(IN))
+
+
+def _warn_of_late_messages(block: Any, ended_unsure: threading.Event) -> None:
+    if ended_unsure.is_set() and (count := block.nmsgs(IN)):
+        _log.warning(
+            "%s missed %d messages, from a block that it did not know of: call its set_flowgraph(graph)",
+            *(block.name(), count),
+        )
+
+
+class MessageSource(Publisher):
+    """A block that publishes what `read` returns, no faster than the blocks downstream take it.
+
+    With `receipts`, it has an input ``committed`` for Site Sink's output of that name.
+    """
+
+    _QUEUE_LIMIT = 4
+
+    def __init__(self, name: str, *, receipts: bool = False) -> None:
+        super().__init__(name)
+        self._stopping = threading.Event()
+        self._reading: threading.Thread | None = None
+        self._has_had_receipt = False
+        if receipts:
+            self.message_port_register_in(COMMITTED)
+            self.set_msg_handler(COMMITTED, self._on_committed)
+
+    @property
+    def gets_receipts(self) -> bool:
+        """Whether anything is known to be connected to ``committed``."""
+        return self._has_had_receipt or bool(self.wiring.into(self.alias()))
+
+    def read(self) -> Batch | None:
+        """Return the next batch, or ``None`` at the end. This runs in a thread of its own.
+
+        With nothing to report it returns an empty batch within half a second, so that it can be stopped.
+        """
+        raise NotImplementedError
+
+    def committed(self, receipt: bytes) -> None:
+        """Learn that the batch with this receipt is safely stored. This runs in the block's thread."""
+
+    def start(self) -> bool:
+        super().start()
+        self._stopping.clear()
+        # GNU Radio handles no message until every block has started, and reading must wait for that too.
+        self.wake()
+        return True
+
+    def on_wake(self) -> None:
+        self._reading = threading.Thread(target=self.attempt, args=(self._publish_all,), daemon=True)
+        self._reading.start()
+
+    def stop(self) -> bool:
+        self._stopping.set()
+        if self._reading:
+            self._reading.join()
+        return super().stop()
+
+    def _on_committed(self, message: Any) -> None:
+        try:
+            receipt = messages.unpack(message).receipt
+        except MalformedMessage as error:
+            self.drop(error)
+            return
+        if receipt is not None:
+            self._has_had_receipt = True
+            self.attempt(self.committed, receipt)
+
+    def _publish_all(self) -> None:
+        while not self._stopping.is_set():
+            if self.readers_are_behind(self._QUEUE_LIMIT):
+                self._stopping.wait(_POLL_S)
+            elif (batch := self.read()) is not None:
+                self.publish(batch)
+            else:
+                self.end()
+                return
