@@ -106,3 +106,8 @@ def test_reproduce_draws_the_figures_from_fetched_images(run, tmp_path, monkeypa
 
 def test_reproduce_names_the_files_that_it_looked_for(run, tmp_path):
     assert "holds none of normal_training.mat" in run("reproduce", tmp_path, status=1).stderr
+
+
+def test_running_out_of_memory_is_one_line(run, tmp_path, model, monkeypatch):
+    monkeypatch.setattr("gr_rogue.formats.tables.read_table", lambda path: np.empty(2**59))
+    assert "not enough memory" in run("score", model, tmp_path / "town.csv", status=1).stderr

@@ -216,3 +216,12 @@ def test_a_damaged_gzip_log_and_a_bomb_are_refused(tmp_path):
     (tmp_path / "log.gz").write_bytes(gzip.compress(b" " * (1 << 22)) * 50)
     with pytest.raises(InputError, match="expands over 200-fold"):
         read(tmp_path / "log.gz")
+
+
+def test_a_table_may_hold_statuses_with_decimal_commas(tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "type;listener;time;duration_s;center_hz;samp_rate;lost_samples;latitude\n"
+        "status;a;9,5;10;4e8;1e6;7;51,25\n"
+    )
+    fields = {"duration_s": 10, "center_hz": 4e8, "samp_rate": 1e6, "lost_samples": 7, "latitude": 51.25}
+    assert read(tmp_path / "log.csv") == [Status(listener="a", time=9.5, **fields)]

@@ -52,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        return _fail("there is not enough memory for this input: give less of it at a time")
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in ("gnuradio", "pmt", "osmosdr"):
             raise

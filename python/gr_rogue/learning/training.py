@@ -17,6 +17,7 @@ from gr_rogue.learning.profiles import PaperProfile
 
 #: The paper's parameters, and the dimension at its game's equilibrium.
 PAPER_NU, PAPER_GAMMA, PAPER_DIMENSION_SHARE = 0.13, 0.009, 0.4
+_FLOAT_BYTES = 4
 
 
 def train_model(
@@ -113,8 +114,12 @@ def train_model(
 
 
 def usual_candidates(columns: int, dimension: int) -> int:
-    """The paper gives no N. It is 1,000 for feature rows, and falls to 10 as projections grow costly."""
-    return min(max(20_000_000 // (columns * dimension), 10), 1000)
+    """The paper gives no N. It is 1,000 for feature rows, and falls to 10 as projections grow costly.
+
+    Beyond some 8,000 columns it falls further, so that they fit in twice the largest model's bytes.
+    """
+    size = columns * dimension
+    return min(max(20_000_000 // size, 10), 1000, max(2 * MOST_BYTES // (size * _FLOAT_BYTES), 1))
 
 
 def _train_paper(
@@ -129,7 +134,7 @@ def _train_paper(
     columns = len(description.maxima)
     dimension = max(1, round(share * columns))
     # The directions are nearly all of the file, which must stay small enough to be opened.
-    if (columns + 8) * (dimension + 8) * np.float32().itemsize > MOST_BYTES:
+    if (columns + 8) * (dimension + 8) * _FLOAT_BYTES > MOST_BYTES:
         raise InputError(
             f"the paper's model of {columns:,} columns would exceed {MOST_BYTES >> 20} MiB: "
             "lower --dimension, or use the default profile"

@@ -20,6 +20,8 @@ MAX_LINE_BYTES = 1 << 20
 
 _TYPES: dict[str, type[Report]] = {"observation": Observation, "status": Status}
 
+_BLANKS = (None, "", math.inf, -math.inf)
+
 #: Takes the index of a line that is skipped, and the cause.
 Complaint = Callable[[int, str], None]
 
@@ -85,7 +87,8 @@ def require_version(fields: Mapping[str, Any]) -> None:
 
 
 def _plain_fields(given: Mapping[str, Any]) -> dict[str, Any]:
-    return {plain(name): value for name, value in given.items() if not _is_blank(value)}
+    # NaN is the one value that differs from itself.
+    return {plain(name): value for name, value in given.items() if value not in _BLANKS and value == value}
 
 
 def _report(fields: dict[str, Any]) -> Report | None:
@@ -107,10 +110,6 @@ def _report(fields: dict[str, Any]) -> Report | None:
     except msgspec.ValidationError as error:
         raise InputError(str(error).replace("`$.", "`")) from None
     return report
-
-
-def _is_blank(value: Any) -> bool:
-    return value is None or value == "" or (isinstance(value, float) and not math.isfinite(value))
 
 
 def _cause(error: Exception, line: bytes) -> str:

@@ -8,18 +8,23 @@ from gr_rogue.errors import InputError
 from gr_rogue.formats.delimited import DelimitedText
 from gr_rogue.formats.logs.lines import report_from_fields
 from gr_rogue.formats.numerals import as_json, is_numeric
-from gr_rogue.records import Report
+from gr_rogue.quantities import MEASUREMENTS
+from gr_rogue.records import Report, Status
 
 SUFFIXES = (".csv", ".tsv")
-_NUMBER_ENDINGS = ("_hz", "_s", "_db", "_bits", "rate")
+#: The fields that hold numbers, rtl_433's among them. A time may be a date.
+_NUMBERS = {name for name, quantity in MEASUREMENTS.items() if quantity.scale != "category"} | (
+    set(Status.__struct_fields__) - {"listener", "time", "spool_full"}
+    | {"freq", "freq1", "freq2", "rssi", "snr"}
+)
 
 
 def read_table(path: Path) -> Iterator[Report]:
     """Yield a report for each row. The header names the columns as a log names its fields."""
     text = DelimitedText(path)
     header = text.header or []
-    numbers = [column for column, name in enumerate(header) if name.endswith(_NUMBER_ENDINGS)]
-    texts = [column for column, name in enumerate(header) if not name.endswith(_NUMBER_ENDINGS)]
+    numbers = [column for column, name in enumerate(header) if name in _NUMBERS]
+    texts = [column for column, name in enumerate(header) if name not in _NUMBERS]
     if not numbers:
         raise InputError(f"{path} needs a header row that names listener, time, carrier_hz and power_db")
     names = [header[column] for column in numbers + texts]
