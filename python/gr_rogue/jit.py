@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import typeof_impl
 
 # Reordered arithmetic lets loops vectorise. The flags that assume away NaN and infinity are left
 # out, because NaN marks what was not measured.
 _FASTMATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+# No loop is handed to C as a callback, so none needs the time that such an entry takes to compile.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": _FASTMATH, "no_cfunc_wrapper": True}
 # Parsing every module would show in the time of starting. The architecture test holds imports to this form.
 _IMPORT = re.compile(r"^from (gr_rogue[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -26,12 +29,34 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     # Numba notices a change only in the function's own file, and would go on using constants and loops
     # from the older text of others. It files code under this name, so the name follows all that it imports.
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=_FASTMATH)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     try:
         dispatcher.enable_caching()
     except RuntimeError:
         _warn_of_no_cache()
     return dispatcher
+
+
+class _Inner:
+    """Stands for a function in compiled code, and keeps Python from calling what has no entry for it."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self.dispatcher = dispatcher
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"only compiled code can call {self.dispatcher.__name__}")
+
+
+typeof_impl.register(_Inner, lambda value, _: numba.typeof(value.dispatcher))
+
+
+def inner(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile `function` only as a part of the `compiled` ones that call it.
+
+    It gets no entry from Python and no file of its own, which saves time in compiling and in starting.
+    """
+    function.__qualname__ += f"_{_digest(function.__module__)}"
+    return _Inner(numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
 
 
 @cache

@@ -4,6 +4,7 @@ Logs, sites, exports, the tracker, the model and the page all follow these decla
 measurement takes the code that measures it, and one field in `Traits` or `Measurements`.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, get_args, get_type_hints
 
@@ -31,6 +32,12 @@ class Noise:
     #: The standard deviation that a new site assumes, and the least that it may learn.
     first: float
     least: float
+    #: The standard deviation that one emitter may learn for itself, however little the site's is.
+    widest: float = 0.0
+    #: The most that one failed measurement may count against an emitter, as log-odds.
+    worst_misfit: float = 5.0
+    #: How far the means on two channels of one hopper may differ.
+    alike: float = math.inf
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +73,12 @@ class Quantity:
     wording: str = ""
     #: Required of a trait.
     noise: Noise | None = None
+    #: How far two listeners' values for one burst may differ; on a log scale, as a share of their sum.
+    disagreement: float | None = None
+    #: A burst that was cut short has none, and that of a piece of a lasting signal is no trait.
+    needs_whole_burst: bool = False
+    #: A trait that peaks of noise never have.
+    proves_signal: bool = False
     #: With one, feature rows carry the quantity and models judge it.
     tolerance: Tolerance | None = None
 
@@ -90,7 +103,10 @@ class Traits(Struct, kw_only=True, gc=False):
             title="Burst length",
             unit="s",
             wording="bursts last",
-            noise=Noise(first=0.03, least=0.005),
+            # Collisions stretch durations, and many devices vary them.
+            noise=Noise(first=0.03, least=0.005, widest=0.6, worst_misfit=3.5, alike=0.5),
+            disagreement=0.1,
+            needs_whole_burst=True,
             tolerance=Tolerance(least=0.04, own=0.12, scatter=(0.1, 1.5)),
         ),
     ] = None
@@ -102,7 +118,7 @@ class Traits(Struct, kw_only=True, gc=False):
             scale="linear",
             digits=6,
             wording="its carrier is at",
-            noise=Noise(first=1.0, least=0.1),
+            noise=Noise(first=1.0, least=0.1, widest=6.0),
             # As a share of the carrier.
             tolerance=Tolerance(
                 least=STEADY_CARRIER, most=0.01, own=STEADY_CARRIER, kind=0.005, scatter=(0.0, 0.1)
@@ -115,12 +131,20 @@ class Traits(Struct, kw_only=True, gc=False):
             title="Bandwidth",
             unit="Hz",
             wording="its bandwidth is",
-            noise=Noise(first=0.08, least=0.02),
+            noise=Noise(first=0.08, least=0.02, widest=0.6, alike=0.5),
+            disagreement=0.3,
             tolerance=Tolerance(least=0.08, own=0.25, scatter=(0.2, 0.2)),
         ),
     ] = None
     symbol_rate: Annotated[
-        Amount | None, Quantity(title="Symbol rate", unit="Bd", noise=Noise(first=0.01, least=0.001))
+        Amount | None,
+        Quantity(
+            title="Symbol rate",
+            unit="Bd",
+            noise=Noise(first=0.01, least=0.001, widest=0.6, alike=0.5),
+            disagreement=0.05,
+            proves_signal=True,
+        ),
     ] = None
 
 
@@ -143,6 +167,7 @@ class Measurements(Traits, kw_only=True):
             unit="bits",
             digits=1,
             wording="bursts carry",
+            needs_whole_burst=True,
             tolerance=Tolerance(least=0.04, own=0.3, scatter=(0.1, 1.5)),
         ),
     ] = None
@@ -164,6 +189,8 @@ def _declared_in(kind: type[Struct]) -> dict[str, Quantity]:
 
 TRAITS = _declared_in(Traits)
 MEASUREMENTS = _declared_in(Measurements)
+if _unfit := [name for name, trait in TRAITS.items() if trait.noise is None or trait.scale == "category"]:
+    raise TypeError(f"a trait is a number with a declared noise, unlike {', '.join(_unfit)}")
 
 #: What only a run of an emitter's transmissions shows. The tracker measures these.
 HABITS = _by_name(

@@ -8,7 +8,6 @@ from sklearn.metrics import adjusted_rand_score
 from gr_rogue.records import Merge, Observation, Rollcall
 from gr_rogue.simulation import Town, load_scenario, observe
 from gr_rogue.tracking.aggregator import Aggregator
-from gr_rogue.tracking.identity import review
 from tracking_towns import START, burst, in_order, make_town, track
 
 PATTERN = {"north": -40.0, "south": -55.0, "east": -48.0}
@@ -202,20 +201,17 @@ def test_a_made_up_name_gives_way_to_a_given_one():
     }
 
 
-def test_the_tracks_that_are_kept_are_bounded(monkeypatch):
-    monkeypatch.setattr(review, "MOST_UNCONFIRMED", 50)
+def test_the_tracks_that_are_kept_are_bounded():
     sizes = []
     for hours in (3, 30):
-        aggregator = Aggregator()
+        aggregator = Aggregator(parameters={"review.most_unconfirmed": 50})
         aggregator.push(make_town(16, emitters=0, listeners=1, hours=hours)[0])
         sizes.append(aggregator.snapshot()["tracks"])
     assert sizes[1] < 1.3 * sizes[0]
 
 
-def test_a_flood_of_identities_is_bounded_between_tidyings(monkeypatch):
-    monkeypatch.setattr(review, "MOST_EMITTERS", 50)
-    monkeypatch.setattr(review, "MOST_UNCONFIRMED", 50)
-    aggregator = Aggregator()
+def test_a_flood_of_identities_is_bounded_between_tidyings():
+    aggregator = Aggregator(parameters={"review.most_emitters": 50, "review.most_unconfirmed": 50})
     aggregator.push([burst(place / 100, emitter=f"tyre {place}") for place in range(2000)])
     aggregator.flush()
     kept = {emitter.emitter for emitter in aggregator.flush().emitters}

@@ -2,30 +2,28 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import compress
 
-import msgspec
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from gr_rogue.errors import require_positive
 from gr_rogue.records import WINDOWS, Calibration, Progress, Report, Rollcall
+from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features.reporting import Reporter
 from gr_rogue.tracking.features.windows import book
 from gr_rogue.tracking.identity.association import follow
-from gr_rogue.tracking.identity.review import MOST_EMITTERS, Reviewer
-from gr_rogue.tracking.identity.tracks import TrackTable
-from gr_rogue.tracking.layout import CARRIER, CLOCK_REACH_S, Table
-from gr_rogue.tracking.listeners.transmissions import Matcher
+from gr_rogue.tracking.identity.review import Reviewer
+from gr_rogue.tracking.identity.table import TrackTable
+from gr_rogue.tracking.layout import CARRIER, CLOCK_REACH_S
+from gr_rogue.tracking.listeners.alignment import Aligner
+from gr_rogue.tracking.listeners.buffer import Buffer
+from gr_rogue.tracking.parameters import check
+from gr_rogue.tracking.tables import Table, pack, unpack
 from gr_rogue.tracking.timeline.ordering import Entry, Sequencer
+from gr_rogue.tracking.timeline.wild import WildClocks
 from gr_rogue.tracking.upgrades import DAMAGE, SNAPSHOT_VERSION, damaged, upgrade
 from gr_rogue.tracking.vocabulary import Names, Vocabulary
-
-# Listeners are realigned this often, and tracks tidied every third time.
-_CHORES_S = 100.0
-_TIDYING_S = 3 * _CHORES_S
-_MOST_NAMES = 10 * MOST_EMITTERS
 
 
 class _State(Struct):
@@ -34,13 +32,14 @@ class _State(Struct):
     window_s: float
     sequencer: Sequencer
     names: Names
+    #: Those that differ from their defaults.
+    parameters: dict[str, float] = {}
     #: The latest window, and its end while it is open.
     window: int = 0
     closes_at: float = math.inf
     chores_at: float = math.inf
     tidied_at: float = -math.inf
     flushed_at: float = -math.inf
-    wild: dict[str, bool] = {}
     reports: int = 0
 
 
@@ -55,21 +54,30 @@ class Aggregator:
     ----------
     window_s : float
         The length of a window. A row covers twelve.
+    parameters : mapping, optional
+        Tuned numbers to vary, by their names in ``parameters.DEFAULTS``. Snapshots keep them.
     first_track : int
         The number of the first track.
     """
 
-    def __init__(self, *, window_s: float = 300.0, first_track: int = 1) -> None:
+    def __init__(
+        self, *, window_s: float = 300.0, parameters: Mapping[str, float] | None = None, first_track: int = 1
+    ) -> None:
         require_positive(window_s=window_s)
-        self._assemble(_State(float(window_s), Sequencer(), Names(Vocabulary(), Vocabulary(), Vocabulary())))
+        names = Names(Vocabulary(), Vocabulary(), Vocabulary())
+        self._assemble(_State(float(window_s), Sequencer(), names, check(parameters or {})))
         self.number_from(first_track)
 
     def _assemble(self, state: _State) -> None:
         self._state = state
-        self._matcher = Matcher(state.names)
-        self._table = TrackTable()
-        self._reporter = Reporter(self._table, state.names, state.window_s)
-        self._reviewer = Reviewer(self._table, self._reporter)
+        context = self._context = Context(state.parameters)
+        self._tuned, self._tally = context.tuned.chores, context.site["tally"]
+        self._buffer = Buffer(context, state.names)
+        self._wild = WildClocks(context, state.sequencer, state.names.listeners)
+        self._aligner = Aligner(context, self._buffer, self._wild)
+        self._table = TrackTable(context)
+        self._reporter = Reporter(context, self._table, state.names, state.window_s)
+        self._reviewer = Reviewer(context, self._table, self._reporter)
 
     @property
     def window_s(self) -> float:
@@ -79,7 +87,7 @@ class Aggregator:
     def number_from(self, first_track: int) -> None:
         """Number new tracks from `first_track` upward, unless they are past it already."""
         require_positive(first_track=first_track)
-        self._table.tallies["tracks"] = max(self._table.tallies["tracks"][0], first_track - 1)
+        self._tally["tracks"] = max(self._tally["tracks"], first_track - 1)
 
     def label(self, labels: Mapping[int, str]) -> None:
         """Give tracks, present or future, the ids that their rows and descriptions bear from now on.
@@ -117,8 +125,8 @@ class Aggregator:
         if state.closes_at < math.inf and state.sequencer.clock > state.flushed_at:
             self._sum_up(state.sequencer.clock, heard_after=state.flushed_at - CLOCK_REACH_S)
             state.flushed_at = state.sequencer.clock
-        used = self._table.used
-        is_emitter = used["confirmed"] | ((used["identity"] >= 0) & (used["number"] > 0))
+        lives = self._table.used["life"]
+        is_emitter = lives["confirmed"] | ((lives["identity"] >= 0) & (lives["number"] > 0))
         self._reporter.mention(np.flatnonzero(is_emitter).tolist())
         return self._progress()
 
@@ -126,8 +134,11 @@ class Aggregator:
         """Return the whole state as plain arrays, each field of each table under its name."""
         return {
             "version": np.array(SNAPSHOT_VERSION),
-            "state": np.frombuffer(msgspec.msgpack.encode(self._state), np.uint8),
-            **self._matcher.snapshot(),
+            "state": pack(self._state),
+            **self._context.snapshot(),
+            **self._buffer.snapshot(),
+            **self._wild.snapshot(),
+            **self._aligner.snapshot(),
             **self._table.snapshot(self._state.window),
         }
 
@@ -140,30 +151,34 @@ class Aggregator:
         snapshot = upgrade(snapshot)
         aggregator = cls.__new__(cls)
         try:
-            aggregator._assemble(msgspec.msgpack.decode(snapshot["state"].data, type=_State))
-            aggregator._matcher.restore(snapshot)
-            aggregator._table.restore(snapshot)
+            aggregator._assemble(unpack(snapshot["state"], _State))
+            aggregator._restore(snapshot)
         except DAMAGE as error:
             raise damaged(error) from None
         return aggregator
 
+    def _restore(self, snapshot: Mapping[str, Table]) -> None:
+        for part in (self._context, self._buffer, self._wild, self._aligner, self._table):
+            part.restore(snapshot)
+
     def _progress(self) -> Progress:
-        sequencer, matcher = self._state.sequencer, self._matcher
-        unused, sequencer.unused, matcher.unused = sequencer.unused + matcher.unused, 0, 0
+        sequencer = self._state.sequencer
+        unused, sequencer.unused = sequencer.unused + self._wild.take_unused(), 0
         return self._reporter.take(unused)
 
     def _advance(self, entries: list[Entry], *, is_final: bool) -> None:
         """Work up to the watermark, stopping for whatever falls due on the way."""
-        state, matcher = self._state, self._matcher
+        state, aligner = self._state, self._aligner
         if entries:
             self._forget_names()
-            matcher.add(entries)
-            self._table.make_room(len(matcher.listeners), len(state.names.identities.names))
+            observations = self._buffer.add(entries)
+            aligner.enrol(len(state.names.listeners.names), observations)
+            self._table.make_room(len(state.names.identities.names))
         watermark = state.sequencer.watermark
         # Matching looks ahead, for listeners whose clocks are late.
         limit = watermark if is_final else watermark - CLOCK_REACH_S
         while True:
-            due, turn = min(state.closes_at, state.chores_at, matcher.newcomer_at), matcher.next_turn()
+            due, turn = min(state.closes_at, state.chores_at, aligner.newcomer_at), self._buffer.next_turn()
             if turn < min(due, limit):
                 self._open(turn)
                 self._process(min(due, limit, state.closes_at, state.chores_at))
@@ -171,13 +186,13 @@ class Aggregator:
                 return
             elif due == state.closes_at:
                 self._sum_up(due, heard_after=-math.inf)
-                state.closes_at, matcher.listeners["observations"] = math.inf, 0
+                state.closes_at, self._context.listeners["observations"] = math.inf, 0
             elif due == state.chores_at:
                 self._do_chores(due)
-            elif is_final or matcher.can_introduce(watermark):
-                self._table.recalibrate(matcher.introduce())
-                if not self._table.slots and matcher.carrier_error:
-                    self._table.noise["sigma"][CARRIER] = matcher.carrier_error
+            elif is_final or aligner.can_introduce(watermark):
+                self._table.recalibrate(aligner.introduce())
+                if not len(self._table) and aligner.carrier_error:
+                    self._context.site["noise"]["sigma"][CARRIER] = aligner.carrier_error
             else:
                 return
 
@@ -188,59 +203,62 @@ class Aggregator:
             state.window = math.floor(turn / state.window_s)
             state.closes_at = max((state.window + 1) * state.window_s, math.nextafter(turn, math.inf))
         if state.chores_at == math.inf:
-            state.chores_at = (turn // _CHORES_S + 1) * _CHORES_S
-            if turn >= state.tidied_at + _TIDYING_S:
+            state.chores_at = (turn // self._tuned.realigning_s + 1) * self._tuned.realigning_s
+            if turn >= state.tidied_at + self._tuned.tidying_s:
                 self._table.age(turn)
 
     def _process(self, before: float) -> None:
-        table, reporter, window = self._table, self._reporter, self._state.window
-        statuses, covered = self._matcher.take_statuses(before)
-        transmissions, owners = self._matcher.take_transmissions(before)
-        turns, slots, applied = transmissions["turn"], transmissions["slot"], table.tallies["statuses"]
-        start = announced = applied[0] = 0
+        table, reporter, context, window = (
+            self._table,
+            self._reporter,
+            self._context.table,
+            self._state.window,
+        )
+        statuses, covered = self._buffer.take_statuses(before)
+        if statuses:
+            np.maximum.at(self._context.listeners["last_status"], covered["listener"], covered["turn"])
+            statuses, covered = self._wild.sift(statuses, covered)
+        observations, transmissions, owners = self._buffer.take_transmissions(before)
+        self._wild.watch(observations)
+        turns, slots = transmissions["turn"], transmissions["slot"]
+        start = announced = self._tally["statuses"] = 0
         while start <= len(transmissions):
             table.make_room()
-            end = follow(
-                transmissions, start, covered, table.tracks, table.spans, table.named, table.tallies,
-                table.coverages, table.noise,
-            )  # fmt: skip
-            book(transmissions, start, min(end, len(transmissions)), window, table.pages)
-            reporter.events += [status for _, status in statuses[announced : applied[0]]]
-            start, announced = end, applied[0]
+            end = follow(transmissions, start, covered, table.slots, context)
+            book(transmissions, start, min(end, len(transmissions)), window, table.pages, context)
+            applied = self._tally["statuses"]
+            reporter.events += statuses[announced:applied]
+            start, announced = end, applied
             if end <= len(transmissions):
                 self._reviewer.review(int(slots[end - 1]), float(turns[end - 1]), window)
-        reporter.assign(owners[:, 0].copy(), transmissions["track"][owners[:, 1]])
+        reporter.assign(owners["key"].copy(), transmissions["track"][owners["transmission"]])
 
     def _do_chores(self, time: float) -> None:
         state = self._state
         state.chores_at = math.inf
-        rewinds = state.sequencer.rewinds
-        rewinds[:] = [rewind for rewind in rewinds if rewind[0] > time - _TIDYING_S]
-        changes = self._matcher.realign([name for at, name in rewinds if at <= time])
+        self._wild.forget_rewinds(time)
+        changes = self._aligner.realign(time)
         if changes is not None:
             self._table.recalibrate(changes)
-            self._table.drop_unconfirmed(self._matcher.listeners["wild"])
-        if time >= state.tidied_at + _TIDYING_S:
+            self._table.drop_unconfirmed(self._wild.set_aside)
+        if time >= state.tidied_at + self._tuned.tidying_s:
             state.tidied_at = time
             self._table.age(time)
             self._reviewer.tidy(time, state.window)
 
     def _sum_up(self, time: float, *, heard_after: float) -> None:
-        state, used = self._state, self._table.used
-        pages = self._table.pages[: len(used), state.window % WINDOWS]
-        slots = np.flatnonzero(used["confirmed"])
-        is_heard = (pages["window"][slots] == state.window) & (pages["track"][slots] == used["number"][slots])
+        state, lives = self._state, self._table.used["life"]
+        pages = self._table.pages[: len(lives), state.window % WINDOWS]
+        slots = np.flatnonzero(lives["confirmed"])
+        is_heard = (pages["window"][slots] == state.window) & (
+            pages["track"][slots] == lives["number"][slots]
+        )
         self._reporter.add_rows(
-            slots[is_heard & (used["last_seen"][slots] > heard_after)], time, state.window
+            slots[is_heard & (lives["last_seen"][slots] > heard_after)], time, state.window
         )
         self._reporter.events.append(Rollcall(time=time, listeners=self._call_roll(time)))
 
     def _call_roll(self, time: float) -> list[Calibration]:
-        state = self._state
-        findings = state.sequencer.findings
-        while findings and findings[0][0] <= time + CLOCK_REACH_S / 2:
-            _, name, wild = findings.pop(0)
-            state.wild[name] = wild
         fields = ["last_heard", "last_status", "observations", "clock_error_s", "frequency_error"]
         roll = {
             name: Calibration(
@@ -251,21 +269,20 @@ class Aggregator:
                 frequency_error_ppm=1e6 * frequency_error,
             )
             for name, (heard, status, count, clock_error_s, frequency_error) in zip(
-                state.names.listeners.names, self._matcher.listeners[fields].tolist(), strict=True
+                self._state.names.listeners.names, self._context.listeners[fields].tolist(), strict=True
             )
             if name and (count or heard or status)
         }
-        set_aside = filter(None, compress(state.names.listeners.names, self._matcher.listeners["wild"]))
-        for name in [*compress(state.wild, state.wild.values()), *set_aside]:
-            known = roll.setdefault(name, Calibration(listener=name, last_heard=time))
-            # It is talking, although at no time that can be believed.
-            known.wild_clock, known.last_heard = True, time
+        self._wild.mark(roll, time)
         return list(roll.values())
 
     def _forget_names(self) -> None:
         names = self._state.names
-        for vocabulary, field in ((names.identities, "identity"), (names.modulations, "modulation")):
-            if vocabulary.is_crowded(_MOST_NAMES):
-                vocabulary.keep_only(
-                    np.union1d(self._table.used[field], self._matcher.observations[field]).tolist()
-                )
+        most = self._tuned.names_per_emitter * self._context.tuned.review.most_emitters
+        for vocabulary, part, field in (
+            (names.identities, "life", "identity"),
+            (names.modulations, "signature", "modulation"),
+        ):
+            if vocabulary.is_crowded(most):
+                in_use = np.union1d(self._table.used[part][field], self._buffer.observations[field])
+                vocabulary.keep_only(in_use.tolist())

@@ -1,14 +1,16 @@
 """Declaring the tables that compiled code works on, and saving them by the names of their fields."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 #: An array of records, and one record of it as compiled code sees it: a reference with attributes.
 Table = NDArray[Any]
 Record = Any
+_State = TypeVar("_State", bound=msgspec.Struct)
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:
@@ -83,11 +85,23 @@ def fill(table: Table, saved: Mapping[str, Table], name: str) -> None:
             column[...] = saved[path]
 
 
+def pack(state: msgspec.Struct) -> Table:
+    """Save what is in no table, also by the names of its fields."""
+    return np.frombuffer(msgspec.msgpack.encode(state), np.uint8)
+
+
+def unpack(saved: Table, kind: type[_State]) -> _State:
+    """Undo `pack`."""
+    return msgspec.msgpack.decode(saved.data, type=kind)
+
+
 def _compact(column: Table) -> Table:
     """Return one value if all are the same, and whole numbers in no more bytes than they need."""
     bits = column.reshape(-1).view(f"u{column.itemsize}")
     if (bits == bits[0]).all():
         column = np.array(column.flat[0])
-    kind = np.min_scalar_type(-1 - int(np.abs(column).max())) if column.dtype.kind == "i" else column.dtype
+    kind = column.dtype
+    if kind.kind == "i":
+        kind = np.min_scalar_type(min(int(column.min()), -1 - int(column.max())))
     # Going by the type's name leaves the declaration's metadata behind, which NumPy would not store.
     return column.astype(kind, copy=False).view(kind.str)

@@ -15,21 +15,23 @@ from gr_rogue.tracking.tables import Table, per, record_type, save
 
 Snapshot = dict[str, Table]
 
+_FIRST_MEASURED = "duration_s carrier_hz bandwidth_hz symbol_rate bitrate length_bits power_db snr_db"
 
-def _fields(**names_by_type: str) -> dict[str, str]:
-    return {name: kind for kind, names in names_by_type.items() for name in names.split()}
+
+def _fields(**names_by_kind: str) -> dict[str, str]:
+    """Return the kind of each of some names, in their order."""
+    return {name: kind for kind, names in names_by_kind.items() for name in names.split()}
 
 
 def _name_fields(old: Snapshot) -> Snapshot:
     """Release 0.1.0 kept the raw bytes of its tables, which had these layouts."""
     traits = ("carrier_hz", "symbol_rate", "bandwidth_hz", "duration_s")
     static, windowed = ("carrier_hz", "bandwidth_hz", "bitrate"), ("duration_s", "length_bits", "gap_s")
-    measured = "duration_s carrier_hz bandwidth_hz symbol_rate bitrate length_bits power_db snr_db"
     observation = record_type(
         turn="f8",
         key="i8",
         **_fields(
-            f8=f"time {measured}", i4="listener identity modulation", b1="continuous cut_short matched"
+            f8=f"time {_FIRST_MEASURED}", i4="listener identity modulation", b1="continuous cut_short matched"
         ),
     )
     listener = record_type(
@@ -78,7 +80,50 @@ def _name_fields(old: Snapshot) -> Snapshot:
     return old | save(**{name: np.frombuffer(old[name].tobytes(), kind) for name, kind in layouts.items()})
 
 
-_STEPS: list[Callable[[Snapshot], Snapshot]] = [_name_fields]
+def _divide_into_parts(old: Snapshot) -> Snapshot:
+    """Tracks got parts, measurements a field that holds them all, and the matcher three heirs."""
+    parts = {
+        "life": "number identity confirmed offered unaligned blends first_seen last_seen last_end"
+        " transmissions trains review_at",
+        "signature": "means variances counts strayed hopping continuous unit_hz roughness weakness drift"
+        " lowest_hz highest_hz snr_db modulation modulation_votes",
+        "pattern": "audience link_count links",
+        "schedule": "period_s jitter_s beat on_time_share missed_share mean_gap_s remembered history",
+    }
+    moves = {
+        "tracks.power_variance": "tracks.pattern.variance",
+        "tracks.power_count": "tracks.pattern.count",
+        "noise.of": "site.noise",
+    }
+    moves |= {f"tracks.{name}": f"tracks.{part}.{name}" for name, part in _fields(**parts).items()}
+    moves |= {
+        f"tallies.{name}": f"site.tally.{name}" for name in ("slots", "tracks", "statuses", "hops_sought_at")
+    }
+    for table in ("observations", "landmarks"):
+        moves |= {f"{table}.{name}": f"{table}.measured.{name}" for name in _FIRST_MEASURED.split()}
+    new = {}
+    for path, column in old.items():
+        head = ".".join(path.split(".")[:2])
+        new[moves.get(head, head) + path.removeprefix(head)] = column
+    new["site"] = new.pop("tallies")
+    # There were spare coverages.
+    new["coverages"] = new["listeners"]
+    for path, column in new.items():
+        if path.startswith("coverages.") and column.ndim:
+            new[path] = column[: int(new["listeners"])]
+    new["lows_hz"], new["highs_hz"] = new.pop("spans")
+    new["site.scatter.time_s"], new["site.scatter.carrier_units"] = new.pop("scatter")[:, None]
+    new["buffer"] = new["aligner"] = matcher = new.pop("matcher")
+    wild_clocks = {
+        "landmarks": msgspec.msgpack.decode(matcher.data)["landmarks"],
+        "wild": msgspec.msgpack.decode(new["state"].data)["wild"],
+    }
+    new["wild_clocks"] = np.frombuffer(msgspec.msgpack.encode(wild_clocks), np.uint8)
+    del new["noise"]
+    return new
+
+
+_STEPS: list[Callable[[Snapshot], Snapshot]] = [_name_fields, _divide_into_parts]
 SNAPSHOT_VERSION = 1 + len(_STEPS)
 
 #: What reading a snapshot that is cut short or garbled may raise.

@@ -5,24 +5,24 @@ from itertools import pairwise
 
 import numpy as np
 
-from gr_rogue.records import WINDOWS, Emitter, FeatureRow, Merge, Progress, Rollcall, Status
-from gr_rogue.tracking.features.windows import ROW_LENGTH, make_rows
-from gr_rogue.tracking.identity.tracks import TrackTable
-from gr_rogue.tracking.layout import BANDWIDTH, CARRIER, DURATION, SYMBOL_RATE, Table
+from gr_rogue.records import FEATURES, WINDOWS, Emitter, FeatureRow, Merge, Progress, Rollcall, Status
+from gr_rogue.tracking.context import Context
+from gr_rogue.tracking.features.windows import make_rows
+from gr_rogue.tracking.identity.table import TrackTable
+from gr_rogue.tracking.layout import IS_LOG, SIGNATURE_TRAITS
+from gr_rogue.tracking.tables import Table
 from gr_rogue.tracking.vocabulary import Names
 
 Event = FeatureRow | Merge | Rollcall | Status
-
-_COPIED = ("first_seen", "last_seen", "transmissions", "hopping", "continuous")
-_SHAPE = {"symbol_rate": SYMBOL_RATE, "bandwidth_hz": BANDWIDTH, "duration_s": DURATION}
 
 
 class Reporter:
     """Collects events and assignments until they are asked for."""
 
-    def __init__(self, table: TrackTable, names: Names, window_s: float) -> None:
+    def __init__(self, context: Context, table: TrackTable, names: Names, window_s: float) -> None:
         self.events: list[Event] = []
         self._table, self._names, self._window_s = table, names, window_s
+        self._context = context
         self._labels = set(names.labels.values())
         self._assignments: list[tuple[Table, Table]] = []
         #: The slots of the emitters to be described, and the descriptions of those that could not wait.
@@ -50,9 +50,9 @@ class Reporter:
 
     def add_rows(self, slots: Table, time: float, window: int) -> None:
         """Make a row for each of these tracks, with `window` as the latest."""
-        tracks = self._table.tracks
-        values = np.full((len(slots), ROW_LENGTH), np.nan)
-        make_rows(slots, window, tracks, self._table.pages, values)
+        table = self._table
+        values = np.full((len(slots), len(FEATURES)), np.nan)
+        make_rows(slots, window, table.tracks, table.pages, values, self._context.table)
         window_s = self._window_s
         young = time - WINDOWS * window_s
         self.events += [
@@ -60,7 +60,7 @@ class Reporter:
                 emitter=name, time=time, first_seen=seen, window_s=window_s, values=row, partial=seen > young
             )
             for name, seen, row in zip(
-                self._name(slots), tracks["first_seen"][slots].tolist(), values, strict=True
+                self._name(slots), table.lives["first_seen"][slots].tolist(), values, strict=True
             )
         ]
         self.mention(slots.tolist())
@@ -81,8 +81,8 @@ class Reporter:
         return progress
 
     def _name(self, slots: Table | list[int]) -> list[str]:
-        tracks, names = self._table.tracks, self._names
-        pairs = zip(tracks["number"][slots].tolist(), tracks["identity"][slots].tolist(), strict=True)
+        lives, names = self._table.lives, self._names
+        pairs = zip(lives["number"][slots].tolist(), lives["identity"][slots].tolist(), strict=True)
         if not (names.identities.names or names.labels):
             return [f"E{number}" for number, _ in pairs]
         return [self._choose_name(number, identity) for number, identity in pairs]
@@ -99,35 +99,36 @@ class Reporter:
 
     def _is_given(self, name: str) -> bool:
         identity = self._names.identities.find(name)
-        if identity < 0 or (slot := self._table.named[identity]) < 0:
+        if identity < 0 or (slot := self._table.slots.named[identity]) < 0:
             return False
-        return self._names.labels.get(int(self._table.tracks["number"][slot]), name) == name
+        return self._names.labels.get(int(self._table.lives["number"][slot]), name) == name
 
     def _describe(self, slots: list[int]) -> list[Emitter]:
-        tracks = self._table.tracks
-
-        def column(field: str) -> Table:
-            return tracks[field][slots]
-
-        means, is_measured = column("means"), column("counts") > 0
-        gaps_s = np.where(column("period_s") > 0, column("period_s"), column("mean_gap_s"))
-        links = {
-            field: tracks["links"][field][slots] for field in ("listener", "power_db", "heard", "chances")
+        tracks = self._table.tracks.take(slots)
+        lives, signatures, schedules = tracks["life"], tracks["signature"], tracks["schedule"]
+        gaps_s = np.where(schedules["period_s"] > 0, schedules["period_s"], schedules["mean_gap_s"])
+        fields = {
+            "track": lives["number"].tolist(),
+            "emitter": self._name(slots),
+            **{field: lives[field].tolist() for field in ("first_seen", "last_seen", "transmissions")},
+            **{field: signatures[field].tolist() for field in ("hopping", "continuous")},
+            "period_s": [gap_s or None for gap_s in gaps_s.tolist()],
+            "modulation": list(map(self._names.modulations.name, signatures["modulation"].tolist())),
+            "power_db": self._describe_powers(tracks["pattern"]),
         }
-        hears = links["heard"] > 0.1 * links["chances"]
-        hears &= np.arange(hears.shape[1]) < column("link_count")[:, None]
-        listeners = [self._names.listeners.names[number] for number in links["listener"][hears].tolist()]
+        means = signatures["means"]
+        np.exp(means, out=means, where=IS_LOG[: len(SIGNATURE_TRAITS)])
+        traits = np.where(signatures["counts"] > 0, means, np.array(None))
+        fields |= zip(SIGNATURE_TRAITS, traits.T.tolist(), strict=True)
+        return [Emitter(**dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True)]
+
+    def _describe_powers(self, patterns: Table) -> list[dict[str, float]]:
+        links = patterns["links"]
+        hears = links["heard"] > self._context.tuned.reporting.hearing_share * links["chances"]
+        hears &= np.arange(hears.shape[1]) < patterns["link_count"][:, None]
+        listeners = [
+            self._names.listeners.names[number] or "" for number in links["listener"][hears].tolist()
+        ]
         powers = list(zip(listeners, links["power_db"][hears].tolist(), strict=True))
         ends = np.cumsum(hears.sum(axis=1)).tolist()
-        fields = {field: column(field).tolist() for field in _COPIED}
-        fields |= {
-            "track": column("number").tolist(),
-            "emitter": self._name(slots),
-            "carrier_hz": means[:, CARRIER].tolist(),
-            "period_s": [gap_s or None for gap_s in gaps_s.tolist()],
-            "modulation": list(map(self._names.modulations.name, column("modulation").tolist())),
-            "power_db": [dict(powers[start:end]) for start, end in pairwise([0, *ends])],
-        }
-        for field, trait in _SHAPE.items():
-            fields[field] = np.where(is_measured[:, trait], np.exp(means[:, trait]), None).tolist()  # type: ignore[call-overload]
-        return [Emitter(**dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True)]
+        return [dict(powers[start:end]) for start, end in pairwise([0, *ends])]

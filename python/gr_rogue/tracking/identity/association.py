@@ -5,95 +5,95 @@ from typing import Any
 
 import numpy as np
 
-from gr_rogue.jit import compiled
-from gr_rogue.tracking.identity.schedule import is_repeat, learn_gap, remember, timing_fit
+from gr_rogue.jit import compiled, inner
+from gr_rogue.tracking.identity.life import begin_life, count_transmission
+from gr_rogue.tracking.identity.pattern import learn_pattern, listened_s, mark_train, pattern_fit
+from gr_rogue.tracking.identity.schedule import is_repeat, last_train, learn_gap, remember, timing_fit
 from gr_rogue.tracking.identity.signature import (
-    SEVERAL,
     carrier_variance,
-    learn_pattern,
     learn_signature,
-    misfit,
-    pattern_fit,
     relative_roughness,
     shape_fit,
 )
-from gr_rogue.tracking.layout import CARRIER, LINKS, Record, Table, record_type
-from gr_rogue.tracking.listeners.coverage import apply_status, note_transmission, on_air_s
+from gr_rogue.tracking.layout import CARRIER, Slots
+from gr_rogue.tracking.listeners.coverage import apply_status, note_transmission
+from gr_rogue.tracking.statistics import misfit
+from gr_rogue.tracking.tables import Record, Table, record_type
 
 #: How many slots have ever held a track, how many tracks there have been, how many of the statuses at hand
 #: have been applied, and when a new track was last compared with all others.
 TALLY = record_type(slots="i8", tracks="i8", statuses="i8", hops_sought_at="f8")
 
-#: Rows of `spans`: the carriers for which the track in each slot is worth a closer look.
-LOW, HIGH = range(2)
-
-_GATE_SIGMAS = 9.5
-_BLOCK = 64
+#: Slots are searched in whole blocks of this many, one for each bit of a word.
+BLOCK = 64
 
 
-@compiled
-def set_span(spans: Table, slot: int, track: Record, time: float, noise: Table) -> None:
-    """Note which carriers could be this track's for some minutes from `time`. A free slot has none."""
-    if track.number == 0:
-        spans[LOW, slot], spans[HIGH, slot] = math.inf, -math.inf
-        return
-    reach_hz = _GATE_SIGMAS * math.sqrt(carrier_variance(track, time + 300, 1.5, noise))
-    if track.trains < 3:
-        reach_hz *= 0.6
-    spans[LOW, slot], spans[HIGH, slot] = track.means[CARRIER] - reach_hz, track.means[CARRIER] + reach_hz
+@inner
+def _span(track: Record, time: float, site: Record) -> tuple[float, float]:
+    """Return the carriers that could be this track's from `time` until the next tidying."""
+    if track.life.number == 0:
+        return math.inf, -math.inf
+    tuned = site.tuned.association
+    spread = carrier_variance(track, time + site.tuned.chores.tidying_s, tuned.span_roughness, site)
+    reach_hz = tuned.gate_sigmas * math.sqrt(spread)
+    if track.life.trains < tuned.young_trains:
+        reach_hz *= tuned.young_span
+    return track.signature.means[CARRIER] - reach_hz, track.signature.means[CARRIER] + reach_hz
 
 
 @compiled
-def widen_spans(spans: Table, tracks: Table, time: float, noise: Table) -> None:
-    """Allow for how far each track's carrier may have wandered since it was last heard."""
-    for slot in range(len(tracks)):
-        set_span(spans, slot, tracks[slot], time, noise)
+def set_spans(start: int, end: int, time: float, slots: Slots, context: Table) -> None:
+    """Set some slots' spans, allowing for how far each carrier may have wandered by `time`."""
+    site = context[0]
+    for slot in range(start, end):
+        slots.lows_hz[slot], slots.highs_hz[slot] = _span(slots.tracks[slot], time, site)
 
 
-@compiled
-def _rank(track: Record, transmission: Record, to_beat: float, coverages: Table, noise: Table) -> float:
+@inner
+def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> float:
     """Return the log-likelihood that the track sent this, or minus infinity if a new emitter is likelier.
 
     A newcomer may well be of the same model or stand in the same place, so a good fit in one respect
     makes up for only a little of a bad fit in another.
     """
-    roughness = relative_roughness(track, transmission)
-    spread = carrier_variance(track, transmission.time, roughness, noise)
-    squared_sigmas = (transmission.traits[CARRIER] - track.means[CARRIER]) ** 2 / spread
-    if squared_sigmas > _GATE_SIGMAS**2:
+    tuned = site.tuned.association
+    roughness = relative_roughness(track, transmission, site)
+    spread = carrier_variance(track, transmission.time, roughness, site)
+    squared_sigmas = (transmission.traits[CARRIER] - track.signature.means[CARRIER]) ** 2 / spread
+    if squared_sigmas > tuned.gate_sigmas**2:
         return -math.inf
     carrier = -misfit(squared_sigmas)
-    # A young track knows itself too little to claim outliers, and a hopper's carrier proves nothing.
-    allowance = 2.7 + 1.5 * min(track.trains - 1, 8) / 8 - 2.5 * track.hopping
-    beat, rate = timing_fit(track, transmission.time)
-    if transmission.unaligned and beat < 0 and track.audience >= SEVERAL:
+    maturity = min(track.life.trains - 1, tuned.mature_trains) / tuned.mature_trains
+    allowance = tuned.allowance + tuned.mature_allowance * maturity
+    allowance -= tuned.hopping_penalty * track.signature.hopping
+    beat, rate = timing_fit(track, transmission.time, site)
+    if transmission.unaligned and beat < 0 and track.pattern.audience >= site.tuned.noise.several:
         return -math.inf  # It may be a second copy, from a clock that has stepped.
-    allowance += carrier + min(max(beat, -2.5), 2.0)
-    if allowance < -1.5:
+    allowance += carrier + min(max(beat, -tuned.worst_beat), tuned.best_beat)
+    if allowance < -tuned.best_place:
         return -math.inf
-    shape = shape_fit(track, transmission, roughness, noise)
+    shape = shape_fit(track, transmission, roughness, site)
     rank = carrier - 0.5 * math.log(spread) + shape + beat + rate
-    if allowance + shape < -8 or rank + 1.2 * transmission.heard + 0.5 < to_beat:
+    hope = tuned.hope_per_listener * transmission.heard + tuned.hope
+    if allowance + shape < -tuned.hopeless or rank + hope < to_beat:
         return -math.inf
-    is_whole = transmission.time > track.last_end and not transmission.continuous
-    pattern = pattern_fit(track, transmission, is_whole, coverages, noise)
-    if allowance + min(pattern, 1.5) < 0:
+    is_whole = transmission.time > track.life.last_end and not transmission.continuous
+    pattern = pattern_fit(track, transmission, is_whole, site)
+    if allowance + min(pattern, tuned.best_place) < 0:
         return -math.inf
-    is_fit = allowance + min(pattern, 4.0) + min(max(beat - 2.0, 0.0), 2.0) + min(shape, 0.5) > 0
-    return rank + pattern if is_fit else -math.inf
+    allowance += min(pattern, tuned.best_pattern) + min(max(beat - tuned.best_beat, 0.0), tuned.further_beat)
+    return rank + pattern if allowance + min(shape, tuned.best_shape) > 0 else -math.inf
 
 
-@compiled
-def _choose(
-    transmission: Record, tracks: Table, slots: int, spans: Table, coverages: Table, noise: Table
-) -> int:
+@inner
+def _choose(transmission: Record, slots: Slots, site: Record) -> int:
     carrier_hz = transmission.traits[CARRIER]
     best, best_rank = -1, -math.inf
-    lows, highs = spans[LOW], spans[HIGH]
-    for start in range(0, slots, _BLOCK):
+    lows, highs, used = slots.lows_hz, slots.highs_hz, site.tally.slots
+    for start in range(0, used, BLOCK):
         # Without branches this compiles to vector instructions, and passes over thousands of tracks at once.
         near: Any = np.uint64(0)
-        for offset in range(np.uint64(_BLOCK)):
+        for offset in range(np.uint64(BLOCK)):
             index = np.uint64(start) + offset
             near |= np.uint64((lows[index] <= carrier_hz) & (carrier_hz <= highs[index])) << offset
         slot = start
@@ -101,8 +101,8 @@ def _choose(
             if near & np.uint64(255) == 0:
                 near, slot = near >> np.uint64(8), slot + 8
                 continue
-            if near & np.uint64(1) and slot < slots:
-                rank = _rank(tracks[slot], transmission, best_rank, coverages, noise)
+            if near & np.uint64(1) and slot < used:
+                rank = _rank(slots.tracks[slot], transmission, best_rank, site)
                 if rank > best_rank:
                     best, best_rank = slot, rank
             near, slot = near >> np.uint64(1), slot + 1
@@ -110,90 +110,64 @@ def _choose(
 
 
 @compiled
-def claim_slot(tracks: Table, spans: Table, tally: Record) -> int:
-    """Return the first free slot, with a new track number in it. The caller makes sure of room."""
+def claim_slot(slots: Slots, tally: Record) -> tuple[int, int]:
+    """Return the first free slot and a new track's number. The caller makes sure of room."""
     slot = 0
-    while slot < tally.slots and spans[LOW, slot] < math.inf:
+    while slot < tally.slots and slots.lows_hz[slot] < math.inf:
         slot += 1
     tally.slots = max(tally.slots, slot + 1)
     tally.tracks += 1
-    tracks[slot].number = tally.tracks
-    return slot
+    return slot, tally.tracks
 
 
-@compiled
-def _extend(track: Record, transmission: Record, bands: Table, coverages: Table, noise: Table) -> None:
-    time = transmission.time
-    repeats = is_repeat(track, time)
-    covered_s = math.nan
-    for index in range(track.link_count):
-        link = track.links[index]
-        listened_s = on_air_s(coverages[link.listener], link.band, time) - link.on_air_s
-        if link.heard > 0.3 * link.chances and not listened_s <= covered_s and not math.isnan(listened_s):
-            covered_s = listened_s
-    since_s = time - track.history[track.remembered - 1].time if track.remembered else math.nan
-    # Unless much is missing, the plain difference is exact where the bands' clocks are not.
-    if not covered_s < 0.98 * since_s - 1:
+@inner
+def _extend(track: Record, transmission: Record, site: Record) -> None:
+    """Have each of the track's parts learn from a transmission."""
+    time, tuned = transmission.time, site.tuned.association
+    repeats = is_repeat(track, time, site)
+    covered_s, since_s = listened_s(track.pattern, time, site), time - last_train(track.schedule)
+    if not covered_s < tuned.covered_share * since_s - tuned.covered_slack_s:
         covered_s = since_s
-    level_db = learn_pattern(track, transmission, bands, not (repeats or track.continuous), coverages, noise)
-    learn_signature(track, transmission, noise)
-    transmission.gap_s = learn_gap(track, time, covered_s) if track.trains and not repeats else math.nan
+    level_db = learn_pattern(track, transmission, not (repeats or track.signature.continuous), site)
+    learn_signature(track, transmission, site)
+    transmission.gap_s = math.nan
     if not repeats:
-        remember(track, time, transmission.traits[CARRIER], level_db, transmission.gap_s)
-        track.trains += 1
-        for index in range(track.link_count):
-            link = track.links[index]
-            link.on_air_s = on_air_s(coverages[link.listener], link.band, time)
-    track.transmissions, track.blends = track.transmissions + 1, 0
-    track.last_seen = max(track.last_seen, time)
-    lasted_s = min(transmission.duration_s, 60.0) if transmission.duration_s > 0 else 0.0
-    track.last_end = max(track.last_end, time + lasted_s)
+        if track.life.trains:
+            transmission.gap_s = learn_gap(track, time, covered_s, site)
+        remember(track.schedule, time, transmission.traits[CARRIER], level_db, transmission.gap_s)
+        mark_train(track.pattern, time, site)
+    count_transmission(track.life, transmission, repeats, site)
 
 
 @compiled
-def follow(
-    transmissions: Table,
-    start: int,
-    statuses: Table,
-    tracks: Table,
-    spans: Table,
-    named: Table,
-    tallies: Table,
-    coverages: Table,
-    noise: Table,
-) -> int:
+def follow(transmissions: Table, start: int, statuses: Table, slots: Slots, context: Table) -> int:
     """Assign transmissions from `start` on, until one makes its track due for review or a new track.
 
-    Statuses take effect in their turn. `named` holds the slot of each given identity, or -1. There must
-    be a free slot, and free slots must be zeroed. Returns where to go on.
+    Statuses take effect in their turn. There must be a free slot, and free slots must be blank. Returns
+    where to go on.
     """
-    tally = tallies[0]
-    bands = np.empty(LINKS, np.int32)
+    site = context[0]
+    tally = site.tally
     for position in range(start, len(transmissions) + 1):
         turn = transmissions[position].turn if position < len(transmissions) else math.inf
         while tally.statuses < len(statuses) and statuses[tally.statuses].turn <= turn:
-            apply_status(coverages[statuses[tally.statuses].listener], statuses[tally.statuses])
+            apply_status(statuses[tally.statuses], site)
             tally.statuses += 1
         if position == len(transmissions):
             break
         transmission = transmissions[position]
-        note_transmission(coverages, transmission, bands)
-        if transmission.identity >= 0:
-            slot = named[transmission.identity]
-        else:
-            slot = _choose(transmission, tracks, tally.slots, spans, coverages, noise)
+        note_transmission(transmission, site)
+        identity = transmission.identity
+        slot = slots.named[identity] if identity >= 0 else _choose(transmission, slots, site)
         if slot < 0:
-            slot = claim_slot(tracks, spans, tally)
-            track = tracks[slot]
-            track.identity, track.modulation = transmission.identity, -1
-            track.first_seen = track.last_seen = track.last_end = transmission.time
-            track.lowest_hz = track.highest_hz = transmission.traits[CARRIER]
-            if transmission.identity >= 0:
-                named[transmission.identity] = slot
-        track = tracks[slot]
-        _extend(track, transmission, bands, coverages, noise)
-        set_span(spans, slot, track, transmission.time, noise)
-        transmission.slot, transmission.track = slot, track.number
-        if track.trains >= track.review_at:
+            slot, number = claim_slot(slots, tally)
+            begin_life(slots.tracks[slot].life, number, transmission)
+            if identity >= 0:
+                slots.named[identity] = slot
+        track = slots.tracks[slot]
+        _extend(track, transmission, site)
+        slots.lows_hz[slot], slots.highs_hz[slot] = _span(track, transmission.time, site)
+        transmission.slot, transmission.track = slot, track.life.number
+        if track.life.trains >= track.life.review_at:
             return position + 1
     return len(transmissions) + 1

@@ -2,37 +2,30 @@
 
 import math
 
-import numpy as np
+from gr_rogue.jit import compiled, inner
+from gr_rogue.tracking.identity.chains import find_chain, is_most, size, whole_history
+from gr_rogue.tracking.identity.life import split_life
+from gr_rogue.tracking.identity.pattern import split_pattern
+from gr_rogue.tracking.identity.schedule import split_schedule
+from gr_rogue.tracking.identity.signature import site_sigma, split_signature
+from gr_rogue.tracking.layout import CARRIER, HISTORY, POWER, ZERO
+from gr_rogue.tracking.tables import Record, Table
 
-from gr_rogue.jit import compiled
-from gr_rogue.tracking.identity.schedule import (
-    PERIODIC_ODDS,
-    find_chain,
-    fit_schedule,
-    is_most,
-    restate_gaps,
-    size,
-    whole_history,
-)
-from gr_rogue.tracking.identity.signature import POWER, site_sigma
-from gr_rogue.tracking.layout import CARRIER, Record, Table
-
-_FEWEST_EACH = 4
-_EVERY_OTHER = 0x555555
-_CARRIERS, _LEVELS = np.arange(2)
+_EVERY_OTHER = sum(1 << place for place in range(0, HISTORY, 2))
 
 
-@compiled
+@inner
 def _value(track: Record, place: int, quantity: int) -> float:
-    train = track.history[place]
-    return train.carrier_hz - track.means[CARRIER] if quantity == _CARRIERS else train.level_db
+    """Return how far a train's `CARRIER` or `POWER` lay above the track's."""
+    train = track.schedule.history[place]
+    return train.carrier_hz - track.signature.means[CARRIER] if quantity == CARRIER else train.level_db
 
 
-@compiled
+@inner
 def _moments(track: Record, trains: int, quantity: int) -> tuple[float, float]:
     """Return the mean of a quantity over some trains, and the sum of the squared deviations from it."""
     total = squares = 0.0
-    for place in range(track.remembered):
+    for place in range(track.schedule.remembered):
         if trains >> place & 1:
             value = _value(track, place, quantity)
             total, squares = total + value, squares + value**2
@@ -40,87 +33,78 @@ def _moments(track: Record, trains: int, quantity: int) -> tuple[float, float]:
     return mean, max(squares - total * mean, 0.0)
 
 
-@compiled
-def _separation(track: Record, trains: int, quantity: int, noise: Table) -> float:
+@inner
+def _separation(track: Record, trains: int, quantity: int, site: Record) -> float:
     """Return how many sigmas lie between some trains and the rest."""
     ours, our_squares = _moments(track, trains, quantity)
-    theirs, their_squares = _moments(track, whole_history(track) & ~trains, quantity)
-    usual = site_sigma(track, CARRIER, noise) if quantity == _CARRIERS else noise[POWER].sigma
-    return abs(ours - theirs) / max(
-        math.sqrt((our_squares + their_squares) / (track.remembered - 2)), 0.7 * usual
-    )
+    theirs, their_squares = _moments(track, whole_history(track.schedule) & ~trains, quantity)
+    usual = site_sigma(track, CARRIER, site) if quantity == CARRIER else site.noise[POWER].sigma
+    sigma = math.sqrt((our_squares + their_squares) / (track.schedule.remembered - 2))
+    return abs(ours - theirs) / max(sigma, site.tuned.splitting.least_sigma * usual)
 
 
-@compiled
-def _interleave(track: Record, trains: int) -> bool:
+@inner
+def _interleave(schedule: Record, trains: int, site: Record) -> bool:
     """Tell whether some trains and the rest take turns, as opposed to one following the other."""
-    turns = size((trains ^ trains >> 1) & whole_history(track) >> 1)
-    return turns > _FEWEST_EACH and _FEWEST_EACH <= size(trains) <= track.remembered - _FEWEST_EACH
+    fewest = site.tuned.splitting.fewest_each
+    turns = size((trains ^ trains >> 1) & whole_history(schedule) >> 1)
+    return turns > fewest and fewest <= size(trains) <= schedule.remembered - fewest
 
 
 @compiled
-def find_intruder(track: Record, odds: float, chain: int, noise: Table) -> int:
+def find_intruder(track: Record, odds: float, chain: int, context: Table) -> int:
     """Return the set of trains that a second emitter sent, given the track's best chain; or none."""
-    everything = whole_history(track)
-    if track.remembered < 2 * _FEWEST_EACH:
+    site = context[0]
+    schedule, tuned, periodic_odds = track.schedule, site.tuned.splitting, site.tuned.chains.periodic_odds
+    everything, hopping = whole_history(schedule), track.signature.hopping
+    if schedule.remembered < 2 * tuned.fewest_each:
         return 0
-    if odds > PERIODIC_ODDS and is_most(chain, everything):
+    if odds > periodic_odds and is_most(chain, everything, site):
         # Two of one period, half of it apart, pass for one emitter unless they differ in some way.
         alternate = everything & _EVERY_OTHER
-        for quantity in (_CARRIERS, _LEVELS):
-            separation = 0.0 if track.hopping else _separation(track, alternate, quantity, noise)
-            if chain == everything and separation * math.sqrt(track.remembered) > 14:
+        for quantity in (CARRIER, POWER):
+            separation = 0.0 if hopping else _separation(track, alternate, quantity, site)
+            if chain == everything and separation * math.sqrt(schedule.remembered) > tuned.alternate_sigmas:
                 return alternate
         return 0
-    if odds > PERIODIC_ODDS and _interleave(track, chain):
-        other_odds, other, _, _, missed_share = find_chain(track, everything & ~chain)
-        if other_odds > PERIODIC_ODDS + 2 and missed_share < 0.4 and _interleave(track, other):
+    if odds > periodic_odds and _interleave(schedule, chain, site):
+        other_odds, other, _, _, missed_share = find_chain(schedule, everything & ~chain, site)
+        is_regular = (
+            other_odds > periodic_odds + tuned.second_odds and missed_share < tuned.second_missed_share
+        )
+        if is_regular and _interleave(schedule, other, site):
             return other
-    if track.hopping or track.remembered < 12:
+    if hopping or schedule.remembered < tuned.fewest_trains:
         return 0
-    for quantity in (_CARRIERS, _LEVELS):
-        middle = _moments(track, everything, quantity)[0]
-        above = 0
-        for place in range(track.remembered):
+    for quantity in (CARRIER, POWER):
+        middle, _ = _moments(track, everything, quantity)
+        above = ZERO
+        for place in range(schedule.remembered):
             above |= (_value(track, place, quantity) > middle) << place
-        if _interleave(track, above) and _separation(track, above, quantity, noise) > 6:
+        if (
+            _interleave(schedule, above, site)
+            and _separation(track, above, quantity, site) > tuned.apart_sigmas
+        ):
             return above
     return 0
 
 
 @compiled
-def part(track: Record, copy: Record, intruder: int) -> None:
-    """Share out the history between a track and its copy. The one heard first keeps the identity."""
+def split(track: Record, copy: Record, number: int, intruder: int, context: Table) -> None:
+    """Share out the history between a track and its copy. The one heard later gets the new `number`."""
+    site = context[0]
+    everything = whole_history(track.schedule)
     if intruder & 1:
-        intruder = whole_history(track) & ~intruder
-    _keep(track, whole_history(track) & ~intruder)
-    _keep(copy, intruder)
-    copy.confirmed, copy.first_seen = False, copy.history[0].time
-    copy.trains = copy.transmissions = copy.remembered
-    track.trains, track.transmissions = track.trains - copy.trains, track.transmissions - copy.trains
-    for it in (track, copy):
-        it.review_at = it.trains + (4 if it.confirmed else 1)
+        intruder = everything & ~intruder
+    _keep(track, everything & ~intruder, site)
+    _keep(copy, intruder, site)
+    split_life(track, copy, number, site)
 
 
-@compiled
-def _keep(track: Record, trains: int) -> None:
-    shift_hz, squares = _moments(track, trains, _CARRIERS)
-    level_db = _moments(track, trains, _LEVELS)[0]
-    if not track.hopping:
-        track.means[CARRIER] += shift_hz
-        track.counts[CARRIER], track.variances[CARRIER] = size(trains), squares / (size(trains) - 1)
-    track.power_count = 0.0
-    for index in range(track.link_count):
-        link = track.links[index]
-        link.power_db += level_db
-        link.heard, link.chances = 3 * link.heard / link.chances, 3.0
-    kept = 0
-    for place in range(track.remembered):
-        if trains >> place & 1:
-            track.history[kept] = track.history[place]
-            track.history[kept].level_db -= level_db
-            kept += 1
-    track.remembered = kept
-    track.last_seen = track.last_end = track.history[kept - 1].time
-    fit_schedule(track)
-    restate_gaps(track)
+@inner
+def _keep(track: Record, trains: int, site: Record) -> None:
+    shift_hz, squares = _moments(track, trains, CARRIER)
+    level_db, _ = _moments(track, trains, POWER)
+    split_signature(track.signature, shift_hz, squares, size(trains))
+    split_pattern(track.pattern, level_db, site)
+    split_schedule(track, trains, level_db, site)

@@ -4,8 +4,9 @@ Each band of each listener has a clock that runs only while the band is covered.
 a listener that sends none, any pause far longer than its usual ones counts as downtime.
 """
 
-from gr_rogue.jit import compiled
-from gr_rogue.tracking.layout import Record, Table, record_type
+from gr_rogue.jit import inner
+from gr_rogue.tracking.layout import CARRIER
+from gr_rogue.tracking.tables import Record, record_type
 
 #: The bands remembered for each listener. The one unused for longest gives way to a new one.
 BANDS = 64
@@ -21,14 +22,11 @@ COVERAGE = record_type(
     bands=(record_type(low_hz="f8", high_hz="f8", end="f8", on_air_s="f8"), BANDS),
 )
 
-# The status that covers the present moment may still be on its way.
-_STATUS_DELAY_S = 30.0
-_SHORTEST_OUTAGE_S = 300.0
 
-
-@compiled
-def apply_status(coverage: Record, status: Record) -> None:
+@inner
+def apply_status(status: Record, site: Record) -> None:
     """Add the stretch that a status accounts for."""
+    coverage = site.coverages[status.listener]
     if not coverage.has_statuses and coverage.band_count:
         coverage.bands[0].low_hz, coverage.bands[0].high_hz = status.low_hz, status.high_hz
     coverage.has_statuses = True
@@ -51,14 +49,18 @@ def apply_status(coverage: Record, status: Record) -> None:
     coverage.current = found
 
 
-@compiled
-def _longest_pause_s(coverage: Record) -> float:
-    return _STATUS_DELAY_S if coverage.has_statuses else max(_SHORTEST_OUTAGE_S, 20 * coverage.pause_s)
+@inner
+def _longest_pause_s(coverage: Record, site: Record) -> float:
+    tuned = site.tuned.coverage
+    if coverage.has_statuses:
+        return tuned.status_delay_s
+    return max(tuned.shortest_outage_s, tuned.outage_pauses * coverage.pause_s)
 
 
-@compiled
-def note_heard(coverage: Record, time: float, carrier_hz: float) -> int:
+@inner
+def _note_heard(coverage: Record, time: float, carrier_hz: float, site: Record) -> int:
     """Count an observation as proof of coverage, and return the number of its band."""
+    tuned = site.tuned.coverage
     if coverage.band_count == 0:
         coverage.band_count, coverage.bands[0].end = 1, time
     found = coverage.current
@@ -69,42 +71,43 @@ def note_heard(coverage: Record, time: float, carrier_hz: float) -> int:
     band = coverage.bands[found]
     pause_s = time - band.end
     if pause_s > 0:
-        longest_s = _longest_pause_s(coverage)
+        longest_s = _longest_pause_s(coverage, site)
         if found == coverage.current and (pause_s < longest_s or coverage.pause_s == 0):
             band.on_air_s += pause_s
-        if pause_s > 1:
-            gain = 0.1 if coverage.pause_s else 1.0
-            coverage.pause_s += gain * ((min(pause_s, longest_s) if gain < 1 else pause_s) - coverage.pause_s)
+        if pause_s > tuned.shortest_pause_s:
+            step_s = tuned.pause_gain * (min(pause_s, longest_s) - coverage.pause_s)
+            coverage.pause_s += step_s if coverage.pause_s else pause_s
         band.end, coverage.current = time, found
     return found
 
 
-@compiled
-def on_air_s(coverage: Record, band: int, time: float) -> float:
-    """Read a band's clock: for how long it had been covered by `time`."""
+@inner
+def _is_listening(coverage: Record, band: int, time: float, site: Record) -> bool:
+    """Tell whether a burst on this band would have had its chance to be heard."""
     ahead_s = time - coverage.bands[band].end
-    if ahead_s > 0 and not is_listening(coverage, band, time):
-        ahead_s = 0.0
+    return ahead_s <= 0 or (band == coverage.current and ahead_s < _longest_pause_s(coverage, site))
+
+
+@inner
+def on_air_s(listener: int, band: int, time: float, site: Record) -> float:
+    """Read a band's clock: for how long it had been covered by `time`."""
+    coverage = site.coverages[listener]
+    ahead_s = time - coverage.bands[band].end if _is_listening(coverage, band, time, site) else 0.0
     return coverage.bands[band].on_air_s + ahead_s
 
 
-@compiled
-def is_listening(coverage: Record, band: int, time: float) -> bool:
-    """Tell whether a burst on this band would have had its chance to be heard."""
-    ahead_s = time - coverage.bands[band].end
-    return ahead_s <= 0 or (band == coverage.current and ahead_s < _longest_pause_s(coverage))
-
-
-@compiled
-def is_witness(coverage: Record, band: int, time: float) -> bool:
+@inner
+def is_witness(listener: int, band: int, time: float, site: Record) -> bool:
     """Tell whether it means anything that a transmission lacks this listener."""
-    return is_listening(coverage, band, time) and not coverage.is_unaligned
+    coverage = site.coverages[listener]
+    return _is_listening(coverage, band, time, site) and not coverage.is_unaligned
 
 
-@compiled
-def note_transmission(coverages: Table, transmission: Record, bands: Table) -> None:
-    """Count a transmission at all its listeners, and fill `bands` with the band at each."""
+@inner
+def note_transmission(transmission: Record, site: Record) -> None:
+    """Count a transmission at all its listeners, and fill in the band at each."""
     for place in range(transmission.heard):
-        coverage = coverages[transmission.listeners[place]]
+        reception = transmission.receptions[place]
+        coverage = site.coverages[reception.listener]
         coverage.is_unaligned = transmission.unaligned
-        bands[place] = note_heard(coverage, transmission.time, transmission.traits[0])
+        reception.band = _note_heard(coverage, transmission.time, transmission.measured[CARRIER], site)

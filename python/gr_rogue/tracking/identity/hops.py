@@ -1,0 +1,97 @@
+"""Finding the tracks that are one hopper's channels."""
+
+from gr_rogue.jit import compiled, inner
+from gr_rogue.tracking.identity.chains import find_chain, is_most, whole_history
+from gr_rogue.tracking.identity.newcomers import looks_alike
+from gr_rogue.tracking.identity.noise import is_faint
+from gr_rogue.tracking.identity.schedule import unite_times
+from gr_rogue.tracking.identity.signature import site_sigma
+from gr_rogue.tracking.identity.track import typify
+from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, FIRST_OF_SHAPE, TRAIT_COUNT, ZERO
+from gr_rogue.tracking.tables import Record, Table
+
+#: One search gathers no more tracks than this.
+MOST_HOPS = 256
+
+
+@inner
+def _could_be_hop(other: Record, track: Record, site: Record) -> bool:
+    """A quick test, in which what one track has measured the other must have measured too."""
+    life, signature, period_s, tuned = other.life, other.signature, other.schedule.period_s, site.tuned.hops
+    if life.number == 0 or life.last_seen < track.life.last_seen - tuned.memory_s:
+        return False
+    if life.identity >= 0 or signature.hopping or signature.continuous:
+        return False
+    keeps_period = period_s > 0 and life.trains > tuned.own_period_trains
+    if keeps_period and abs(period_s - track.schedule.period_s) > tuned.same_period * period_s:
+        return False
+    for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
+        if (
+            abs(signature.means[trait] - track.signature.means[trait])
+            > site.tuned.quantities[trait].noise.alike
+        ):
+            return False
+    return is_faint(other, site) == is_faint(track, site)
+
+
+@inner
+def _count_channels(tracks: Table, hops: Table, count: int, site: Record) -> int:
+    channels, tuned = 0, site.tuned.hops
+    for place in range(min(count, tuned.most_counted)):
+        track = tracks[hops[place]]
+        carrier_hz = track.signature.means[CARRIER]
+        error_hz = tuned.channel_sigmas * site_sigma(track, CARRIER, site)
+        apart_hz = max(error_hz, tuned.channel_share * abs(carrier_hz))
+        is_new = True
+        for earlier in range(place):
+            is_new &= abs(tracks[hops[earlier]].signature.means[CARRIER] - carrier_hz) > apart_hz
+        channels += is_new
+    return channels
+
+
+@inner
+def _proving_channels(track: Record, site: Record) -> int:
+    """Return how many channels prove a hopper that keeps no period."""
+    measured, tuned = 0, site.tuned.hops
+    for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
+        measured += track.signature.counts[trait] > 0
+    needed = (
+        tuned.bare_channels,
+        tuned.one_trait_channels,
+        tuned.two_trait_channels,
+        tuned.measured_channels,
+    )
+    is_located = track.pattern.audience > tuned.located_audience
+    return needed[min(measured, len(needed) - 1)] - tuned.located_channels * is_located
+
+
+@compiled
+def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
+    """Fill `hops` with the slots of the tracks that are this one on other channels, and count them."""
+    site = context[0]
+    track, tuned = tracks[slot], site.tuned.hops
+    typical, count = typify(track, site), ZERO
+    lowest_hz = highest_hz = track.signature.means[CARRIER]
+    for index in range(site.tally.slots - 1, -1, -1):
+        other = tracks[index]
+        is_candidate = count < len(hops) and _could_be_hop(other, track, site)
+        if is_candidate and looks_alike(other, typical, tuned.misfit, site):
+            hops[count] = index
+            count += 1
+            lowest_hz = min(lowest_hz, other.signature.lowest_hz)
+            highest_hz = max(highest_hz, other.signature.highest_hz)
+    least_hz = max(CRYSTAL_REACH * abs(highest_hz), tuned.least_range_hz)
+    if count < tuned.fewest_channels or highest_hz - lowest_hz < least_hz:
+        return 0
+    channels, faint = _count_channels(tracks, hops, count, site), is_faint(track, site)
+    if not faint and channels >= _proving_channels(track, site):
+        return count
+    if channels < tuned.fewest_channels:
+        return 0
+    union = site.union
+    for place in range(count):
+        unite_times(union, tracks[hops[place]].schedule, place == 0)
+    odds, chain, _, _, _ = find_chain(union, whole_history(union), site)
+    margin = site.tuned.newcomers.confirming_odds if faint else tuned.period_odds
+    is_periodic = odds > site.tuned.chains.periodic_odds + margin
+    return count if is_periodic and is_most(chain, whole_history(union), site) else 0

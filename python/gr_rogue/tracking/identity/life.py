@@ -1,0 +1,95 @@
+"""A track's life: who it is, when and how often it was heard, and how far its review has come."""
+
+from gr_rogue.jit import inner
+from gr_rogue.tracking.layout import DURATION, NAME
+from gr_rogue.tracking.tables import Record, record_type
+
+LIFE = record_type(
+    # Zero marks a free slot.
+    number="i8",
+    identity=NAME,
+    confirmed="?",
+    # It has had its one chance to be adopted as an outlier of another track.
+    offered="?",
+    # Its last transmission was.
+    unaligned="?",
+    # How many runs of collisions it has taken in since it was last heard cleanly.
+    blends="i4",
+    first_seen="f8",
+    last_seen="f8",
+    last_end="f8",
+    transmissions="i8",
+    trains="i8",
+    # The number of trains at which it is next reviewed.
+    review_at="i8",
+)
+
+
+@inner
+def begin_life(life: Record, number: int, transmission: Record) -> None:
+    """Make a blank track the one that will take this transmission first."""
+    life.number, life.identity = number, transmission.identity
+    life.first_seen = life.last_seen = life.last_end = transmission.time
+
+
+@inner
+def count_transmission(life: Record, transmission: Record, repeats: bool, site: Record) -> None:
+    """Count a transmission, which begins a train unless it `repeats`."""
+    life.transmissions += 1
+    life.trains += not repeats
+    life.blends, life.unaligned = 0, transmission.unaligned
+    life.last_seen = max(life.last_seen, transmission.time)
+    duration_s = transmission.measured[DURATION]
+    lasted_s = min(duration_s, site.tuned.life.longest_burst_s) if duration_s > 0 else 0.0
+    life.last_end = max(life.last_end, transmission.time + lasted_s)
+
+
+@inner
+def review_within(life: Record, trains: int) -> None:
+    """Bring the next review forward."""
+    life.review_at = min(life.review_at, life.trains + trains)
+
+
+@inner
+def _settle(life: Record, site: Record) -> None:
+    life.review_at = life.trains + (site.tuned.life.settling_trains if life.confirmed else 1)
+
+
+@inner
+def merge_life(life: Record, absorbed: Record, blends: int, site: Record) -> None:
+    """Add the life of an absorbed track."""
+    life.first_seen = min(life.first_seen, absorbed.first_seen)
+    life.last_seen = max(life.last_seen, absorbed.last_seen)
+    life.last_end = max(life.last_end, absorbed.last_end)
+    life.transmissions += absorbed.transmissions
+    life.trains += absorbed.trains
+    life.confirmed |= absorbed.confirmed
+    life.identity, life.blends = max(life.identity, absorbed.identity), blends
+    _settle(life, site)
+
+
+@inner
+def split_life(track: Record, copy: Record, number: int, site: Record) -> None:
+    """Make a track's copy a newcomer, once the two have shared out the history."""
+    old, new = track.life, copy.life
+    new.number, new.confirmed, new.first_seen = number, False, copy.schedule.history[0].time
+    new.trains = new.transmissions = copy.schedule.remembered
+    old.trains, old.transmissions = old.trains - new.trains, old.transmissions - new.trains
+    for it in (track, copy):
+        it.life.last_seen = it.life.last_end = it.schedule.history[it.schedule.remembered - 1].time
+        _settle(it.life, site)
+
+
+def open_review(life: Record) -> None:
+    """Have a track reviewed again at its next train, unless this review confirms it."""
+    life["review_at"], life["offered"] = life["trains"] + 1, False
+
+
+def confirm(life: Record, rest: int) -> None:
+    """Take a track for an emitter, and leave it alone for `rest` trains."""
+    life["confirmed"], life["review_at"] = True, life["trains"] + rest
+
+
+def note_offered(life: Record) -> None:
+    """Note that a track has been offered to the emitters that it may be an outlier of."""
+    life["offered"] = True

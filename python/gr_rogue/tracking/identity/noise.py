@@ -1,0 +1,39 @@
+"""The site's typical errors of measurement, from which each track starts to learn its own."""
+
+import math
+
+from gr_rogue.jit import inner
+from gr_rogue.tracking.layout import NUMBERS, PROVES_SIGNAL, TRAIT_COUNT
+from gr_rogue.tracking.statistics import toward_sigma
+from gr_rogue.tracking.tables import Record, per, record_type
+
+#: The error in each trait and in the power, on its own scale, and how often it was seen.
+#: The carrier's is in units of `carrier_unit_hz`.
+NOISES = per(NUMBERS, record_type(sigma="f8", count="f8"))
+
+
+@inner
+def is_faint(track: Record, site: Record) -> bool:
+    """Tell whether a track could be nothing but peaks of noise, which say nothing about emitters."""
+    tuned = site.tuned.noise
+    is_clear = track.pattern.audience >= tuned.several or track.signature.snr_db > tuned.clear_snr_db
+    for trait in range(TRAIT_COUNT):
+        is_clear |= PROVES_SIGNAL[trait] and track.signature.counts[trait] > 0
+    return not (is_clear or (track.schedule.period_s > 0 and track.life.confirmed))
+
+
+@inner
+def learn_noise(quantity: int, error: float, site: Record) -> None:
+    """Take one error into the site's noise."""
+    noise, tuned = site.noise[quantity], site.tuned.noise
+    noise.count += 1
+    gain = max(1 / math.sqrt(noise.count + tuned.first_count), tuned.least_gain)
+    noise.sigma = max(toward_sigma(noise.sigma, error, gain), site.tuned.quantities[quantity].noise.least)
+
+
+@inner
+def pooled_variance(own: float, count: float, site_sigma: float, site: Record) -> float:
+    """Weigh a track's own variance, from `count` errors, against what the site leads one to expect."""
+    tuned = site.tuned.noise
+    weight = min(count, tuned.variance_memory)
+    return (tuned.prior_weight * site_sigma**2 + weight * own) / (tuned.prior_weight + weight)

@@ -1,0 +1,140 @@
+"""The parameters of a track's parts, and of giving transmissions to tracks."""
+
+
+class Life:
+    longest_burst_s = 60.0  # A wrong duration must not make all that follows a repeat.
+    settling_trains = 4  # After a merge or a split, an emitter is left alone for so many.
+
+
+class Noise:
+    prior_weight = 4.0  # The site's noise counts for this many of a track's own measurements.
+    variance_memory = 40.0  # A variance needs more values than a mean does.
+    first_count = 8.0  # The declared noise counts for so many errors, so that the first few cannot upset it.
+    least_gain = 0.01  # The site's noise goes on following the receivers.
+    several = 1.5  # The mean audience from which a track counts as heard by several listeners.
+    clear_snr_db = 15.0  # False bursts are peaks of the noise, and stay well below this.
+
+
+class Signature:
+    mean_memory = 12.0  # Short enough to follow a drift.
+    hopper_memory = 200.0  # A hopper's mean carrier needs many visits to all its channels.
+    shared_error = 0.3  # Of the variance: averaging over listeners does not shrink what they share.
+    wander_s = 1800.0  # Unheard, a crystal may wander with the temperature by one step in this time.
+    wander_share = 1e-6  # That step, as a share of the carrier.
+    least_wander_hz = 100.0  # And at low frequencies.
+    most_wander = 8.0  # In steps: the weather has its limits.
+    steady_roughness = 0.3  # The share of the variance that does not depend on who heard the burst.
+    least_roughness = 0.7  # A strong reception is little better than a usual one.
+    most_roughness = 9.0  # And a weak one still says something.
+    typical_misfit = 0.6  # Given back for each trait, so that an ordinary transmission scores about zero.
+    modulation_penalty = 2.5  # About one burst in twelve gets the wrong name.
+    continuity_penalty = 5.0  # A burst is seldom a piece of a lasting carrier, or the reverse.
+    most_votes = 8  # For a modulation, so that a true change wins after as many bursts.
+    weakness = 15.0  # As a ratio of powers, the SNR at which the variance of a measurement has doubled.
+    weakest_snr_db = 3.0  # Lower readings are noise themselves.
+    strong_snr_db = 30.0  # Above this, noise adds nothing to the errors.
+    outlier_sigmas = 3.5  # A larger error is learned as one of this size.
+    trusted_count = 3.0  # With fewer measurements of a trait, none can be called an outlier.
+    widest_sigmas = 4.0  # Of the site's noise. Else each stray that a track took would widen it for more.
+    faint_sigmas = 1.5  # The same for the carrier of what may be nothing but strays.
+    drift_gain = 0.2  # Errors that keep one sign for some five bursts are a drift.
+    most_drift_gain = 0.7  # Even in a fast drift, one measurement is not the truth.
+    stale_doubt = 0.5  # When wandering is this share of the variance, the old mean gives way.
+    leap_units = 10.0  # A hop is further than any error of measurement.
+    leaping_share = 0.3  # Of a hopper's trains. A drift or a new battery leaps only once.
+
+
+class Pattern:
+    memory = 12.0  # Of powers and of who hears them: short enough to follow the weather.
+    variance_memory = 80.0  # Each transmission gives a value at every listener.
+    hopping_fade_db = 3.0  # Each channel fades in its own way, so a hopper's next may be unlike the rest.
+    peak_db = 7.5  # Over the sigma, the odds of an exact power against an emitter somewhere else.
+    young_link_doubt = 0.4  # A power that was heard only once is a rough guess.
+    least_odds = 0.005  # One collision or fade must not cost more.
+    least_absence = 0.1  # The odds of a miss at a listener that has never missed.
+    absence_weight = 2.0  # An emitter somewhere else is missed by about every other listener.
+    absence_prior = 0.3  # Imagined misses, so that a young link is forgiven one.
+    unheard_odds = 0.05  # When none of the track's listeners heard it.
+    least_stranger_odds = 0.1  # For a listener that has never heard the track, as a lucky fade allows.
+    crowd_penalty = 0.3  # For each listener: among many of a model, some other's pattern is roughly right.
+    equal_sigmas = 2.5  # Powers this close are the same, where a collision is in question.
+    weaker_tolerances = 1.4  # A collision only adds power, so one this much lower rules it out.
+    most_squared_sigmas = 12.0  # One collision must not widen the track.
+    widest_sigmas = 7.0  # Of the site's fading: nor may many.
+    least_heard = 0.05  # Keeps the weight of a link that has long been silent above zero.
+    regular_share = 0.3  # Of its chances: a listener that catches more is one of the track's own.
+    kept_share = 0.5  # A link that catches more never gives way to a new listener.
+    first_chances = 4  # A new link has missed the track's earlier trains, but is charged for few.
+    typical_share = 0.4  # Of the best link's count: a listener with less is absent from a typical burst.
+    parted_chances = 3.0  # After a split the powers are rough, and have to be learned again.
+
+
+class Schedule:
+    train_pause_s = 1.0  # Repeats follow each other faster than this.
+    pause_share = 0.03  # Of its mean gap: a slow emitter's repeats may be slower.
+    longest_pause_s = 3.0  # But no slower than this.
+    longest_train_s = 5.0  # What goes on for longer is a fast emitter, or a carrier in pieces.
+    silence_gaps = 12.0  # A gap this many times the usual one says nothing about the habit.
+    fewest_trains = 4  # To tell a silence or a restart by.
+    period_trains = 12.0  # The period is known as if from so many, and its error adds up over the beats.
+    vague_sigmas = 3.0  # With fewer sigmas in a period, the phase says nothing.
+    off_beat_odds = 0.03  # Even the strictest emitter sends out of turn, as when a button is pressed.
+    repeat_prior = 0.05  # Imagined repeats, so that a first one is possible.
+    rate_memory = 12  # In gaps: a long silence soon outweighs them.
+    rate_prior = 0.3  # Imagined gaps, which give a track of one train a rate.
+    on_time_sigmas = 4.0  # Jitter has heavy tails.
+    on_time_periods = 0.1  # And a train this close is on time, however strict the schedule was.
+    restarting_share = 0.7  # Of trains on time: a looser schedule has no phase to lose.
+    restart_trains = 4  # A train that is in step with none of the last so many begins a new phase.
+    memory = 16  # Of the period, the jitter and the mean gap.
+    reliable_share = 0.75  # Of trains on time: from here on, gaps are counted in periods.
+    share_gain = 0.1  # Of the shares of trains on time and of beats missed.
+    young_trains = 12  # A younger track is reviewed as soon as it is out of step.
+    review_trains = 4  # An older one after so many more, which may show a second emitter.
+    lost_beats = 2.0  # After more, a train that is out of step sets the phase.
+    suspect_missed_share = 0.3  # With more beats missed, the true period may be a multiple.
+    least_jitter = 0.002  # Of the period: a run of luck must not close the gate.
+    sparse_missed_share = 0.6  # Some short period fits random arrivals, if nearly all beats may be missed.
+    sparse_penalty = 20.0  # So each share of misses beyond that takes better odds.
+    least_chain_share = 0.4  # Of the history: a period that explains less is not the track's.
+    refuting_trains = 6  # A shorter history, as after a silence, cannot take a period away.
+    same_train_gaps = 0.3  # In a merge, trains closer than this share of a gap are one.
+
+
+class Chains:
+    periodic_odds = 3.0  # Against random arrivals: from here on, trains are taken to keep a period.
+    strict_tolerance = 0.04  # Of the period: keeps another emitter's trains out of a strict chain.
+    loose_tolerance = 0.3  # Takes in a jittery schedule whole.
+    ends = 3  # The latest trains may be strays, so chains are tried from each of so many.
+    pair_reach = 4  # Periods are guessed from trains fewer than so many places apart.
+    few_steps = 5  # Among fewer, some period divides any gaps if misses come free.
+    few_misses = 0.7  # So this many are allowed for each step.
+    jitter_prior = 0.012  # Of the period: two or three gaps may agree by luck.
+    sparse_jitter = 0.04  # Of the period: a chain that misses most beats must be this strict.
+    missed_prior = 0.1  # Imagined misses, so that a first one is possible.
+    search_penalty = 2.0  # Many periods are tried.
+    most_share = 0.85  # A chain with this share leaves out only a few odd trains.
+    whole_bonus = 1000.0  # Every other train of a jittery schedule may keep better time than all do.
+    perfect_missed_share = 0.1  # A whole chain that misses less cannot be bettered, and ends the search.
+
+
+class Association:
+    gate_sigmas = 9.5  # No fit in other respects makes up for a carrier further off.
+    span_roughness = 1.5  # A span allows for a somewhat weak reception.
+    young_trains = 3  # A track with fewer is little more than a guess.
+    young_span = 0.6  # So its span is narrower, which also keeps the many strays cheap.
+    allowance = 2.7  # The misfit that a new track may have before a new emitter is likelier.
+    mature_allowance = 1.5  # Added as it grows, since a young one knows itself too little to claim outliers.
+    mature_trains = 8  # By when it has all of that.
+    hopping_penalty = 2.5  # A hopper's carrier proves nothing.
+    worst_beat = 2.5  # A train out of turn costs no more, since emitters do send them.
+    best_beat = 2.0  # A beat makes up for only this much of a bad carrier or pattern.
+    further_beat = 2.0  # And for this much more of a bad shape.
+    best_place = 1.5  # A pattern makes up for only this much of a bad carrier: a newcomer may stand there.
+    best_pattern = 4.0  # And for this much in all, with the shape.
+    best_shape = 0.5  # A newcomer may well be of the same model.
+    hopeless = 8.0  # No pattern and beat make up for such a misfit, so they are not worked out.
+    hope_per_listener = 1.2  # Nor is the pattern of a track that could not win with so much from each.
+    hope = 0.5  # And this much besides.
+    covered_share = 0.98  # Unless more is missing, the plain gap is exact where the bands' clocks are not.
+    covered_slack_s = 1.0  # Those clocks go by the listeners' own times.

@@ -1,0 +1,151 @@
+"""The parameters of reviewing tracks: confirming, merging, splitting and forgetting them."""
+
+
+class Review:
+    most_emitters = 10_000  # Bounds the memory. The longest silent give way.
+    emitter_memory_s = 90 * 86400.0  # Long enough for a device that rests for a season.
+    most_unconfirmed = 1024  # Every review of a newcomer looks at them all.
+    unconfirmed_memory_s = 3 * 86400.0  # Long enough for a daily sender to be heard thrice.
+    infancy_s = 900.0  # Younger tracks are safe from the limit on unconfirmed ones, up to that on emitters.
+    offering_s = 450.0  # A slight track that is silent for so long may be another's outliers.
+    bare_staleness = 3.0  # Barely measured tracks age faster, so that a slow emitter outlasts them.
+    bare_audience = 2.0  # With fewer listeners, and no sign of a signal, a track is barely measured.
+    flood_factor = 2  # So many times the limits in slots is a flood, which cannot wait for the next tidying.
+    longest_doubt = 8  # In trains: a track that may yet prove to be an old one is confirmed all the same.
+    clock_doubt_s = 240.0  # What only an unaligned listener hears waits until its clock was looked into.
+    restating_missed_share = 0.1  # With more beats missed, the gaps from before the period was known mislead.
+    hop_search_s = 0.5  # However many tracks are born, they look for other channels no more often.
+    early_hop_trains = 4  # A track looks for its other channels up to this age.
+    late_hop_trains = 9  # And again from this one, when a cycle of hops has shown its period.
+    last_hop_trains = 12  # After which it is an emitter by itself.
+    maturity = 40  # In trains. Until then a track has news, and looks for its kin at each review.
+    young_rest = 0.5  # A young track is reviewed each time its trains have grown by this share.
+    longest_young_rest = 12  # In trains: half a history, so that none goes unseen.
+    rest = 24  # A mature one is reviewed once for each new history.
+    steady_rest = 192  # Or seldom if it is steady, since a train out of step calls for a review anyway.
+    steady_on_time_share = 0.9  # What steady means: a second emitter would lower this.
+    steady_missed_share = 0.2  # And a period that is too short would raise this.
+    curious_rests = 8  # A mature track's kin are younger and will find it, so it looks once in so many.
+
+
+class Newcomers:
+    fewest_trains = 3  # Unless the observations name it: any two strays make a pair.
+    confirming_odds = 14.0  # With a false burst a minute at ten listeners, one passes in some months.
+    retry_penalty = 2.0  # Times the log of its trains: strays give a track chance after chance.
+    best_shape = 0.5  # Between look-alikes, a good shape makes up for little of a bad pattern.
+    best_pattern = 1.0  # And the reverse.
+    stray_misfit = 5.0  # Strays that are this like a track could have made it.
+    faint_stray_misfit = 14.0  # Strays that meet widen their track, so among the faint, shape proves little.
+    stray_prior = 0.5  # Imagined strays, since having seen none does not prove that there are none.
+    many_strays = 10.0  # With more, their own span of time gives their rate.
+    least_band_hz = 200e3  # Strays fall all over a receiver's band, even if the few so far did not.
+    shared_density = 1e-15  # Of strays for each hertz and second: noise does not fool several listeners.
+    gate_sigmas = 12.0  # The width of carriers in which a stray would have joined the track.
+    outlier_share = 0.02  # Of a known emitter's bursts, those that are mismeasured or collide.
+    hopper_outlier_share = 0.2  # One of a hopper's channels may take a good part of its bursts.
+    outlier_sigmas = 20.0  # How far off an outlier's carrier may be.
+    outlier_units = 10.0  # The same, for an emitter that is usually measured very well.
+    outlier_gaps = 5.0  # An emitter that fell silent so many gaps earlier sent no outliers.
+    outlier_misfit = 10.0  # An outlier keeps something of its emitter's shape.
+    outlier_factor = 2  # An emitter has at least so many times the trains of its outliers.
+
+
+class Hops:
+    memory_s = 6 * 3600.0  # A slow hopper takes hours to show enough channels.
+    misfit = 1.5  # A hopper's channels are alike in all but the carrier.
+    own_period_trains = 6  # A track that keeps a period for longer is an emitter by itself.
+    same_period = 0.02  # Unless a cycle of hops gives each channel the same, within this share.
+    fewest_channels = 3  # Two may be two emitters.
+    least_range_hz = 50e3  # Emitters of one model differ in carrier too, but only by their crystals' errors.
+    bare_channels = 12  # The less is known of the bursts, the more easily several emitters pass for one.
+    one_trait_channels = 8  # So many prove a hopper if one trait beside the carrier was measured.
+    two_trait_channels = 6  # With two.
+    measured_channels = 5  # With more.
+    located_audience = 2.0  # More listeners than this show that the channels are in one place.
+    located_channels = 2  # Which is worth so many channels.
+    period_odds = 3.0  # Or else the channels together keep a period, by this much more than one track must.
+    most_counted = 32  # Of the tracks: enough to tell, and counting takes the square of it.
+    channel_sigmas = 8.0  # Channels lie further apart than errors of measurement.
+    channel_share = 40e-6  # And than the crystals of one model.
+
+
+class Kinship:
+    margin = 2.0  # The best candidate must be this much likelier than the next.
+    deciding_trains = 8  # Or the track this old, when more will not tell.
+    stopping_odds = 6.0  # Against any one transmission being the last from its place.
+    awaited_doubt = 0.3  # With more doubt that the old track has stopped, waiting will tell.
+    near_miss = 3.0  # Deserves a few more trains, since a false stranger is an alert.
+    unaligned_reach_hz = 50e3  # At least: an unaligned listener's carriers are not corrected.
+    few_trains = 3  # With fewer, neither a pattern nor a carrier of its own is sure.
+    near_units = 5.0  # How far such a track's carrier may be mismeasured, or one that many listeners hear.
+    far_units = 30.0  # And that of any other unconfirmed track.
+    located_audience = 2.0  # More listeners than this tell a place, and so a move or a collision.
+    concurrent_gaps = 3.0  # A track that was silent for longer before another began was not on the air.
+    mistaken_trains = 2  # A track that has ended may have taken so many of its successor's by mistake.
+    trains_per_mistake = 4  # But no more than one in so many.
+    blend_factor = 3.0  # An emitter has over so many times the trains of its collisions.
+    most_blends = 6  # So many runs of collisions, with nothing clean between, are a move after all.
+
+
+class Succession:
+    crystals = 60e-6  # The range of carriers over which another unit of the model might lie.
+    least_crystals_hz = 20e3  # The same at low frequencies.
+    hopper_odds = 1.0  # In place of the carrier's, which says little of a hopper.
+    least_shape_share = 0.2  # Of one burst's variance: a move shifts even the mean of a shape.
+    best_shape = 1.0  # A newcomer may well be of the same model.
+    best_pattern = 3.0  # Staying put is likelier than moving, but a move forgives any pattern.
+    move_penalty = 2.0  # Against a succession, where the listeners can bear it out.
+    far_move_penalty = 5.0  # And where its few listeners are all new.
+    worst_phase = 1.5  # A reboot loses the phase.
+    best_phase = 3.0  # Among many emitters, some other is in phase too.
+    worst_period = 5.0  # Emitters seldom change their period.
+    best_period = 2.0  # But all of a model share it.
+    irregular_trains = 8  # After more with no period, an emitter is known to keep none.
+    new_period_penalty = 4.0  # And is unlikely to begin.
+    same_rate_odds = 1.0  # For irregular tracks of one rate.
+    overdue_gaps = 0.3  # A beat counts as missed only this long after it was due.
+    least_missed_share = 0.08  # Even a well-heard emitter loses bursts to collisions.
+
+
+class Duplication:
+    adjoining_s = 0.2  # Beyond their lengths, bursts this close are parts of one.
+    halfway_periods = 0.05  # How near the middle between two beats counts as halfway.
+    halfway_jitters = 2.0  # And more for a jittery schedule.
+    hole_odds = 3.0  # One train says no more than this for or against filling a hole.
+    fewest_compared = 3.0  # Of trains: a share of fewer means nothing.
+    most_share = 0.75  # Of trains that are near, adjoining or halfway: the rule, and no accident.
+    hopeless_pattern = 14.0  # Nothing but a collision or a wrong clock explains such a misfit.
+    copy_shape = 3.0  # The worst misfit in shape of one burst at listeners that are not aligned.
+    copy_misfit = 4.0  # And in carrier and pattern, if they share a listener.
+    copy_odds = 5.0  # For such a copy.
+    overlap_share = 0.6  # Of the bandwidth: a carrier this close lies within the signal.
+    part_pattern = 1.0  # A second part of each burst comes from the same place.
+    part_shape = 5.0  # And is unlike the first, or it would have joined its track as a repeat.
+    part_odds = 5.0  # For such a part.
+    sure_holes = 6.0  # From these odds of filling holes, a collision or a wrong carrier is forgiven.
+    forgiven_carrier = 6.0  # The most that the carrier then costs.
+    channel_pattern = 1.5  # A hopper's channel comes from the same place.
+    channel_odds = 5.0  # For such a channel.
+    lapsed_periods = 5.0  # A track that has been silent for longer keeps no period now.
+    own_missed_share = 0.25  # With fewer beats missed, it keeps a schedule of its own.
+    turn_holes = 5.0  # Unless the two take strict turns by these odds.
+    turn_odds = 2.5  # For one emitter, in that case.
+    blend_pattern = 2.0  # The most that the pattern of a collision costs.
+    filling_odds = 4.0  # For a track that fills holes in the other's schedule at all.
+    hole_weight = 2.0  # The other's silence at those beats counts as much again.
+    most_hole_odds = 12.0  # No schedule makes up for every misfit.
+    sparse_share = 0.25  # Of the other's rate: a rarer track may be its outliers.
+    lone_odds = 7.0  # For a single train being an outlier.
+    sparse_odds = 5.5  # For a few.
+    settled_trains = 3  # After more with no period, a track is known to keep none.
+    settled_odds = 2.0  # For two irregular tracks that nothing tells apart.
+
+
+class Splitting:
+    fewest_each = 4  # Trains of each emitter, and turns between them: fewer happen by chance.
+    least_sigma = 0.7  # Of the site's noise: a few trains may agree by luck.
+    alternate_sigmas = 14.0  # Between the means of alternate trains, times the root of their number.
+    second_odds = 2.0  # A second chain is sought among leftovers, so it needs better odds than the first.
+    second_missed_share = 0.4  # And must be heard regularly.
+    fewest_trains = 12  # To part two irregular emitters by carrier or power alone.
+    apart_sigmas = 6.0  # Cutting one normal distribution at its mean already gives nearly three.
