@@ -56,7 +56,8 @@ def inner(function: Callable[..., Any]) -> Callable[..., Any]:
     It gets no entry from Python and no file of its own, which saves time in compiling and in starting.
     """
     function.__qualname__ += f"_{_digest(function.__module__)}"
-    return _Inner(numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return _Inner(numba.njit(**options)(function))
 
 
 @cache

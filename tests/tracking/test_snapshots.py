@@ -67,6 +67,16 @@ def test_a_trait_that_a_snapshot_lacks_is_learned_afresh_and_one_that_is_gone_is
     assert (emitter.emitter, emitter.transmissions, emitter.symbol_rate) == ("E1", 35, pytest.approx(4800))
 
 
+def test_a_new_track_takes_nothing_from_what_a_snapshot_has_in_its_free_slot():
+    aggregator = Aggregator(parameters={"review.unconfirmed_memory_s": 1})
+    aggregator.push([burst(0, carrier_hz=868e6), *map(burst, range(10, 2000, 20))])
+    snapshot = aggregator.snapshot()
+    assert snapshot["tracks.life.number"].tolist() == [0, 2]
+    aggregator = Aggregator.restore(snapshot | {"tracks.signature.modulation": np.array(0)})
+    aggregator.push([burst(time, carrier_hz=315e6, modulation=None) for time in range(2000, 2400, 20)])
+    assert {it.track: it.modulation for it in aggregator.flush().emitters} == {2: "fsk", 3: None}
+
+
 @given(st.lists(st.tuples(st.integers(-(2**63), 2**63 - 1), st.floats(), st.floats()), max_size=4))
 def test_a_table_is_loaded_by_the_names_of_its_fields(rows):
     old = tables.record_type(number="i8", means=tables.per("ab", "f8"))

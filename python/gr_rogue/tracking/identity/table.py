@@ -124,6 +124,8 @@ class TrackTable:
         used = len(self)
         self.make_room()
         fill(self.used, snapshot, "tracks")
+        # New tracks start from what is blank now, whatever was when the snapshot was made.
+        self.tracks.view(_BYTES)[self.lives["number"] == 0] = _BLANK
         self.pages[:used][snapshot["current_pages"]] = load(snapshot, "pages", PAGE)
         self.slots.lows_hz[:used], self.slots.highs_hz[:used] = snapshot["lows_hz"], snapshot["highs_hz"]
         self.slots = self.slots._replace(named=snapshot["named"].copy())
