@@ -25,7 +25,6 @@ from gr_rogue.network.receiver import GATHER_S, Receiver
 from gr_rogue.network.sender import Sender
 from gr_rogue.records import Observation
 from gr_rogue.simulation import Town, load_scenario, observe
-from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -80,13 +79,13 @@ def sustain(broker, folder, reports, rate):
         started, hub_s, broker_s, backlog = time.monotonic(), cpu_s(hub), cpu_s(broker.process), []
         for turn, first in enumerate(range(WARM_UP_REPORTS, len(reports), step)):
             time.sleep(max(0, started + turn * STEP_S - time.monotonic()))
-            backlog.append(first - SiteState.of(store).observations)
+            backlog.append(first - store.state().observations)
             push(senders, reports[first : first + step])
         drain()
         elapsed_s, count, state = (
             time.monotonic() - started,
             len(reports) - WARM_UP_REPORTS,
-            SiteState.of(store),
+            store.state(),
         )
         hub_s, broker_s = cpu_s(hub) - hub_s, cpu_s(broker.process) - broker_s
 

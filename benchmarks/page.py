@@ -27,8 +27,9 @@ from playwright.sync_api import Browser, sync_playwright
 
 from gr_rogue.simulation import Town, load_scenario, observe
 from gr_rogue.site.hub import Hub
-from gr_rogue.site.state import SiteState
-from gr_rogue.site.store import Store
+from gr_rogue.site.store import DATABASE
+from gr_rogue.site.store.database import Database
+from gr_rogue.site.store.state import SiteState
 
 PROGRAM = [sys.executable, str(Path(__file__).parents[1] / "apps" / "gr-rogue")]
 OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -47,8 +48,9 @@ def build_site(site: Path, observations: int) -> None:
             pairs = zip(heard.reports, heard.emitters, strict=True)
             hub.push([replace(report, emitter=name) if name else report for report, name in pairs])
         hub.flush()
-    with Store(site) as store, store.transaction():
-        state = SiteState.of(store)
+    store = Database(site / DATABASE)
+    with closing(store.connection), store.transaction():
+        state = store.load("site", SiteState)
         copies = math.ceil(observations / state.observations)
         for table, id in (("observations", "id"), ("assignments", "observation"), ("statuses", "id")):
             repeat_rows(store, table, id, state.last_id, copies)
@@ -58,11 +60,11 @@ def build_site(site: Path, observations: int) -> None:
         store.execute("UPDATE listeners SET last_heard = last_heard + ?", (added_s,))
         state.clock += added_s
         state.observations *= copies
-        state.last_id = state.checkpoint_id = state.last_id * copies
-        state.save(store)
+        state.last_id *= copies
+        store.save("site", state)
 
 
-def repeat_rows(store: Store, table: str, id: str, last_id: int, copies: int) -> None:
+def repeat_rows(store: Database, table: str, id: str, last_id: int, copies: int) -> None:
     shifted = {id: f"{id} + ?1 * {last_id}", "time": f"time + ?1 * {TOWN_S}"}
     names = store.column("SELECT name FROM pragma_table_info(?)", table)
     columns = ", ".join(shifted.get(name, name) for name in names)
@@ -101,7 +103,8 @@ def show(name: str, measure: Callable[[], float], peer_s: float) -> None:
 
 
 def measure_site(site: Path, url: str, browser: Browser) -> None:
-    with Store(site) as store:
+    store = Database(site / DATABASE)
+    with closing(store.connection):
         counts = [store.scalar(f"SELECT count(*) FROM {table}") for table in ("emitters", "observations")]
         rogue = store.scalar("SELECT emitter FROM alerts WHERE kind = 'rogue'")
         slowest = store.scalar("SELECT emitter FROM emitters ORDER BY transmissions")

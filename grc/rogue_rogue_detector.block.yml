@@ -35,10 +35,10 @@ templates:
   - set_threshold(${threshold})
 
 documentation: |-
-  Judges feature rows with a model, and publishes batches of verdicts: emitter, time, score, rogue and reason. A higher score is stranger.
+  Judges feature rows by a model and the hub's rules, and publishes batches of verdicts: emitter, time, score, rogue and reason. A higher score is stranger. A verdict is rogue while a hub would have an incident open on its emitter.
 
   Model: a file from gr-rogue train.
-  Threshold: rows that score above it are rogues. None keeps the model's own, which was set for a false-alarm rate.
+  Threshold: go by the score alone, so that rows above it are rogues. None keeps the model's own, which was set for a false-alarm rate, and the hub's rules.
 
   Both may change while the flowgraph runs. A new model that cannot be used is refused with a message, and the old one stays.
 

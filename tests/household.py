@@ -3,13 +3,14 @@
 import csv
 import io
 import random
+import sqlite3
 from contextlib import closing
 
 from gr_rogue.formats.logs import LogWriter
 from gr_rogue.records import Observation, Status
 from gr_rogue.site import export
 from gr_rogue.site.hub import Hub
-from gr_rogue.site.store import Store
+from gr_rogue.site.store import reading
 
 START = 1_798_761_600.0
 HOUR = 3600.0
@@ -82,9 +83,15 @@ def feed(site, *groups, **settings):
 
 
 def table(site, name):
-    with Store(site) as store:
+    with reading(site) as store:
         header, rows = export.TABLES[name](store)
         return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def execute(site, query, *parameters):
+    """Reach into a site's database, as only a test may."""
+    with closing(sqlite3.connect(site / "site.db")) as database, database:
+        return database.execute(query, parameters).fetchall()
 
 
 def incidents(site):

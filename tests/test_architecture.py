@@ -1,6 +1,7 @@
 """Data flows one way through the folders, and heavy libraries load only when they are used."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,11 +15,12 @@ COMMON = {"errors", "files", "jit", "records", "quantities", "formats", "__versi
 STAGES = {"radio", "tracking", "learning"}
 MAY_IMPORT = {
     **{folder: set() for folder in (*STAGES, *COMMON, "__init__", "network", "simulation")},
-    "site": {"tracking", "learning"},
+    "judging": {"learning"},
+    "site": {"tracking", "learning", "judging"},
     "reproduction": {"tracking", "learning", "simulation"},
     "web": {"site", *STAGES},
     "pipelines": {"site", "network", *STAGES},
-    "blocks": {"pipelines", "site", "network", "gnuradio", *STAGES},
+    "blocks": {"pipelines", "judging", "site", "network", "gnuradio", *STAGES},
     "flowgraphs": {"blocks", "pipelines", "gnuradio"},
     "cli": {"flowgraphs", "pipelines", "web", "site", "network", "simulation", "reproduction", *STAGES},
 }
@@ -72,3 +74,11 @@ def test_our_modules_are_imported_in_the_one_form_that_the_cache_of_compiled_cod
         or (isinstance(node, ast.Import) and node.names[0].name.startswith("gr_rogue"))
     ]
     assert others == []
+
+
+def test_only_the_store_and_the_spool_speak_sql():
+    sql = re.compile(r"sqlite3|\b(SELECT|INSERT|UPDATE|DELETE|PRAGMA) |\._database\b")
+    speakers = {
+        str(path.relative_to(PACKAGE)) for path in PACKAGE.rglob("*.py") if sql.search(path.read_text())
+    }
+    assert {path for path in speakers if not path.startswith("site/store/")} == {"network/spool.py"}

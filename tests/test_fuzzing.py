@@ -24,7 +24,6 @@ from gr_rogue.network.broker import Broker
 from gr_rogue.radio.recordings import open_recording
 from gr_rogue.records import Report
 from gr_rogue.site.hub import Hub
-from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
 from mosquitto_broker import START, observations, status
 
@@ -159,7 +158,7 @@ def test_reports_at_their_limits_cannot_stop_the_hub(tmp_path_factory, fields):
     site = tmp_path_factory.mktemp("site")
     push_beside_an_honest_listener(site, fields)
     with Store(site) as store:
-        assert SiteState.of(store).observations > 80
+        assert store.state().observations > 80
 
 
 @given(damaged(b"mqtts://ann@[::1]:8883/harbour"))

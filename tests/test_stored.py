@@ -11,7 +11,6 @@ from gr_rogue.formats.logs import LogReader
 from gr_rogue.learning.model import Model
 from gr_rogue.network.spool import Spool
 from gr_rogue.records import Observation, Report
-from gr_rogue.site.emitters import read_rows
 from gr_rogue.site.store import Store
 from household import feed, neighbours, stranger, table
 
@@ -44,8 +43,9 @@ def test_a_site_holds_its_log_and_goes_on_with_the_same_emitters(stored):
 def test_a_model_gives_the_scores_that_it_gave(stored):
     model = Model.load(stored / "site" / "models" / "0001.npz")
     with Store(stored / "site") as store:
-        rows = [row.values for row in read_rows(store, "score IS NOT NULL")]
-        scores = store.column("SELECT score FROM feature_rows WHERE score IS NOT NULL ORDER BY id")
+        rows, scores = zip(
+            *((row.values, score) for row, score in store.rows.all() if score is not None), strict=True
+        )
     assert model.score(rows) == pytest.approx(scores, rel=1e-3, abs=0.01)
 
 

@@ -183,3 +183,7 @@ class Alert(Struct, tag="alert", kw_only=True):
     reason: str
     state: Literal["open", "acknowledged", "closed"] = "open"
     updated: float
+    #: Which of its listener's faults it is about.
+    fault: str | None = None
+    #: How long after its cause it was raised, if that was late.
+    late_s: float | None = None

@@ -14,7 +14,7 @@ import rtl_tcp_server as rtl
 from gr_rogue.errors import RogueError
 from gr_rogue.network import batches
 from gr_rogue.network.spool import Spool
-from gr_rogue.site.store import Store
+from gr_rogue.site.store import reading
 from mosquitto_broker import START, observations, wait_until
 from rtl_tcp_server import RtlTcpServer
 
@@ -61,8 +61,8 @@ def terminate(process):
 
 def count_stored(site):
     try:
-        with Store(site) as store:
-            return store.scalar("SELECT count(*) FROM observations")
+        with reading(site) as store:
+            return len(store.reports.sightings())
     except RogueError:
         return 0
 

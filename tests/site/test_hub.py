@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gr_rogue.errors import RogueError
-from gr_rogue.site import hub as hub_module
+from gr_rogue.site import watch
 from gr_rogue.site.hub import Hub
-from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
 from household import HOUR, START, feed, in_order, incidents, neighbours, statuses, stranger, table, write_log
 
@@ -53,7 +52,7 @@ def test_observations_are_kept_exactly_as_received(undisturbed):
 def test_a_hub_that_dies_or_stops_anywhere_reaches_the_same_site(tmp_path_factory, undisturbed, cuts, dies):
     site = tmp_path_factory.mktemp("site")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hub_module, "_CHECKPOINT_REPORTS", 900)
+        patch.setattr(watch, "CHECKPOINT_REPORTS", 900)
         for cut in sorted(cuts):
             with closing(Hub(site, learn_s=HOUR)) as hub:
                 for start in range(0, cut, 400):
@@ -80,7 +79,7 @@ def test_the_command_survives_kill_9(tmp_path, program, run):
 def stored(site):
     try:
         with Store(site) as store:
-            return SiteState.of(store).observations
+            return store.state().observations
     except RogueError:
         return 0
 
@@ -100,7 +99,7 @@ def test_a_second_hub_is_refused(tmp_path):
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path, undisturbed):
     with closing(Hub(tmp_path, learn_s=HOUR)) as hub:
         hub.push(TRAFFIC[:500])
-        hub._store.execute("PRAGMA max_page_count = 1")
+        hub._store._database.execute("PRAGMA max_page_count = 1")
         with pytest.raises(RogueError, match="disk is full"):
             hub.push(TRAFFIC[500:])
     feed(tmp_path, TRAFFIC)

@@ -18,7 +18,7 @@ from gr_rogue.site.store import Store
 from gr_rogue.web import bursts, report
 from gr_rogue.web.app import create_app
 from gr_rogue.web.document import render_document
-from household import HOUR, START, device, feed, incidents, neighbours, statuses, table
+from household import HOUR, START, device, execute, feed, incidents, neighbours, statuses, table
 from web_site import END, ODD_ID, ODD_NAME
 
 
@@ -54,13 +54,14 @@ def test_a_quiet_picture_has_every_transmission_once(view, site):
 
 
 def test_a_crowded_picture_is_bounded_and_still_covers_its_span(site):
-    with Store(site) as store, store.transaction():
-        store.execute(
-            """WITH RECURSIVE count(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM count WHERE n < 50000)
+    execute(
+        site,
+        """WITH RECURSIVE count(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM count WHERE n < 50000)
             INSERT INTO observations (listener, time, carrier_hz, power_db, continuous, clipped, cut_short)
             SELECT 'southwest', ? - n * 0.006, 433e6 + n % 199 * 1e4, -50, 0, 0, 0 FROM count""",
-            (END,),
-        )
+        END,
+    )
+    with Store(site) as store:
         picture = bursts.picture(store, "5m")
     assert picture["is_sample"]
     assert len(picture["marks"]) < 8000
@@ -68,10 +69,7 @@ def test_a_crowded_picture_is_bounded_and_still_covers_its_span(site):
 
 
 def test_an_observation_from_a_wild_clock_does_not_move_the_picture(view, site):
-    with Store(site) as store:
-        store.execute(
-            "UPDATE observations SET time = time + 1e6 WHERE id = (SELECT max(id) FROM observations)"
-        )
+    execute(site, "UPDATE observations SET time = time + 1e6 WHERE id = (SELECT max(id) FROM observations)")
     assert view("bursts:1h")["end"] == pytest.approx(END, abs=30)
 
 
@@ -195,7 +193,7 @@ def test_a_clip_comes_as_a_sigmf_archive_and_no_other_file_does(client, view, si
     with closing(ClipStore(tmp_path / "clips", quota_bytes=1 << 20)) as clips:
         clips.add(Burst(samples=samples, samp_rate=1e4, center_hz=434.31e6, time=last["time"]), observation)
     with Store(site) as store:
-        store.save("clips", str(tmp_path / "clips"))
+        store.note_clips_folder(tmp_path / "clips")
     [clip] = view("emitter:stranger")["clips"]
     with tarfile.open(
         fileobj=io.BytesIO(client.get("/clip", query_string={"path": clip["path"]}).data)

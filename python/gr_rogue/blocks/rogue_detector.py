@@ -1,56 +1,51 @@
 """The Rogue Detector block."""
 
 import logging
+import threading
 from pathlib import Path
 
 from gr_rogue.blocks.messages import ROWS, VERDICTS, Batch
 from gr_rogue.blocks.publishers import MessageBlock
 from gr_rogue.errors import InputError
+from gr_rogue.judging.detector import Detector
 from gr_rogue.learning.model import Model
-from gr_rogue.records import FEATURES
 
 _log = logging.getLogger(__name__)
 
 
 class rogue_detector(MessageBlock):
-    """Judges feature rows with a model, and publishes batches of verdicts. A higher score is stranger.
+    """Judges feature rows by a model and the hub's rules, and publishes batches of verdicts.
+
+    A higher score is stranger. A verdict is ``rogue`` while a hub would have an incident open on its emitter.
 
     Parameters
     ----------
     model : str
         A file from ``gr-rogue train``. Rows with another window than its own end the flowgraph.
     threshold : float, optional
-        Rows that score above it are rogues. The default is the model's own.
+        Go by the score alone: rows that score above it are rogues.
     """
 
     def __init__(self, *, model: Path | str, threshold: float | None = None) -> None:
-        self._window_s: float | None = None
-        self._model = self._load(model)
-        self._threshold = threshold
+        self._detector = Detector(Model.load(model), threshold)
+        # Settings change in the user's thread.
+        self._lock = threading.Lock()
         super().__init__("rogue_detector", kinds=[ROWS])
 
     def set_model(self, model: Path | str) -> None:
         """Judge with another model from now on. If it cannot be used, say so and keep the present one."""
         try:
-            self._model = self._load(model)
+            with self._lock:
+                self._detector.use_model(Model.load(model))
         except (InputError, OSError) as error:
             _log.warning("rogue_detector keeps its model: %s", error)
 
     def set_threshold(self, threshold: float | None) -> None:
-        """Judge by another threshold from now on; ``None`` for the model's own."""
-        self._threshold = threshold
+        """Judge by another threshold from now on; ``None`` for the model's own and the hub's rules."""
+        with self._lock:
+            self._detector.use_threshold(threshold)
 
     def handle(self, batch: Batch) -> None:
-        model, threshold = self._model, self._threshold
-        verdicts = model.judge(batch.records)
-        for row, verdict in zip(batch.records, verdicts, strict=True):
-            self._window_s = row.window_s
-            if threshold is not None and verdict.rogue != (verdict.score > threshold):
-                verdict.rogue = not verdict.rogue
-                verdict.reason = model.explain(row.values) if verdict.rogue else ""
+        with self._lock:
+            verdicts = self._detector.push(batch.records)
         self.publish(Batch(VERDICTS, verdicts))
-
-    def _load(self, path: Path | str) -> Model:
-        model = Model.load(path)
-        model.require_compatible(FEATURES, self._window_s)
-        return model

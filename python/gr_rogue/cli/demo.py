@@ -88,11 +88,10 @@ def _monitor(recordings: list[Path], site: Path, *, learn_s: float) -> None:
 
 
 def _last_report(site: Path) -> str:
-    from gr_rogue.site.state import SiteState
     from gr_rogue.site.store import Store
 
     with Store(site) as store:
-        last_id = SiteState.of(store).last_id
+        last_id = store.state().last_id
     return f"Made by gr-rogue demo, which may replace this site while its last report is {last_id}.\n"
 
 
@@ -128,11 +127,10 @@ def _show(town: "Town", truth: Path, site: Path) -> None:
     from gr_rogue.site.store import Store
 
     with Store(site) as store:
-        query = "SELECT listener, time, carrier_hz, attributed_to FROM attributed_observations"
-        observations = store.execute(query).fetchall()
-        query = "SELECT time, kind, ifnull(emitter, listener), reason FROM alerts ORDER BY time"
-        alerts = store.execute(query).fetchall()
-    true_names = identify(truth, (observation for observation in observations if observation[-1]))
+        observations, alerts = store.reports.sightings(), store.alerts.all()
+    true_names = identify(
+        truth, ((it.listener, it.time, it.carrier_hz, it.emitter) for it in observations if it.emitter)
+    )
     emitters = {emitter.name: emitter for emitter in town.emitters}
     start = town.scenario.start_time
 
@@ -146,10 +144,11 @@ def _show(town: "Town", truth: Path, site: Path) -> None:
         return f"rogue since {emitter.arrival_time - start:.0f} s: {radio}"
 
     table = Table("At", "Alert", "Why", "Truth", box=box.SIMPLE_HEAD, show_lines=True, show_edge=False)
-    for time, kind, who, reason in alerts:
-        truly = "" if kind == "listener" else truth_of(true_names.get(who))
-        table.add_row(f"{time - start:.0f} s", f"{kind} {who}", reason, truly)
-    flagged = {true_names.get(who) for _, kind, who, _ in alerts if kind == "rogue"}
+    for alert in alerts:
+        truly = truth_of(true_names.get(alert.emitter)) if alert.emitter else ""
+        who = f"{alert.kind} {alert.emitter or alert.listener}"
+        table.add_row(f"{alert.time - start:.0f} s", who, alert.reason, truly)
+    flagged = {true_names.get(alert.emitter or "") for alert in alerts if alert.kind == "rogue"}
     rogues = {name for name, emitter in emitters.items() if emitter.rogue}
     for name in sorted(rogues - flagged):
         table.add_row("", "missed", "", truth_of(name))

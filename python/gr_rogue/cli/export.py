@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from gr_rogue.cli import options
-from gr_rogue.errors import InputError
 
 _WHAT = ("observations", "emitters", "features", "alerts", "statuses", "locations")
 
@@ -26,11 +25,10 @@ def command(site: Path, what: str, output: Path | None) -> None:
     from gr_rogue.files import write_atomically
     from gr_rogue.formats.tables import write_csv
     from gr_rogue.site import export
-    from gr_rogue.site.store import Store
+    from gr_rogue.site.store import reading
 
-    with Store(site) as store, store.transaction(writing=False):
-        if output and store.owns(output):
-            raise InputError(f"{output} is part of the site: give -o another file")
+    with reading(site) as store:
+        store.protect(output)
         with write_atomically(output) if output and str(output) != "-" else nullcontext(sys.stdout) as file:
             if what == "locations":
                 file.write(json.dumps(export.locations(store)) + "\n")

@@ -12,7 +12,7 @@ import click
 from gr_rogue.cli import options
 from gr_rogue.cli.broker_options import alert_couriers, hub_broker_options, open_receiver
 from gr_rogue.cli.progress import showing_progress
-from gr_rogue.formats.units import format_seconds
+from gr_rogue.cli.summary import summarise
 
 if TYPE_CHECKING:
     from gr_rogue.pipelines.inbox import Source
@@ -110,36 +110,5 @@ def run_hub(
         if live:
             _log.info("%s: %s", site, "learning" if hub.is_learning else "judging")
         feed_hub(hub, sources, site=site, live=live, stop=stop, announce=announce, confirm=confirm, tick=tick)
-    _summarise(site, hub.duplicates)
+    summarise(site, hub.duplicates)
     return not stop
-
-
-def _summarise(site: Path, duplicates: int) -> None:
-    from gr_rogue.site.policy import read_choice
-    from gr_rogue.site.state import SiteState
-    from gr_rogue.site.store import Store
-
-    with Store(site) as store:
-        state, model = SiteState.of(store), read_choice(store).model
-        emitters = store.scalar("SELECT count(*) FROM emitters")
-        alerts = store.execute("SELECT count(*), kind FROM alerts WHERE state != 'closed' GROUP BY kind")
-        unresolved = ", ".join(f"{count} {kind}" for count, kind in alerts) or "none"
-    _log.info(
-        "%s: %s observations, %s emitters; open alerts: %s",
-        site,
-        f"{state.observations:,}",
-        emitters,
-        unresolved,
-    )
-    if duplicates:
-        _log.info("%s reports were in the site already", f"{duplicates:,}")
-    if state.unused:
-        _log.warning(
-            "%s observations are stored but unused: too late, or from a bad clock", f"{state.unused:,}"
-        )
-    if model is None:
-        _log.warning(
-            "still learning, after %s of %s, so nothing was judged: give it more, or a shorter --learn",
-            format_seconds(state.learned_s),
-            format_seconds(state.learn_s),
-        )

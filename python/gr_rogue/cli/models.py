@@ -16,16 +16,16 @@ def command(site: Path, restore: int | None) -> None:
 
     `train SITE` adds a model. A running hub takes up either change.
     """
-    from gr_rogue.site import decisions, policy
+    from gr_rogue.site import decisions
     from gr_rogue.site.store import Store
 
     if restore:
         decisions.restore_model(site, restore)
     with Store(site) as store:
-        active = policy.read_choice(store).model
+        active = store.models.choice().model
         if active is None:
             click.echo(f"{site} is still learning, and has no model yet", err=True)
-        for entry in policy.read_models(store):
-            file = "no model file" if entry.threshold is None else policy.model_path(store, entry.number)
+        for entry in store.models.all():
+            file = "no model file" if entry.threshold is None else store.models.path(entry.number)
             mark = "  active" if entry.number == active else ""
             click.echo(f"{entry.number}  {format_time(entry.time)}  {entry.emitters} emitters  {file}{mark}")

@@ -33,15 +33,14 @@ def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
         hub = Hub(site, **spans)
         if listeners.clips:
             with Store(site) as store:
-                store.save("clips", str(Path(settings["clips"]).resolve()))
+                store.note_clips_folder(Path(settings["clips"]))
             listeners.clips.is_flagged = partial(_is_flagged, site)
         share_done = None if listeners.live else listeners.share_done
         run_hub(hub, listeners.sources, site=site, share_done=share_done, **outputs)
 
 
 def _is_flagged(site: Path, listener: str, time: float, carrier_hz: float) -> bool:
-    from gr_rogue.site.emitters import is_flagged
     from gr_rogue.site.store import Store
 
     with Store(site) as store:
-        return is_flagged(store, listener, time, carrier_hz)
+        return store.reports.is_of_suspect(listener, time, carrier_hz)

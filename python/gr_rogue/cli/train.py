@@ -14,6 +14,7 @@ from gr_rogue.errors import InputError
 if TYPE_CHECKING:
     from gr_rogue.formats.tables import Table
     from gr_rogue.learning.model import Model
+    from gr_rogue.site.baseline import Baseline
 
 GAME_RUNS = 10
 _NAMES_SHOWN = 10
@@ -68,13 +69,13 @@ def command(sources: tuple[Path, ...], output: Path | None, play: bool, **traini
     if play and training["dimension_share"]:
         raise click.UsageError("--game chooses the dimension: leave out --dimension")
     protect_inputs(output, sources)
-    table, trusted = read_sources(sources)
+    table, baseline = read_sources(sources)
     if play:
         training["dimension_share"] = _draw_dimension(table, training["profile"], training["seed"])
     if output is None:
         from gr_rogue.site.baseline import retrain
 
-        retrain(sources[0], **training)
+        retrain(sources[0], baseline, **training)
         return
 
     from gr_rogue.learning.training import train_model
@@ -82,7 +83,7 @@ def command(sources: tuple[Path, ...], output: Path | None, play: bool, **traini
     model = train_model(
         table.values,
         emitters=table.emitters,
-        trusted=trusted,
+        trusted=baseline.trusted if baseline else (),
         features=table.features,
         window_s=table.window_s,
         **training,
@@ -92,20 +93,20 @@ def command(sources: tuple[Path, ...], output: Path | None, play: bool, **traini
     _report_doubts(model)
 
 
-def read_sources(sources: Sequence[Path]) -> tuple["Table", list[str]]:
-    """The rows of several tables or of one site, and the emitters that the site's operator has approved."""
+def read_sources(sources: Sequence[Path]) -> tuple["Table", "Baseline | None"]:
+    """The rows of several tables or of one site, and that site's baseline."""
     from gr_rogue.formats.tables import Table, read_tables
     from gr_rogue.records import FEATURES
 
     if not any(source.is_dir() for source in sources):
-        return read_tables(sources), []
+        return read_tables(sources), None
     if len(sources) > 1:
         raise click.UsageError("give either one site or tables: `export SITE features` makes a table")
 
     from gr_rogue.site.baseline import read_baseline
 
     baseline = read_baseline(sources[0])
-    return Table(baseline.values, FEATURES, baseline.emitters, baseline.window_s), baseline.trusted
+    return Table(baseline.values, FEATURES, baseline.emitters, baseline.window_s), baseline
 
 
 def protect_inputs(output: Path | None, sources: Sequence[Path]) -> None:
@@ -117,10 +118,8 @@ def protect_inputs(output: Path | None, sources: Sequence[Path]) -> None:
             from gr_rogue.site.store import Store
 
             with Store(source) as store:
-                clashes = store.owns(output)
-        else:
-            clashes = output.is_file() and output.samefile(source)
-        if clashes:
+                store.protect(output)
+        elif output.is_file() and output.samefile(source):
             raise InputError(f"writing {output} would damage the input {source}: give -o another file")
 
 

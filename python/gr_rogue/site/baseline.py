@@ -2,24 +2,25 @@
 
 import hashlib
 import logging
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.units import format_hz
+from gr_rogue.judging.incidents import Incidents
+from gr_rogue.judging.policy import Band, Policy
 from gr_rogue.learning.model import Model
 from gr_rogue.learning.training import train_model
 from gr_rogue.records import FEATURES, WINDOWS
-from gr_rogue.site.alerts import AlertBook
-from gr_rogue.site.emitters import read_rows
-from gr_rogue.site.policy import Band, Policy, model_path, read_choice, revise
-from gr_rogue.site.state import SiteState
-from gr_rogue.site.store import Store
+from gr_rogue.site.policy import changing_policy
+from gr_rogue.site.store import Store, reading
+from gr_rogue.site.store.models import ModelEntry, Term
+from gr_rogue.site.store.state import SiteState
 
 # Rows of one emitter overlap in time, so a few of them say as much as all. This bounds training's
 # time and memory however long the site learned.
@@ -46,55 +47,50 @@ class Baseline(Struct, kw_only=True):
 
 def read_baseline(site: Path | str) -> Baseline:
     """Return what retraining the site would learn from."""
-    with Store(site) as store, store.transaction(writing=False):
-        baseline = gather_baseline(store, SiteState.of(store), SiteState.of(store).clock)
+    with reading(site) as store:
+        state = store.state()
+        baseline = gather_baseline(store, state, state.clock, find_suspects(store))
     if not baseline.emitters:
         raise InputError(f"{site} has no emitter to learn from yet")
     return baseline
 
 
-def gather_baseline(store: Store, state: SiteState, time: float) -> Baseline:
+def find_suspects(store: Store) -> dict[str, float]:
+    """Return the time of each emitter's first alert, but for closed ones on emitters that the model knows."""
+    members = store.models.members(store.models.choice().model)
+    return {
+        alert.emitter: alert.time
+        for alert in reversed(store.alerts.all())
+        if alert.emitter and not (alert.state == "closed" and alert.emitter in members)
+    }
+
+
+def gather_baseline(store: Store, state: SiteState, time: float, suspects: Collection[str]) -> Baseline:
     """Take each emitter's rows from its last `learn_s` of activity up to `time`.
 
-    An emitter under suspicion stays out until the operator approves it, or retraining would absorb it.
+    The rejected stay out, and so do `suspects` until they are approved, or training would absorb them.
     """
-    policy = Policy(store)
-    trusted = store.column("SELECT emitter FROM decisions WHERE approved ORDER BY emitter")
-    suspects = policy.rejected | {
-        emitter
-        for emitter, closed in store.execute("SELECT emitter, state = 'closed' FROM alerts")
-        if not (closed and emitter in policy.members)
-    }
-    candidates = sorted(set(store.column("SELECT emitter FROM emitters")) - (suspects - set(trusted)))
-    spans = {
-        emitter: ids
-        for emitter in candidates
-        if (ids := _row_ids(store, emitter, time, max(state.learn_s, state.window_s)))
-    }
+    decisions, policy = store.decisions.all(), Policy(ignored=store.decisions.ignored_ranges())
+    spans = [
+        ids
+        for emitter in sorted(store.emitters.ids().values())
+        if (decisions[emitter].approved if emitter in decisions else emitter not in suspects)
+        and (ids := store.rows.ids_of(emitter, end=time, span_s=max(state.learn_s, state.window_s)))
+    ]
     most = max(WINDOWS, _MOST_ROWS // max(1, len(spans)))
     rows = []
-    for ids in spans.values():
-        chosen = [
-            ids[index] for index in np.linspace(0, len(ids) - 1, min(most, len(ids))).round().astype(int)
-        ]
-        where = "id IN (SELECT value FROM json_each(?))"
-        own = list(read_rows(store, where, msgspec.json.encode(chosen).decode(), order="time, id"))
+    for ids in spans:
+        places = np.linspace(0, len(ids) - 1, min(most, len(ids))).round().astype(int)
+        own = [row for row, _ in store.rows.get([ids[place] for place in places])]
         if not policy.ignores(own[-1].values[_CARRIER]):
             rows += own
     return Baseline(
         values=np.array([row.values for row in rows]).reshape(-1, len(FEATURES)),
         emitters=[row.emitter for row in rows],
-        trusted=trusted,
+        trusted=store.decisions.approved(),
         window_s=state.window_s,
         time=time,
     )
-
-
-def _row_ids(store: Store, emitter: str, time: float, span_s: float) -> list[int]:
-    query = """SELECT id FROM feature_rows WHERE emitter = ?1 AND time <= ?2
-        AND time >= (SELECT max(time) FROM feature_rows WHERE emitter = ?1 AND time <= ?2) - ?3
-        ORDER BY time, id"""
-    return store.column(query, emitter, time, span_s)
 
 
 def fit_baseline(baseline: Baseline, *, seed: int | None = None, **options: Any) -> Model | None:
@@ -115,59 +111,43 @@ def fit_baseline(baseline: Baseline, *, seed: int | None = None, **options: Any)
     )
 
 
-def adopt_model(store: Store, baseline: Baseline, model: Model | None) -> int:
-    """Keep a model as the site's newest, make it active, and put what it set aside up for review."""
-    number = store.scalar("SELECT ifnull(max(number), 0) + 1 FROM models")
+def keep_model(store: Store, baseline: Baseline, model: Model | None, incidents: Incidents) -> int:
+    """Keep a model as the site's newest, put what it set aside up for review, and return its number."""
+    number = store.models.next_number()
     members = baseline.latest_rows()
+    bands = _covered_bands(store, baseline)
     if model is not None:
-        model_path(store, number).parent.mkdir(exist_ok=True)
-        model.save(model_path(store, number))
-        alerts = AlertBook(store)
+        store.models.path(number).parent.mkdir(exist_ok=True)
+        model.save(store.models.path(number))
         for emitter in model.set_aside:
             values = members.pop(emitter)
             score = round(float(model.score(values[None])[0]), 3)
             reason = f"left out of the baseline as unusual: {model.explain(values)}"
-            alerts.flag(emitter, "review", baseline.time, score, reason)
-    bands = _covered_bands(store, baseline)
-    small_site, threshold = (model.small_site, model.threshold) if model else (True, None)
-    store.execute(
-        "INSERT INTO models VALUES (?, ?, ?, ?, ?)",
-        (number, baseline.time, bool(small_site), threshold, msgspec.json.encode(bands).decode()),
-    )
-    store.executemany("INSERT INTO members VALUES (?, ?)", [(emitter, number) for emitter in members])
-    revise(store, model=number)
+            incidents.flag(emitter, "review", baseline.time, score, reason)
+    small_site, threshold = (bool(model.small_site), model.threshold) if model else (True, None)
+    store.models.add(ModelEntry(number, baseline.time, small_site, threshold, bands, len(members)), members)
     _describe(number, len(members), model, bands)
     return number
 
 
-def retrain(site: Path | str, **options: Any) -> int:
+def retrain(site: Path | str, baseline: Baseline | None = None, **options: Any) -> int:
     """Train a new model on the site's recent past and make it active. Return its number.
 
-    `options` go to `gr_rogue.learning.training.train_model`.
+    Give the `baseline` if it has been read already. `options` go to `train_model`.
     """
-    baseline = read_baseline(site)
+    baseline = baseline or read_baseline(site)
     model = fit_baseline(baseline, **options)
-    with Store(site) as store, store.transaction():
-        return adopt_model(store, baseline, model)
-
-
-def load_active_model(store: Store) -> Model | None:
-    """Return the model in force, or ``None`` while learning or if nothing was heard."""
-    number = read_choice(store).model
-    if store.scalar("SELECT threshold FROM models WHERE number = ?", number) is None or number is None:
-        return None
-    model = Model.load(model_path(store, number))
-    model.require_compatible(FEATURES, SiteState.of(store).window_s)
-    return model
+    with changing_policy(site) as (store, incidents, now):
+        number = keep_model(store, baseline, model, incidents)
+        store.models.revise([*store.models.choice().terms, Term(now, number, is_chosen=True)])
+    return number
 
 
 def _covered_bands(store: Store, baseline: Baseline) -> list[Band]:
     carriers = np.array([values[_CARRIER] for values in baseline.latest_rows().values()])
-    query = """SELECT DISTINCT center_hz - samp_rate / 2, center_hz + samp_rate / 2 FROM statuses
-        WHERE time <= ? AND duration_s > 0 ORDER BY 1, 2"""
     return [
         Band(low, high, int(np.sum((low <= carriers) & (carriers <= high))))
-        for low, high in store.execute(query, (baseline.time,))
+        for low, high in store.reports.covered_bands(baseline.time)
     ]
 
 

@@ -5,52 +5,47 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from gr_rogue.quantities import TRAITS
 from gr_rogue.records import FEATURES, Emitter, Observation, Status
-from gr_rogue.site.emitters import read_emitters, read_rows
-from gr_rogue.site.policy import Policy
+from gr_rogue.site.policy import read_policy
 from gr_rogue.site.store import Store
 
 #: A header, and rows that are read from the site as they are asked for.
 Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
 
 
-def _query(store: Store, query: str) -> Table:
-    cursor = store.execute(query)
-    return [column[0] for column in cursor.description], cursor
-
-
 def _observations(store: Store) -> Table:
-    measured = ", ".join(name for name in Observation.__struct_fields__ if name != "emitter")
-    return _query(
-        store, f"SELECT {measured}, attributed_to AS emitter FROM attributed_observations ORDER BY time"
-    )
+    return Observation.__struct_fields__, store.reports.table(Observation)
 
 
 def _statuses(store: Store) -> Table:
-    return _query(
-        store, f"SELECT {', '.join(Status.__struct_fields__)} FROM statuses ORDER BY time, listener"
-    )
+    return Status.__struct_fields__, store.reports.table(Status)
 
 
 def _alerts(store: Store) -> Table:
-    return _query(
-        store,
-        """SELECT time, kind, emitter, score, reason, name, listener, state, updated, id
-        FROM alerts LEFT JOIN names USING (emitter) ORDER BY time, emitter, listener, id""",
+    header = (
+        *("time", "kind", "emitter", "score", "reason", "name", "listener", "state", "updated", "id"),
+        *("fault", "late_s"),
     )
+    names = store.decisions.names()
+    alerts = sorted(store.alerts.all(), key=lambda it: (it.time, it.emitter or "", it.listener or "", it.id))
+    rows = [asdict(alert) | {"name": names.get(alert.emitter or "")} for alert in alerts]
+    return header, [[row[column] for column in header] for row in rows]
 
 
 def _features(store: Store) -> Table:
     rows = (
         (row.emitter, row.time, row.window_s, int(row.partial), *row.values.tolist())
-        for row in read_rows(store)
+        for row, _ in store.rows.all()
     )
     return ("emitter", "time", "window_s", "partial", *FEATURES), rows
 
 
 def _emitters(store: Store) -> Table:
-    measured = [name for name in Emitter.__struct_fields__ if name not in ("track", "emitter", "power_db")]
-    header = ("emitter", "name", "standing", "score", *measured, "strongest_listener", "power_db")
+    header = (
+        *("emitter", "name", "standing", "score", "first_seen", "last_seen", "transmissions", *TRAITS),
+        *("period_s", "modulation", "hopping", "continuous", "strongest_listener", "power_db"),
+    )
     rows = []
     for emitter, fields in describe_emitters(store):
         strongest = max(emitter.power_db, key=emitter.power_db.__getitem__, default=None)
@@ -91,9 +86,9 @@ def locations(store: Store) -> dict[str, Any]:
 
 def standings(store: Store, emitters: Iterable[Emitter]) -> dict[str, str]:
     """Say in one word where each emitter stands. ``docs/alerts.md`` explains the words."""
-    policy = Policy(store)
-    alerts = dict(store.execute("SELECT emitter, kind FROM alerts WHERE state != 'closed'"))
-    approved = set(store.column("SELECT emitter FROM decisions WHERE approved"))
+    policy = read_policy(store, store.models.choice().model)
+    alerts: dict[str, str] = {it.emitter: it.kind for it in store.alerts.flagged()}
+    approved = set(store.decisions.approved())
 
     def standing(emitter: str, carrier_hz: float) -> str:
         if emitter in alerts or emitter in policy.rejected:
@@ -102,7 +97,7 @@ def standings(store: Store, emitters: Iterable[Emitter]) -> dict[str, str]:
             return "approved"
         if policy.ignores(carrier_hz):
             return "ignored"
-        if policy.entry is None:
+        if policy.is_learning:
             return "learning"
         return "known" if emitter in policy.members else "new"
 
@@ -110,11 +105,9 @@ def standings(store: Store, emitters: Iterable[Emitter]) -> dict[str, str]:
 
 
 def describe_emitters(store: Store) -> Iterable[tuple[Emitter, dict[str, Any]]]:
-    emitters = read_emitters(store)
-    names, standing = dict(store.execute("SELECT emitter, name FROM names")), standings(store, emitters)
+    emitters = store.emitters.all()
+    names, standing = store.decisions.names(), standings(store, emitters)
     for emitter in emitters:
         id = emitter.emitter
-        score = store.scalar(
-            "SELECT score FROM feature_rows WHERE emitter = ? ORDER BY time DESC LIMIT 1", id
-        )
-        yield emitter, asdict(emitter) | {"name": names.get(id), "standing": standing[id], "score": score}
+        added = {"name": names.get(id), "standing": standing[id], "score": store.rows.latest_score(id)}
+        yield emitter, asdict(emitter) | added

@@ -1,36 +1,32 @@
 """The hub: reports in, alerts out, and everything kept in the site.
 
-Each batch is one transaction that holds its reports and all that followed from them. The aggregator's
-state is too large to save as often, so after a crash the hub restores its last checkpoint and silently
-replays the reports stored since. The aggregator is deterministic, so that leaves it where it was.
+A commit holds some reports and all that followed from them. It comes at once when there is news, and
+otherwise when enough reports have gathered in the inbox to be worth it. The aggregator's state is too large
+to save as often, so after a crash the hub restores its last checkpoint and silently replays the reports
+committed since. The aggregator is deterministic, so that leaves it where it was.
 """
 
-import fcntl
-import io
 import threading
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from gr_rogue.errors import InputError, RogueError, require_positive
 from gr_rogue.formats.units import format_seconds
-from gr_rogue.records import Alert, FeatureRow, Merge, Progress, Report, Rollcall, Status
-from gr_rogue.site import emitters
-from gr_rogue.site.alerts import AlertBook, read_notices
-from gr_rogue.site.baseline import adopt_model, fit_baseline, gather_baseline
-from gr_rogue.site.health import SILENT_S, Health
-from gr_rogue.site.judge import Judge
-from gr_rogue.site.policy import read_choice
-from gr_rogue.site.reports import add_reports, first_report_since, forget_before, replay_reports
-from gr_rogue.site.state import SiteState
+from gr_rogue.judging.health import SILENT_S
+from gr_rogue.judging.incidents import Incidents
+from gr_rogue.records import Alert, Report, Status
+from gr_rogue.site.rework import Rework
 from gr_rogue.site.store import Store
+from gr_rogue.site.succession import Succession
+from gr_rogue.site.watch import Memory, Watch
 from gr_rogue.tracking.aggregator import Aggregator
 
-#: At most this many reports are replayed after a crash.
-_CHECKPOINT_REPORTS = 250_000
 _SWEEP_S = 3600.0
+# A commit rewrites about fifteen pages, and a report adds about 200 bytes to the site. With one report for
+# this many bytes of a page, a commit writes five times what it keeps.
+_PAGE_BYTES_PER_REPORT = 64
 
 
 class Hub:
@@ -42,7 +38,7 @@ class Hub:
         The site's folder, which is made if need be. Only one hub at a time may hold it.
     learn_s, window_s : float, optional
         How long to learn, and the length of each of a feature row's twelve windows. A site remembers
-        both; a new one takes 24 hours and 5 minutes. The window cannot change later.
+        both; a new one takes 24 hours and 5 minutes. Only `rebuild` can change the window later.
     retention_s : float, optional
         Delete reports and feature rows once they are this old. By default nothing is deleted.
     """
@@ -66,30 +62,21 @@ class Hub:
         self.duplicates = 0
         with ExitStack() as resources:
             self._store = resources.enter_context(Store(site, create=True))
-            self._hold_site(resources)
-            with self._store.transaction():
+            resources.enter_context(self._store.held())
+            with self._store.writing():
                 self._resume(learn_s, window_s)
+                self._write()
+            self._store.inbox.clear()
             self._resources = resources.pop_all()
 
     @property
     def is_learning(self) -> bool:
-        return self._judge.policy.entry is None
+        return self._watch.judge.policy.is_learning
 
     def push(self, reports: Sequence[Report]) -> list[Alert]:
-        """Store and process reports. Return, once all is committed, the alerts announced meanwhile."""
+        """Store and process reports. Once they would survive a crash, return the new announcements."""
         with self._step():
-            new, ids = add_reports(self._store, reports, self.state.last_id + 1)
-            self.duplicates += len(reports) - len(new)
-            if new:
-                self._is_idle = False
-                statuses = [report for report in new if type(report) is Status]
-                self.state.last_id = int(ids[-1])
-                self.state.observations += len(new) - len(statuses)
-                for status in statuses:
-                    self._health.receive(status)
-                self._apply(self._aggregator.push(new, ids))
-            if self.state.last_id - self.state.checkpoint_id >= _CHECKPOINT_REPORTS:
-                self._checkpoint()
+            self._take(reports)
         return self._announcements()
 
     def flush(self) -> list[Alert]:
@@ -100,62 +87,67 @@ class Hub:
 
     def idle(self, quiet_s: float) -> list[Alert]:
         """Tell a live hub that no report has come for `quiet_s` seconds of the wall clock."""
-        if quiet_s >= SILENT_S and not self._is_idle:
-            with self._step():
+        with self._step():
+            if quiet_s >= SILENT_S and not self._is_idle:
                 self._is_idle = True
                 self._flush()
-                self._health.all_fell_silent(self.state.clock + SILENT_S)
+                self._watch.health.all_fell_silent(self.state.clock + SILENT_S)
         return self._announcements()
 
     def close(self) -> None:
         """Release the site. Without a `flush` first, the next hub goes on as if this one had not stopped."""
         with self._mutex, self._resources:
-            if self._is_usable and self.state.checkpoint_id < self.state.last_id:
+            if self._is_usable and (self._waiting or self._checkpointed_id() < self.state.last_id):
                 with self._step():
-                    self._checkpoint()
+                    self._store_waiting()
+                    self._watch.checkpoint()
             self._is_usable = False
 
-    def _hold_site(self, resources: ExitStack) -> None:
-        lock = resources.enter_context((self._store.folder / "hub.lock").open("w"))
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise RogueError(f"another hub is running on {self._store.folder}") from None
+    def _checkpointed_id(self) -> int:
+        return max((checkpoint.last_id for checkpoint in self._store.checkpoints.all()[-1:]), default=0)
 
     def _resume(self, learn_s: float | None, window_s: float | None) -> None:
-        state = self.state = SiteState.of(self._store)
-        if window_s not in (None, state.window_s) and state.last_id:
+        store = self._store
+        state = self.state = store.state()
+        waiting = [report for id, report in store.inbox.read() if id > state.last_id]
+        if window_s not in (None, state.window_s) and (state.last_id or waiting):
             raise InputError(
-                f"{self._store.folder} was made with --window {format_seconds(state.window_s)}:"
-                " leave the flag out, or name a new site"
+                f"{store.folder} was made with --window {format_seconds(state.window_s)}: leave the flag out,"
+                f" or change it with `rebuild {store.folder} --window`"
             )
         state.window_s, state.learn_s = window_s or state.window_s, learn_s or state.learn_s
-        self._announced = self._store.scalar("SELECT ifnull(max(number), 0) FROM notices")
-        self._alerts = AlertBook(self._store)
-        self._health = Health(self._store, self._alerts)
-        state.save(self._store)
-        self._judge = Judge(self._store, self._alerts)
-        self._aggregator = self._restore_aggregator()
-        for reports, ids in replay_reports(self._store, state.checkpoint_id):
-            self._aggregator.push(reports, ids)
-        if self.is_learning and (end := state.end_of_learning()) is not None:
+        store.save("site", state)
+        self._announced = store.alerts.last_announcement()
+        self._watch = Watch(store, state, self._replay(), store.load("memory", Memory), *self._read_policy())
+        if self.is_learning and (end := self._watch.memory.learning.end(state.learn_s)) is not None:
             # Learning was shortened to less than the site has heard, so the rest is judged now.
-            self._train(end)
-            emitters.rescore_rows(self._store, end, self._judge.judge)
-            self._judge.save()
+            self._rework(end)
+        self._take(waiting)
 
-    def _restore_aggregator(self) -> Aggregator:
-        checkpoint = self._store.scalar("SELECT value FROM state WHERE key = 'aggregator'")
-        if checkpoint is None or not self.state.last_id:
-            return Aggregator(window_s=self.state.window_s)
-        with np.load(io.BytesIO(checkpoint)) as arrays:
-            return Aggregator.restore(dict(arrays))
+    def _replay(self) -> Aggregator:
+        """Return the aggregator as it was at the last commit."""
+        store, flushes = self._store, list(self.state.flushes)
+        checkpoint = next(reversed(store.checkpoints.all()), None)
+        if checkpoint:
+            aggregator = Aggregator.restore(store.checkpoints.tracks(checkpoint))
+        else:
+            aggregator = Aggregator(window_s=self.state.window_s)
+        for reports, ids in store.reports.as_they_came(checkpoint.last_id if checkpoint else 0):
+            while flushes and flushes[0] < ids[-1]:
+                cut = bisect_right(ids, flushes.pop(0))
+                aggregator.push(reports[:cut], ids[:cut])
+                aggregator.flush()
+                reports, ids = reports[cut:], ids[cut:]
+            aggregator.push(reports, ids)
+        if flushes:
+            aggregator.flush()
+        return aggregator
 
-    def _checkpoint(self) -> None:
-        arrays = io.BytesIO()
-        np.savez(arrays, **self._aggregator.snapshot())  # type: ignore[arg-type]
-        self._store.execute("REPLACE INTO state VALUES ('aggregator', ?)", (arrays.getbuffer(),))
-        self.state.checkpoint_id = self.state.last_id
+    def _read_policy(self) -> tuple[Incidents, Succession]:
+        choice = self._store.models.choice()
+        self._revision = choice.revision
+        succession = Succession(self._store, self.state, choice.terms, learns=not choice.terms)
+        return Incidents(self._store.alerts.all()), succession
 
     @contextmanager
     def _step(self) -> Iterator[None]:
@@ -164,85 +156,90 @@ class Hub:
                 raise RogueError(f"the hub of {self._store.folder} has stopped")
             # After a failure the aggregator is ahead of the database, and must not be saved.
             self._is_usable = False
-            with self._store.transaction():
-                if read_choice(self._store).revision != self._judge.policy.revision:
-                    self._reload_policy()
+            store, last_id, kept = self._store, self.state.last_id, len(self._waiting)
+            with store.writing():
+                if store.models.choice().revision != self._revision:
+                    self._watch.follow(*self._read_policy())
                 yield
                 self._sweep()
-                self._judge.save()
-                self._health.save()
-                self.state.save(self._store)
+                if (
+                    is_due := self._watch.has_written
+                    or self._watch.incidents.has_news
+                    or self.state.last_id > last_id
+                ):
+                    self._write()
+            if is_due:
+                store.inbox.clear()
+            else:
+                store.inbox.append(enumerate(self._waiting[kept:], last_id + kept + 1))
             self._is_usable = True
 
-    def _reload_policy(self) -> None:
-        self._alerts.reload()
-        self._judge.reload()
-
-    def _announcements(self) -> list[Alert]:
-        with self._mutex, self._store.explaining_failures():
-            notices = read_notices(self._store, self._announced)
-            self._announced = notices[-1][0] if notices else self._announced
-        return [alert for _, alert in notices]
+    def _take(self, reports: Sequence[Report]) -> None:
+        new = self._store.reports.admit(reports)
+        self.duplicates += len(reports) - len(new)
+        if not new:
+            return
+        self._is_idle = False
+        first_id = self.state.last_id + len(self._waiting) - len(new) + 1
+        watch = self._watch
+        for status in [report for report in new if type(report) is Status]:
+            watch.health.receive(status)
+        watch.memory.tracked += len(new)
+        progress = watch.aggregator.push(new, range(first_id, first_id + len(new)))
+        self.state.unused += progress.unused
+        is_worth_it = len(self._waiting) * _PAGE_BYTES_PER_REPORT >= self._store.page_bytes
+        if is_worth_it or any(type(event) is not Status for event in progress.events):
+            self._store_waiting()
+        watch.apply(progress)
+        if not self._waiting:
+            watch.checkpoint(if_due=True)
 
     def _flush(self) -> None:
-        self._apply(self._aggregator.flush())
-        # A replay would not know of the flush.
-        self._checkpoint()
-
-    def _apply(self, progress: Progress) -> None:
+        self._store_waiting()
+        progress = self._watch.aggregator.flush()
         self.state.unused += progress.unused
-        emitters.save_assignments(self._store, progress.keys, progress.tracks)
-        emitters.save_emitters(self._store, progress.emitters)
-        rows: list[FeatureRow] = []
-        for event in progress.events:
-            end = self._pass_time(event.time)
-            if rows and (end is not None or not isinstance(event, FeatureRow)):
-                emitters.save_rows(self._store, rows, self._judge.judge(rows))
-                rows = []
-            if end is not None:
-                self._train(end)
-            if isinstance(event, FeatureRow):
-                rows.append(event)
-            else:
-                self._handle(event)
-        emitters.save_rows(self._store, rows, self._judge.judge(rows))
+        self.state.flushes.append(self.state.last_id)
+        self._watch.apply(progress)
+        self._watch.has_written = True
 
-    def _handle(self, event: Merge | Rollcall | Status) -> None:
-        if isinstance(event, Status):
-            self.state.has_statuses = True
-            self._judge.note_band(event)
-            self._health.check_status(event)
-        elif isinstance(event, Rollcall):
-            self._health.check_rollcall(event)
-            self._judge.close_departed(event.time)
-        elif names := emitters.apply_merge(self._store, event):
-            self._judge.merge(*names, event.time)
+    def _rework(self, since: float) -> None:
+        self._store_waiting()
+        self._watch.write()
+        self._watch = Rework(
+            store=self._store,
+            state=self.state,
+            incidents=self._watch.incidents,
+            since=since,
+            flushes=True,
+        ).run()
 
-    def _pass_time(self, time: float) -> float | None:
-        """Move the site's clock on. Return the end of learning if this is the first event after it."""
-        state = self.state
-        if time <= state.clock:
-            return None
-        state.clock = time
-        if not self.is_learning:
-            return None
-        if state.follows_downtime(time):
-            start = min(time, first_report_since(self._store, time - state.window_s))
-        else:
-            start = state.stretches.pop()[0]
-        state.stretches.append((start, time))
-        return state.end_of_learning() if state.learned_s > state.learn_s else None
+    @property
+    def _waiting(self) -> list[Report]:
+        return self._store.reports.waiting
 
-    def _train(self, end: float) -> None:
-        baseline = gather_baseline(self._store, self.state, end)
-        adopt_model(self._store, baseline, fit_baseline(baseline))
-        self._reload_policy()
+    def _store_waiting(self) -> None:
+        self._store.add_waiting(self.state)
+
+    def _write(self) -> None:
+        self._store_waiting()
+        self._watch.write()
+        self._store.alerts.save(*self._watch.incidents.take())
+        self._store.save("site", self.state)
+        self._revision = self._store.models.choice().revision
+
+    def _announcements(self) -> list[Alert]:
+        with self._mutex, self._store.reading():
+            announcements = self._store.alerts.announcements(self._announced)
+            self._announced = announcements[-1][0] if announcements else self._announced
+        return [alert for _, alert in announcements]
 
     def _sweep(self) -> None:
         if self._retention_s is None or self.is_learning:
             return
-        if self.state.clock - self._swept >= min(_SWEEP_S, self._retention_s / 10):
-            self._swept = self.state.clock
+        clock = self._watch.memory.clock
+        if clock - self._swept >= min(_SWEEP_S, self._retention_s / 10):
+            self._swept = clock
             # Nothing that a replay would need may go.
-            self._checkpoint()
-            forget_before(self._store, self.state.clock - self._retention_s)
+            self._store_waiting()
+            self._watch.checkpoint()
+            self._store.forget_before(clock - self._retention_s, self.state)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from gr_rogue.records import Alert
-from gr_rogue.site.alerts import read_notices
 from gr_rogue.site.store import Store
 
 _PAGE = 100
@@ -22,14 +21,14 @@ class Outbox:
 
     def pending(self) -> list[tuple[int, Alert]]:
         """Return the next few announcements, oldest first, each with its number."""
-        with self._store.explaining_failures():
-            delivered = self._store.scalar("SELECT number FROM deliveries WHERE output = ?", self._output)
-            return read_notices(self._store, delivered or 0, _PAGE)
+        alerts = self._store.alerts
+        with self._store.reading():
+            return alerts.announcements(alerts.delivered(self._output), _PAGE)
 
     def mark_delivered(self, number: int) -> None:
         """Note that every announcement up to `number` has arrived."""
-        with self._store.transaction():
-            self._store.execute("REPLACE INTO deliveries VALUES (?, ?)", (self._output, number))
+        with self._store.writing():
+            self._store.alerts.mark_delivered(self._output, number)
 
     def close(self) -> None:
         self._store.close()

@@ -8,7 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from gr_rogue.errors import require_positive
-from gr_rogue.records import WINDOWS, Calibration, Progress, Report, Rollcall
+from gr_rogue.records import WINDOWS, Calibration, Emitter, Progress, Report, Rollcall
 from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features.reporting import Reporter
 from gr_rogue.tracking.features.windows import book
@@ -84,6 +84,33 @@ class Aggregator:
         """The length of a window."""
         return self._state.window_s
 
+    @property
+    def watermark(self) -> float:
+        """Every report before this time has been taken, and any more of them would be late."""
+        return self._state.sequencer.watermark
+
+    def emitters(self) -> list[Emitter]:
+        """Describe every emitter as it is now."""
+        self._mention_emitters()
+        return self._reporter.take(0).emitters
+
+    def rewind(self, *, window_s: float) -> None:
+        """Let go of the reports from the `watermark` on, so that they can be given anew.
+
+        With another `window_s`, the sums of the past windows go too.
+        """
+        state = self._state
+        state.sequencer.rewind()
+        emitters = {emitter.track for emitter in self.emitters()}
+        state.names.labels = {
+            track: label for track, label in state.names.labels.items() if track in emitters
+        }
+        if window_s != state.window_s:
+            state.window_s, state.closes_at = window_s, math.inf
+            self._table.pages["track"] = 0
+        self._reporter = Reporter(self._context, self._table, state.names, window_s)
+        self._reviewer = Reviewer(self._context, self._table, self._reporter)
+
     def number_from(self, first_track: int) -> None:
         """Number new tracks from `first_track` upward, unless they are past it already."""
         require_positive(first_track=first_track)
@@ -125,10 +152,13 @@ class Aggregator:
         if state.closes_at < math.inf and state.sequencer.clock > state.flushed_at:
             self._sum_up(state.sequencer.clock, heard_after=state.flushed_at - CLOCK_REACH_S)
             state.flushed_at = state.sequencer.clock
+        self._mention_emitters()
+        return self._progress()
+
+    def _mention_emitters(self) -> None:
         lives = self._table.used["life"]
         is_emitter = lives["confirmed"] | ((lives["identity"] >= 0) & (lives["number"] > 0))
         self._reporter.mention(np.flatnonzero(is_emitter).tolist())
-        return self._progress()
 
     def snapshot(self) -> dict[str, NDArray[np.generic]]:
         """Return the whole state as plain arrays, each field of each table under its name."""

@@ -1,18 +1,18 @@
 """The page's actions, each of which does what the command of its name does."""
 
-import subprocess
-import sys
 import threading
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
-import gr_rogue
-from gr_rogue.errors import InputError
+from gr_rogue.errors import InputError, RogueError
 from gr_rogue.formats.units import parse_hz
 from gr_rogue.site import decisions
+from gr_rogue.site.baseline import retrain
 
 _Number = Annotated[int, Meta(ge=1, le=2**62)]
 _Typed = Annotated[str, Meta(max_length=100)]
@@ -109,20 +109,10 @@ class Actions:
 
     def _retrain(self) -> None:
         # In a process of its own, training cannot keep the interpreter from answering the page.
-        program = "import sys, gr_rogue.cli; sys.exit(gr_rogue.cli.main())"
         try:
-            finished = subprocess.run(
-                [sys.executable, "-c", program, "train", self._site.resolve()],
-                # Python imports from its working folder first, so that must be where this package is.
-                cwd=Path(gr_rogue.__file__).parents[1],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-            )
-            if finished.returncode:
-                lines = finished.stderr.splitlines() or [f"training ended with status {finished.returncode}"]
-                self.retraining_error = lines[-1].removeprefix("gr-rogue: ")
-        except OSError as error:
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                process.submit(retrain, self._site).result()
+        except (RogueError, OSError, BrokenProcessPool) as error:
             self.retraining_error = str(error)
         finally:
             self._retraining.release()

@@ -3,8 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from gr_rogue.errors import InputError, RogueError
 from gr_rogue.site import export
-from gr_rogue.site.store import Store
+from gr_rogue.site.store import reading
 from gr_rogue.web import downloads, metrics
 from gr_rogue.web.access import guard
 from gr_rogue.web.actions import Actions
@@ -40,7 +39,7 @@ def create_app(site: Path, *, token: str | None = None) -> Flask:
     # Threads that read at once hand the interpreter to and fro at every row, and all take longer.
     one_view = threading.Lock()
     # A damaged model must not keep away the page from which another can be restored.
-    with _reading(site) as store, suppress(InputError):
+    with reading(site) as store, suppress(InputError):
         evidence.prepare(store)
 
     @app.get("/")
@@ -51,7 +50,7 @@ def create_app(site: Path, *, token: str | None = None) -> Flask:
     @app.get("/api/view")
     def view() -> Response:
         name = request.args.get("name", "")
-        with one_view, _reading(site) as store:
+        with one_view, reading(site) as store:
             if name.startswith("emitter:"):
                 return _json(evidence.emitter(store, name.removeprefix("emitter:")))
             if name not in views:
@@ -74,29 +73,23 @@ def create_app(site: Path, *, token: str | None = None) -> Flask:
 
     @app.get("/export/locations.geojson")
     def locations() -> Response:
-        with _reading(site) as store:
+        with reading(site) as store:
             geojson = msgspec.json.encode(export.locations(store))
         return _attachment(Response(geojson, mimetype="application/geo+json"))
 
     @app.get("/clip")
     def clip() -> Response:
         name = request.args.get("path", "")
-        with _reading(site) as store:
+        with reading(site) as store:
             archive = downloads.clip_archive(store, name)
         return send_file(archive, "application/x-tar", True, f"{Path(name).stem}.sigmf")
 
     @app.get("/metrics")
     def prometheus() -> Response:
-        with _reading(site) as store:
+        with reading(site) as store:
             return Response(metrics.render_metrics(store), content_type=metrics.MEDIA_TYPE)
 
     return app
-
-
-@contextmanager
-def _reading(site: Path) -> Iterator[Store]:
-    with Store(site) as store, store.transaction(writing=False):
-        yield store
 
 
 def _json(value: Any, status: int = 200) -> Response:

@@ -1,10 +1,11 @@
 """Pictures of observations, at a cost that does not grow with how many the site holds."""
 
 import math
+from operator import attrgetter
 
 from gr_rogue.records import Emitter
-from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
+from gr_rogue.site.store.reports import Sighting
 from gr_rogue.web.views import View
 
 #: The spans of time that the overview offers.
@@ -15,8 +16,6 @@ _READ_PER_COLUMN = 100
 _MARKS_PER_COLUMN = 24
 #: Observations with no emitter that are this close in carrier share a mark.
 _SAME_CARRIER_HZ = 5e3
-#: There is no index by emitter, so its bursts are sought among this many of the site's observations.
-_SEARCHED = 1_000_000
 _MOST_RECENT = 400
 
 
@@ -26,31 +25,28 @@ def picture(store: Store, span: str) -> View:
     Time is cut into columns, and each shows a bounded number of its first transmissions. A mark is
     [seconds after the start, duration, carrier, bandwidth, dBFS, index into the emitters or null].
     """
-    state = SiteState.of(store)
+    state = store.state()
     # A listener with a wild clock must not carry the picture off into the future.
     latest = state.clock + 2 * state.window_s if state.clock else math.inf
-    end = store.scalar("SELECT max(time) FROM observations WHERE time <= ?", latest)
+    end = store.reports.last_observed(latest)
     if end is None:
         return {"marks": []}
-    start = store.scalar("SELECT min(time) FROM observations WHERE time >= ?", end - SPANS_S[span])
+    start = store.reports.sightings(end - SPANS_S[span], most=1)[0].time
     end = max(end, start + 1)
     # Columns keep their places as time passes, so that the same bursts are chosen at each refresh.
     column_s = min(SPANS_S[span], 2 ** math.ceil(math.log2(end - start))) / _COLUMNS
-    query = """SELECT time, duration_s, carrier_hz, bandwidth_hz, power_db, attributed_to
-        FROM attributed_observations WHERE time >= ? AND time < ? AND time <= ? ORDER BY time LIMIT ?"""
     marks, is_sample = [], False
     indices: dict[str, int] = {}
     for column in range(int(start // column_s), int(end // column_s) + 1):
-        bounds = max(start, column * column_s), (column + 1) * column_s, end
-        found = store.execute(query, (*bounds, _READ_PER_COLUMN)).fetchall()
-        loudest = {row[5] or row[2] // _SAME_CARRIER_HZ: row for row in sorted(found, key=lambda row: row[4])}
-        is_sample |= len(found) == _READ_PER_COLUMN or len(loudest) > _MARKS_PER_COLUMN
-        for time, duration_s, carrier_hz, bandwidth_hz, power_db, emitter in sorted(
-            loudest.values(), key=lambda row: row[0]
-        )[:_MARKS_PER_COLUMN]:
-            index = None if emitter is None else indices.setdefault(emitter, len(indices))
-            size = round(duration_s or 0, 3), round(carrier_hz), round(bandwidth_hz or 0)
-            marks.append((round(time - start, 2), *size, round(power_db), index))
+        until = min((column + 1) * column_s, math.nextafter(end, math.inf))
+        found = store.reports.sightings(max(start, column * column_s), until, _READ_PER_COLUMN)
+        by_power = sorted(found, key=attrgetter("power_db"))
+        loudest = {it.emitter or it.carrier_hz // _SAME_CARRIER_HZ: it for it in by_power}
+        is_sample |= len(found) >= _READ_PER_COLUMN or len(loudest) > _MARKS_PER_COLUMN
+        for it in sorted(loudest.values(), key=attrgetter("time"))[:_MARKS_PER_COLUMN]:
+            index = None if it.emitter is None else indices.setdefault(it.emitter, len(indices))
+            size = round(it.duration_s or 0, 3), round(it.carrier_hz), round(it.bandwidth_hz or 0)
+            marks.append((round(it.time - start, 2), *size, round(it.power_db), index))
     return {
         "start": start,
         "end": end,
@@ -63,23 +59,16 @@ def picture(store: Store, span: str) -> View:
 
 def _flagged(store: Store, start: float) -> list[View]:
     """The suspects heard since `start`. The picture marks each, even if its sample has missed them."""
-    query = """SELECT emitter, name, kind, carrier_hz, max(first_seen, ?1) AS since, last_seen AS until
-        FROM alerts JOIN emitters USING (emitter) LEFT JOIN names USING (emitter)
-        WHERE state != 'closed' AND last_seen >= ?1 ORDER BY kind DESC, time DESC"""
-    return list(store.records(dict, query, start))
+    names = store.decisions.names()
+    return [
+        {"emitter": it.emitter, "name": names.get(it.emitter), "kind": it.kind, "carrier_hz": it.carrier_hz}
+        | {"since": max(it.first_seen, start), "until": it.last_seen}
+        for it in store.alerts.flagged()
+        if it.last_seen >= start
+    ]
 
 
-def recent_observations(store: Store, emitter: Emitter) -> list[tuple[str, float, float, float]]:
-    """The listener, time, carrier and power of an emitter's latest observations, newest first."""
+def recent_observations(store: Store, emitter: Emitter) -> list[Sighting]:
+    """An emitter's latest observations, newest first."""
     # An emitter's record is brought up to date once a window, so its last bursts may be later than it says.
-    last = store.scalar(
-        "SELECT id FROM observations WHERE time <= ? ORDER BY time DESC LIMIT 1",
-        emitter.last_seen + SiteState.of(store).window_s,
-    )
-    tracks = [emitter.track, *store.column("SELECT absorbed FROM merges WHERE survivor = ?", emitter.track)]
-    query = f"""SELECT listener, time, carrier_hz, power_db FROM observations WHERE id IN (
-            SELECT observation FROM assignments
-            WHERE observation BETWEEN ?1 - {_SEARCHED} AND ?1 AND track IN ({", ".join(map(str, tracks))})
-            ORDER BY observation DESC LIMIT {_MOST_RECENT})
-        ORDER BY time DESC"""
-    return store.execute(query, (last,)).fetchall()
+    return store.reports.latest_of(emitter.track, emitter.last_seen + store.state().window_s, _MOST_RECENT)

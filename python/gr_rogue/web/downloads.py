@@ -11,15 +11,14 @@ from werkzeug.security import safe_join
 from gr_rogue.errors import InputError
 from gr_rogue.formats.tables import write_csv
 from gr_rogue.site.export import TABLES
-from gr_rogue.site.store import Store
-from gr_rogue.web.evidence import clips_folder
+from gr_rogue.site.store import Store, reading
 
 _PIECE_ROWS = 2000
 
 
 def stream_table(site: Path, name: str) -> Iterator[str]:
     """Yield what ``export`` writes, in pieces, so that a table of any length starts at once."""
-    with Store(site) as store, store.transaction(writing=False):
+    with reading(site) as store:
         header, rows = TABLES[name](store)
         rows = iter(rows)
         write_csv(heading := io.StringIO(), header, [])
@@ -31,7 +30,7 @@ def stream_table(site: Path, name: str) -> Iterator[str]:
 
 def clip_archive(store: Store, name: str) -> io.BytesIO:
     """Return as a SigMF archive the clip whose metadata is at `name` within the site's clips."""
-    folder = clips_folder(store)
+    folder = store.clips_folder()
     joined = folder and name.endswith(".sigmf-meta") and safe_join(str(folder), name)
     if not joined:
         raise InputError(f"the site has no clip {name!r}")

@@ -3,21 +3,17 @@
 import math
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
-import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
 from gr_rogue.learning.model import Model
 from gr_rogue.radio.evidence.clips import find_clips
 from gr_rogue.records import FEATURES, Emitter
-from gr_rogue.site.alerts import read_alerts
-from gr_rogue.site.baseline import load_active_model
-from gr_rogue.site.emitters import find_emitter, read_emitters, read_rows
 from gr_rogue.site.places import Places
-from gr_rogue.site.policy import read_choice
+from gr_rogue.site.policy import load_model
 from gr_rogue.site.store import Store
+from gr_rogue.site.store.reports import Sighting
 from gr_rogue.web.bursts import recent_observations
 from gr_rogue.web.views import View, rounded
 
@@ -45,13 +41,13 @@ class Evidence:
 
     def prepare(self, store: Store) -> None:
         """Load and learn now what the first view of an emitter would have to wait for."""
-        for emitter in store.column("SELECT emitter FROM emitters LIMIT 1"):
+        for emitter in list(store.emitters.ids().values())[:1]:
             self.emitter(store, emitter, brief=True)
 
     def emitter(self, store: Store, spelled: str, *, brief: bool = False) -> View:
         """All about one emitter. A `brief` view leaves out its bursts, its clips and its region."""
-        [emitter] = read_emitters(store, "emitter = ?", find_emitter(store, spelled))
-        ids = store.column("SELECT id FROM feature_rows WHERE emitter = ? ORDER BY time", emitter.emitter)
+        emitter = store.emitters.get(store.emitters.find(spelled))
+        ids = store.rows.ids_of(emitter.emitter)
         observations = [] if brief else recent_observations(store, emitter)
         return {
             "emitter": emitter.emitter,
@@ -59,7 +55,7 @@ class Evidence:
             "first_seen": round(emitter.first_seen),
             "transmissions": emitter.transmissions,
             "power_db": [(listener, round(db, 1)) for listener, db in emitter.power_db.items()],
-            "alerts": read_alerts(store, "emitter = ?", emitter.emitter),
+            "alerts": store.alerts.of(emitter.emitter),
             "history": _history(store, ids, _BRIEF_HISTORY_POINTS if brief else _HISTORY_POINTS),
             "nearest": self._nearest(store, emitter.emitter, ids[-1]) if ids else [],
             "bursts": _by_listener(observations),
@@ -69,33 +65,29 @@ class Evidence:
 
     def suspects(self, store: Store) -> View:
         """The estimated places of the emitters that have the latest unresolved alerts."""
-        query = "SELECT emitter, kind FROM alerts WHERE state != 'closed' AND emitter IS NOT NULL"
-        kinds = dict(store.execute(f"{query} ORDER BY kind DESC, time DESC LIMIT {_MOST_PLACED}"))
-        names = dict(store.execute("SELECT emitter, name FROM names"))
+        names = store.decisions.names()
         rows = [
-            location | {"emitter": id, "name": names.get(id), "kind": kind}
-            for id, kind in kinds.items()
-            for emitter in read_emitters(store, "emitter = ?", id)
-            if (location := self._locate(store, emitter, brief=True)) and location["radius_m"]
+            location | {"emitter": it.emitter, "name": names.get(it.emitter), "kind": it.kind}
+            for it in store.alerts.flagged()[:_MOST_PLACED]
+            if (location := self._locate(store, store.emitters.get(it.emitter), brief=True))
+            and location["radius_m"]
         ]
         return {"rows": rows}
 
     def _nearest(self, store: Store, emitter: str, row_id: int) -> list[str]:
-        if self._model[0] != (number := read_choice(store).model):
-            self._model = number, load_active_model(store)
+        if self._model[0] != (number := store.models.choice().model):
+            self._model = number, load_model(store, number, store.state().window_s)
         model = self._model[1]
         if model is None:
             return []
-        [row] = read_rows(store, "id = ?", row_id)
+        [(row, _)] = store.rows.get([row_id])
         # The model knows its members by the ids that they had before any later merge.
-        query = """SELECT coalesce((SELECT emitter FROM emitters WHERE emitter = ?1),
-            (SELECT emitter FROM merges JOIN emitters ON track = survivor WHERE former_emitter = ?1))"""
-        alike = (store.scalar(query, one) for one in model.nearest(row.values, _NEAREST + 1))
-        return [one for one in dict.fromkeys(alike) if one not in (emitter, None)][:_NEAREST]
+        alike = map(store.emitters.present_id, model.nearest(row.values, _NEAREST + 1))
+        return [one for one in dict.fromkeys(alike) if one and one != emitter][:_NEAREST]
 
     def _locate(self, store: Store, emitter: Emitter, *, brief: bool) -> View | None:
-        positions = store.execute("SELECT listener, round(latitude, 4), round(longitude, 4) FROM listeners")
-        version = positions.fetchall(), time.monotonic() // _PLACES_AGE_S
+        positions = {name: np.round(place, 4).tolist() for name, place in store.listeners.positions().items()}
+        version = positions, time.monotonic() // _PLACES_AGE_S
         if self._places is None or self._places[0] != version:
             self._places = version, Places(store)
         location = self._places[1].locate(store, emitter)
@@ -107,38 +99,28 @@ class Evidence:
 
 def _history(store: Store, ids: Sequence[int], most: int) -> list[tuple[int, float | None, float | None]]:
     """The time, score and count of transmissions of evenly chosen feature rows, and of the latest."""
-    chosen = msgspec.json.encode(ids[:: -math.ceil(len(ids) / most) or 1]).decode()
-    where = "id IN (SELECT value FROM json_each(?))"
-    scores = store.column(f"SELECT score FROM feature_rows WHERE {where} ORDER BY time, id", chosen)
-    return [
-        (round(row.time), rounded(score), rounded(row.values[_TRANSMISSIONS]))
-        for row, score in zip(read_rows(store, where, chosen, order="time, id"), scores, strict=True)
-    ]
+    rows = store.rows.get(ids[:: -math.ceil(len(ids) / most) or 1])
+    return [(round(row.time), rounded(score), rounded(row.values[_TRANSMISSIONS])) for row, score in rows]
 
 
-def _by_listener(observations: Sequence[tuple[str, float, float, float]]) -> View | None:
+def _by_listener(observations: Sequence[Sighting]) -> View | None:
     """For each listener, the seconds before the end at which it heard a burst."""
     if not observations:
         return None
-    end = observations[0][1]
+    end = observations[0].time
     lanes: dict[str, list[float]] = {}
-    for listener, heard, _, _ in observations:
-        lanes.setdefault(listener, []).append(round(end - heard, 1))
-    return {"start": observations[-1][1], "end": end, "lanes": list(lanes.items())}
+    for it in observations:
+        lanes.setdefault(it.listener, []).append(round(end - it.time, 1))
+    return {"start": observations[-1].time, "end": end, "lanes": list(lanes.items())}
 
 
-def clips_folder(store: Store) -> Path | None:
-    """Where the site's listeners keep clips, if they do."""
-    folder = store.load("clips", str)
-    return Path(folder) if folder else None
-
-
-def _clips(store: Store, observations: Sequence[tuple[str, float, float, float]]) -> list[View]:
-    if (folder := clips_folder(store)) is None or not observations:
+def _clips(store: Store, observations: Sequence[Sighting]) -> list[View]:
+    if (folder := store.clips_folder()) is None or not observations:
         return []
-    paths = find_clips(folder, [observation[:3] for observation in observations])
+    paths = find_clips(folder, [(it.listener, it.time, it.carrier_hz) for it in observations])
     return [
-        {"listener": listener, "time": heard, "power_db": round(db, 1), "path": str(path.relative_to(folder))}
-        for (listener, heard, _, db), path in zip(observations, paths, strict=True)
+        {"listener": it.listener, "time": it.time, "power_db": round(it.power_db, 1)}
+        | {"path": str(path.relative_to(folder))}
+        for it, path in zip(observations, paths, strict=True)
         if path is not None
     ][:_MOST_CLIPS]

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from gr_rogue.site.emitters import read_emitters
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+
 from gr_rogue.site.export import standings
 from gr_rogue.site.store import Store
 from gr_rogue.web import views
 
-MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+MEDIA_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 #: Each metric of a listener: its name, the field of the listener or of its latest status, and its help.
 _OF_LISTENERS = (
     ("last_heard_timestamp_seconds", "last_heard", "The time of its latest report."),
@@ -24,12 +27,19 @@ _OF_LISTENERS = (
 )
 
 
-def render_metrics(store: Store) -> str:
+class _Collector(NamedTuple):
+    store: Store
+
+    def collect(self) -> Iterator[Metric]:
+        return _families(self.store)
+
+
+def render_metrics(store: Store) -> bytes:
     """Return every metric of the site."""
-    return "".join(f"{line}\n" for line in _lines(store))
+    return generate_latest(_Collector(store))
 
 
-def _lines(store: Store) -> Iterator[str]:
+def _families(store: Store) -> Iterator[Metric]:
     site = views.site(store)
     model = site["model"]["number"] if site["model"] else 0
     for name, value, help in (
@@ -47,21 +57,21 @@ def _lines(store: Store) -> Iterator[str]:
         ("observations_total", site["observations"], "Observations ever stored."),
         ("unused_observations_total", site["unused"], "Observations that came too late or from a bad clock."),
     ):
-        yield from _family(name, help, None, {"": value})
-    yield from _family("alerts", "Unresolved alerts.", "kind", site["alerts"])
-    counts = Counter(standings(store, read_emitters(store)).values())
-    yield from _family("emitters", "Confirmed emitters.", "standing", counts)
+        yield _family(name, help, None, {"": value})
+    yield _family("alerts", "Unresolved alerts.", "kind", site["alerts"])
+    counts = Counter(standings(store, store.emitters.all()).values())
+    yield _family("emitters", "Confirmed emitters.", "standing", counts)
     listeners = [
         (row["status"] or {}) | row | {"faults": len(row["faults"])} for row in views.listeners(store)["rows"]
     ]
     for name, field, help in _OF_LISTENERS:
         values = {row["listener"]: row[field] for row in listeners if row.get(field) is not None}
-        yield from _family(f"listener_{name}", help, "listener", values)
+        yield _family(f"listener_{name}", help, "listener", values)
 
 
-def _family(name: str, help: str, label: str | None, values: Mapping[str, float]) -> Iterator[str]:
-    yield f"# HELP gr_rogue_{name} {help}"
-    yield f"# TYPE gr_rogue_{name} {'counter' if name.endswith('_total') else 'gauge'}"
+def _family(name: str, help: str, label: str | None, values: Mapping[str, float]) -> Metric:
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"gr_rogue_{name}", help, labels=[label] if label else [])
     for text, value in values.items():
-        labels = f'{{{label}="{text.translate(_ESCAPES)}"}}' if label else ""
-        yield f"gr_rogue_{name}{labels} {value}"
+        family.add_metric([text] if label else [], value)
+    return family

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from gr_rogue.errors import InputError
 from gr_rogue.files import write_atomically
-from gr_rogue.site.store import Store
+from gr_rogue.site.store import reading
 from gr_rogue.web.catalog import whole_site_views
 from gr_rogue.web.document import render_document
 from gr_rogue.web.evidence import Evidence
@@ -19,13 +18,12 @@ def write_report(
 ) -> None:
     """Write the report of `site` to `path`, telling `advance` the share done. A hub may be running."""
     evidence = Evidence()
-    with Store(site) as store, store.transaction(writing=False):
-        if store.owns(Path(path)):
-            raise InputError(f"{path} is part of the site: give -o another file")
+    with reading(site) as store:
+        store.protect(Path(path))
         # Like the site, a report tells who transmits when and where.
         with write_atomically(path, private=True) as file:
             views = {name: read(store) for name, read in whole_site_views(evidence).items()}
-            emitters = store.column("SELECT emitter FROM emitters ORDER BY track")
+            emitters = list(store.emitters.ids().values())
             suspects = [alert["emitter"] for alert in views["alerts"]["unresolved"] if alert["emitter"]]
             in_full = set(emitters if len(emitters) <= MOST_IN_FULL else suspects[:MOST_IN_FULL])
             for done, emitter in enumerate(emitters):

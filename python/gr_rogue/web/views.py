@@ -4,10 +4,9 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from gr_rogue.records import Alert, Status
+from gr_rogue.quantities import QUANTITIES, TRAITS
+from gr_rogue.records import Alert, Observation
 from gr_rogue.site.export import describe_emitters
-from gr_rogue.site.policy import ignored_ranges, read_choice, read_models
-from gr_rogue.site.state import SiteState
 from gr_rogue.site.store import Store
 
 View = dict[str, Any]
@@ -17,7 +16,8 @@ _MOST_CLOSED_ALERTS = 1000
 _RECENT_STATUSES = 64
 _NOISE_POINTS = 72
 _NOISE_SPAN_S = 24 * 3600.0
-_MEASURES = ("bandwidth_hz", "symbol_rate", "duration_s", "period_s")
+#: What emitters are compared by, under the name of its field.
+_COMPARED = {"carrier_hz": TRAITS["carrier_hz"]} | TRAITS | {"period_s": QUANTITIES["gap_s"]}
 
 
 def rounded(value: float | None, digits: int = 4) -> float | None:
@@ -27,40 +27,39 @@ def rounded(value: float | None, digits: int = 4) -> float | None:
 
 def site(store: Store) -> View:
     """The totals and the state of learning, which every view shows."""
-    state, model = SiteState.of(store), read_choice(store).model
-    query = "SELECT kind, count(*) FROM alerts WHERE state != 'closed' GROUP BY kind"
+    state, model = store.state(), store.models.get(store.models.choice().model)
     return {
         "name": store.folder.resolve().name,
         "clock": state.clock,
         "learn_s": state.learn_s,
         "learned_s": min(state.learned_s, state.learn_s),
         "window_s": state.window_s,
-        "observations": state.observations,
+        "observations": state.observations + sum(type(it) is Observation for it in store.reports.waiting),
         "unused": state.unused,
-        "emitters": store.scalar("SELECT count(*) FROM emitters"),
-        "listeners": store.scalar("SELECT count(*) FROM listeners"),
-        "alerts": {"rogue": 0, "review": 0, "listener": 0} | dict(store.execute(query)),
-        "model": next((asdict(entry) for entry in read_models(store) if entry.number == model), None),
-        "unreviewed": store.scalar(
-            """SELECT count(*) FROM members JOIN emitters USING (emitter) WHERE model = ?
-            AND emitter NOT IN (SELECT emitter FROM decisions UNION
-                SELECT emitter FROM alerts WHERE state != 'closed' AND emitter IS NOT NULL)
-            AND NOT EXISTS (SELECT 1 FROM ignored_ranges WHERE carrier_hz BETWEEN low_hz AND high_hz)""",
-            model,
-        ),
+        "emitters": store.emitters.count(),
+        "listeners": len(store.listeners.all()),
+        "alerts": {"rogue": 0, "review": 0, "listener": 0} | store.alerts.count_unresolved(),
+        "model": model and asdict(model),
+        "unreviewed": store.models.count_unreviewed(model.number) if model else 0,
+        "quantities": [
+            {"field": field, "title": it.title, "unit": it.unit, "scale": it.scale}
+            for field, it in _COMPARED.items()
+        ],
     }
 
 
 def alerts(store: Store) -> View:
     """Every unresolved incident, and the latest of those that have closed."""
-    columns = ", ".join(Alert.__struct_fields__)
-    query = f"""SELECT {columns}, name, carrier_hz FROM alerts
-        LEFT JOIN names USING (emitter) LEFT JOIN emitters USING (emitter)
-        WHERE (state = 'closed') = ? ORDER BY time DESC, id DESC LIMIT ?"""
+    names, carriers = store.decisions.names(), store.emitters.carriers()
+
+    def shown(alert: Alert) -> View:
+        emitter = alert.emitter or ""
+        return asdict(alert) | {"name": names.get(emitter), "carrier_hz": carriers.get(emitter)}
+
     return {
-        "unresolved": list(store.records(dict, query, False, -1)),
-        "closed": list(store.records(dict, query, True, _MOST_CLOSED_ALERTS)),
-        "closed_count": store.scalar("SELECT count(*) FROM alerts WHERE state = 'closed'"),
+        "unresolved": list(map(shown, store.alerts.unresolved())),
+        "closed": list(map(shown, store.alerts.closed(_MOST_CLOSED_ALERTS))),
+        "closed_count": store.alerts.count_closed(),
     }
 
 
@@ -71,7 +70,7 @@ def emitters(store: Store) -> View:
         row = {key: fields[key] for key in ("emitter", "name", "standing", "score", "modulation", "hopping")}
         rows.append(
             row
-            | {key: rounded(fields[key]) for key in _MEASURES}
+            | {key: rounded(fields[key]) for key in _COMPARED}
             | {
                 "carrier_hz": round(emitter.carrier_hz),
                 "last_seen": round(emitter.last_seen),
@@ -84,40 +83,29 @@ def emitters(store: Store) -> View:
 
 def listeners(store: Store) -> View:
     """Each listener's calibration, latest status, bands and unresolved faults."""
-    rows = list(store.records(dict, "SELECT * FROM listeners ORDER BY listener"))
-    faults = store.execute(
-        "SELECT listener, reason FROM alerts WHERE state != 'closed' AND kind = 'listener'"
-    ).fetchall()
-    query = "SELECT * FROM statuses WHERE listener = ? AND duration_s > 0 ORDER BY time DESC LIMIT ?"
+    rows, faults = list(map(asdict, store.listeners.all())), store.alerts.unresolved()
     for row in rows:
-        recent = list(store.records(Status, query, row["listener"], _RECENT_STATUSES))
+        recent = store.reports.latest_statuses(row["listener"], _RECENT_STATUSES)
         row["status"] = asdict(recent[0]) if recent else None
         row["bands"] = sorted({status.center_hz for status in recent})
-        row["faults"] = [reason for listener, reason in faults if listener == row["listener"]]
+        row["faults"] = [it.reason for it in reversed(faults) if it.listener == row["listener"]]
     return {"rows": rows}
 
 
 def noise(store: Store) -> View:
     """Each listener's noise floor through its last day, on the lowest band that it covers."""
-    query = """SELECT noise_db FROM statuses WHERE listener = ? AND time >= ? AND time < ?
-        AND center_hz = ? AND noise_db IS NOT NULL LIMIT 1"""
     rows = []
     for row in listeners(store)["rows"]:
         if row["status"] is None:
             continue
         name, end = row["listener"], row["status"]["time"] + row["status"]["duration_s"]
-        start = (
-            store.scalar(
-                "SELECT min(time) FROM statuses WHERE listener = ? AND time >= ?", name, end - _NOISE_SPAN_S
-            )
-            or row["status"]["time"]
-        )
+        start = store.reports.first_status(name, end - _NOISE_SPAN_S) or row["status"]["time"]
         # A step shorter than one round of the bands would look like a gap in coverage.
         round_s = 2 * row["status"]["duration_s"] * len(row["bands"])
         count = max(1, min(_NOISE_POINTS, int((end - start) / round_s)))
         step = (end - start) / count
         times = [start + step * index for index in range(count)]
-        floors = [rounded(store.scalar(query, name, time, time + step, row["bands"][0])) for time in times]
+        floors = [rounded(store.reports.noise_db(name, time, time + step, row["bands"][0])) for time in times]
         rows.append({"listener": name, "start": start, "step_s": step, "noise_db": floors})
     return {"rows": rows}
 
@@ -125,6 +113,6 @@ def noise(store: Store) -> View:
 def models(store: Store) -> View:
     """The site's models, newest first, and the ranges that it ignores."""
     return {
-        "rows": [asdict(entry) for entry in reversed(read_models(store))],
-        "ignored": ignored_ranges(store),
+        "rows": [asdict(entry) for entry in reversed(store.models.all())],
+        "ignored": store.decisions.ignored_ranges(),
     }

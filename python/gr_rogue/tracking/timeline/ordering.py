@@ -95,6 +95,17 @@ class Sequencer(Struct):
             self._release(math.nextafter(self.clock, math.inf))
         return self.push([], [])
 
+    def rewind(self) -> None:
+        """Let go of the reports from the watermark on, which will be given again."""
+        waiting = [entry for entry in chain(*self._seconds.values()) if entry[2].time < self.watermark]
+        self._seconds, self._waiting, self._arrivals = {}, len(waiting), 0
+        for entry in waiting:
+            self._seconds.setdefault(int(entry[0]), []).append(entry)
+        self.clock = self._next_step = min(self.clock, self.watermark)
+        for source in self._sources.values():
+            source.leaps = []
+            source.horizon, source.seen_at = min(source.horizon, self.clock), min(source.seen_at, self.clock)
+
     def _take(self, arrivals: Iterable[tuple[int, Report]]) -> None:
         sources, seconds = self._sources, self._seconds
         for key, report in arrivals:

@@ -53,6 +53,14 @@ export const span = known((seconds, digits = 3) => {
 const iso = (time) => new Date(time * 1000).toISOString();
 const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
 
+/** Writes a measurement in the unit that it was declared with. */
+export const quantity = known((value, unit) => {
+  if (unit === "s") return span(value);
+  if (unit === "%") return percent(value);
+  if (["Hz", "Bd", "bit/s"].includes(unit)) return prefixed(value, unit, (x) => significant(x, 3));
+  return `${signed(significant(value, 3))} ${unit}`.trim();
+});
+
 export const day = (time) => DAY.format(time * 1000);
 export const timeOfDay = (time, withSeconds = true) => iso(time).slice(11, withSeconds ? 19 : 16);
 export const moment = known((time) => `${day(time)} ${timeOfDay(time, false)}`);

@@ -6,22 +6,18 @@ import { h } from "page/dom.js";
 import * as format from "page/format.js";
 import { emitterName, hidden, table } from "page/parts.js";
 
-// Habits differ by factors, so all but the carrier are placed by their logarithm. The least span keeps
-// a difference too small to matter from filling the strip, and the reach keeps other bands off it.
-const FEATURES = [
-  {
-    title: "Carrier",
-    field: "carrier_hz",
-    write: format.carrier,
-    warp: (hz) => hz,
-    leastSpan: 100e3,
-    reach: 5e6,
-  },
-  { title: "Bandwidth", field: "bandwidth_hz", write: format.hertz },
-  { title: "Symbol rate", field: "symbol_rate", write: format.baud },
-  { title: "Burst length", field: "duration_s", write: format.span },
-  { title: "Period", field: "period_s", write: format.span },
-];
+// The least span keeps a difference too small to matter from filling the strip, and the reach keeps other
+// bands off the carrier's.
+const CARRIER = { write: format.carrier, leastSpan: 100e3, reach: 5e6 };
+
+/** How to place and write one of the quantities that the site declares. */
+const describe = ({ field, title, unit, scale }) => ({
+  field,
+  title,
+  write: (value) => format.quantity(value, unit),
+  ...(scale === "linear" && { warp: (value) => value, leastSpan: Number.MIN_VALUE }),
+  ...(field === "carrier_hz" && CARRIER),
+});
 /** A value this many times above or below that of every similar device is pointed out. */
 const NOTABLE_RATIO = 1.4;
 
@@ -70,7 +66,10 @@ function departure({ field, warp }, own, nearest) {
   );
 }
 
-export function comparison(own, nearest, everyone) {
+export function comparison(quantities, own, nearest, everyone) {
+  const features = quantities
+    .filter(({ field }) => [own, ...nearest].some((row) => row[field] !== null))
+    .map(describe);
   const others = everyone.filter(
     (row) => row !== own && ["known", "approved", "learning"].includes(row.standing),
   );
@@ -98,5 +97,5 @@ export function comparison(own, nearest, everyone) {
     nearest.length > 0 && ["accent", "Nearest known devices"],
     ["bar crowd", "The rest of the baseline"],
   );
-  return [table(columns, FEATURES, (feature) => ({ key: feature.field })), h("div.chart.roomy", key)];
+  return [table(columns, features, (feature) => ({ key: feature.field })), h("div.chart.roomy", key)];
 }

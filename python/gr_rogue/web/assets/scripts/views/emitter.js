@@ -208,7 +208,7 @@ function evidence(site, row, detail, rows) {
       "div.stack",
       card(
         { title: nearest.length ? "Against the nearest known devices" : "Features" },
-        comparison(row, nearest, rows),
+        comparison(site.quantities, row, nearest, rows),
       ),
       card({ title: "Score", note: "Higher is stranger" }, scores),
       card(

@@ -1,43 +1,50 @@
--- A site's database, format version 1. docs/formats.md describes each table.
+-- A new site's database. docs/formats.md describes each table, and migrations.py brings older ones here.
+-- It also gives the tables of observations and emitters a column for each declared measurement.
 
 -- Settings and the hub's own bookkeeping, as JSON.
 CREATE TABLE state (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 
--- Observations and statuses draw their ids from one sequence, in order of arrival.
+-- Observations and statuses draw their ids from one sequence, in order of arrival. A time is as the
+-- listener gave it, and error_s is how far its clock was then ahead.
 CREATE TABLE observations (
     id INTEGER PRIMARY KEY,
-    listener TEXT NOT NULL, time REAL NOT NULL, duration_s REAL,
-    carrier_hz REAL NOT NULL, bandwidth_hz REAL,
-    symbol_rate REAL, bitrate REAL, length_bits REAL, modulation TEXT,
-    power_db REAL NOT NULL, snr_db REAL,
+    listener TEXT NOT NULL, time REAL NOT NULL, carrier_hz REAL NOT NULL, power_db REAL NOT NULL,
     continuous INTEGER NOT NULL, clipped INTEGER NOT NULL, cut_short INTEGER NOT NULL,
-    emitter TEXT  -- only an identity that came with the observation
+    emitter TEXT,  -- only an identity that came with the observation
+    error_s REAL NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX observations_by_time
     ON observations (time, listener, carrier_hz, power_db, ifnull(emitter, ''));
+CREATE INDEX misdated_observations ON observations (time - error_s) WHERE error_s != 0;
 
 CREATE TABLE statuses (
     id INTEGER PRIMARY KEY,
     listener TEXT NOT NULL, time REAL NOT NULL, duration_s REAL NOT NULL,
     center_hz REAL NOT NULL, samp_rate REAL NOT NULL,
     noise_db REAL, clipped_share REAL NOT NULL, lost_samples INTEGER NOT NULL,
-    spool_bytes INTEGER, spool_full INTEGER NOT NULL, latitude REAL, longitude REAL
+    spool_bytes INTEGER, spool_full INTEGER NOT NULL, latitude REAL, longitude REAL,
+    error_s REAL NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX statuses_by_listener ON statuses (listener, time, center_hz);
+CREATE INDEX misdated_statuses ON statuses (time - error_s) WHERE error_s != 0;
 
 CREATE TABLE assignments (observation INTEGER PRIMARY KEY, track INTEGER NOT NULL);
 
--- A survivor has never been absorbed itself, so one look-up finds a track's emitter.
-CREATE TABLE merges (absorbed INTEGER PRIMARY KEY, survivor INTEGER NOT NULL, former_emitter TEXT);
+-- A survivor has never been absorbed itself, so one look-up finds a track's emitter. The absorber is
+-- the track that took it at the time.
+CREATE TABLE merges (
+    absorbed INTEGER PRIMARY KEY, survivor INTEGER NOT NULL, absorber INTEGER NOT NULL, time REAL NOT NULL
+);
 CREATE INDEX merges_by_survivor ON merges (survivor);
 
 CREATE TABLE emitters (
     track INTEGER PRIMARY KEY, emitter TEXT NOT NULL UNIQUE,
     first_seen REAL NOT NULL, last_seen REAL NOT NULL, transmissions INTEGER NOT NULL,
-    carrier_hz REAL NOT NULL, bandwidth_hz REAL, symbol_rate REAL, duration_s REAL, period_s REAL,
+    carrier_hz REAL NOT NULL, period_s REAL,
     modulation TEXT, hopping INTEGER NOT NULL, continuous INTEGER NOT NULL,
     power_db TEXT NOT NULL  -- JSON: listener to dBFS
 );
+CREATE TABLE former_ids (former TEXT PRIMARY KEY, emitter TEXT NOT NULL);
 
 -- Each observation with the emitter that it is now thought to come from, if any.
 CREATE VIEW attributed_observations AS
@@ -51,14 +58,26 @@ CREATE TABLE feature_rows (
     id INTEGER PRIMARY KEY,
     emitter TEXT NOT NULL, time REAL NOT NULL, first_seen REAL NOT NULL, partial INTEGER NOT NULL,
     score REAL,  -- null if it was not judged
-    features BLOB NOT NULL  -- little-endian float64
+    features BLOB NOT NULL,  -- little-endian float64
+    layout INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX feature_rows_by_emitter ON feature_rows (emitter, time);
+CREATE TABLE layouts (layout INTEGER PRIMARY KEY, features TEXT NOT NULL UNIQUE);
 
 CREATE TABLE listeners (
     listener TEXT PRIMARY KEY, last_heard REAL NOT NULL, observations INTEGER NOT NULL,
     clock_error_s REAL NOT NULL, frequency_error_ppm REAL NOT NULL, wild_clock INTEGER NOT NULL,
     latitude REAL, longitude REAL
+);
+
+-- The hub as it was at some moments, from any of which it can work on.
+CREATE TABLE checkpoints (
+    number INTEGER PRIMARY KEY,
+    time REAL NOT NULL,  -- every report before this had been taken
+    last_id INTEGER NOT NULL, last_row INTEGER NOT NULL,
+    tracked INTEGER NOT NULL,  -- how many reports had been taken
+    memory TEXT NOT NULL,  -- JSON
+    tracks BLOB NOT NULL  -- .npz
 );
 
 CREATE TABLE models (
@@ -76,12 +95,12 @@ CREATE INDEX members_by_model ON members (model);
 CREATE TABLE alerts (
     id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, emitter TEXT, listener TEXT,
     score REAL, reason TEXT NOT NULL, state TEXT NOT NULL, updated REAL NOT NULL,
-    fault TEXT  -- which of a listener's faults
+    fault TEXT, late_s REAL
 );
 CREATE INDEX alerts_by_emitter ON alerts (emitter);
 
 -- Every announcement of an alert as JSON, and the last that each output has taken.
-CREATE TABLE notices (number INTEGER PRIMARY KEY, alert TEXT NOT NULL);
+CREATE TABLE announcements (number INTEGER PRIMARY KEY, alert TEXT NOT NULL);
 CREATE TABLE deliveries (output TEXT PRIMARY KEY, number INTEGER NOT NULL);
 
 -- What the operator has said.
@@ -91,3 +110,4 @@ CREATE TABLE decisions (
     newest_model INTEGER NOT NULL  -- the last model trained before the decision
 );
 CREATE TABLE ignored_ranges (low_hz REAL NOT NULL, high_hz REAL NOT NULL, PRIMARY KEY (low_hz, high_hz));
+CREATE TABLE accepted_faults (listener TEXT NOT NULL, fault TEXT NOT NULL, time REAL NOT NULL);

@@ -3,12 +3,14 @@
 from msgspec import Struct
 
 from gr_rogue.formats.units import format_hz, format_seconds
+from gr_rogue.judging.incidents import Incidents
+from gr_rogue.judging.policy import Policy
 from gr_rogue.records import Calibration, Rollcall, Status
-from gr_rogue.site.alerts import AlertBook
-from gr_rogue.site.store import Store
 
 #: A listener that sends statuses is silent after this long without one.
 SILENT_S = 120.0
+#: The faults that show as reports come, and not in what they say of their own time.
+FAULTS_ON_ARRIVAL = ("spool",)
 #: A listener that should have made this many observations, going by the others, and made none.
 _MISSED_OBSERVATIONS = 50
 _MISSED_S = 300.0
@@ -27,6 +29,7 @@ _MOST_BANDS = 256
 class _Floor(Struct):
     noise_db: float
     covered_s: float = 0.0
+    since: float = 0.0
 
 
 class _History(Struct):
@@ -59,28 +62,20 @@ class _History(Struct):
             self.others_since += others
 
 
-class _Memory(Struct):
+class HealthMemory(Struct):
+    """All that a `Health` needs to go on where another stopped."""
+
     listeners: dict[str, _History] = {}
 
 
 class Health:
-    """Raises and closes `listener` alerts, and keeps the table of listeners."""
+    """Raises and closes `listener` alerts."""
 
-    def __init__(self, store: Store, alerts: AlertBook) -> None:
-        self._store = store
-        self._alerts = alerts
-        self._memory = store.load("health", _Memory)
-
-    def save(self) -> None:
-        self._store.save("health", self._memory)
+    def __init__(self, policy: Policy, incidents: Incidents, memory: HealthMemory) -> None:
+        self.policy, self._incidents, self._memory = policy, incidents, memory
 
     def receive(self, status: Status) -> None:
         """Act on a status as it arrives. News of a full spool always comes late."""
-        self._store.execute(
-            """INSERT INTO listeners VALUES (?1, ?2, 0, 0, 0, 0, ?3, ?4) ON CONFLICT DO UPDATE SET
-            latitude = ifnull(?3, latitude), longitude = ifnull(?4, longitude)""",
-            (status.listener, status.time, status.latitude, status.longitude),
-        )
         reason = "filled its spool: the hub was out of reach for too long" if status.spool_full else None
         self._set(status.listener, "spool", status.time, reason)
 
@@ -112,22 +107,6 @@ class Health:
             if not listener.wild_clock:
                 history.count(listener.observations, total - listener.observations, rollcall.time)
                 self._check_hearing(listener, history, rollcall.time)
-        self._store.executemany(
-            """INSERT INTO listeners VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL, NULL) ON CONFLICT DO UPDATE SET
-            last_heard = ?2, observations = observations + ?3, clock_error_s = ?4,
-            frequency_error_ppm = ?5, wild_clock = ?6""",
-            [
-                (
-                    it.listener,
-                    it.last_heard,
-                    it.observations,
-                    it.clock_error_s,
-                    it.frequency_error_ppm,
-                    it.wild_clock,
-                )
-                for it in rollcall.listeners
-            ],
-        )
 
     def all_fell_silent(self, time: float) -> None:
         """Raise what no rollcall can, because with no report at all the site's clock stands still."""
@@ -151,10 +130,12 @@ class Health:
     def _floor_fault(self, status: Status, history: _History, band: str) -> str | None:
         if status.noise_db is None:
             return f"is deaf at {band}: its radio gives no usable samples"
-        alert = self._alerts.by_fault.get((status.listener, f"floor at {band}"))
         # Acknowledging accepts the new floor, as after a change of gain or antenna.
-        if band not in history.floors or (alert and alert.state == "acknowledged"):
-            history.floors[band] = _Floor(status.noise_db)
+        accepted = self.policy.accepted.get((status.listener, f"floor at {band}"), ())
+        if band not in history.floors or any(
+            history.floors[band].since < it <= status.time for it in accepted
+        ):
+            history.floors[band] = _Floor(status.noise_db, since=status.time)
             if len(history.floors) > _MOST_BANDS:
                 del history.floors[next(iter(history.floors))]
         floor = history.floors[band]
@@ -169,9 +150,9 @@ class Health:
 
     def _set(self, listener: str, fault: str, time: float, reason: str | None) -> None:
         if reason is None:
-            self._alerts.close(self._alerts.by_fault.get((listener, fault)), time)
+            self._incidents.close(self._incidents.by_fault.get((listener, fault)), time)
         else:
-            self._alerts.fault(listener, fault, time, reason)
+            self._incidents.fault(listener, fault, time, reason)
 
 
 def _overload(status: Status) -> str | None:

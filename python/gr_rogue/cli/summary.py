@@ -1,0 +1,37 @@
+"""What a command says of a site when it has worked on it."""
+
+import logging
+from pathlib import Path
+
+from gr_rogue.formats.units import format_seconds
+
+_log = logging.getLogger(__name__)
+
+
+def summarise(site: Path, duplicates: int = 0) -> None:
+    """Give the site's totals, and say if anything has not been judged."""
+    from gr_rogue.site.store import reading
+
+    with reading(site) as store:
+        state, model, emitters = store.state(), store.models.choice().model, store.emitters.count()
+        unresolved = ", ".join(f"{count} {kind}" for kind, count in store.alerts.count_unresolved().items())
+    observations = f"{state.observations:,}"
+    _log.info(
+        "%s: %s observations, %s emitters; open alerts: %s",
+        site,
+        observations,
+        emitters,
+        unresolved or "none",
+    )
+    if duplicates:
+        _log.info("%s reports were in the site already", f"{duplicates:,}")
+    if state.unused:
+        _log.warning(
+            "%s observations are stored but unused: too late, or from a bad clock", f"{state.unused:,}"
+        )
+    if model is None:
+        _log.warning(
+            "still learning, after %s of %s, so nothing was judged: give it more, or a shorter --learn",
+            format_seconds(state.learned_s),
+            format_seconds(state.learn_s),
+        )

@@ -1,0 +1,95 @@
+"""Judging rows by a model file alone, with the rules of the hub but no site."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from gr_rogue.judging.incidents import Incidents
+from gr_rogue.judging.judge import Judge, JudgeMemory
+from gr_rogue.judging.policy import Policy
+from gr_rogue.learning.model import Model
+from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Verdict
+
+#: The ids that an aggregator makes up, and those of a table's rows. They mean nothing in another run.
+_MADE_UP = re.compile(r"E\d+'*|row \d+")
+
+
+class Detector:
+    """Gives a verdict on each row: its emitter is a rogue while a hub would have an incident open on it.
+
+    Parameters
+    ----------
+    threshold : float, optional
+        Go by the score alone: a row above this is a rogue's.
+    """
+
+    def __init__(self, model: Model, threshold: float | None = None) -> None:
+        self._incidents, self._memory = Incidents(), JudgeMemory()
+        self._window_s: float | None = None
+        self._started, self._tidied = math.inf, -math.inf
+        self._threshold = threshold
+        self.use_model(model)
+
+    def use_model(self, model: Model) -> None:
+        """Judge by another model from now on. Incidents stay as they are."""
+        model.require_compatible(FEATURES, self._window_s)
+        members = set(model.emitters) - set(model.set_aside)
+        self._judge = Judge(
+            Policy(learned_until=-math.inf, model=model, members=members), self._incidents, self._memory
+        )
+        self._model = model
+        self._knows_names = not all(map(_MADE_UP.fullmatch, model.emitters))
+        #: The emitters that have been compared with the model's, and those that they proved to be.
+        self._met: set[str] = set()
+        self._on_the_air: set[str] = set()
+        self.use_threshold(self._threshold)
+
+    def use_threshold(self, threshold: float | None) -> None:
+        policy = self._judge.policy
+        self._threshold = policy.threshold = threshold
+        policy.small_site = self._model.small_site and threshold is None
+
+    def push(self, rows: Sequence[FeatureRow]) -> list[Verdict]:
+        """Take rows in order of time, and return their verdicts."""
+        for window_s in {row.window_s for row in rows}:
+            self._model.require_window(window_s)
+            self._window_s = window_s
+        verdicts = []
+        for row, score in zip(rows, self._judge.score(rows), strict=True):
+            self._pass_time(row)
+            if (
+                self._judge.policy.small_site
+                and row.emitter not in self._met
+                and not self._judge.is_odd(score)
+            ):
+                self._recognise(row)
+            alert = self._judge.judge(row, score)
+            reason = alert.reason if alert else ""
+            verdicts.append(
+                Verdict(
+                    emitter=row.emitter, time=row.time, score=score or 0.0, rogue=bool(alert), reason=reason
+                )
+            )
+        self._incidents.take()
+        return verdicts
+
+    def _pass_time(self, row: FeatureRow) -> None:
+        self._started = min(row.first_seen, self._started)
+        if row.time >= self._tidied + row.window_s:
+            self._tidied = row.time
+            self._judge.pass_time(row.time)
+            self._incidents.forget_closed()
+
+    def _recognise(self, row: FeatureRow) -> None:
+        """Take an ordinary emitter for the known one that it is most like, unless that is on the air too."""
+        self._met.add(row.emitter)
+        members = self._judge.policy.members
+        if row.emitter not in members and self._knows_names and not _MADE_UP.fullmatch(row.emitter):
+            return
+        known = set(self._model.nearest(row.values, 1))
+        # Two known devices of one model may both be nearest to the same one of them.
+        was_there_all_along = row.first_seen < self._started + WINDOWS * row.window_s
+        if was_there_all_along or not known & self._on_the_air:
+            members.add(row.emitter)
+        if row.emitter in members:
+            self._on_the_air |= known

@@ -1,0 +1,164 @@
+"""Incidents: one for each emitter, and one for each spell of a listener's fault."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from gr_rogue.formats.units import format_seconds
+from gr_rogue.records import Alert
+
+# A fault that comes and goes is one incident, not hundreds.
+_SAME_SPELL_S = 3600.0
+# A verdict follows its burst by under a minute, or by a few while a silent listener is waited for.
+_LATE_S = 300.0
+
+
+class Incidents:
+    """Opens, updates and closes incidents, and keeps each change until it is taken.
+
+    Attributes
+    ----------
+    by_emitter, by_fault : dict
+        The incidents that are not closed; the latter by listener and fault.
+    present : float
+        The time now, if known. An incident that opens long before it is late, and says so.
+    """
+
+    def __init__(self, alerts: Iterable[Alert] = ()) -> None:
+        self.present = -math.inf
+        self.by_emitter: dict[str, Alert] = {}
+        self.by_fault: dict[tuple[str | None, str | None], Alert] = {}
+        #: The ids of those that this object has withdrawn.
+        self.withdrawn: set[int] = set()
+        #: Every incident of each emitter and each fault, by id.
+        self._past: dict[Any, dict[int, Alert]] = {}
+        self._changed: dict[int, Alert] = {}
+        self._announced: list[Alert] = []
+        self._last_id = 0
+        for alert in alerts:
+            self._file(alert)
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._changed)
+
+    def take(self) -> tuple[list[Alert], list[Alert]]:
+        """Return the incidents that have changed, as they now are, and the announcements in their order."""
+        news = list(self._changed.values()), self._announced
+        self._changed, self._announced = {}, []
+        return news
+
+    def all(self) -> list[Alert]:
+        return [alert for alerts in self._past.values() for alert in alerts.values()]
+
+    def past(self, like: Alert) -> list[Alert]:
+        """Return every incident of an alert's emitter or fault, closed or not."""
+        return list(self._past.get(subject(like), {}).values())
+
+    def unresolved(self, like: Alert) -> Alert | None:
+        """Return the incident of an alert's emitter or fault that is not closed."""
+        return self._open_ones(like).get(subject(like))
+
+    def flag(
+        self, emitter: str, kind: Literal["rogue", "review"], time: float, score: float | None, reason: str
+    ) -> None:
+        """Open an emitter's incident, or take up again the one that it had."""
+        self.open(
+            Alert(id=0, time=time, kind=kind, emitter=emitter, score=score, reason=reason, updated=time)
+        )
+
+    def fault(self, listener: str | None, fault: str, time: float, reason: str) -> None:
+        """Open an incident for a listener's fault, unless it has one."""
+        if (listener, fault) not in self.by_fault:
+            reason = f"{listener} {reason}" if listener else reason
+            self.open(
+                Alert(
+                    id=0,
+                    time=time,
+                    kind="listener",
+                    listener=listener,
+                    fault=fault,
+                    reason=reason,
+                    updated=time,
+                )
+            )
+
+    def open(self, alert: Alert) -> Alert:
+        """Open an incident like `alert` at the time of its update, under an earlier one's id or a new one."""
+        time = alert.updated
+        if alert.emitter:
+            earlier = [it for it in self.past(alert) if it.kind == alert.kind][:1]
+        else:
+            earlier = [
+                it for it in self.past(alert) if it.time - _SAME_SPELL_S < time < it.updated + _SAME_SPELL_S
+            ]
+        id, first = (earlier[-1].id, min(earlier[-1].time, time)) if earlier else (self._last_id + 1, time)
+        late_s = round(self.present - time) if self.present - time > _LATE_S else None
+        if (current := self.unresolved(alert)) and current.id != id:
+            self.close(current, time)
+        reason = _with_lateness(alert.reason, late_s)
+        self._announce(replace(alert, id=id, time=first, state="open", reason=reason, late_s=late_s))
+        return self._changed[id]
+
+    def update(self, alert: Alert, time: float, **changes: Any) -> None:
+        """Change an incident and announce it."""
+        if "reason" in changes:
+            changes["reason"] = _with_lateness(changes["reason"], alert.late_s)
+        self._announce(replace(alert, updated=max(time, alert.updated), **changes))
+
+    def close(self, alert: Alert | None, time: float) -> None:
+        """Close an incident, which keeps the reason for which it was raised."""
+        if alert is not None:
+            self.update(alert, time, state="closed")
+
+    def withdraw(self, alert: Alert, time: float, reason: str) -> None:
+        """Close an incident that should not have been raised."""
+        self.withdrawn.add(alert.id)
+        self._announce(replace(alert, updated=max(time, alert.updated), state="closed", reason=reason))
+
+    def amend(self, alert: Alert) -> None:
+        """Correct the record of an incident, with no announcement."""
+        self._changed[alert.id] = alert
+        self._file(alert)
+
+    def merge(self, absorbed: str, survivor: str, time: float) -> None:
+        """Give the survivor the other's incidents, and leave at most the earlier one open."""
+        both = sorted(filter(None, map(self.by_emitter.get, (absorbed, survivor))), key=lambda it: it.time)
+        for later in both[1:]:
+            self.close(later, time)
+        self.by_emitter.pop(absorbed, None)
+        for alert in self._past.pop(absorbed, {}).values():
+            if alert.state == "closed":
+                self.amend(replace(alert, emitter=survivor))
+            else:
+                self.update(alert, time, emitter=survivor)
+
+    def forget_closed(self) -> None:
+        """Bound the memory where no site keeps the record. An emitter that returns gets a new incident."""
+        self._past = {key: self._past[key] for key in (*self.by_emitter, *self.by_fault)}
+
+    def _announce(self, alert: Alert) -> None:
+        self.amend(alert)
+        self._announced.append(alert)
+
+    def _open_ones(self, like: Alert) -> dict[Any, Alert]:
+        return self.by_emitter if like.emitter else self.by_fault
+
+    def _file(self, alert: Alert) -> None:
+        self._last_id = max(self._last_id, alert.id)
+        self._past.setdefault(subject(alert), {})[alert.id] = alert
+        if alert.state != "closed":
+            self._open_ones(alert)[subject(alert)] = alert
+        elif (current := self.unresolved(alert)) and current.id == alert.id:
+            del self._open_ones(alert)[subject(alert)]
+
+
+def subject(alert: Alert) -> str | tuple[str | None, str | None]:
+    """Return what an incident is about: an emitter, or a listener and its fault."""
+    return alert.emitter or (alert.listener, alert.fault)
+
+
+def _with_lateness(reason: str, late_s: float | None) -> str:
+    return reason if late_s is None else f"{reason} (raised {format_seconds(late_s)} late)"

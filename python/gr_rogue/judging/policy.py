@@ -1,0 +1,55 @@
+"""What rows are judged by: a model, what it learned, and what the operator has decided."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from gr_rogue.learning.model import Model
+
+
+class Band(Struct, array_like=True):
+    """A band that was covered while a baseline was learned, and how many of its emitters were there."""
+
+    low_hz: float
+    high_hz: float
+    emitters: int
+
+
+@dataclass(kw_only=True)
+class Policy:
+    """By default, that of a site which is still learning."""
+
+    #: The end of the model's baseline; infinity while there is none.
+    learned_until: float = math.inf
+    #: ``None`` after learning if no emitter was heard.
+    model: "Model | None" = None
+    #: In place of the model's own threshold and of every other rule: a row above it is a rogue's.
+    threshold: float | None = None
+    #: The emitters are so few that any other is a stranger.
+    small_site: bool = False
+    members: set[str] = field(default_factory=set)
+    bands: list[Band] = field(default_factory=list)
+    rejected: set[str] = field(default_factory=set)
+    #: Approved emitters that the model has not learned since.
+    exempt: set[str] = field(default_factory=set)
+    ignored: list[tuple[float, float]] = field(default_factory=list)
+    #: The times at which the operator accepted each listener's fault.
+    accepted: dict[tuple[str, str], list[float]] = field(default_factory=dict)
+
+    @property
+    def is_learning(self) -> bool:
+        return self.learned_until == math.inf
+
+    def bands_at(self, carrier_hz: float) -> list[Band]:
+        """Return the bands around a carrier that were covered while learning."""
+        return [band for band in self.bands if band.low_hz <= carrier_hz <= band.high_hz]
+
+    def ignores(self, carrier_hz: float) -> bool:
+        return any(low <= carrier_hz <= high for low, high in self.ignored)
+
+    def excuses(self, emitter: str, carrier_hz: float) -> bool:
+        """Tell whether the operator wants no alert about this emitter."""
+        return emitter in self.exempt or self.ignores(carrier_hz)

@@ -1,0 +1,64 @@
+"""Working a whole site out afresh from its stored reports."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+from gr_rogue.errors import require_positive
+from gr_rogue.judging.incidents import Incidents
+from gr_rogue.site.rework import Rework
+from gr_rogue.site.store import Store
+from gr_rogue.site.store.models import Term
+from gr_rogue.site.succession import UNTRAINED
+
+
+def rebuild(
+    site: Path | str,
+    *,
+    learn_s: float | None = None,
+    window_s: float | None = None,
+    advance: Callable[[float], None] = lambda share: None,
+) -> None:
+    """Track, learn and judge again, in one transaction. Names, decisions and past alerts stay.
+
+    Parameters
+    ----------
+    learn_s, window_s : float, optional
+        New settings. With `learn_s`, its model takes the place of any that the operator chose.
+    advance : callable
+        Told the share of the work that is done.
+    """
+    require_positive(
+        **{name: it for name, it in {"learn_s": learn_s, "window_s": window_s}.items() if it is not None}
+    )
+    with Store(site) as store, store.held(), store.writing():
+        state, terms = store.state(), store.models.choice().terms
+        store.find_waiting(store.inbox.read())
+        store.add_waiting(state)
+        has_new_window = window_s not in (None, state.window_s)
+        if terms and state.forgotten_before and (learn_s or has_new_window):
+            # The reports that it first learned from are gone, so it learns from the latest.
+            terms = [Term(state.clock, UNTRAINED, is_chosen=True)]
+        elif learn_s:
+            terms = []
+        elif has_new_window:
+            # No model can judge rows of another window. The operator's last is trained again as of its time.
+            terms = [
+                Term(it.since, UNTRAINED, it.is_chosen) for it in terms if not it.is_chosen or it is terms[-1]
+            ]
+        state.learn_s, state.window_s = learn_s or state.learn_s, window_s or state.window_s
+        store.save("site", state)
+        incidents = Incidents(store.alerts.all())
+        rework = Rework(
+            store=store,
+            state=state,
+            incidents=incidents,
+            since=-math.inf,
+            flushes=True,
+            terms=terms,
+            advance=advance,
+        )
+        rework.run()
+        state.unused = 0
+        store.alerts.save(*incidents.take())
+        store.save("site", state)

@@ -1,0 +1,164 @@
+"""Working a stretch of a site's past out again from its stored reports.
+
+Two runs go from the last checkpoint before the stretch. A trial finds which new track is which old emitter,
+so that ids, names and decisions stay with their transmitters. The second writes and judges.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import compress
+
+from gr_rogue.judging.health import FAULTS_ON_ARRIVAL
+from gr_rogue.judging.incidents import Incidents
+from gr_rogue.records import Alert, Progress
+from gr_rogue.site.heirs import Estate, find_heirs
+from gr_rogue.site.reconciling import reconcile
+from gr_rogue.site.store import Store
+from gr_rogue.site.store.checkpoints import Checkpoint
+from gr_rogue.site.store.models import Term
+from gr_rogue.site.store.reports import Batch
+from gr_rogue.site.store.state import SiteState
+from gr_rogue.site.succession import UNTRAINED, Succession
+from gr_rogue.site.watch import Memory, Watch
+from gr_rogue.tracking.aggregator import Aggregator
+
+# A burst is reported when it ends, so one that began this long before a checkpoint may have come after it.
+_LONGEST_BURST_S = 3600.0
+
+
+@dataclass(kw_only=True)
+class Rework:
+    """One working out of all that follows `since`, inside the caller's transaction."""
+
+    store: Store
+    state: SiteState
+    incidents: Incidents
+    since: float
+    #: No more reports are expected for now.
+    flushes: bool
+    #: The ids of stored reports whose true time is not known yet.
+    undated: Collection[int] = ()
+    #: The models' terms. The first is learned again if the stretch reaches into it. By default, the site's.
+    terms: list[Term] | None = None
+    #: Told the share of the work that is done.
+    advance: Callable[[float], None] = field(default=lambda share: None)
+
+    def run(self) -> Watch:
+        """Do it, and return the watch that goes on from its end."""
+        store = self.store
+        checkpoint = self._find_checkpoint()
+        first_track = store.emitters.last_track() + 1
+        trial = self._restore(checkpoint, first_track)
+        settled = {emitter.track: emitter.emitter for emitter in trial.emitters()}
+        estate = find_heirs(store, self._try(trial, checkpoint), settled)
+
+        memory = store.checkpoints.memory(checkpoint, Memory) if checkpoint else Memory()
+        aggregator = self._restore(checkpoint, first_track)
+        aggregator.label(estate.labels)
+        cleared = self._undo(checkpoint, memory, estate, settled.values())
+        store.emitters.save(aggregator.emitters())
+        fresh = Incidents(
+            it for it in self.incidents.all() if it.state != "closed" and it.time <= memory.clock
+        )
+        succession = self._plan_terms(memory.clock, cleared)
+        watch = Watch(store, self.state, aggregator, memory, fresh, succession)
+        for reports, ids in self._batches(checkpoint, done=0.4, share=0.6):
+            memory.tracked += len(reports)
+            watch.apply(aggregator.push(reports, ids))
+            watch.checkpoint(if_due=True)
+        if self.flushes:
+            watch.apply(aggregator.flush())
+        watch.write()
+        succession.finish(fresh)
+        watch.follow(self.incidents, succession)
+        self._reconcile(fresh, watch)
+        watch.checkpoint()
+        return watch
+
+    def _find_checkpoint(self) -> Checkpoint | None:
+        since = self.since
+        if since >= self.state.forgotten_before - _LONGEST_BURST_S or since == -math.inf:
+            since = max(since, self.state.forgotten_before)
+        return next((it for it in reversed(self.store.checkpoints.all()) if it.time <= since), None)
+
+    def _restore(self, checkpoint: Checkpoint | None, first_track: int) -> Aggregator:
+        if checkpoint is None:
+            return Aggregator(window_s=self.state.window_s, first_track=first_track)
+        aggregator = Aggregator.restore(self.store.checkpoints.tracks(checkpoint))
+        aggregator.rewind(window_s=self.state.window_s)
+        aggregator.number_from(first_track)
+        return aggregator
+
+    def _batches(self, checkpoint: Checkpoint | None, *, done: float, share: float) -> Iterator[Batch]:
+        """Yield the reports that the checkpoint has not taken."""
+        start, last_id = (checkpoint.time, checkpoint.last_id) if checkpoint else (-math.inf, 0)
+        count, undated = 0, set(self.undated)
+        for reports, ids in self.store.reports.by_true_time(start - _LONGEST_BURST_S):
+            if undated or reports[0].time < start:
+                wanted = [
+                    id not in undated and (it.time >= start or id > last_id)
+                    for it, id in zip(reports, ids, strict=True)
+                ]
+                reports, ids = list(compress(reports, wanted)), list(compress(ids, wanted))
+            yield reports, ids
+            count += len(ids)
+            self.advance(done + share * min(count / max(self.state.last_id - last_id, 1), 1))
+
+    def _try(self, aggregator: Aggregator, checkpoint: Checkpoint | None) -> Iterator[Progress]:
+        for reports, ids in self._batches(checkpoint, done=0.0, share=0.4):
+            yield aggregator.push(reports, ids)
+        yield aggregator.flush()
+
+    def _undo(
+        self, checkpoint: Checkpoint | None, memory: Memory, estate: Estate, settled: Collection[str]
+    ) -> set[str]:
+        """Take the store back to the checkpoint. Return the emitters that are older than was thought."""
+        store, start = self.store, max(checkpoint.time if checkpoint else 0.0, self.state.forgotten_before)
+        old = {emitter.emitter: emitter for emitter in store.emitters.all()}
+        store.checkpoints.undo(checkpoint)
+        store.rows.undo(checkpoint.last_row if checkpoint else 0, self.state.forgotten_before)
+        store.emitters.undo_merges(max(memory.clock, self.state.forgotten_before) or -math.inf)
+        for absorbed, survivor in estate.merged.items():
+            store.emitters.hand_over(absorbed, survivor)
+            self.incidents.merge(absorbed, survivor, self.state.clock)
+        for heir, member in estate.parted.items():
+            store.models.share_membership(member, heir, estate.emitters[heir].first_seen)
+        store.emitters.remove(
+            {id for id, it in old.items() if it.last_seen >= start or id in estate.heard} - set(settled)
+        )
+        return {
+            id
+            for id, it in estate.emitters.items()
+            if id in old and it.first_seen < old[id].first_seen - self.state.window_s
+        }
+
+    def _plan_terms(self, clock: float, cleared: set[str]) -> Succession:
+        terms = self.store.models.choice().terms if self.terms is None else self.terms
+        if terms and not terms[0].is_chosen:
+            has_baseline = self.state.forgotten_before < terms[0].since - self.state.learn_s
+            learns = terms[0].model == UNTRAINED or (self.since < terms[0].since and has_baseline)
+        else:
+            learns = not terms
+        served = [] if learns else [term for term in terms if term.since < clock and term.model != UNTRAINED]
+        coming = [term for term in terms if term not in served and (term.is_chosen or not learns)]
+        return Succession(self.store, self.state, served, coming, learns=learns, cleared=cleared)
+
+    def _reconcile(self, fresh: Incidents, watch: Watch) -> None:
+        now, policy = watch.memory.clock, watch.judge.policy
+        for emitter in {alert.emitter for alert in self.incidents.all() if alert.emitter}:
+            if (present := self.store.emitters.present_id(emitter)) not in (None, emitter):
+                self.incidents.merge(emitter, present or emitter, now)
+        first_seen = {emitter.emitter: emitter.first_seen for emitter in self.store.emitters.all()}
+
+        def is_in_question(alert: Alert) -> bool:
+            if not alert.emitter:
+                return alert.fault not in FAULTS_ON_ARRIVAL
+            if alert.emitter not in first_seen:
+                return True
+            was_kept_out = (
+                alert.emitter not in policy.members and first_seen[alert.emitter] <= policy.learned_until
+            )
+            return not was_kept_out and alert.emitter not in policy.rejected
+
+        reconcile(self.incidents, fresh, since=self.since, now=now, is_in_question=is_in_question)

@@ -1,0 +1,166 @@
+"""A site's folder and its database. All of the site's SQL is in this package, behind typed methods."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import TypeVar
+
+from gr_rogue.errors import InputError, RogueError
+from gr_rogue.records import Report
+from gr_rogue.site.store import migrations
+from gr_rogue.site.store.alerts import Alerts
+from gr_rogue.site.store.checkpoints import Checkpoints
+from gr_rogue.site.store.database import Database, explaining_failures
+from gr_rogue.site.store.decisions import Decisions
+from gr_rogue.site.store.emitters import Emitters
+from gr_rogue.site.store.inbox import Inbox
+from gr_rogue.site.store.listeners import Listeners
+from gr_rogue.site.store.models import Models
+from gr_rogue.site.store.reports import Reports
+from gr_rogue.site.store.rows import Rows
+from gr_rogue.site.store.state import SiteState
+
+DATABASE, INBOX, MODELS, LOCK = "site.db", "inbox.jsonl", "models", "hub.lock"
+
+T = TypeVar("T")
+
+
+class Store:
+    """One connection to the site in `folder`. Any number may read while one writes.
+
+    Opening a site of an earlier release migrates it. As a context manager it closes itself, and turns a
+    database failure into a `RogueError`.
+    """
+
+    def __init__(self, folder: Path | str, *, create: bool = False) -> None:
+        self.folder = Path(folder)
+        if create:
+            # Who transmits when, and the model's projection, are for the owner alone.
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        elif not (self.folder / DATABASE).is_file():
+            raise InputError(f"{folder} is not a site: `hub --site` or `monitor --site` makes one")
+        with explaining_failures(self.folder / DATABASE):
+            database = self._database = Database(self.folder / DATABASE)
+            try:
+                migrations.make_current(database, create=create, alone=self.held)
+                # The inbox is emptied once its reports are committed, so a commit must survive a power cut.
+                database.execute("PRAGMA synchronous = FULL")
+                database.execute("PRAGMA cache_size = -32768")
+            except BaseException:
+                self.close()
+                raise
+        self.inbox = Inbox(self.folder / INBOX)
+        self.reports = Reports(database)
+        self.emitters = Emitters(database)
+        self.rows = Rows(database)
+        self.listeners = Listeners(database)
+        self.models = Models(database, self.folder / MODELS)
+        self.alerts = Alerts(database)
+        self.decisions = Decisions(database)
+        self.checkpoints = Checkpoints(database)
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+        if isinstance(error, sqlite3.Error):
+            with explaining_failures(self._database.path):
+                raise error
+
+    def close(self) -> None:
+        self._database.connection.close()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Commit all of the block's changes or none."""
+        with self._database.transaction():
+            yield
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """See a single moment throughout the block."""
+        with self._database.transaction(writing=False):
+            yield
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep every hub, and every other holder, off the site during the block."""
+        with (self.folder / LOCK).open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise RogueError(f"another hub is running on {self.folder}: stop it first") from None
+            yield
+
+    def protect(self, output: Path | None) -> None:
+        """Refuse to let `output` be written if that would damage the site."""
+        if output is None:
+            return
+        path, folder = output.resolve(), self.folder.resolve()
+        is_ours = path.parent == folder and (path.name.startswith(DATABASE) or path.name in (INBOX, LOCK))
+        if is_ours or path.parent == folder / MODELS:
+            raise InputError(f"{output} is part of the site {self.folder}: give -o another file")
+
+    @cached_property
+    def page_bytes(self) -> int:
+        """The least that a change to any one table costs in writing."""
+        return self._database.scalar("PRAGMA page_size")
+
+    def state(self) -> SiteState:
+        return self.load("site", SiteState)
+
+    def load(self, key: str, kind: type[T]) -> T:
+        """Return what was saved under `key`, or a fresh `kind`."""
+        return self._database.load(key, kind)
+
+    def save(self, key: str, value: object) -> None:
+        self._database.save(key, value)
+
+    def find_waiting(self, entries: Sequence[tuple[int, Report]]) -> None:
+        """Take those of the inbox's entries that have not been committed as the reports that wait."""
+        last_id = self.state().last_id
+        self.reports.waiting = [report for id, report in entries if id > last_id]
+
+    def add_waiting(self, state: SiteState) -> None:
+        """Put the reports that wait into the database, under the next ids, and count them in `state`."""
+        if reports := self.reports.waiting:
+            self.reports.add_waiting(state.last_id + 1)
+            state.last_id += len(reports)
+            state.observations += self.listeners.note_reports(reports)
+
+    def forget_before(self, time: float, state: SiteState) -> None:
+        """Delete what retention lets go, and note it in `state`."""
+        for part in (self.reports, self.rows, self.checkpoints):
+            part.forget_before(time)
+        state.forgotten_before = max(state.forgotten_before, time)
+
+    def clips_folder(self) -> Path | None:
+        """Return where the site's listeners keep clips, if they do."""
+        folder = self.load("clips", str)
+        return Path(folder) if folder else None
+
+    def note_clips_folder(self, folder: Path) -> None:
+        self.save("clips", str(folder.resolve()))
+
+    def copy_database(self, folder: Path) -> None:
+        """Write the database, as the present transaction sees it, into an empty folder."""
+        with explaining_failures(folder / DATABASE), closing(sqlite3.connect(folder / DATABASE)) as copy:
+            self._database.connection.backup(copy)
+
+
+@contextmanager
+def reading(site: Path | str) -> Iterator[Store]:
+    """Open a site to read one moment of it, with the reports that then waited. A hub may be running."""
+    with Store(site) as store:
+        # In this order, a report that the hub commits meanwhile is seen in one place or the other.
+        entries = store.inbox.read()
+        with store.reading():
+            store.find_waiting(entries)
+            yield store

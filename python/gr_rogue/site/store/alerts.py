@@ -1,0 +1,78 @@
+"""Incidents, their announcements, and how far each output has come."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import astuple
+
+from gr_rogue.records import Alert
+from gr_rogue.site.store.database import Part, as_json
+
+
+class Flagged(NamedTuple):
+    """An emitter that has an unresolved incident."""
+
+    emitter: str
+    kind: str
+    carrier_hz: float
+    first_seen: float
+    last_seen: float
+
+
+class Alerts(Part):
+    """An incident is one row for as long as the site lasts."""
+
+    def all(self) -> list[Alert]:
+        """Return every incident, oldest first."""
+        return self._select("ORDER BY time, id")
+
+    def of(self, emitter: str) -> list[Alert]:
+        return self._select("WHERE emitter = ? ORDER BY time, id", emitter)
+
+    def unresolved(self) -> list[Alert]:
+        """Return the incidents that are not closed, newest first."""
+        return self._select("WHERE state != 'closed' ORDER BY time DESC, id DESC")
+
+    def closed(self, most: int) -> list[Alert]:
+        """Return the latest of the closed incidents, newest first."""
+        return self._select("WHERE state = 'closed' ORDER BY time DESC, id DESC LIMIT ?", most)
+
+    def _select(self, clause: str, *parameters: Any) -> list[Alert]:
+        return list(self._database.records(Alert, f"SELECT * FROM alerts {clause}", *parameters))
+
+    def count_unresolved(self) -> dict[str, int]:
+        """Count the incidents that are not closed, by kind."""
+        query = "SELECT kind, count(*) FROM alerts WHERE state != 'closed' GROUP BY kind"
+        return dict(self._database.execute(query))
+
+    def count_closed(self) -> int:
+        return self._database.scalar("SELECT count(*) FROM alerts WHERE state = 'closed'")
+
+    def flagged(self) -> list[Flagged]:
+        """Return the emitters with unresolved incidents: rogues first, and the latest first."""
+        query = f"""SELECT {", ".join(Flagged._fields)} FROM alerts JOIN emitters USING (emitter)
+            WHERE state != 'closed' ORDER BY kind DESC, time DESC"""
+        return list(map(Flagged._make, self._database.execute(query)))
+
+    def save(self, changed: Sequence[Alert], announced: Sequence[Alert]) -> None:
+        self._database.insert("alerts", Alert.__struct_fields__, map(astuple, changed), replacing=True)
+        self._database.insert("announcements", ("alert",), [(as_json(alert),) for alert in announced])
+
+    def announcements(self, after: int, most: int = -1) -> list[tuple[int, Alert]]:
+        """Return the announcements that follow the one numbered `after`, each with its number."""
+        query = "SELECT number, alert FROM announcements WHERE number > ? ORDER BY number LIMIT ?"
+        return [
+            (number, msgspec.json.decode(alert, type=Alert))
+            for number, alert in self._database.execute(query, (after, most))
+        ]
+
+    def last_announcement(self) -> int:
+        return self._database.scalar("SELECT ifnull(max(number), 0) FROM announcements")
+
+    def delivered(self, output: str) -> int:
+        """Return the number of the last announcement that an output has taken."""
+        return self._database.scalar("SELECT number FROM deliveries WHERE output = ?", output) or 0
+
+    def mark_delivered(self, output: str, number: int) -> None:
+        self._database.execute("REPLACE INTO deliveries VALUES (?, ?)", (output, number))

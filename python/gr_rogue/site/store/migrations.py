@@ -1,0 +1,129 @@
+"""Making a new site's database, and bringing that of an earlier release up to date.
+
+To change the format, change ``schema.sql`` and append a step to `_STEPS`, which raises `SITE_VERSION`.
+A step knows only the two versions that it lies between. A newly declared measurement needs none.
+"""
+
+import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from importlib import resources
+
+from gr_rogue.errors import InputError
+from gr_rogue.quantities import MEASUREMENTS, TRAITS
+from gr_rogue.site.store.database import Database
+
+_APPLICATION_ID = int.from_bytes(b"ROGU", "big")
+_DECLARED = {"observations": MEASUREMENTS, "emitters": TRAITS}
+
+
+def _script(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _to_version_2(database: Database) -> None:
+    database.run_script(_script("version_2.sql"))
+    windowed = [
+        f"{quantity}_l{listener}_w{window}"
+        for listener in (1, 2, 3)
+        for quantity in ("duration_s", "length_bits", "gap_s")
+        for window in range(1, 13)
+    ]
+    further = ["transmissions", "gap_spread", "carrier_spread_hz"]
+    features = ["carrier_hz", "bandwidth_hz", "bitrate", *windowed, *further]
+    database.execute("INSERT INTO layouts VALUES (1, ?)", (json.dumps(features, separators=(",", ":")),))
+
+    site, judge, health, choice = (database.load(key, dict) for key in ("site", "judge", "health", "choice"))
+    clock, stretches = site.get("clock", 0.0), site.pop("stretches", [])
+    last_rows = database.execute(
+        "SELECT emitter, max(time) FROM feature_rows WHERE emitter IN (SELECT emitter FROM alerts) GROUP BY 1"
+    )
+    runs = judge.pop("runs", {})
+    judge["doubts"] = {emitter: {"run": run, "time": clock} for emitter, run in runs.items()} | {
+        emitter: {"run": runs.get(emitter, 0), "time": time} for emitter, time in last_rows
+    }
+    learning = {"stretches": stretches, "has_statuses": site.pop("has_statuses", False)}
+    memory = {"clock": clock, "learning": learning, "judge": judge, "health": health}
+    database.save("memory", memory)
+
+    # What was saved beside the tracks is of a later moment, so the hub can resume from them but not go back.
+    database.execute(
+        """INSERT INTO checkpoints SELECT 1, 9e999, ?1, 0, ?1, ?2, value FROM state
+        WHERE key = 'aggregator' AND ?1 > 0""",
+        (site.pop("checkpoint_id", 0), json.dumps(memory)),
+    )
+    count, earliest = database.execute("SELECT count(*), min(time) FROM observations").fetchone()
+    if count < site.get("observations", 0):
+        site["forgotten_before"] = earliest or clock
+    database.save("site", site | {"learned_s": sum(end - start for start, end in stretches)})
+
+    models = database.execute("SELECT time, number FROM models ORDER BY number").fetchall()
+    if models and models[-1][1] != choice["model"]:
+        models.append((clock, choice["model"]))
+    terms = [
+        {"since": time, "model": model, "is_chosen": place > 0} for place, (time, model) in enumerate(models)
+    ]
+    database.save("choice", {"terms": terms, "revision": choice.get("revision", 0)})
+    database.execute("DELETE FROM state WHERE key IN ('aggregator', 'judge', 'health')")
+
+
+_STEPS: list[Callable[[Database], None]] = [_to_version_2]
+SITE_VERSION = len(_STEPS) + 1
+
+
+def make_current(database: Database, *, create: bool, alone: Callable[[], AbstractContextManager]) -> None:
+    """Make sure of today's format, in one transaction. Migrating takes being `alone` on the site."""
+    if not database.scalar("SELECT count(*) FROM sqlite_master"):
+        if not create:
+            raise InputError(f"{database.path.parent} is empty: its hub has not started yet")
+        _create(database)
+    if database.scalar("PRAGMA application_id") != _APPLICATION_ID:
+        raise InputError(f"{database.path} is some other program's database")
+    if _is_current(database):
+        return
+    with database.transaction():
+        # Another process may have been first.
+        if not _is_current(database):
+            with alone():
+                for step in _STEPS[_version(database) - 1 :]:
+                    step(database)
+                _finish(database)
+
+
+def _create(database: Database) -> None:
+    database.execute("PRAGMA page_size = 4096")
+    database.execute("PRAGMA journal_mode = WAL")
+    with database.transaction():
+        if not database.scalar("SELECT count(*) FROM sqlite_master"):
+            database.run_script(_script("schema.sql"))
+            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            _finish(database)
+
+
+def _version(database: Database) -> int:
+    version = database.scalar("PRAGMA user_version")
+    if not 1 <= version <= SITE_VERSION:
+        raise InputError(
+            f"{database.path.parent} has format version {version}: open it with a newer gr-rogue"
+        )
+    return version
+
+
+def _is_current(database: Database) -> bool:
+    return _version(database) == SITE_VERSION and not _missing_columns(database)
+
+
+def _finish(database: Database) -> None:
+    for table, column in _missing_columns(database):
+        database.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
+    database.execute(f"PRAGMA user_version = {SITE_VERSION}")
+
+
+def _missing_columns(database: Database) -> list[tuple[str, str]]:
+    return [
+        (table, f"{name} {'TEXT' if quantity.scale == 'category' else 'REAL'}")
+        for table, quantities in _DECLARED.items()
+        for present in [database.column("SELECT name FROM pragma_table_info(?)", table)]
+        for name, quantity in quantities.items()
+        if name not in present
+    ]

@@ -1,0 +1,239 @@
+"""The reports that a site was told, each stored once. They are the truth, and all else follows from them.
+
+A report keeps the time that its listener gave it. Its *true time* is that less its clock's error.
+"""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import astuple
+
+from gr_rogue.records import Observation, Report, Status
+from gr_rogue.site.store.database import Database, Part, as_json
+
+_TABLES: dict[type[Report], str] = {Observation: "observations", Status: "statuses"}
+#: What makes two reports the same one, and the query that finds it.
+_KEYS = {
+    Observation: attrgetter("time", "listener", "carrier_hz", "power_db", "emitter"),
+    Status: attrgetter("time", "listener", "center_hz"),
+}
+# An export names each observation's emitter, which does not make it another observation.
+_FINDS = {
+    Observation: """SELECT 1 FROM attributed_observations
+        WHERE time = ?1 AND listener = ?2 AND carrier_hz = ?3 AND power_db = ?4
+        AND (emitter IS ?5 OR emitter IS NULL OR ?5 IS NULL)""",
+    Status: "SELECT 1 FROM statuses WHERE time = ? AND listener = ? AND center_hz = ?",
+}
+_BATCH = 8192
+#: There is no index by emitter, so its bursts are sought among this many of the site's observations.
+_SEARCHED = 1_000_000
+
+#: Reports, and the id of each.
+Batch = tuple[list[Report], list[int]]
+
+
+class Sighting(NamedTuple):
+    """Enough of an observation to draw it or to find its clip."""
+
+    listener: str
+    time: float
+    duration_s: float | None
+    carrier_hz: float
+    bandwidth_hz: float | None
+    power_db: float
+    emitter: str | None
+
+
+_SIGHTING = f"SELECT {', '.join(Sighting._fields[:-1])}, attributed_to FROM attributed_observations"
+_sighting_of = attrgetter(*Sighting._fields)
+
+
+class Reports(Part):
+    """Observations and statuses.
+
+    Attributes
+    ----------
+    waiting : list
+        Those that are in the inbox and not yet in the database. The methods for people's eyes include them.
+    """
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self.waiting: list[Report] = []
+        self._waiting_keys: set[tuple] = set()
+
+    def admit(self, reports: Sequence[Report]) -> list[Report]:
+        """Have those reports wait that the site does not have already, and return them."""
+        seen = self._waiting_keys
+        latest = {
+            Observation: self._database.scalar("SELECT ifnull(max(time), -1) FROM observations"),
+            Status: math.inf,
+        }
+        new = []
+        for report in reports:
+            kind = type(report)
+            key = _KEYS[kind](report)
+            if key in seen or (key[0] <= latest[kind] and self._database.scalar(_FINDS[kind], *key)):
+                continue
+            seen.add(key)
+            new.append(report)
+        self.waiting += new
+        return new
+
+    def add_waiting(self, first_id: int) -> None:
+        """Put the reports that wait into the database, under the ids from `first_id` on."""
+        reports, self.waiting, self._waiting_keys = self.waiting, [], set()
+        for kind, table in _TABLES.items():
+            rows = [(*astuple(it), id) for id, it in enumerate(reports, first_id) if type(it) is kind]
+            self._database.insert(table, (*kind.__struct_fields__, "id"), rows)
+
+    def redate(self, listener: str, first_id: int, last_id: int, error_s: float) -> None:
+        """Note how far a listener's clock was ahead when it made some of its reports."""
+        for table in _TABLES.values():
+            query = f"""UPDATE {table} SET error_s = ?1
+                WHERE id BETWEEN ?2 AND ?3 AND +listener = ?4 AND error_s != ?1"""
+            self._database.execute(query, (error_s, first_id, last_id, listener))
+
+    def as_they_came(self, after_id: int) -> Iterator[Batch]:
+        """Yield the reports stored after `after_id`, as they were given and in that order."""
+        parts = [self._select(kind, "time", "id > ? ORDER BY id", after_id) for kind in _TABLES]
+        return _batches(heapq.merge(*parts, key=itemgetter(1)))
+
+    def by_true_time(self, start: float) -> Iterator[Batch]:
+        """Yield the reports from `start` on, in order of their true times, which they then bear."""
+        parts = []
+        for kind in _TABLES:
+            parts += [
+                self._select(kind, "time", "time >= ? AND error_s = 0 ORDER BY time", start),
+                self._select(
+                    kind,
+                    "time - error_s",
+                    "time - error_s >= ? AND error_s != 0 ORDER BY time - error_s",
+                    start,
+                ),
+            ]
+        return _batches(heapq.merge(*parts, key=itemgetter(0)))
+
+    def _select(self, kind: type[Report], time: str, where: str, *parameters: Any) -> Iterator[tuple]:
+        names = kind.__struct_fields__
+        columns = ", ".join(f"max({time}, 0)" if name == "time" else name for name in names)
+        cursor = self._database.execute(
+            f"SELECT {columns}, id FROM {_TABLES[kind]} WHERE {where}", parameters
+        )
+        while rows := cursor.fetchmany(_BATCH // 4):
+            fields = [dict(zip(names, row, strict=False)) for row in rows]
+            reports: list[Report] = msgspec.convert(fields, list[kind], strict=False)  # type: ignore[valid-type]
+            yield from [(report.time, row[-1], report) for report, row in zip(reports, rows, strict=True)]
+
+    def first_observed(self, start: float) -> float:
+        """Return the true time of the first observation at or after `start`, or infinity."""
+        query = "SELECT {0} FROM observations WHERE {0} >= ? AND {1} ORDER BY 1 LIMIT 1"
+        firsts = (
+            self._database.scalar(query.format(time, it), start)
+            for time, it in (("time", "error_s = 0"), ("time - error_s", "error_s != 0"))
+        )
+        waiting = (it.time for it in self._waiting(Observation) if it.time >= start)
+        return min((first for first in (*firsts, *waiting) if first is not None), default=math.inf)
+
+    def covered_bands(self, end: float) -> list[tuple[float, float]]:
+        """Return the lowest and highest frequency of each band that a listener had covered by `end`."""
+        query = """SELECT DISTINCT center_hz - samp_rate / 2, center_hz + samp_rate / 2 FROM statuses
+            WHERE time - error_s <= ? AND duration_s > 0 ORDER BY 1, 2"""
+        return self._database.execute(query, (end,)).fetchall()
+
+    def forget_before(self, time: float) -> None:
+        """Delete the reports whose true time is earlier."""
+        for old in ("time < ?1 AND error_s = 0", "time - error_s < ?1 AND error_s != 0"):
+            for query in (
+                f"DELETE FROM assignments WHERE observation IN (SELECT id FROM observations WHERE {old})",
+                f"DELETE FROM observations WHERE {old}",
+                f"DELETE FROM statuses WHERE listener IN (SELECT listener FROM listeners) AND {old}",
+            ):
+                self._database.execute(query, (time,))
+
+    def table(self, kind: type[Report]) -> Iterator[Sequence[Any]]:
+        """Yield the fields of every report of a kind, by time. An observation has its present emitter."""
+        names = kind.__struct_fields__
+        columns = ", ".join("attributed_to" if name == "emitter" else name for name in names)
+        source = (
+            "attributed_observations ORDER BY time" if kind is Observation else "statuses ORDER BY time, 1"
+        )
+        stored = self._database.execute(f"SELECT {columns} FROM {source}")
+        waiting = [
+            [int(value) if isinstance(value, bool) else value for value in astuple(report)]
+            for report in self._waiting(kind)
+        ]
+        return heapq.merge(stored, waiting, key=itemgetter(names.index("time"))) if waiting else stored
+
+    def _waiting(self, kind: type[Report]) -> list[Any]:
+        return sorted((report for report in self.waiting if type(report) is kind), key=attrgetter("time"))
+
+    def last_observed(self, end: float) -> float | None:
+        """Return the time of the last observation up to `end`."""
+        times = [it.time for it in self._waiting(Observation) if it.time <= end]
+        times += self._database.column(
+            "SELECT time FROM observations WHERE time <= ? ORDER BY 1 DESC LIMIT 1", end
+        )
+        return max(times, default=None)
+
+    def sightings(self, start: float = -math.inf, end: float = math.inf, most: int = -1) -> list[Sighting]:
+        """Return the first observations from `start` to before `end`."""
+        query = f"{_SIGHTING} WHERE time >= ? AND time < ? ORDER BY time LIMIT ?"
+        rows = self._database.execute(query, (start, end, most)).fetchall()
+        if self.waiting and len(rows) != most:
+            rows += [_sighting_of(it) for it in self._waiting(Observation) if start <= it.time < end]
+        return list(map(Sighting._make, rows))
+
+    def latest_of(self, track: int, end: float, most: int) -> list[Sighting]:
+        """Return the latest observations up to `end` of a track and those that it absorbed, newest first."""
+        last = self._database.scalar(
+            "SELECT id FROM observations WHERE time <= ? ORDER BY time DESC LIMIT 1", end
+        )
+        tracks = [track, *self._database.column("SELECT absorbed FROM merges WHERE survivor = ?", track)]
+        # Written out, a short list is compared faster than one that is looked up.
+        query = f"""{_SIGHTING} WHERE id IN (
+                SELECT observation FROM assignments
+                WHERE observation BETWEEN ?1 - {_SEARCHED} AND ?1 AND track IN ({as_json(tracks)[1:-1]})
+                ORDER BY observation DESC LIMIT ?2)
+            ORDER BY time DESC"""
+        return list(map(Sighting._make, self._database.execute(query, (last, most))))
+
+    def is_of_suspect(self, listener: str, time: float, carrier_hz: float) -> bool:
+        """Tell whether an observation is of an emitter that has had an alert and has not been approved."""
+        query = """SELECT 1 FROM attributed_observations AS it JOIN alerts ON alerts.emitter = attributed_to
+            WHERE it.time = ? AND it.listener = ? AND carrier_hz = ?
+            AND attributed_to NOT IN (SELECT emitter FROM decisions WHERE approved)"""
+        return bool(self._database.scalar(query, time, listener, carrier_hz))
+
+    def latest_statuses(self, listener: str, most: int) -> list[Status]:
+        """Return a listener's latest accounts of time spent listening, newest first."""
+        waiting = [it for it in reversed(self._waiting(Status)) if it.listener == listener and it.duration_s]
+        query = "SELECT * FROM statuses WHERE listener = ? AND duration_s > 0 ORDER BY time DESC LIMIT ?"
+        return [*waiting, *self._database.records(Status, query, listener, most)][:most]
+
+    def first_status(self, listener: str, start: float) -> float | None:
+        """Return the time of a listener's first status at or after `start`."""
+        query = "SELECT min(time) FROM statuses WHERE listener = ? AND time >= ?"
+        return self._database.scalar(query, listener, start)
+
+    def noise_db(self, listener: str, start: float, end: float, center_hz: float) -> float | None:
+        """Return a listener's first noise floor on one band within a span."""
+        query = """SELECT noise_db FROM statuses WHERE listener = ? AND time >= ? AND time < ?
+            AND center_hz = ? AND noise_db IS NOT NULL LIMIT 1"""
+        return self._database.scalar(query, listener, start, end, center_hz)
+
+    def could_hear(self, listener: str, start: float, end: float, carrier_hz: float) -> bool:
+        """Tell whether a listener was tuned to a carrier at some time within a span."""
+        query = """SELECT 1 FROM statuses WHERE listener = ? AND time BETWEEN ? AND ?
+            AND 2 * abs(center_hz - ?) <= samp_rate AND noise_db IS NOT NULL LIMIT 1"""
+        return bool(self._database.scalar(query, listener, start, end, carrier_hz))
+
+
+def _batches(entries: Iterator[tuple]) -> Iterator[Batch]:
+    while batch := list(islice(entries, _BATCH)):
+        yield [entry[2] for entry in batch], [entry[1] for entry in batch]

@@ -1,0 +1,108 @@
+"""Feature rows and their scores. Each row names its layout, so that releases may add columns."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from gr_rogue.records import FEATURES, WINDOWS, FeatureRow
+from gr_rogue.site.store.database import EACH, Part, as_json
+from gr_rogue.site.store.state import SiteState
+
+_VALUE = np.dtype("<f8")
+
+
+class ScoredRow(NamedTuple):
+    row: FeatureRow
+    #: ``None`` if it was not judged.
+    score: float | None
+
+
+class Rows(Part):
+    """Ids rise in the order in which the rows were made."""
+
+    def add(self, rows: Sequence[FeatureRow], scores: Sequence[float | None]) -> None:
+        self._database.insert(
+            "feature_rows",
+            ("emitter", "time", "first_seen", "partial", "score", "features", "layout"),
+            [
+                (it.emitter, it.time, it.first_seen, int(it.partial), score, _packed(it), self._layout)
+                for it, score in zip(rows, scores, strict=True)
+            ],
+        )
+
+    @cached_property
+    def _layout(self) -> int:
+        self._database.execute("INSERT OR IGNORE INTO layouts (features) VALUES (?)", (as_json(FEATURES),))
+        return self._database.scalar("SELECT layout FROM layouts WHERE features = ?", as_json(FEATURES))
+
+    def all(self) -> Iterator[ScoredRow]:
+        return self._select("ORDER BY id")
+
+    def get(self, ids: Sequence[int]) -> list[ScoredRow]:
+        """Return some rows, oldest first."""
+        return list(self._select(f"WHERE id IN {EACH} ORDER BY time, id", as_json(ids)))
+
+    def _select(self, clause: str, *parameters: Any) -> Iterator[ScoredRow]:
+        window_s = self._database.load("site", SiteState).window_s
+        places = {
+            layout: _places(tuple(msgspec.json.decode(features)))
+            for layout, features in self._database.execute(
+                "SELECT * FROM layouts WHERE features != ?", (as_json(FEATURES),)
+            )
+        }
+        query = (
+            f"SELECT emitter, time, first_seen, partial, score, features, layout FROM feature_rows {clause}"
+        )
+        for emitter, time, first_seen, partial, score, packed, layout in self._database.execute(
+            query, parameters
+        ):
+            values = np.frombuffer(packed, _VALUE)
+            if layout in places:
+                values = np.append(values, np.nan)[places[layout]]
+            row = FeatureRow(
+                emitter=emitter,
+                time=time,
+                first_seen=first_seen,
+                window_s=window_s,
+                values=values,
+                partial=bool(partial),
+            )
+            yield ScoredRow(row, score)
+
+    def ids_of(self, emitter: str, *, end: float = np.inf, span_s: float = 1e12) -> list[int]:
+        """Return an emitter's rows from its last `span_s` of activity up to `end`, oldest first."""
+        query = """SELECT id FROM feature_rows WHERE emitter = ?1 AND time <= ?2
+            AND time >= (SELECT max(time) FROM feature_rows WHERE emitter = ?1 AND time <= ?2) - ?3
+            ORDER BY time, id"""
+        return self._database.column(query, emitter, end, span_s)
+
+    def latest_score(self, emitter: str) -> float | None:
+        query = "SELECT score FROM feature_rows WHERE emitter = ? ORDER BY time DESC LIMIT 1"
+        return self._database.scalar(query, emitter)
+
+    def last_id(self) -> int:
+        return self._database.scalar("SELECT ifnull(max(id), 0) FROM feature_rows")
+
+    def undo(self, after_id: int, since: float) -> None:
+        """Delete the rows that were made after one, unless they are from before `since`."""
+        self._database.execute("DELETE FROM feature_rows WHERE id > ? AND time >= ?", (after_id, since))
+
+    def forget_before(self, time: float) -> None:
+        """Delete older rows, but for each emitter's latest: retraining must not forget one that is quiet."""
+        query = f"""DELETE FROM feature_rows WHERE id IN (
+            SELECT id FROM emitters JOIN feature_rows USING (emitter) WHERE time < min(?, (
+                SELECT time FROM feature_rows AS own WHERE own.emitter = emitters.emitter
+                ORDER BY time DESC LIMIT 1 OFFSET {WINDOWS - 1})))"""
+        self._database.execute(query, (time,))
+
+
+def _packed(row: FeatureRow) -> bytes:
+    return row.values.astype(_VALUE, copy=False).tobytes()
+
+
+def _places(stored: tuple[str, ...]) -> list[int]:
+    """Return where each of today's features stands among the stored ones, or -1."""
+    return [stored.index(name) if name in stored else -1 for name in FEATURES]

@@ -1,0 +1,35 @@
+-- From version 1.
+
+ALTER TABLE observations ADD COLUMN error_s REAL NOT NULL DEFAULT 0;
+CREATE INDEX misdated_observations ON observations (time - error_s) WHERE error_s != 0;
+ALTER TABLE statuses ADD COLUMN error_s REAL NOT NULL DEFAULT 0;
+CREATE INDEX misdated_statuses ON statuses (time - error_s) WHERE error_s != 0;
+
+CREATE TABLE former_ids (former TEXT PRIMARY KEY, emitter TEXT NOT NULL);
+REPLACE INTO former_ids
+    SELECT former_emitter, emitter FROM merges JOIN emitters ON track = survivor WHERE former_emitter NOT NULL;
+CREATE TEMP TABLE old_merges AS SELECT absorbed, survivor FROM merges;
+DROP TABLE merges;
+CREATE TABLE merges (
+    absorbed INTEGER PRIMARY KEY, survivor INTEGER NOT NULL, absorber INTEGER NOT NULL, time REAL NOT NULL
+);
+CREATE INDEX merges_by_survivor ON merges (survivor);
+INSERT INTO merges SELECT absorbed, survivor, survivor, 0 FROM old_merges;
+DROP TABLE old_merges;
+
+ALTER TABLE feature_rows ADD COLUMN layout INTEGER NOT NULL DEFAULT 1;
+CREATE TABLE layouts (layout INTEGER PRIMARY KEY, features TEXT NOT NULL UNIQUE);
+
+CREATE TABLE checkpoints (
+    number INTEGER PRIMARY KEY, time REAL NOT NULL, last_id INTEGER NOT NULL, last_row INTEGER NOT NULL,
+    tracked INTEGER NOT NULL, memory TEXT NOT NULL, tracks BLOB NOT NULL
+);
+
+ALTER TABLE alerts ADD COLUMN late_s REAL;
+ALTER TABLE notices RENAME TO announcements;
+
+CREATE TABLE accepted_faults (listener TEXT NOT NULL, fault TEXT NOT NULL, time REAL NOT NULL);
+INSERT INTO accepted_faults
+    SELECT listener, fault, json_extract(alert, '$.updated')
+    FROM announcements JOIN alerts ON id = json_extract(alert, '$.id')
+    WHERE fault NOT NULL AND json_extract(alert, '$.state') = 'acknowledged';
