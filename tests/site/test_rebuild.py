@@ -55,7 +55,7 @@ def site(original, tmp_path):
 
 def who_is_who(site):
     return {
-        (round(row["carrier_hz"] / 1e6 + 1e-3, 2), row["emitter"], row["name"], row["standing"])
+        (round(row["carrier_hz"] / 1e6, 3), row["emitter"], row["name"], row["standing"])
         for row in table(site, "emitters")
     }
 
