@@ -66,3 +66,8 @@ def test_every_parameter_is_read_somewhere():
 def test_python_cannot_call_what_has_no_entry_for_it():
     with pytest.raises(TypeError, match="only compiled code can call size"):
         chains.size(5)
+
+
+def test_chores_go_on_when_rounding_puts_the_next_round_at_the_present_report():
+    aggregator = Aggregator(parameters={"chores.realigning_s": 10 / 3})
+    assert transmissions(aggregator, [burst(time) for time in range(0, 600, 10)]) == [60]

@@ -233,7 +233,8 @@ class Aggregator:
             state.window = math.floor(turn / state.window_s)
             state.closes_at = max((state.window + 1) * state.window_s, math.nextafter(turn, math.inf))
         if state.chores_at == math.inf:
-            state.chores_at = (turn // self._tuned.realigning_s + 1) * self._tuned.realigning_s
+            round_s = self._tuned.realigning_s
+            state.chores_at = max((turn // round_s + 1) * round_s, math.nextafter(turn, math.inf))
             if turn >= state.tidied_at + self._tuned.tidying_s:
                 self._table.age(turn)
 

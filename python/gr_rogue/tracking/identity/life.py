@@ -11,7 +11,7 @@ LIFE = record_type(
     confirmed="?",
     # It has had its one chance to be adopted as an outlier of another track.
     offered="?",
-    # Its last transmission was.
+    # Its last transmission came from a listener that is out of step.
     unaligned="?",
     # How many runs of collisions it has taken in since it was last heard cleanly.
     blends="i4",

@@ -148,11 +148,13 @@ def _find_partners(observations: Table, members: Table, listeners: Table, site: 
 def _central(count: int, site: Record) -> float:
     """Return the mean of the middle ones of ``site.values``, which no one outlier can move, or NaN."""
     known, tuned = sort_known(site.values, count), site.tuned.matching
-    trimmed = (known + tuned.trim_lead) // tuned.values_per_trim if known > 2 else 0
+    if known == 0:
+        return math.nan
+    trimmed = min((known + tuned.trim_lead) // tuned.values_per_trim, (known - 1) // 2)
     total = 0.0
     for index in range(trimmed, known - trimmed):
         total += site.values[index]
-    return total / (known - 2 * trimmed) if known > 2 * trimmed else math.nan
+    return total / (known - 2 * trimmed)
 
 
 @inner

@@ -37,9 +37,14 @@ PARAMETERS = record_type(
 )
 
 
+# The carrier and the power are scored in ways of their own.
+_NOISE_IN_USE = {"carrier_hz": ("first", "least", "widest"), "power_db": ("first", "least")}
+
+
 def _declared(name: str) -> dict[str, float]:
     quantity = MEASUREMENTS[name]
-    declared = {f"noise.{key}": it for key, it in asdict(quantity.noise).items()} if quantity.noise else {}
+    noise = asdict(quantity.noise) if quantity.noise else {}
+    declared = {f"noise.{key}": noise[key] for key in _NOISE_IN_USE.get(name, noise)}
     if quantity.disagreement:
         declared["disagreement"] = quantity.disagreement
     return {key: float(value) for key, value in declared.items()}
