@@ -6,7 +6,8 @@ import numpy as np
 from gnuradio import gr
 
 from gr_rogue.blocks.messages import KINDS, REPORTS, Batch
-from gr_rogue.blocks.publishers import MessageBlock, MessageSource
+from gr_rogue.blocks.publishers import MessageBlock
+from gr_rogue.blocks.sources import MessageSource
 from gr_rogue.records import Observation
 
 START = 1_798_761_600.0

@@ -72,6 +72,13 @@ def test_a_failing_source_stops_the_others_and_is_raised_after_their_reports():
     assert sorted(taken) == sorted(made)
 
 
+def test_a_stopped_pipe_is_read_on_for_its_writers_last_reports():
+    made, stop = [], StopRequest()
+    stop.note_signal(signal.SIGINT, None)
+    with Inbox([source_of(counting("a", made, 5), is_piped=True)], stop=stop) as inbox:
+        assert len(list(everything_in(inbox))) == 5
+
+
 def test_a_stopped_listener_accounts_for_every_sample_that_it_read(tmp_path):
     with (tmp_path / "long.cf32").open("wb") as file:
         fsk_bursts([0.3], 1).tofile(file)

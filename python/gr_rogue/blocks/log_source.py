@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gr_rogue.blocks.messages import REPORTS, Batch
-from gr_rogue.blocks.publishers import MessageSource
+from gr_rogue.blocks.sources import MessageSource
 from gr_rogue.formats.logs import LogReader
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gr_rogue.blocks.messages import REPORTS, Batch
-from gr_rogue.blocks.publishers import MessageSource
+from gr_rogue.blocks.sources import MessageSource
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.receiver import Receiver
 

@@ -75,8 +75,9 @@ def command(
         receiver = open_receiver(stack, band=band, **access)
         if logs:
             reader = LogReader(logs)
-            share_done = (lambda: reader.share_done) if all(log.is_file() for log in logs) else None
-            if not run(source_of(map(Delivery, reader)), share_done=share_done):
+            is_piped = not all(log.is_file() for log in logs)
+            source = source_of(map(Delivery, reader), is_piped=is_piped)
+            if not run(source, share_done=None if is_piped else lambda: reader.share_done):
                 return
         if receiver:
             run(source_of(received(receiver)), confirm=receiver.acknowledge)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from gnuradio import gr
 
@@ -42,7 +43,8 @@ def run_flowgraph(
         ended.set()
 
     introduce(graph, on_failure=failures.append)
-    with stopping_at_signals() as stop:
+    with ExitStack() as stack, stopping_at_signals() as stop:
+        stack.callback(introduce, graph)
         graph.start()
         threading.Thread(target=wait, daemon=True).start()
         try:
@@ -53,7 +55,6 @@ def run_flowgraph(
             by_itself = ended.is_set()
             graph.stop()
             ended.wait()
-            introduce(graph)
     if failures:
         raise failures[0]
     return by_itself

@@ -1,6 +1,7 @@
 """Where the reports of several threads meet, and wait for the one thread that takes them."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import NamedTuple
@@ -15,6 +16,8 @@ GATHER_S = 0.05
 _ROOM = 10_000
 #: A live source loses samples if it pauses, so it gets room for the hub's longest training.
 _LIVE_ROOM = 200_000
+#: Ctrl-C stops both ends of a pipe at once, so its reader stays this long for the writer's last reports.
+_LAST_WORDS_S = 1.8
 
 
 class Delivery(NamedTuple):
@@ -62,7 +65,7 @@ class Inbox:
         is_last = False
         while not is_last:
             with self._changed:
-                self._changed.wait_for(lambda: self._count >= _ROOM or not self._running, GATHER_S)
+                self._changed.wait_for(lambda: self.is_full or not self._running, GATHER_S)
                 deliveries, self._waiting, self._count = self._waiting, [], 0
                 is_last = not self._running
                 self._changed.notify_all()
@@ -75,13 +78,18 @@ class Inbox:
         """Whether the sources should put what they hold, and return."""
         return bool(self._stop or self._failure or self._is_abandoned)
 
+    @property
+    def is_full(self) -> bool:
+        """Whether as many reports wait as a replay is allowed."""
+        return self._count >= _ROOM
+
     def put(self, reports: Sequence[Report], receipt: bytes | None = None) -> None:
         """Add reports. This never waits, so call `wait_for_room` before making more."""
         if reports or receipt is not None:
             with self._changed:
                 self._waiting.append(Delivery(reports, receipt))
                 self._count += len(reports)
-                if self._count >= _ROOM:
+                if self.is_full:
                     self._changed.notify_all()
 
     def wait_for_room(self, *, live: bool = False) -> None:
@@ -103,14 +111,17 @@ class Inbox:
             self._changed.notify_all()
 
 
-def source_of(deliveries: Iterable[Delivery]) -> Source:
+def source_of(deliveries: Iterable[Delivery], *, is_piped: bool = False) -> Source:
     """Make a source of anything that yields, if only an empty delivery, at least every half second."""
 
     def put_all(inbox: Inbox) -> None:
+        last_running = time.monotonic()
         for delivery in deliveries:
             inbox.put(*delivery)
             inbox.wait_for_room()
-            if inbox.is_stopping:
+            if not inbox.is_stopping:
+                last_running = time.monotonic()
+            elif not is_piped or inbox.is_full or time.monotonic() - last_running > _LAST_WORDS_S:
                 return
 
     return put_all
