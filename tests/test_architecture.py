@@ -28,8 +28,14 @@ MAY_IMPORT = {
 RADIO_PROCESS = PACKAGE / "radio" / "devices" / "osmosdr_process.py"
 
 
-def imported_by(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+def imported_by(source):
+    """The folders that `source` imports, or names in a string as it would to run one in another process."""
+    nodes = list(ast.walk(ast.parse(source)))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in nodes:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+            for names in re.findall(r"\bgr_rogue(?:[./]| import )(\w+(?:, \w+)*)", node.value):
+                yield from MAY_IMPORT.keys() & names.split(", ")
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for top, _, rest in ((prefix + alias.name).partition(".") for alias in node.names):
@@ -39,12 +45,27 @@ def imported_by(path):
                     yield "gnuradio"
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from gr_rogue.cli import main",
+        "from gr_rogue import cli",
+        "run([python, '-m', 'gr_rogue.cli.precompile'])",
+        "run([python, '-c', 'import sys, gr_rogue.cli; sys.exit()'])",
+        "run([python, '-c', 'from gr_rogue import nothing, cli'])",
+        "import_module(f'gr_rogue.cli.{name}')",
+    ],
+)
+def test_a_dependency_is_seen_however_it_is_written(source):
+    assert set(imported_by(f"'A docstring may mention gr_rogue.web.'\n{source}")) == {"cli"}
+
+
 def test_each_folder_imports_only_those_below_it():
     breaches = [
         f"{path.relative_to(PACKAGE)} imports {name}"
         for path in PACKAGE.rglob("*.py")
         for folder in [path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
-        for name in set(imported_by(path)) - MAY_IMPORT[folder] - COMMON - {folder}
+        for name in set(imported_by(path.read_text())) - MAY_IMPORT[folder] - COMMON - {folder}
         if (path, name) != (RADIO_PROCESS, "gnuradio")
     ]
     assert breaches == []
