@@ -198,10 +198,11 @@ finally:
 """
 ENDLESS = """
 graph.msg_connect(stock.message_strobe(pmt.PMT_T, 10), "strobe", stock.message_debug(), "store")
-own, source = Own("own", [numpy.complex64], None), stock.null_source(8)
-listener = blocks.listener(samp_rate=250e3)
-graph.connect(source, own)
+listener, source = blocks.listener(samp_rate=250e3), stock.null_source(8)
 graph.connect(source, listener)
+graph.connect(source, stock.null_sink(8))
+own = Own("own", [numpy.complex64], None)
+graph.connect(source, own)
 """
 
 
@@ -211,9 +212,9 @@ graph.connect(source, listener)
         ("", "graph.run()"),
         ("", "graph.start(); input()"),
         ("", "graph.start(); time.sleep(1000)"),
-        ("", "thread = threading.Thread(target=graph.run); thread.start(); time.sleep(1000)"),
+        (ENDLESS, "threading.Thread(target=graph.run).start(); time.sleep(1000)"),
         (ENDLESS, "graph.run()"),
-        (f"{ENDLESS}last.set_flowgraph(graph)", "graph.run()"),
+        (f"{ENDLESS}last.set_flowgraph(graph)", "graph.start(); input()"),
     ],
     ids=["run", "prompt", "sleep", "thread", "endless", "endless and known"],
 )
