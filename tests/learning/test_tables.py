@@ -34,6 +34,8 @@ SPELLINGS = {
     "all in quotes": "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "plus signs and bare points": CLEAN.replace(",7,8", ",+7.,008").replace("0.125", ".125"),
+    "a row of totals": CLEAN + "Total,1.5,5.125,1208.25\n,,,\n\n",
+    "a quoted sum": SEMICOLONS + '"SUM:";1,5;;1208,25',
     "gzip": gzip.compress(CLEAN.encode()),
     "minus signs and NA": CLEAN.replace("-2", "−2").replace("nan", "NA"),
 }
@@ -56,6 +58,15 @@ def test_every_spelling_gives_the_clean_files_table(read, spelling):
     table = read(SPELLINGS[spelling])
     np.testing.assert_array_equal(table.values, VALUES)
     assert (table.features, table.emitters) == (("a", "b", "c"), ["Küche", "E2", "E3"])
+
+
+@pytest.mark.parametrize("names", [["Total", "E2"], ["E1", "Total station"], ["Total", "E2", "Total"], ["Sum"]])
+def test_an_emitter_is_not_taken_for_a_row_of_totals(read, names):
+    assert read("emitter,a,b\n" + "".join(f"{name},1,2\n" for name in names)).emitters == names
+
+
+def test_a_row_of_totals_may_have_its_label_in_a_column_of_numbers(read):
+    assert read("a,b\n1,2\n3,4\nTotal,6\n").values.tolist() == [[1, 2], [3, 4]]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Delimited text as people save it: any separator or decimal mark, a title, a header or none."""
 
 import csv
+import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -17,6 +19,8 @@ from gr_rogue.formats.text import LONGEST_LINE, TextFile
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20, 10_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\n")
+_TOTAL = re.compile(r'[\s"]*((?:grand )?totals?|sum):?[ "]*(?:[\t;|,]|(?<= )[-+\d]|$)', re.IGNORECASE)
+_log = logging.getLogger(__name__)
 
 
 class DelimitedText:
@@ -68,10 +72,20 @@ class DelimitedText:
             text = "".join(block)
             quotes += text.count('"') if '"' in text else 0
             size += len(text)
-            if quotes % 2 == 0 or size > LONGEST_LINE:
+            if (quotes % 2 == 0 and self._find_total(held) is None) or size > LONGEST_LINE:
                 yield first, held
                 first, held, quotes, size = first + len(held), [], 0, 0
-        yield first, held
+        if (total := self._find_total(held)) is not None:
+            _log.info("%s, line %d: the row of totals is left out", self.path, first + total)
+        yield first, held[:total]
+
+    def _find_total(self, lines: list[str]) -> int | None:
+        """Where the last row is, if it is labelled as a spreadsheet's total and no row of data is so named."""
+        filled = (place for place in reversed(range(len(lines))) if lines[place].strip(self.separator + " "))
+        last = next(filled, None)
+        if last is None or not (label := _TOTAL.match(lines[last])):
+            return None
+        return None if any(row[0] == label[1] for row in self.sample[:-1] or self.sample) else last
 
     def _data(self, lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str]]]:
         for line, cells in self._rows(lines, first):
