@@ -40,54 +40,27 @@ def test_a_block_ends_after_the_last_of_its_inputs():
     graph = chain(Feeder(numbered(1)), collector)
     chain(Feeder(numbered(100)), collector, graph=graph)
     chain(Feeder(numbered(200)), relay, collector, graph=graph)
-    collector.set_flowgraph(graph)
     graph.run()
     assert collector.finished_with == 301
 
 
-def test_a_block_counts_this_modules_feeders_without_knowing_the_flowgraph():
-    collector = Collector()
-    graph = chain(Feeder(numbered(1)), collector)
-    chain(Feeder(numbered(100)), collector, graph=graph)
-    chain(Feeder(numbered(200)), Collector(), collector, graph=graph)
-    graph.run()
-    assert collector.finished_with == 301
-
-
-def test_another_modules_block_is_waited_for_once_it_has_spoken():
-    collector = Collector()
-
-    def once_it_has_spoken():
-        wait_until(lambda: collector.records)
-        yield from numbered(1)
-
-    ours = Feeder(once_it_has_spoken())
-    relay = Relay(lambda: collector.records and ours.stopped.wait())
-    graph = chain(ours, collector)
-    chain(Feeder(numbered(200)), relay, collector, graph=graph)
-    graph.run()
-    assert collector.finished_with == 201
-
-
-def test_in_a_known_flowgraph_a_block_waits_for_every_other_modules_block_however_late_it_speaks():
-    collector, others_ended = Collector(), threading.Event()
-    first, quick, late = Feeder(numbered(1)), Relay(), Relay(others_ended.wait)
-    graph = chain(first, collector)
-    chain(Feeder(numbered(10)), quick, collector, graph=graph)
-    chain(Feeder(numbered(100)), late, collector, graph=graph)
-    assert run_flowgraph(graph, tick=lambda: len(collector.records) == 11 and others_ended.set())
+@pytest.mark.parametrize("manner", ["plain", "introduced", "run_flowgraph", "hierarchical"])
+def test_a_block_waits_for_every_other_modules_block_however_late_it_speaks(manner, monkeypatch):
+    collector, quick = Collector(), Relay()
+    late = Relay(lambda: wait_until(lambda: len(collector.records) >= 11))
+    graph = gr.top_block()
+    inner = gr.hier_block2("inner", *2 * [gr.io_signature(0, 0, 0)]) if manner == "hierarchical" else graph
+    chain(Feeder(numbered(1)), collector, graph=inner)
+    chain(Feeder(numbered(10)), quick, collector, graph=inner)
+    chain(Feeder(numbered(100)), late, collector, graph=inner)
+    if manner == "hierarchical":
+        graph.connect(inner)
+    elif manner != "plain":
+        monkeypatch.setattr("gr_rogue.blocks.wiring.starting_flowgraphs", list)
+    if manner == "introduced":
+        collector.set_flowgraph(graph)
+    run_flowgraph(graph) if manner == "run_flowgraph" else graph.run()
     assert collector.finished_with == 111
-
-
-def test_messages_that_come_after_the_end_from_an_unknown_block_are_not_missed_in_silence(caplog):
-    collector = Collector()
-    late = Relay(collector.stopped.wait)
-    graph = chain(Feeder(numbered(1)), collector)
-    chain(Feeder(numbered(3)), late, collector, graph=graph)
-    graph.run()
-    del graph, collector, late
-    gc.collect()
-    assert "collector missed 3 messages" in caplog.text
 
 
 def test_a_new_block_is_not_fed_by_the_feeder_of_a_deleted_namesake():
@@ -151,9 +124,6 @@ def test_a_source_waits_for_a_slow_block_far_downstream(is_ours):
     graph = chain(feeder, Collector(), slow)
     if is_ours:
         slow.handle = lambda batch: dawdle()
-    else:
-        graph.slow = slow
-        feeder.set_flowgraph(graph)
     graph.run()
     assert len(leads) == 60
     assert max(leads) < 16
@@ -214,9 +184,9 @@ graph.connect(source, own)
         ("", "graph.start(); time.sleep(1000)"),
         (ENDLESS, "threading.Thread(target=graph.run).start(); time.sleep(1000)"),
         (ENDLESS, "graph.run()"),
-        (f"{ENDLESS}last.set_flowgraph(graph)", "graph.start(); input()"),
+        (ENDLESS, "graph.start(); input()"),
     ],
-    ids=["run", "prompt", "sleep", "thread", "endless", "endless and known"],
+    ids=["run", "prompt", "sleep", "thread", "endless", "endless prompt"],
 )
 def test_a_failure_delivers_what_is_held_and_lets_the_program_clean_up(more, run):
     words = [sys.executable, "-c", FAILING_PROGRAM.format(more=more, run=run)]

@@ -132,7 +132,6 @@ def _stop_all() -> None:
     """Let every running block deliver what it holds, since Python cannot exit cleanly beneath them."""
     running = [(block, block.wiring) for block in list(_unstopped) if block.wiring is not _UNWIRED]
     graphs = {its.graph for _, its in running if its.graph is not None}
-    graphs.update(failures.awaited_flowgraphs())
     for graph in graphs:
         graph.stop()
     for block, _ in running:

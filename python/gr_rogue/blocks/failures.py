@@ -9,11 +9,8 @@ in Qt's loop alike. There the flowgraph is stopped and `SystemExit` is raised, s
 import signal
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
-
-from gnuradio import gr
 
 #: Programs ignore it unless they ask for it, and hardly any does.
 _SIGNAL = signal.SIGURG
@@ -42,16 +39,6 @@ def end_program(failure: Exception, wind_up: Callable[[], object]) -> None:
     # A program that made its blocks in another thread, or uses the signal itself, can only be asked to go.
     number = _SIGNAL if signal.getsignal(_SIGNAL) is _exit else signal.SIGTERM
     signal.pthread_kill(threading.main_thread().ident or 0, number)
-
-
-def awaited_flowgraphs() -> list[gr.top_block]:
-    """The flowgraphs in whose ``run()`` or ``wait()`` any thread stands.
-
-    Such a call keeps its flowgraph going while Python exits, which may crash or never end. Any other
-    flowgraph is stopped by GNU Radio as it is deleted.
-    """
-    frames = (frame for top in sys._current_frames().values() for frame, _ in traceback.walk_stack(top))
-    return [frame.f_locals["self"] for frame in frames if frame.f_code is gr.top_block.wait.__code__]
 
 
 def _exit(number: int, frame: object) -> None:

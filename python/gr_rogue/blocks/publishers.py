@@ -3,10 +3,8 @@
 A subclass converts, delegates and publishes. It names its ports ``in`` and ``out``.
 """
 
-import logging
 import threading
 import time
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,7 +22,6 @@ _POLL_S = 0.01
 #: How long another module's block may sit on a full queue, taking nothing, before it is taken for dead.
 _READER_PATIENCE_S = 10.0
 
-_log = logging.getLogger(__name__)
 _ending = threading.Lock()
 
 
@@ -55,8 +52,6 @@ class Publisher(Block):
     ----------
     has_ended : bool
         It has published its last message.
-    published : dict
-        How many messages it has sent from each port since it started.
     """
 
     def __init__(self, name: str, *, outputs: Sequence[str] = ("out",)) -> None:
@@ -65,17 +60,12 @@ class Publisher(Block):
             self.message_port_register_out(pmt.intern(port))
         self.set_msg_handler(_SYSTEM, self._on_system)
         self.has_ended = False
-        self.published = dict.fromkeys(outputs, 0)
         self._readers: list[_Reader] = []
 
     def publish(self, batch: Batch, port: Any = OUT) -> None:
         """Send `batch`, unless it has nothing to say."""
         if batch.records or batch.receipt is not None:
             self.message_port_pub(port, messages.pack(batch))
-
-    def message_port_pub(self, port: Any, message: Any) -> None:
-        self.published[pmt.symbol_to_string(port)] += 1
-        self.gateway.message_port_pub(port, message)
 
     def readers_are_behind(self, limit: int) -> bool:
         """Whether more than `limit` messages wait at any Python block that is known to be downstream."""
@@ -112,7 +102,6 @@ class Publisher(Block):
 
     def start(self) -> bool:
         self.has_ended = False
-        self.published = dict.fromkeys(self.published, 0)
         super().start()
         blocks = self.wiring.blocks
         reached = {(c.target, c.target_port) for c in self.wiring.downstream(self.alias())}
@@ -149,11 +138,8 @@ class MessageBlock(Publisher):
         self.message_port_register_in(IN)
         self.set_msg_handler(IN, self._on_message)
         self._kinds = kinds
-        self._taken = self._ended_inputs = 0
+        self._ended_inputs = 0
         self._is_finishing = False
-        #: It has ended without knowing whether other modules' blocks were still feeding it.
-        self._ended_unsure = threading.Event()
-        weakref.finalize(self, _warn_of_late_messages, self.gateway, self._ended_unsure)
 
     def handle(self, batch: Any) -> None:
         """Deal with one message, as `unpack` has read it."""
@@ -180,9 +166,10 @@ class MessageBlock(Publisher):
     def on_input_end(self) -> None:
         self._ended_inputs += 1
         # The notice has a queue of its own, and so may overtake the last messages.
-        feeders_have_ended = all(feeder.has_ended for feeder, _ in self._feeders())
+        feeders_have_ended = all(feeder.has_ended for feeder in self._feeders())
         self._take_waiting_messages()
-        if feeders_have_ended and self._ended_inputs >= self._count_inputs() and not self._is_finishing:
+        inputs = len(self.wiring.into(self.alias()))
+        if feeders_have_ended and self._ended_inputs >= inputs and not self._is_finishing:
             self._is_finishing = True
             self.attempt(self.finish)
             self.wake()
@@ -194,40 +181,30 @@ class MessageBlock(Publisher):
         elif self.has_ended:
             return
         elif self.is_settled():
-            if self.wiring.graph is None:
-                self._ended_unsure.set()
             self.end()
         else:
             # Waiting here instead would keep the flowgraph from being stopped.
             threading.Timer(5 * _POLL_S, self.wake).start()
 
     def start(self) -> bool:
-        self._taken = self._ended_inputs = 0
+        self._ended_inputs = 0
         self._is_finishing = False
-        self._ended_unsure.clear()
         return super().start()
 
     def stop(self) -> bool:
         if not self.has_ended:
             # GNU Radio stops all blocks at once. Each of ours waits for the last words of those before it.
             after = {connection.target for connection in self.wiring.downstream(self.alias())}
-            for feeder, _ in self._feeders():
+            for feeder in self._feeders():
                 if feeder.alias() not in after:
                     feeder.stopped.wait()
             self._take_waiting_messages()
         return super().stop()
 
-    def _feeders(self) -> list[tuple[Publisher, str]]:
-        """Those of this module's blocks that feed this one, each with its port."""
-        feeders = [(self.wiring.blocks.get(c.source), c.source_port) for c in self.wiring.into(self.alias())]
-        return [(feeder, port) for feeder, port in feeders if isinstance(feeder, Publisher)]
-
-    def _count_inputs(self) -> int:
-        known = len(self.wiring.into(self.alias()))
-        if self.wiring.graph is not None:
-            return known
-        # A message that none of our blocks has sent shows that there is at least one more.
-        return known + (self._taken > sum(feeder.published[port] for feeder, port in self._feeders()))
+    def _feeders(self) -> list[Publisher]:
+        """Those of this module's blocks that feed this one."""
+        feeders = [self.wiring.blocks.get(connection.source) for connection in self.wiring.into(self.alias())]
+        return [feeder for feeder in feeders if isinstance(feeder, Publisher)]
 
     def _on_message(self, message: Any) -> None:
         self.attempt(self._take, message)
@@ -243,18 +220,9 @@ class MessageBlock(Publisher):
         except MalformedMessage as error:
             self.drop(error)
         else:
-            self._taken += 1
             self.handle(content)
 
     def _take_waiting_messages(self) -> None:
         """Take those that wait now. A feeder that never pauses could keep the queue from emptying."""
         for _ in range(self.nmsgs(IN)):
             self._on_message(self.delete_head_nowait(IN))
-
-
-def _warn_of_late_messages(block: Any, ended_unsure: threading.Event) -> None:
-    if ended_unsure.is_set() and (count := block.nmsgs(IN)):
-        _log.warning(
-            "%s missed %d messages, from a block that it did not know of: call its set_flowgraph(graph)",
-            *(block.name(), count),
-        )

@@ -22,15 +22,14 @@ class MessageSource(Publisher):
         super().__init__(name)
         self._stopping = threading.Event()
         self._reading: threading.Thread | None = None
-        self._has_had_receipt = False
         if receipts:
             self.message_port_register_in(COMMITTED)
             self.set_msg_handler(COMMITTED, self._on_committed)
 
     @property
     def gets_receipts(self) -> bool:
-        """Whether anything is known to be connected to ``committed``."""
-        return self._has_had_receipt or bool(self.wiring.into(self.alias()))
+        """Whether anything is connected to ``committed``."""
+        return bool(self.wiring.into(self.alias()))
 
     def read(self) -> Batch | None:
         """Return the next batch, or ``None`` at the end. This runs in a thread of its own.
@@ -66,7 +65,6 @@ class MessageSource(Publisher):
             self.drop(error)
             return
         if receipt is not None:
-            self._has_had_receipt = True
             self.attempt(self.committed, receipt)
 
     def _publish_all(self) -> None:

@@ -1,8 +1,7 @@
 """Where a block stands in its flowgraph. Ending after the last input, and back-pressure, need that.
 
-GNU Radio tells a block who subscribes to its messages, but not who feeds it. This module's blocks
-together therefore know every connection that starts at one of them. The others show only in the
-flowgraph's own list, if the flowgraph has been introduced.
+GNU Radio tells a block who subscribes to its messages, but not who feeds it. Only the flowgraph's own list
+of connections has that.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,6 +11,8 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import pmt
 from gnuradio import gr
 from gnuradio.gr.gateway import gateway_block
+
+from gr_rogue.blocks.caller import starting_flowgraphs
 
 FailureHandler = Callable[[Exception], object]
 
@@ -32,7 +33,7 @@ class Wiring(NamedTuple):
     """The message connections around a block, with hierarchical blocks opened up."""
 
     connections: list[Connection]
-    #: The Python blocks at their ends, by alias: this module's, and those that `graph` has as attributes.
+    #: The Python blocks at their ends, by alias: this module's, and the program's own where they were found.
     blocks: dict[str, Any]
     #: Without it, no connection from another module's block is known.
     graph: gr.top_block | None = None
@@ -75,13 +76,13 @@ def introduce(graph: Any, *, on_failure: FailureHandler | None = None) -> None:
 def find_wiring(alias: str) -> Wiring:
     """Find a block's wiring. Call this as it starts, since a stopped flowgraph forgets its connections."""
     blocks = [block for reference in _blocks.valuerefs() if (block := reference()) is not None]
-    for reference in reversed(_graphs.keyrefs()):
-        if (graph := reference()) is None:
-            continue
+    for graph, variables in _candidates():
         connections = _parse(graph.msg_edge_list())
         if alias in _ends(connections + _parse(graph.edge_list())):
-            blocks += [block for block in list(vars(graph).values()) if isinstance(block, gateway_block)]
-            return Wiring(connections, _by_alias(blocks, connections), graph, _graphs[graph])
+            blocks += [
+                it for it in (*vars(graph).values(), *variables) if issubclass(type(it), gateway_block)
+            ]
+            return Wiring(connections, _by_alias(blocks, connections), graph, _graphs.get(graph))
     connections = [connection for block in blocks for connection in subscriptions(block)]
     return Wiring(connections, _by_alias(blocks, connections))
 
@@ -99,6 +100,13 @@ def unsubscribe(block: gateway_block, connection: Connection) -> None:
     """Send nothing more along `connection`, until GNU Radio makes it anew at the next start."""
     reader = pmt.cons(pmt.intern(connection.target), pmt.intern(connection.target_port))
     block.message_port_unsub(pmt.intern(connection.source_port), reader)
+
+
+def _candidates() -> Iterator[tuple[gr.top_block, list[Any]]]:
+    for reference in reversed(_graphs.keyrefs()):
+        if (graph := reference()) is not None:
+            yield graph, []
+    yield from starting_flowgraphs()
 
 
 def _ends(connections: list[Connection]) -> set[str]:
