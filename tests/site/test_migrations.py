@@ -61,6 +61,16 @@ def test_a_site_is_not_migrated_under_its_old_hub(old):
             Store(old)
 
 
+def test_a_backup_before_upgrading_migrates_neither_the_site_nor_the_copy(old, tmp_path, run):
+    before = shape(old)
+    with (old / "hub.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run("backup", old, tmp_path / "copy")
+    assert shape(old) == shape(tmp_path / "copy") == before
+    assert (tmp_path / "copy/models/0001.npz").read_bytes() == (old / "models/0001.npz").read_bytes()
+    assert table(tmp_path / "copy", "observations") == table(old, "observations")
+
+
 def test_rows_are_read_by_the_names_of_their_features(old):
     before = table(old, "features")
     execute(old, "UPDATE layouts SET features = replace(features, '\"bitrate\"', '\"gone\"')")

@@ -1,6 +1,7 @@
 """A site's folder and its database. All of the site's SQL is in this package, behind typed methods."""
 
 import fcntl
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -32,11 +33,11 @@ T = TypeVar("T")
 class Store:
     """One connection to the site in `folder`. Any number may read while one writes.
 
-    Opening a site of an earlier release migrates it. As a context manager it closes itself, and turns a
-    database failure into a `RogueError`.
+    Opening a site of an earlier release migrates it. With `migrate` off it stays as it is, and can only be
+    copied. As a context manager it closes itself, and turns a database failure into a `RogueError`.
     """
 
-    def __init__(self, folder: Path | str, *, create: bool = False) -> None:
+    def __init__(self, folder: Path | str, *, create: bool = False, migrate: bool = True) -> None:
         self.folder = Path(folder)
         if create:
             # Who transmits when, and the model's projection, are for the owner alone.
@@ -46,7 +47,9 @@ class Store:
         with explaining_failures(self.folder / DATABASE):
             database = self._database = Database(self.folder / DATABASE)
             try:
-                migrations.make_current(database, create=create, alone=self.held)
+                migrations.require_site(database, create=create)
+                if migrate:
+                    migrations.make_current(database, alone=self.held)
                 # The inbox is emptied once its reports are committed, so a commit must survive a power cut.
                 database.execute("PRAGMA synchronous = FULL")
                 database.execute("PRAGMA cache_size = -32768")
@@ -149,10 +152,15 @@ class Store:
     def note_clips_folder(self, folder: Path) -> None:
         self.save("clips", str(folder.resolve()))
 
-    def copy_database(self, folder: Path) -> None:
-        """Write the database, as the present transaction sees it, into an empty folder."""
+    def copy_into(self, folder: Path) -> None:
+        """Write one moment of the site into an empty folder."""
+        # In this order, whatever a hub commits meanwhile is in one place or the other, with its model.
+        Inbox(folder / INBOX).append(self.inbox.read())
         with explaining_failures(folder / DATABASE), closing(sqlite3.connect(folder / DATABASE)) as copy:
             self._database.connection.backup(copy)
+        (folder / MODELS).mkdir()
+        for model in (self.folder / MODELS).glob("*.npz"):
+            shutil.copy2(model, folder / MODELS)
 
 
 @contextmanager

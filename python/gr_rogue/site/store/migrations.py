@@ -71,14 +71,19 @@ _STEPS: list[Callable[[Database], None]] = [_to_version_2]
 SITE_VERSION = len(_STEPS) + 1
 
 
-def make_current(database: Database, *, create: bool, alone: Callable[[], AbstractContextManager]) -> None:
-    """Make sure of today's format, in one transaction. Migrating takes being `alone` on the site."""
+def require_site(database: Database, *, create: bool) -> None:
+    """Refuse what is not the database of this release or an earlier one. `create` fills an empty one."""
     if not database.scalar("SELECT count(*) FROM sqlite_master"):
         if not create:
             raise InputError(f"{database.path.parent} is empty: its hub has not started yet")
         _create(database)
     if database.scalar("PRAGMA application_id") != _APPLICATION_ID:
         raise InputError(f"{database.path} is some other program's database")
+    _version(database)
+
+
+def make_current(database: Database, *, alone: Callable[[], AbstractContextManager]) -> None:
+    """Make sure of today's format, in one transaction. Migrating takes being `alone` on the site."""
     if _is_current(database):
         return
     with database.transaction():
