@@ -60,7 +60,9 @@ def test_every_spelling_gives_the_clean_files_table(read, spelling):
     assert (table.features, table.emitters) == (("a", "b", "c"), ["Küche", "E2", "E3"])
 
 
-@pytest.mark.parametrize("names", [["Total", "E2"], ["E1", "Total station"], ["Total", "E2", "Total"], ["Sum"]])
+@pytest.mark.parametrize(
+    "names", [["Total", "E2"], ["E1", "Total station"], ["Total", "E2", "Total"], ["Sum"]]
+)
 def test_an_emitter_is_not_taken_for_a_row_of_totals(read, names):
     assert read("emitter,a,b\n" + "".join(f"{name},1,2\n" for name in names)).emitters == names
 

@@ -80,7 +80,7 @@ class DelimitedText:
         yield first, held[:total]
 
     def _find_total(self, lines: list[str]) -> int | None:
-        """Where the last row is, if it is labelled as a spreadsheet's total and no row of data is so named."""
+        """Where the last row is, if it has the label of a total and no row of data is so named."""
         filled = (place for place in reversed(range(len(lines))) if lines[place].strip(self.separator + " "))
         last = next(filled, None)
         if last is None or not (label := _TOTAL.match(lines[last])):

@@ -183,40 +183,25 @@ def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observ
     family = np.array([name for name, _ in families], dtype=object)[emitter]
     bitrate = bursts["symbol_rate"] * np.array([bits for _, bits in families])[emitter]
 
-    def if_keyed(values: NDArray[np.float64]) -> list[float | None]:
-        return np.where(np.isnan(bitrate), None, values).tolist()  # type: ignore[call-overload]
+    def if_keyed(values: NDArray[np.float64]) -> NDArray[Any]:
+        return np.where(np.isnan(bitrate), None, values)  # type: ignore[call-overload]
 
-    columns = zip(
-        town.listener_column("name").astype(object)[listener].tolist(),
-        town.clock_time(listener, bursts["start_s"]).round(6).tolist(),
-        bursts["duration_s"].round(6).tolist(),
-        (bursts["carrier_hz"] * scale).round(1).tolist(),
-        bursts["bandwidth_hz"].round(1).tolist(),
-        if_keyed(bursts["symbol_rate"].round(2)),
-        if_keyed(bitrate.round(2)),
-        if_keyed((bitrate * bursts["duration_s"]).round()),
-        np.where(np.isnan(bursts["symbol_rate"]), "unknown", family).tolist(),
-        bursts["power_db"].clip(max=0).round(2).tolist(),
-        (bursts["snr_db"] - bursts["power_db"].clip(min=0)).round(2).tolist(),
-        strict=True,
-    )
-    return [
-        Observation(
-            listener=name,
-            time=time,
-            duration_s=duration,
-            carrier_hz=carrier,
-            bandwidth_hz=bandwidth,
-            symbol_rate=symbols,
-            bitrate=bits,
-            length_bits=length,
-            modulation=modulation,
-            power_db=power,
-            snr_db=snr,
-            clipped=power >= 0,
-        )
-        for name, time, duration, carrier, bandwidth, symbols, bits, length, modulation, power, snr in columns
-    ]
+    columns = {
+        "listener": town.listener_column("name").astype(object)[listener],
+        "time": town.clock_time(listener, bursts["start_s"]).round(6),
+        "duration_s": bursts["duration_s"].round(6),
+        "carrier_hz": (bursts["carrier_hz"] * scale).round(1),
+        "bandwidth_hz": bursts["bandwidth_hz"].round(1),
+        "symbol_rate": if_keyed(bursts["symbol_rate"].round(2)),
+        "bitrate": if_keyed(bitrate.round(2)),
+        "length_bits": if_keyed((bitrate * bursts["duration_s"]).round()),
+        "modulation": np.where(np.isnan(bursts["symbol_rate"]), "unknown", family),
+        "power_db": bursts["power_db"].clip(max=0).round(2),
+        "snr_db": (bursts["snr_db"] - bursts["power_db"].clip(min=0)).round(2),
+        "clipped": bursts["power_db"].round(2) >= 0,
+    }
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [Observation(**dict(zip(columns, row, strict=False))) for row in rows]
 
 
 def _statuses(town: Town, now: Slice, rng: np.random.Generator) -> tuple[list[Status], NDArray[np.float64]]:
