@@ -12,8 +12,8 @@ from gr_rogue.cli import root
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a radio, a broker, a download or a long time, or never end. Other tests run their like.
-ONLY_PARSED = re.compile(r"rtl=|--broker|listen -|^(serve|reproduce|doctor|demo)|town")
+# These need a radio, a broker, a service, a download or a long time, or never end. Other tests run such.
+ONLY_PARSED = re.compile(r"rtl=|--broker|listen -|/var/|^(serve|reproduce|doctor|demo)|town")
 
 
 def commands(page):
