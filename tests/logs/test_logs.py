@@ -75,6 +75,13 @@ def test_a_table_from_a_spreadsheet_is_a_log_too(tmp_path):
     assert read(tmp_path / "log.CSV") == CLEAN
 
 
+def test_flags_that_have_been_through_floats_are_read(tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "listener,time,carrier_hz,power_db,clipped\na,1,4e8,-9,0.0\na,2,4e8,-9,1.0\n"
+    )
+    assert [report.clipped for report in read(tmp_path / "log.csv")] == [False, True]
+
+
 def test_a_cut_line_is_the_only_loss(tmp_path, caplog):
     path = tmp_path / "log"
     path.write_text(lines()[:-30])

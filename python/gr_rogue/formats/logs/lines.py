@@ -20,6 +20,7 @@ MAX_LINE_BYTES = 1 << 20
 
 _TYPES: dict[str, type[Report]] = {"observation": Observation, "status": Status}
 
+_FLAGS = [it.name for kind in _TYPES.values() for it in msgspec.structs.fields(kind) if it.type is bool]
 _BLANKS = (None, "", math.inf, -math.inf)
 
 #: Takes the index of a line that is skipped, and the cause.
@@ -101,6 +102,10 @@ def _report(fields: dict[str, Any]) -> Report | None:
     for key in ("listener", "emitter"):
         if isinstance(fields.get(key), int):
             fields[key] = str(fields[key])
+    for key in _FLAGS:
+        # Tools that pass a table through floats write a flag as 0.0 or 1.0.
+        if key in fields and str(fields[key]) in ("0.0", "1.0", "0,0", "1,0"):
+            fields[key] = str(fields[key])[0]
     if isinstance(fields.get("modulation"), str):
         fields["modulation"] = plain(fields["modulation"])
     try:
