@@ -16,11 +16,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.logs import LogReader
 from gr_rogue.learning.model import Model
 from gr_rogue.learning.training import train_model
 from gr_rogue.network import batches
 from gr_rogue.network.broker import Broker
+from gr_rogue.pipelines.logs import LogReader
 from gr_rogue.radio.recordings import open_recording
 from gr_rogue.records import Report
 from gr_rogue.site.hub import Hub

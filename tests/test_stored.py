@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from gr_rogue.formats.logs import LogReader
 from gr_rogue.learning.model import Model
 from gr_rogue.network.spool import Spool
+from gr_rogue.pipelines.logs import LogReader
 from gr_rogue.records import Observation, Report
 from gr_rogue.site.store import Store
 from household import feed, neighbours, stranger, table

@@ -137,7 +137,7 @@ def gather(progresses, count):
         if isinstance(event, Merge):
             final[event.absorbed] = final.get(event.survivor, 0)
     labels = np.array([final.get(track, 0) for track in tracks.tolist()])
-    return Outcome(events, emitters, labels, sum(progress.unused for progress in progresses))
+    return Outcome(events, emitters, labels, sum(it.unused + len(it.late) for it in progresses))
 
 
 def track(reports, *, window_s=300.0, push_size=4000):

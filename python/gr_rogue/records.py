@@ -56,6 +56,12 @@ class Status(Struct, tag="status", kw_only=True, gc=False):
 #: Whatever a listener tells the hub, and so a line of a log.
 Report = Observation | Status
 
+
+def due(report: Report) -> float:
+    """Return where a report belongs in a stream. A status vouches for a stretch, so it comes at its end."""
+    return report.time + report.duration_s if isinstance(report, Status) else report.time
+
+
 WINDOWS = 12
 STRONGEST_LISTENERS = 3
 #: The paper's features: means over all of a row's windows, and means for each window and listener.
@@ -145,7 +151,7 @@ class Calibration(Struct, kw_only=True):
     observations: int = 0
     clock_error_s: float = 0.0
     frequency_error_ppm: float = 0.0
-    #: Its clock is so far off that its observations are stored but not used.
+    #: Its clock is too far off to be aligned, so its observations are passed over until it is corrected.
     wild_clock: bool = False
 
 
@@ -154,6 +160,31 @@ class Rollcall(Struct, kw_only=True):
 
     time: float
     listeners: list[Calibration]
+
+
+class Timing(Struct, kw_only=True):
+    """How one listener's reports stand to the site's time."""
+
+    #: How far its clock is ahead. Its reports are corrected by that.
+    error_s: float = 0.0
+    #: It is delivering, but its reports are behind the others' or wait to be dated. So it is not silent.
+    is_awaited: bool = False
+    #: How far behind they are, once that has gone on for minutes.
+    behind_s: float = 0.0
+
+
+class Lag(Struct, kw_only=True):
+    """A listener hears the bursts that its `peer` hears, but dates them `lag_s` later."""
+
+    listener: str
+    peer: str
+    lag_s: float
+    #: The time and key of its first observation that shows it, and the key of the latest.
+    since: float
+    since_key: int
+    at_key: int
+    #: As many listeners agree with the one as with the other.
+    is_even: bool = False
 
 
 class Progress(Struct, kw_only=True):
@@ -166,8 +197,10 @@ class Progress(Struct, kw_only=True):
     #: The keys of observations, and the track that each now belongs to. A track may never be confirmed.
     keys: NDArray[np.int64]
     tracks: NDArray[np.int64]
-    #: How many observations came too late, or with too wild a clock, to be used.
+    #: How many observations were passed over, for their clock or for the limit on listeners.
     unused: int = 0
+    #: Reports whose turn had passed. To use them, their stretch must be worked out again.
+    late: list[Report] = []
 
 
 class Alert(Struct, tag="alert", kw_only=True):

@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.logs import LogReader, LogWriter, reader, runs
+from gr_rogue.formats.logs import LogWriter, runs
+from gr_rogue.pipelines import logs as reader
+from gr_rogue.pipelines.logs import LogReader
 from gr_rogue.records import Observation, Status
 
 START = 1_798_761_600.0

@@ -5,7 +5,7 @@ from gnuradio import gr
 
 from gr_rogue import blocks
 from gr_rogue.flowgraphs.running import run_flowgraph
-from gr_rogue.formats.logs import LogReader
+from gr_rogue.pipelines.logs import LogReader
 from mosquitto_broker import observations
 
 

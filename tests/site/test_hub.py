@@ -109,7 +109,10 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path, undisturbed):
 def test_shortening_the_learning_judges_what_was_stored(tmp_path, undisturbed):
     assert feed(tmp_path, TRAFFIC, learn_s=24 * HOUR) == []
     feed(tmp_path, learn_s=HOUR)
-    assert table(tmp_path, "alerts") == undisturbed["alerts"]
+    (alert,), (expected,) = table(tmp_path, "alerts"), undisturbed["alerts"]
+    assert alert["late_s"] == pytest.approx(TRAFFIC[-1].time - alert["time"], abs=11)
+    assert alert["reason"] == f"{expected['reason']} (raised 29.2 min late)"
+    assert alert | {"reason": "", "late_s": None} == expected | {"reason": ""}
 
 
 def test_downtime_does_not_count_as_learning(tmp_path):

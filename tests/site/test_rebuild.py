@@ -6,10 +6,12 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from gr_rogue.records import Observation
 from gr_rogue.site import baseline, decisions
 from gr_rogue.site.backup import back_up
 from gr_rogue.site.hub import Hub
 from gr_rogue.site.rebuild import rebuild
+from gr_rogue.site.store import Store
 from household import (
     HOUR,
     START,
@@ -67,6 +69,15 @@ def test_rebuilding_what_is_sound_changes_nothing(site, original, run):
     assert who_is_who(site) == who_is_who(original)
 
 
+def test_reports_of_one_moment_are_worked_out_again_in_the_order_in_which_they_came(tmp_path):
+    # rtl_433 writes whole seconds, and which of two bursts is tracked first may decide whose they are.
+    heard = [Observation(listener="a", time=START, carrier_hz=hz, power_db=-9.0) for hz in (5e8, 3e8, 4e8)]
+    with closing(Hub(tmp_path)) as hub:
+        hub.push(heard)
+    with Store(tmp_path) as store:
+        assert [report for reports, _ in store.reports.by_true_time(0) for report in reports] == heard
+
+
 def test_rebuilding_restores_all_that_follows_from_the_reports(site, original):
     for damage in ("DELETE FROM feature_rows", "UPDATE checkpoints SET tracks = x'00', time = 9e999"):
         execute(site, damage)
@@ -118,7 +129,7 @@ def test_an_emitter_whose_reports_retention_has_deleted_is_still_known(tmp_path,
         feed(
             tmp_path,
             neighbours((hour + 1) * HOUR, start_s=hour * HOUR, **HEARD),
-            seldom(hour, 1.5),
+            seldom(hour, min(hour + 1, 1.5)),
             retention_s=2 * HOUR,
         )
     before = who_is_who(tmp_path)

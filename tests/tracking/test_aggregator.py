@@ -79,7 +79,8 @@ def test_progress_keeps_its_promises(eventful):
         for key, it in zip(keys, reports, strict=True)
         if isinstance(it, Observation) and it.listener != "wild"
     ]
-    assert sorted(np.concatenate([progress.keys for progress in progresses])) == used
+    wild = {key for key, it in zip(keys, reports, strict=True) if it.listener == "wild"}
+    assert sorted(key for progress in progresses for key in progress.keys if key not in wild) == used
     times = [event.time for progress in progresses for event in progress.events]
     assert times == sorted(times)
 

@@ -1,4 +1,6 @@
 import heapq
+from contextlib import closing
+from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
@@ -6,7 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from gr_rogue.records import Rollcall
+from gr_rogue.site.hub import Hub
 from gr_rogue.tracking.aggregator import Aggregator
+from household import execute, incidents, table
 from tracking_towns import START, gather, in_order, make_town, track
 
 EMITTERS = 14
@@ -32,27 +36,41 @@ def wild_by_window(outcome):
     return [tuple(it.listener for it in rollcall.listeners if it.wild_clock) for rollcall in rollcalls]
 
 
-@pytest.mark.parametrize("listeners", [3, 9])
-@pytest.mark.parametrize("error_s", [5, -30, 240, 600, 3600])
-def test_a_wrong_clock_is_named_and_makes_no_emitters(error_s, listeners):
-    outcome = track(with_error(town(listeners=listeners), error_s))
-    assert set(wild_by_window(outcome)) <= {(), ("L1",)}
-    assert wild_by_window(outcome)[-1] == ("L1",)
-    assert len({row.emitter for row in outcome.rows}) <= EMITTERS + 1
-    assert len(outcome.labels) / 20 < outcome.unused < len(outcome.labels) / 2
+def errors_s(site):
+    """Return each listener's errors, in the order in which they came."""
+    rows = execute(site, "SELECT listener, round(error_s) FROM observations ORDER BY id")
+    found = {name: [it for it, _ in groupby(e for n, e in rows if n == name)] for name, _ in set(rows)}
+    return {name: errors for name, errors in found.items() if errors != [0]}
 
 
-def test_a_slow_clock_is_named_although_its_log_begins_first():
-    assert wild_by_window(track(with_error(town(), -3600)))[-1] == ("L1",)
+def run_hub(site, reports):
+    with closing(Hub(site)) as hub:
+        hub.push(reports)
+        hub.flush()
+    return len(table(site, "emitters"))
+
+
+@pytest.mark.parametrize(
+    ("error_s", "listeners"), [(5, 3), (-30, 9), (240, 3), (600, 9), (3600, 3), (-3600, 3)]
+)
+def test_a_wrong_clock_is_corrected_and_makes_no_emitters(tmp_path, error_s, listeners):
+    assert run_hub(tmp_path, with_error(town(listeners=listeners), error_s)) <= EMITTERS + 1
+    assert errors_s(tmp_path) == {"L1": [pytest.approx(error_s, abs=1)]}
+    assert [row["listener"] for row in table(tmp_path, "alerts") if row["state"] == "open"] == ["L1"]
 
 
 @pytest.mark.parametrize("error_s", [3.5, 30, -30, -600])
-def test_a_clock_that_steps_is_set_aside_until_it_is_corrected(error_s):
-    outcome = track(with_error(town(), error_s, 1800, 3600))
-    wild = wild_by_window(outcome)
-    assert set(wild) == {(), ("L1",)}
-    assert wild[5] == wild[-1] == ()
-    assert all(row.first_seen < START + 1800 for row in outcome.rows)
+def test_a_clock_that_steps_is_corrected_until_it_steps_back(tmp_path, error_s):
+    assert run_hub(tmp_path, with_error(town(), error_s, 1800, 3600)) <= EMITTERS + 1
+    assert errors_s(tmp_path) == {"L1": [0, pytest.approx(error_s, abs=1), 0]}
+    assert ("listener", "L1", "closed") in incidents(tmp_path)
+
+
+@pytest.mark.parametrize("error_s", [5, -30, 600])
+def test_an_aggregator_on_its_own_sets_a_wrong_clock_aside(error_s):
+    outcome = track(with_error(town(), error_s))
+    assert set(wild_by_window(outcome)) - {()} == {("L1",)}
+    assert len({row.emitter for row in outcome.rows}) <= EMITTERS + 1
 
 
 @pytest.mark.parametrize("seed", range(2, 6))

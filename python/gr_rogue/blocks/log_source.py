@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gr_rogue.blocks.messages import REPORTS, Batch
 from gr_rogue.blocks.sources import MessageSource
-from gr_rogue.formats.logs import LogReader
+from gr_rogue.pipelines.logs import LogReader
 
 
 class log_source(MessageSource):

@@ -61,9 +61,9 @@ def command(
     """
     if not logs and not broker:
         raise click.UsageError("give a LOG to read, or --broker")
-    from gr_rogue.formats.logs import LogReader
     from gr_rogue.pipelines.hub import received
     from gr_rogue.pipelines.inbox import Delivery, source_of
+    from gr_rogue.pipelines.logs import LogReader
     from gr_rogue.site.hub import Hub
 
     access: dict[str, Any] = {"broker": broker, "password_file": password_file, "ca_file": ca_file}

@@ -1,16 +1,18 @@
 """Listeners' faults: telling a quiet band from a listener that has stopped hearing it."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
-from gr_rogue.records import Calibration, Rollcall, Status
+from gr_rogue.records import Calibration, Rollcall, Status, Timing
 
 #: A listener that sends statuses is silent after this long without one.
 SILENT_S = 120.0
 #: The faults that show as reports come, and not in what they say of their own time.
-FAULTS_ON_ARRIVAL = ("spool",)
+FAULTS_ON_ARRIVAL = ("spool", "clock", "blind")
 #: A listener that should have made this many observations, going by the others, and made none.
 _MISSED_OBSERVATIONS = 50
 _MISSED_S = 300.0
@@ -71,8 +73,18 @@ class HealthMemory(Struct):
 class Health:
     """Raises and closes `listener` alerts."""
 
-    def __init__(self, policy: Policy, incidents: Incidents, memory: HealthMemory) -> None:
-        self.policy, self._incidents, self._memory = policy, incidents, memory
+    def __init__(
+        self, policy: Policy, incidents: Incidents, memory: HealthMemory, timings: Mapping[str, Timing]
+    ) -> None:
+        self.policy, self._incidents, self._memory, self._timings = policy, incidents, memory, timings
+
+    def note_timing(self, listener: str, time: float, timing: Timing) -> None:
+        """Act on a change in how a listener keeps time."""
+        reason, alert = _timing_fault(timing), self._incidents.by_fault.get((listener, "clock"))
+        if reason and alert and not alert.reason.startswith(f"{listener} {reason}"):
+            self._incidents.update(alert, time, reason=f"{listener} {reason}")
+        elif reason or not timing.is_awaited:
+            self._set(listener, "clock", time, reason)
 
     def receive(self, status: Status) -> None:
         """Act on a status as it arrives. News of a full spool always comes late."""
@@ -103,16 +115,35 @@ class Health:
         total = sum(listener.observations for listener in rollcall.listeners)
         for listener in rollcall.listeners:
             history = self._memory.listeners.setdefault(listener.listener, _History())
-            self._set(listener.listener, "clock", rollcall.time, _clock_fault(listener))
-            if not listener.wild_clock:
+            timing = self._timings.get(listener.listener)
+            if timing is None:
+                self._set(listener.listener, "clock", rollcall.time, _clock_fault(listener))
+            if timing and timing.is_awaited:
+                self._set(listener.listener, "silent", rollcall.time, None)
+                history.others_since = 0
+            elif not listener.wild_clock:
                 history.count(listener.observations, total - listener.observations, rollcall.time)
                 self._check_hearing(listener, history, rollcall.time)
 
-    def all_fell_silent(self, time: float) -> None:
-        """Raise what no rollcall can, because with no report at all the site's clock stands still."""
-        for listener, history in self._memory.listeners.items():
-            if history.sends_statuses:
-                self._set(listener, "silent", time, "is silent, and so is every other listener")
+    def all_fell_silent(self, time: float, *, for_long: bool) -> None:
+        """Raise what no rollcall can, because with no report at all the site's clock stands still.
+
+        A listener that sends no statuses is silent only once the quiet has lasted `for_long`.
+        """
+        listeners = self._memory.listeners
+        reason = "is silent, and so is every other listener" if len(listeners) > 1 else "is silent"
+        for listener, history in listeners.items():
+            if history.sends_statuses or for_long:
+                self._set(listener, "silent", time, f"{reason}: nothing is being judged")
+        if not listeners:
+            self.site_stands(time, "no listener has reported: nothing is being judged")
+
+    def site_stands(self, time: float, reason: str) -> None:
+        """Say that nothing is judged, for a reason that is no one listener's."""
+        self._incidents.fault(None, "blind", time, reason)
+
+    def site_goes_on(self, time: float) -> None:
+        self._incidents.close(self._incidents.by_fault.get((None, "blind")), time)
 
     def _check_hearing(self, listener: Calibration, history: _History, time: float) -> None:
         is_overdue = history.missed >= _MISSED_OBSERVATIONS and time - history.last_observed >= _MISSED_S
@@ -164,9 +195,21 @@ def _overload(status: Status) -> str | None:
     return None
 
 
+def _timing_fault(timing: Timing) -> str | None:
+    if timing.error_s:
+        error = f"{format_seconds(abs(timing.error_s))} {'fast' if timing.error_s > 0 else 'slow'}"
+        return f"has a bad clock: it is {error}, and its times are corrected"
+    if timing.behind_s > 0:
+        behind = format_seconds(timing.behind_s)
+        return f"has a slow link or a bad clock: it is {behind} behind, so its reports are judged late"
+    if timing.behind_s < 0:
+        return f"may have a bad clock: it is {format_seconds(-timing.behind_s)} ahead, so its reports wait"
+    return None
+
+
 def _clock_fault(listener: Calibration) -> str | None:
     if listener.wild_clock:
-        return "has a bad clock: its observations are stored but not used"
+        return "has a bad clock: its observations are stored, and are judged once its error is known"
     if abs(listener.clock_error_s) > _CLOCK_ERROR_S:
         return f"has a bad clock: it is off by {format_seconds(listener.clock_error_s)}"
     return None

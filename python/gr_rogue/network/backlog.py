@@ -8,9 +8,10 @@ import math
 from bisect import bisect_right
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import accumulate, chain
 
 from gr_rogue.network.batches import BATCHES_IN_FLIGHT, Batch, Receipt
-from gr_rogue.records import Report, Status
+from gr_rogue.records import Report, due
 
 MAX_LISTENERS = 500
 #: A listener that has restarted does not know what it has here already.
@@ -33,7 +34,7 @@ _RELEASE_REPORTS = 20_000
 
 @dataclass(slots=True)
 class _Held:
-    """The reports of one batch that are not yet released, in order of time."""
+    """The reports of one batch that are not yet released, and the latest time up to each."""
 
     receipt: Receipt
     reports: list[Report]
@@ -105,15 +106,14 @@ class Backlog:
 
     def add(self, listener: str, batch: Batch, reports: list[Report], now: float) -> None:
         """Hold the `reports` of a batch that it `wants`."""
-        reports = sorted(reports, key=_due)
-        times = [_due(report) for report in reports]
+        times = list(accumulate(map(due, reports), max))
         if listener not in self._queues:
             if len(self._queues) >= MAX_LISTENERS:
                 del self._queues[min(self._idle(), key=lambda name: self._queues[name].active)]
             start = times[0] if times else 0.0
             self._queues[listener] = _Queue(allowed=start - _LEAST_PACE * _FIRST_WAIT_S)
         queue = self._queues[listener]
-        queue.batches.append(_Held(batch.receipt(), reports, times))
+        queue.batches.append(_Held(batch.receipt(), [*reports], times))
         queue.uncommitted.add(batch.receipt())
         queue.reached = max((held.times[-1] for held in queue.batches if held.times), default=queue.reached)
         queue.last = max(batch.last, queue.last if queue.run == batch.run else 0)
@@ -134,15 +134,20 @@ class Backlog:
 
         cutoff = self._cutoff()
         release = Release([], [])
+        released: list[list[Report]] = []
         for listener, queue in self._queues.items():
+            released.append([])
             for batch in queue.batches:
                 count = bisect_right(batch.times, min(queue.allowed, cutoff))
-                release.reports += batch.reports[:count]
+                released[-1] += batch.reports[:count]
                 del batch.reports[:count], batch.times[:count]
                 if not batch.times:
                     release.receipts.append((listener, batch.receipt))
             queue.batches = [batch for batch in queue.batches if batch.times]
-        release.reports.sort(key=_due)
+        # Each listener's reports keep their own order, which is the evidence of a step in its clock.
+        times = [time for reports in released for time in accumulate(map(due, reports), max)]
+        reports = list(chain(*released))
+        release.reports = [reports[place] for place in sorted(range(len(times)), key=times.__getitem__)]
         return release
 
     def commit(self, release: Release, now: float) -> None:
@@ -170,8 +175,3 @@ class Backlog:
 
     def _idle(self) -> list[str]:
         return [listener for listener, queue in self._queues.items() if not queue.uncommitted]
-
-
-def _due(report: Report) -> float:
-    # A status is made at the end of its stretch.
-    return report.time + report.duration_s if isinstance(report, Status) else report.time

@@ -60,7 +60,7 @@ class HubFeeder:
         self._commit()
         if self._live and (now := time.monotonic()) >= self._idle_at:
             self._idle_at = now + IDLE_S
-            self._announce(self._hub.idle(now - self._last_heard))
+            self._announce(self._hub.idle(now - self._last_heard, now=time.time()))
 
     def finish(self, *, flush: bool) -> None:
         """Store all that was added. With `flush`, also judge the open window."""
@@ -71,7 +71,7 @@ class HubFeeder:
     def _commit(self) -> None:
         reports, receipts, self._reports, self._receipts = self._reports, self._receipts, [], []
         if reports:
-            self._announce(self._hub.push(reports))
+            self._announce(self._hub.push(reports, now=time.time() if self._live else None))
             self._last_heard = time.monotonic()
             self._idle_at = self._last_heard + IDLE_S
         for receipt in receipts:

@@ -4,10 +4,14 @@ A commit holds some reports and all that followed from them. It comes at once wh
 otherwise when enough reports have gathered in the inbox to be worth it. The aggregator's state is too large
 to save as often, so after a crash the hub restores its last checkpoint and silently replays the reports
 committed since. The aggregator is deterministic, so that leaves it where it was.
+
+Reports that come late, and clocks that prove wrong, make a stretch of the site's past stale. The hub then
+works that stretch out again.
 """
 
+import math
 import threading
-from bisect import bisect_right
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,17 +20,24 @@ from gr_rogue.errors import InputError, RogueError, require_positive
 from gr_rogue.formats.units import format_seconds
 from gr_rogue.judging.health import SILENT_S
 from gr_rogue.judging.incidents import Incidents
-from gr_rogue.records import Alert, Report, Status
+from gr_rogue.records import Alert, Observation, Progress, Report, Status
+from gr_rogue.site.replay import replay
 from gr_rogue.site.rework import Rework
 from gr_rogue.site.store import Store
 from gr_rogue.site.succession import Succession
+from gr_rogue.site.timekeeping import Timekeeper
+from gr_rogue.site.vigil import Vigil
 from gr_rogue.site.watch import Memory, Watch
-from gr_rogue.tracking.aggregator import Aggregator
+from gr_rogue.tracking.timeline.revisions import Dated, Revision
 
 _SWEEP_S = 3600.0
+# Retention counts a leap in the site's time only once this much has been heard after it.
+_VOUCHING_S = 24 * 3600.0
 # A commit rewrites about fifteen pages, and a report adds about 200 bytes to the site. With one report for
 # this many bytes of a page, a commit writes five times what it keeps.
 _PAGE_BYTES_PER_REPORT = 64
+# A flow of late reports is judged when it ends, or else when it has brought this many.
+_MOST_LATE = 250_000
 
 
 class Hub:
@@ -58,11 +69,17 @@ class Hub:
         self._is_idle = False
         self._retention_s = retention_s
         self._swept = 0.0
+        self._vigil = Vigil()
+        #: Reports have come late since the last revision.
+        self._is_late = False
+        #: The aggregator has had reports in another order than a replay would give them.
+        self._needs_checkpoint = False
         #: How many reports were dropped because the site had them already.
         self.duplicates = 0
         with ExitStack() as resources:
             self._store = resources.enter_context(Store(site, create=True))
             resources.enter_context(self._store.held())
+            self._store.checkpoints.longest_gap_s = (retention_s or math.inf) / 4
             with self._store.writing():
                 self._resume(learn_s, window_s)
                 self._write()
@@ -73,10 +90,15 @@ class Hub:
     def is_learning(self) -> bool:
         return self._watch.judge.policy.is_learning
 
-    def push(self, reports: Sequence[Report]) -> list[Alert]:
-        """Store and process reports. Once they would survive a crash, return the new announcements."""
-        with self._step():
-            self._take(reports)
+    def push(self, reports: Sequence[Report], *, now: float | None = None) -> list[Alert]:
+        """Store and process reports. Once they would survive a crash, return the new announcements.
+
+        If they are live, `now` is the machine's time.
+        """
+        with self._step(now):
+            self._take(reports, now)
+            if now is not None:
+                self._keep_vigil(0.0, now)
         return self._announcements()
 
     def flush(self) -> list[Alert]:
@@ -85,13 +107,12 @@ class Hub:
             self._flush()
         return self._announcements()
 
-    def idle(self, quiet_s: float) -> list[Alert]:
+    def idle(self, quiet_s: float, *, now: float | None = None) -> list[Alert]:
         """Tell a live hub that no report has come for `quiet_s` seconds of the wall clock."""
-        with self._step():
+        with self._step(now):
             if quiet_s >= SILENT_S and not self._is_idle:
-                self._is_idle = True
                 self._flush()
-                self._watch.health.all_fell_silent(self.state.clock + SILENT_S)
+            self._keep_vigil(quiet_s, now)
         return self._announcements()
 
     def close(self) -> None:
@@ -99,8 +120,7 @@ class Hub:
         with self._mutex, self._resources:
             if self._is_usable and (self._waiting or self._checkpointed_id() < self.state.last_id):
                 with self._step():
-                    self._store_waiting()
-                    self._watch.checkpoint()
+                    self._needs_checkpoint = True
             self._is_usable = False
 
     def _checkpointed_id(self) -> int:
@@ -118,30 +138,21 @@ class Hub:
         state.window_s, state.learn_s = window_s or state.window_s, learn_s or state.learn_s
         store.save("site", state)
         self._announced = store.alerts.last_announcement()
-        self._watch = Watch(store, state, self._replay(), store.load("memory", Memory), *self._read_policy())
-        if self.is_learning and (end := self._watch.memory.learning.end(state.learn_s)) is not None:
+        self._keeper = Timekeeper(store, state)
+        clocks = self._clocks = self._keeper.clocks
+        aggregator, memory = replay(store, state, clocks.held_keys()), store.load("memory", Memory)
+        self._watch = Watch(store, state, aggregator, memory, *self._read_policy(), clocks.timings)
+        if self.is_learning and (end := memory.learning.end(state.learn_s)) is not None:
             # Learning was shortened to less than the site has heard, so the rest is judged now.
-            self._rework(end)
-        self._take(waiting)
-
-    def _replay(self) -> Aggregator:
-        """Return the aggregator as it was at the last commit."""
-        store, flushes = self._store, list(self.state.flushes)
-        checkpoint = next(reversed(store.checkpoints.all()), None)
-        if checkpoint:
-            aggregator = Aggregator.restore(store.checkpoints.tracks(checkpoint))
-        else:
-            aggregator = Aggregator(window_s=self.state.window_s)
-        for reports, ids in store.reports.as_they_came(checkpoint.last_id if checkpoint else 0):
-            while flushes and flushes[0] < ids[-1]:
-                cut = bisect_right(ids, flushes.pop(0))
-                aggregator.push(reports[:cut], ids[:cut])
-                aggregator.flush()
-                reports, ids = reports[cut:], ids[cut:]
-            aggregator.push(reports, ids)
-        if flushes:
-            aggregator.flush()
-        return aggregator
+            state.mark_stale(end)
+        self._is_idle = state.flushes[-1:] == [state.last_id]
+        self._catch_up()
+        # The checkpoint of an earlier release is no place to go back to.
+        if any(checkpoint.time == math.inf for checkpoint in store.checkpoints.all()[-1:]):
+            self._watch.checkpoint()
+        self._is_idle = False
+        self._take(waiting, None)
+        self._checkpoint_if_needed()
 
     def _read_policy(self) -> tuple[Incidents, Succession]:
         choice = self._store.models.choice()
@@ -150,7 +161,7 @@ class Hub:
         return Incidents(self._store.alerts.all()), succession
 
     @contextmanager
-    def _step(self) -> Iterator[None]:
+    def _step(self, now: float | None = None) -> Iterator[None]:
         with self._mutex:
             if not self._is_usable:
                 raise RogueError(f"the hub of {self._store.folder} has stopped")
@@ -160,8 +171,11 @@ class Hub:
             with store.writing():
                 if store.models.choice().revision != self._revision:
                     self._watch.follow(*self._read_policy())
+                is_in_step = now is not None and self._clocks.has_been_in_step
+                self._watch.incidents.present = now if now and is_in_step else -math.inf
                 yield
                 self._sweep()
+                self._checkpoint_if_needed()
                 if (
                     is_due := self._watch.has_written
                     or self._watch.incidents.has_news
@@ -174,56 +188,116 @@ class Hub:
                 store.inbox.append(enumerate(self._waiting[kept:], last_id + kept + 1))
             self._is_usable = True
 
-    def _take(self, reports: Sequence[Report]) -> None:
+    def _take(self, reports: Sequence[Report], now: float | None) -> None:
         new = self._store.reports.admit(reports)
         self.duplicates += len(reports) - len(new)
         if not new:
             return
         self._is_idle = False
-        first_id = self.state.last_id + len(self._waiting) - len(new) + 1
-        watch = self._watch
         for status in [report for report in new if type(report) is Status]:
-            watch.health.receive(status)
-        watch.memory.tracked += len(new)
-        progress = watch.aggregator.push(new, range(first_id, first_id + len(new)))
-        self.state.unused += progress.unused
-        is_worth_it = len(self._waiting) * _PAGE_BYTES_PER_REPORT >= self._store.page_bytes
-        if is_worth_it or any(type(event) is not Status for event in progress.events):
-            self._store_waiting()
-        watch.apply(progress)
-        if not self._waiting:
-            watch.checkpoint(if_due=True)
+            self._watch.health.receive(status)
+        for step in self._keeper.date(new, now):
+            if isinstance(step, Dated):
+                self._track(step)
+                continue
+            self._revise(step)
+            was_late, self._is_late = self._is_late, False
+            self._catch_up(with_late=not was_late or self.state.late >= _MOST_LATE)
+            if self._watch.is_due_a_checkpoint:
+                self._checkpoint()
+        if len(self._waiting) * _PAGE_BYTES_PER_REPORT >= self._store.page_bytes:
+            self._keeper.store_dated()
+
+    def _track(self, dated: Dated) -> None:
+        if dated.reports:
+            self._watch.memory.tracked += len(dated.reports)
+            self._apply(self._watch.aggregator.push_dated(dated))
+
+    def _apply(self, progress: Progress) -> None:
+        if progress.late:
+            self._is_late = True
+            self.state.mark_stale(min(report.time for report in progress.late))
+            self.state.late += sum(type(report) is Observation for report in progress.late)
+        if any(type(event) is not Status for event in progress.events):
+            self._keeper.store_dated()
+        self._watch.apply(progress)
+
+    def _revise(self, revision: Revision) -> None:
+        self._keeper.note(revision)
+        for change in revision.changes:
+            self._watch.health.note_timing(*change)
+        released = revision.dated()
+        if revision.since < math.inf:
+            # Nothing may be judged by times that are known to be wrong.
+            self.state.mark_stale(min((report.time for report in released.reports), default=math.inf))
+            self._rework()
+        elif released.reports:
+            self._needs_checkpoint = True
+            self._track(released)
+
+    def _catch_up(self, *, with_late: bool = True) -> None:
+        """Correct the clocks that shared bursts have shown to be wrong, and judge what came late."""
+        if lags := self._watch.aggregator.take_lags():
+            self._needs_checkpoint = True
+            self._revise(self._clocks.correct(lags))
+        if with_late and self.state.stale_since is not None:
+            self._rework()
+
+    def _keep_vigil(self, quiet_s: float, now: float | None) -> None:
+        clocks, vigil = self._clocks, self._vigil
+        is_stale = self.state.stale_since is not None or self._watch.aggregator.has_lags
+        if is_stale and vigil.is_time_to_rework(quiet_s):
+            self._catch_up()
+            is_stale = False
+        vigil.note(clocks, self._watch.health, is_stale=is_stale)
+        vigil.check(clocks, self._watch.health, quiet_s, self.state.clock or (now or 0.0) - quiet_s)
 
     def _flush(self) -> None:
-        self._store_waiting()
-        progress = self._watch.aggregator.flush()
-        self.state.unused += progress.unused
-        self.state.flushes.append(self.state.last_id)
-        self._watch.apply(progress)
+        self._revise(self._keeper.flush())
+        self._keeper.store_dated()
+        self._is_idle = True
+        while self.state.stale_since is None:
+            self.state.flushes.append(self.state.last_id)
+            self._apply(self._watch.aggregator.flush())
+            if not self._watch.aggregator.has_lags:
+                break
+            self._catch_up()
+        self._catch_up()
         self._watch.has_written = True
 
-    def _rework(self, since: float) -> None:
-        self._store_waiting()
+    def _rework(self) -> None:
+        began = time.monotonic()
+        self._keeper.store_dated()
         self._watch.write()
-        self._watch = Rework(
+        rework = Rework(
             store=self._store,
             state=self.state,
             incidents=self._watch.incidents,
-            since=since,
-            flushes=True,
-        ).run()
+            keeper=self._keeper,
+            since=self.state.stale_since or 0.0,
+            flushes=self._is_idle,
+        )
+        self._watch, self._needs_checkpoint = rework.run(), False
+        self._vigil.rest_after(time.monotonic() - began)
+
+    def _checkpoint_if_needed(self) -> None:
+        if self._needs_checkpoint:
+            self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        self._keeper.store_dated()
+        self._watch.checkpoint()
+        self._needs_checkpoint = False
 
     @property
     def _waiting(self) -> list[Report]:
         return self._store.reports.waiting
 
-    def _store_waiting(self) -> None:
-        self._store.add_waiting(self.state)
-
     def _write(self) -> None:
-        self._store_waiting()
+        self._keeper.save()
         self._watch.write()
         self._store.alerts.save(*self._watch.incidents.take())
+        self.state.unused = self._watch.memory.unused + self.state.late + self._clocks.count_held()
         self._store.save("site", self.state)
         self._revision = self._store.models.choice().revision
 
@@ -234,12 +308,13 @@ class Hub:
         return [alert for _, alert in announcements]
 
     def _sweep(self) -> None:
-        if self._retention_s is None or self.is_learning:
+        if self._retention_s is None or self.is_learning or self.state.stale_since is not None:
             return
         clock = self._watch.memory.clock
-        if clock - self._swept >= min(_SWEEP_S, self._retention_s / 10):
+        if abs(clock - self._swept) >= min(_SWEEP_S, self._retention_s / 10):
             self._swept = clock
             # Nothing that a replay would need may go.
-            self._store_waiting()
-            self._watch.checkpoint()
-            self._store.forget_before(clock - self._retention_s, self.state)
+            self._checkpoint()
+            horizon = min(clock, self._clocks.established(_VOUCHING_S)) - self._retention_s
+            last_id = min(self._clocks.held_keys(), default=self.state.last_id + 1) - 1
+            self._store.forget_before(horizon, last_id, self.state)

@@ -10,6 +10,8 @@ from gr_rogue.site.rework import Rework
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.models import Term
 from gr_rogue.site.succession import UNTRAINED
+from gr_rogue.site.timekeeping import Timekeeper
+from gr_rogue.tracking.timeline.revisions import Revision
 
 
 def rebuild(
@@ -34,7 +36,12 @@ def rebuild(
     with Store(site) as store, store.held(), store.writing():
         state, terms = store.state(), store.models.choice().terms
         store.find_waiting(store.inbox.read())
-        store.add_waiting(state)
+        keeper = Timekeeper(store, state)
+        for step in keeper.date(list(store.reports.waiting), None):
+            if isinstance(step, Revision):
+                keeper.note(step)
+        keeper.note(keeper.flush())
+        keeper.store_dated()
         has_new_window = window_s not in (None, state.window_s)
         if terms and state.forgotten_before and (learn_s or has_new_window):
             # The reports that it first learned from are gone, so it learns from the latest.
@@ -53,12 +60,16 @@ def rebuild(
             store=store,
             state=state,
             incidents=incidents,
+            keeper=keeper,
             since=-math.inf,
             flushes=True,
             terms=terms,
             advance=advance,
         )
-        rework.run()
-        state.unused = 0
+        watch = rework.run()
+        for listener, timing in keeper.clocks.timings.items():
+            watch.health.note_timing(listener, state.clock, timing)
+        state.unused = watch.memory.unused + keeper.clocks.count_held()
+        keeper.save()
         store.alerts.save(*incidents.take())
         store.save("site", state)

@@ -40,6 +40,7 @@ def reconcile(
     An incident that is not in question rests on something that the second look did not see, and stays.
     """
     episodes = [episode for episode in _episodes(fresh) if episode.closed >= since]
+    episodes = [it for it in episodes if it.opening.emitter or is_in_question(it.opening)]
     openings = {subject(episode.opening): episode.opening.updated for episode in reversed(episodes)}
     for alert in incidents.all():
         if alert.updated > now + _SAME_TIME_S:

@@ -1,13 +1,14 @@
 """Working a stretch of a site's past out again from its stored reports.
 
 Two runs go from the last checkpoint before the stretch. A trial finds which new track is which old emitter,
-so that ids, names and decisions stay with their transmitters. The second writes and judges.
+so that ids, names and decisions stay with their transmitters. It begins anew if it finds a wrong clock. The
+second run writes and judges.
 """
 
 import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import chain, compress
 
 from gr_rogue.judging.health import FAULTS_ON_ARRIVAL
 from gr_rogue.judging.incidents import Incidents
@@ -17,11 +18,12 @@ from gr_rogue.site.reconciling import reconcile
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.checkpoints import Checkpoint
 from gr_rogue.site.store.models import Term
-from gr_rogue.site.store.reports import Batch
 from gr_rogue.site.store.state import SiteState
 from gr_rogue.site.succession import UNTRAINED, Succession
+from gr_rogue.site.timekeeping import Timekeeper
 from gr_rogue.site.watch import Memory, Watch
 from gr_rogue.tracking.aggregator import Aggregator
+from gr_rogue.tracking.timeline.revisions import Dated, Revision
 
 # A burst is reported when it ends, so one that began this long before a checkpoint may have come after it.
 _LONGEST_BURST_S = 3600.0
@@ -34,11 +36,10 @@ class Rework:
     store: Store
     state: SiteState
     incidents: Incidents
+    keeper: Timekeeper
     since: float
     #: No more reports are expected for now.
     flushes: bool
-    #: The ids of stored reports whose true time is not known yet.
-    undated: Collection[int] = ()
     #: The models' terms. The first is learned again if the stretch reaches into it. By default, the site's.
     terms: list[Term] | None = None
     #: Told the share of the work that is done.
@@ -46,12 +47,16 @@ class Rework:
 
     def run(self) -> Watch:
         """Do it, and return the watch that goes on from its end."""
-        store = self.store
-        checkpoint = self._find_checkpoint()
+        store, clocks, revisions = self.store, self.keeper.clocks, list[Revision]()
         first_track = store.emitters.last_track() + 1
-        trial = self._restore(checkpoint, first_track)
-        settled = {emitter.track: emitter.emitter for emitter in trial.emitters()}
-        estate = find_heirs(store, self._try(trial, checkpoint), settled)
+        while True:
+            checkpoint, count = self._find_checkpoint(), len(revisions)
+            trial = self._restore(checkpoint, first_track)
+            settled = {emitter.track: emitter.emitter for emitter in trial.emitters()}
+            estate = find_heirs(store, self._try(trial, checkpoint, revisions), settled)
+            if len(revisions) == count:
+                break
+            self.since = min(self.since, revisions[-1].since)
 
         memory = store.checkpoints.memory(checkpoint, Memory) if checkpoint else Memory()
         aggregator = self._restore(checkpoint, first_track)
@@ -62,24 +67,35 @@ class Rework:
             it for it in self.incidents.all() if it.state != "closed" and it.time <= memory.clock
         )
         succession = self._plan_terms(memory.clock, cleared)
-        watch = Watch(store, self.state, aggregator, memory, fresh, succession)
-        for reports, ids in self._batches(checkpoint, done=0.4, share=0.6):
-            memory.tracked += len(reports)
-            watch.apply(aggregator.push(reports, ids))
-            watch.checkpoint(if_due=True)
+        watch = Watch(store, self.state, aggregator, memory, fresh, succession, clocks.timings)
+        is_before = False
+        for dated in self._batches(checkpoint, done=0.4, share=0.6):
+            was_before, is_before = is_before, bool(dated.reports) and dated.reports[-1].time < self.since
+            if was_before and not is_before:
+                # What made this stretch stale may well go on.
+                watch.checkpoint()
+            memory.tracked += len(dated.reports)
+            watch.apply(aggregator.push_dated(dated))
+            if watch.is_due_a_checkpoint:
+                watch.checkpoint()
         if self.flushes:
             watch.apply(aggregator.flush())
         watch.write()
         succession.finish(fresh)
         watch.follow(self.incidents, succession)
         self._reconcile(fresh, watch)
+        for revision in revisions:
+            for change in revision.changes:
+                watch.health.note_timing(*change)
+        # The trial has seen any lags, and the clocks have refused them.
+        aggregator.take_lags()
+        aggregator.halts_at_lags = True
+        self.state.stale_since, self.state.late = None, 0
         watch.checkpoint()
         return watch
 
     def _find_checkpoint(self) -> Checkpoint | None:
-        since = self.since
-        if since >= self.state.forgotten_before - _LONGEST_BURST_S or since == -math.inf:
-            since = max(since, self.state.forgotten_before)
+        since = max(self.since, self.state.forgotten_before)
         return next((it for it in reversed(self.store.checkpoints.all()) if it.time <= since), None)
 
     def _restore(self, checkpoint: Checkpoint | None, first_track: int) -> Aggregator:
@@ -90,10 +106,10 @@ class Rework:
         aggregator.number_from(first_track)
         return aggregator
 
-    def _batches(self, checkpoint: Checkpoint | None, *, done: float, share: float) -> Iterator[Batch]:
+    def _batches(self, checkpoint: Checkpoint | None, *, done: float, share: float) -> Iterator[Dated]:
         """Yield the reports that the checkpoint has not taken."""
         start, last_id = (checkpoint.time, checkpoint.last_id) if checkpoint else (-math.inf, 0)
-        count, undated = 0, set(self.undated)
+        count, undated = 0, self.keeper.clocks.held_keys()
         for reports, ids in self.store.reports.by_true_time(start - _LONGEST_BURST_S):
             if undated or reports[0].time < start:
                 wanted = [
@@ -101,14 +117,21 @@ class Rework:
                     for it, id in zip(reports, ids, strict=True)
                 ]
                 reports, ids = list(compress(reports, wanted)), list(compress(ids, wanted))
-            yield reports, ids
+            yield Dated(reports, ids)
             count += len(ids)
             self.advance(done + share * min(count / max(self.state.last_id - last_id, 1), 1))
 
-    def _try(self, aggregator: Aggregator, checkpoint: Checkpoint | None) -> Iterator[Progress]:
-        for reports, ids in self._batches(checkpoint, done=0.0, share=0.4):
-            yield aggregator.push(reports, ids)
-        yield aggregator.flush()
+    def _try(
+        self, aggregator: Aggregator, checkpoint: Checkpoint | None, revisions: list[Revision]
+    ) -> Iterator[Progress]:
+        """Track the stretch, or as far as a clock that must be corrected, which adds to `revisions`."""
+        for dated in chain(self._batches(checkpoint, done=0.0, share=0.4), [None]):
+            yield aggregator.flush() if dated is None else aggregator.push_dated(dated)
+            revision = self.keeper.clocks.correct(aggregator.take_lags())
+            if revision.since < math.inf:
+                self.keeper.note(revision)
+                revisions.append(revision)
+                return
 
     def _undo(
         self, checkpoint: Checkpoint | None, memory: Memory, estate: Estate, settled: Collection[str]
@@ -161,4 +184,7 @@ class Rework:
             )
             return not was_kept_out and alert.emitter not in policy.rejected
 
+        machine_time = self.incidents.present
+        self.incidents.present = max(machine_time, self.keeper.clocks.latest)
         reconcile(self.incidents, fresh, since=self.since, now=now, is_in_question=is_in_question)
+        self.incidents.present = machine_time

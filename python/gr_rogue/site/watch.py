@@ -1,11 +1,14 @@
 """What follows from an aggregator's progress: emitters and rows in the store, a model, and incidents."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from gr_rogue.judging.health import Health, HealthMemory
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.judge import Judge, JudgeMemory
-from gr_rogue.records import Emitter, FeatureRow, Merge, Progress, Rollcall, Status
+from gr_rogue.records import Emitter, FeatureRow, Merge, Progress, Rollcall, Status, Timing
 from gr_rogue.site.learning_period import LearningPeriod
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.state import SiteState
@@ -23,6 +26,8 @@ class Memory(Struct):
     clock: float = 0.0
     #: How many reports the aggregator has been given.
     tracked: int = 0
+    #: How many observations it has passed over.
+    unused: int = 0
     learning: LearningPeriod = field(default_factory=LearningPeriod)
     judge: JudgeMemory = field(default_factory=JudgeMemory)
     health: HealthMemory = field(default_factory=HealthMemory)
@@ -45,9 +50,10 @@ class Watch:
         memory: Memory,
         incidents: Incidents,
         succession: Succession,
+        timings: Mapping[str, Timing],
     ) -> None:
         self.aggregator, self.memory, self.has_written = aggregator, memory, False
-        self._store, self._state = store, state
+        self._store, self._state, self._timings = store, state, timings
         self._assignments: tuple[list[int], list[int]] = [], []
         self._emitters: list[Emitter] = []
         self._checkpointed = max((it.tracked for it in store.checkpoints.all()[-1:]), default=0)
@@ -58,15 +64,17 @@ class Watch:
         self.incidents, self._succession = incidents, succession
         policy = succession.policy()
         self.judge = Judge(policy, incidents, self.memory.judge)
-        self.health = Health(policy, incidents, self.memory.health)
+        self.health = Health(policy, incidents, self.memory.health, self._timings)
 
     def apply(self, progress: Progress) -> None:
         """Act on what the aggregator has found. Only news is written at once."""
         self._assignments[0].extend(progress.keys.tolist())
         self._assignments[1].extend(progress.tracks.tolist())
         self._emitters += progress.emitters
+        self.memory.unused += progress.unused
         rows: list[FeatureRow] = []
         for event in progress.events:
+            self.memory.learning.has_statuses |= type(event) is Status
             is_new_term = self._pass_time(event.time)
             if rows and (is_new_term or not isinstance(event, FeatureRow)):
                 self._judge_rows(rows)
@@ -87,10 +95,12 @@ class Watch:
         self._state.clock, self._state.learned_s = self.memory.clock, self.memory.learning.learned_s
         self.has_written = False
 
-    def checkpoint(self, *, if_due: bool = False) -> None:
+    @property
+    def is_due_a_checkpoint(self) -> bool:
+        return self.memory.tracked >= self._checkpointed + CHECKPOINT_REPORTS
+
+    def checkpoint(self) -> None:
         """Keep this moment, to resume from or to go back to."""
-        if if_due and self.memory.tracked < self._checkpointed + CHECKPOINT_REPORTS:
-            return
         self._write_emitters()
         self._checkpointed, self._state.flushes = self.memory.tracked, []
         self._store.checkpoints.add(
@@ -115,13 +125,18 @@ class Watch:
 
     def _handle(self, event: Merge | Rollcall | Status) -> None:
         if isinstance(event, Status):
-            self.memory.learning.has_statuses = True
             self.judge.note_band(event)
             self.health.check_status(event)
         elif isinstance(event, Rollcall):
             self.health.check_rollcall(event)
             self.judge.pass_time(event.time)
-            self._store.listeners.note_calibrations(event.listeners)
+            errors_s = {name: timing.error_s for name, timing in self._timings.items()}
+            self._store.listeners.note_calibrations(
+                [
+                    replace(it, clock_error_s=it.clock_error_s + errors_s.get(it.listener, 0))
+                    for it in event.listeners
+                ]
+            )
             self.has_written = True
         else:
             self._write_emitters()

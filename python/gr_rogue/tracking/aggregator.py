@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from gr_rogue.errors import require_positive
-from gr_rogue.records import WINDOWS, Calibration, Emitter, Progress, Report, Rollcall
+from gr_rogue.records import WINDOWS, Calibration, Emitter, Lag, Progress, Report, Rollcall
 from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features.reporting import Reporter
 from gr_rogue.tracking.features.windows import book
@@ -20,7 +20,9 @@ from gr_rogue.tracking.listeners.alignment import Aligner
 from gr_rogue.tracking.listeners.buffer import Buffer
 from gr_rogue.tracking.parameters import check
 from gr_rogue.tracking.tables import Table, pack, unpack
+from gr_rogue.tracking.timeline.clocks import Clocks
 from gr_rogue.tracking.timeline.ordering import Entry, Sequencer
+from gr_rogue.tracking.timeline.revisions import Dated, Revision, moved
 from gr_rogue.tracking.timeline.wild import WildClocks
 from gr_rogue.tracking.upgrades import DAMAGE, SNAPSHOT_VERSION, damaged, upgrade
 from gr_rogue.tracking.vocabulary import Names, Vocabulary
@@ -41,6 +43,9 @@ class _State(Struct):
     tidied_at: float = -math.inf
     flushed_at: float = -math.inf
     reports: int = 0
+    clocks: Clocks = field(default_factory=Clocks)
+    #: How far it has been led ahead by a clock that later proved wrong. It cannot go back, so it stays ahead.
+    ahead_s: float = 0.0
 
 
 class Aggregator:
@@ -58,7 +63,14 @@ class Aggregator:
         Tuned numbers to vary, by their names in ``parameters.DEFAULTS``. Snapshots keep them.
     first_track : int
         The number of the first track.
+
+    Attributes
+    ----------
+    halts_at_lags : bool
+        Work stops where a wrong clock is found, until `take_lags`. This is for a caller that will go back.
     """
+
+    halts_at_lags = False
 
     def __init__(
         self, *, window_s: float = 300.0, parameters: Mapping[str, float] | None = None, first_track: int = 1
@@ -73,7 +85,7 @@ class Aggregator:
         context = self._context = Context(state.parameters)
         self._tuned, self._tally = context.tuned.chores, context.site["tally"]
         self._buffer = Buffer(context, state.names)
-        self._wild = WildClocks(context, state.sequencer, state.names.listeners)
+        self._wild = WildClocks(context, state.names.listeners)
         self._aligner = Aligner(context, self._buffer, self._wild)
         self._table = TrackTable(context)
         self._reporter = Reporter(context, self._table, state.names, state.window_s)
@@ -132,24 +144,40 @@ class Aggregator:
         Parameters
         ----------
         keys : sequence of int, optional
-            One for each report, by which the progress refers to it. By default, its place among all
-            the reports ever pushed, from zero.
+            One for each report and rising, by which the progress refers to it. By default, its place
+            among all the reports ever pushed, from zero.
         """
         state = self._state
         if keys is None:
             keys = range(state.reports, state.reports + len(reports))
         state.reports += len(reports)
-        watermark = state.sequencer.watermark
-        entries = state.sequencer.push(reports, keys.tolist() if isinstance(keys, np.ndarray) else keys)
-        if state.sequencer.watermark > watermark:
-            self._advance(entries, is_final=False)
+        for step in state.clocks.date(reports, keys.tolist() if isinstance(keys, np.ndarray) else keys):
+            if isinstance(step, Dated):
+                self._take(step)
+            else:
+                self._revise(step)
+                self._revise(state.clocks.correct(self.take_lags()))
         return self._progress()
+
+    def push_dated(self, dated: Dated) -> Progress:
+        """Take reports from a caller that has `Clocks` of its own, and gives those the lags."""
+        self._take(dated)
+        return self._progress()
+
+    @property
+    def has_lags(self) -> bool:
+        return self._wild.has_lags
+
+    def take_lags(self) -> list[Lag]:
+        """Return the errors of clocks that shared bursts have shown since the last call."""
+        return self._wild.take_lags()
 
     def flush(self) -> Progress:
         """Process whatever is waiting, and make rows and a rollcall of the open window, which stays open."""
         state = self._state
+        self._revise(state.clocks.flush())
         self._advance(state.sequencer.flush(), is_final=True)
-        if state.closes_at < math.inf and state.sequencer.clock > state.flushed_at:
+        if state.closes_at < math.inf and state.sequencer.clock > state.flushed_at and not self._is_halted:
             self._sum_up(state.sequencer.clock, heard_after=state.flushed_at - CLOCK_REACH_S)
             state.flushed_at = state.sequencer.clock
         self._mention_emitters()
@@ -193,8 +221,28 @@ class Aggregator:
 
     def _progress(self) -> Progress:
         sequencer = self._state.sequencer
-        unused, sequencer.unused = sequencer.unused + self._wild.take_unused(), 0
-        return self._reporter.take(unused)
+        progress = self._reporter.take(sequencer.unused + self._wild.take_unused())
+        progress.late, sequencer.late, sequencer.unused = sequencer.late, [], 0
+        return progress
+
+    @property
+    def _is_halted(self) -> bool:
+        return self.halts_at_lags and self.has_lags
+
+    def _take(self, dated: Dated) -> None:
+        sequencer, ahead_s = self._state.sequencer, self._state.ahead_s
+        watermark = sequencer.watermark
+        reports = [moved(report, -ahead_s) for report in dated.reports] if ahead_s else dated.reports
+        entries = sequencer.push(reports, dated.keys)
+        if sequencer.watermark > watermark:
+            self._advance(entries, is_final=False)
+
+    def _revise(self, revision: Revision) -> None:
+        state, released = self._state, revision.dated()
+        if revision.since < math.inf and state.clocks.latest + state.ahead_s < self.watermark:
+            resumed = released.reports[0].time if released.reports else state.clocks.latest
+            state.ahead_s = state.sequencer.clock - resumed
+        self._take(released)
 
     def _advance(self, entries: list[Entry], *, is_final: bool) -> None:
         """Work up to the watermark, stopping for whatever falls due on the way."""
@@ -207,7 +255,7 @@ class Aggregator:
         watermark = state.sequencer.watermark
         # Matching looks ahead, for listeners whose clocks are late.
         limit = watermark if is_final else watermark - CLOCK_REACH_S
-        while True:
+        while not self._is_halted:
             due, turn = min(state.closes_at, state.chores_at, aligner.newcomer_at), self._buffer.next_turn()
             if turn < min(due, limit):
                 self._open(turn)
@@ -267,7 +315,6 @@ class Aggregator:
     def _do_chores(self, time: float) -> None:
         state = self._state
         state.chores_at = math.inf
-        self._wild.forget_rewinds(time)
         changes = self._aligner.realign(time)
         if changes is not None:
             self._table.recalibrate(changes)
@@ -310,10 +357,10 @@ class Aggregator:
     def _forget_names(self) -> None:
         names = self._state.names
         most = self._tuned.names_per_emitter * self._context.tuned.review.most_emitters
-        for vocabulary, part, field in (
+        for vocabulary, part, name in (
             (names.identities, "life", "identity"),
             (names.modulations, "signature", "modulation"),
         ):
             if vocabulary.is_crowded(most):
-                in_use = np.union1d(self._table.used[part][field], self._buffer.observations[field])
+                in_use = np.union1d(self._table.used[part][name], self._buffer.observations[name])
                 vocabulary.keep_only(in_use.tolist())

@@ -123,7 +123,15 @@ def _divide_into_parts(old: Snapshot) -> Snapshot:
     return new
 
 
-_STEPS: list[Callable[[Snapshot], Snapshot]] = [_name_fields, _divide_into_parts]
+def _leave_leaps_to_clocks(old: Snapshot) -> Snapshot:
+    """The sequencer held the reports that leapt ahead of the site's time. They now count as late."""
+    state = msgspec.msgpack.decode(old["state"].data)
+    sources = state["sequencer"]["_sources"].values()
+    state["sequencer"]["late"] = [report for source in sources for _, _, report in source["leaps"]]
+    return old | {"state": np.frombuffer(msgspec.msgpack.encode(state), np.uint8)}
+
+
+_STEPS: list[Callable[[Snapshot], Snapshot]] = [_name_fields, _divide_into_parts, _leave_leaps_to_clocks]
 SNAPSHOT_VERSION = 1 + len(_STEPS)
 
 #: What reading a snapshot that is cut short or garbled may raise.

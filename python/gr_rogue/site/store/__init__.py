@@ -10,6 +10,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import TypeVar
 
+import msgspec
+
 from gr_rogue.errors import InputError, RogueError
 from gr_rogue.records import Report
 from gr_rogue.site.store import migrations
@@ -126,22 +128,31 @@ class Store:
     def save(self, key: str, value: object) -> None:
         self._database.save(key, value)
 
+    def load_packed(self, key: str, kind: type[T]) -> T:
+        """The same for what JSON cannot hold, such as infinity."""
+        packed = self._database.scalar("SELECT value FROM state WHERE key = ?", key)
+        return kind() if packed is None else msgspec.msgpack.decode(packed, type=kind)
+
+    def save_packed(self, key: str, value: object) -> None:
+        self._database.put(key, msgspec.msgpack.encode(value))
+
     def find_waiting(self, entries: Sequence[tuple[int, Report]]) -> None:
         """Take those of the inbox's entries that have not been committed as the reports that wait."""
         last_id = self.state().last_id
         self.reports.waiting = [report for id, report in entries if id > last_id]
 
-    def add_waiting(self, state: SiteState) -> None:
-        """Put the reports that wait into the database, under the next ids, and count them in `state`."""
-        if reports := self.reports.waiting:
-            self.reports.add_waiting(state.last_id + 1)
+    def add_waiting(self, state: SiteState, count: int) -> None:
+        """Put the first waiting reports into the database, under the next ids, and count them in `state`."""
+        if reports := self.reports.waiting[:count]:
+            self.reports.add_waiting(state.last_id + 1, count)
             state.last_id += len(reports)
             state.observations += self.listeners.note_reports(reports)
 
-    def forget_before(self, time: float, state: SiteState) -> None:
-        """Delete what retention lets go, and note it in `state`."""
-        for part in (self.reports, self.rows, self.checkpoints):
-            part.forget_before(time)
+    def forget_before(self, time: float, last_id: int, state: SiteState) -> None:
+        """Delete what retention lets go, but no report after `last_id`, and note it in `state`."""
+        self.reports.forget_before(time, last_id)
+        self.rows.forget_before(time)
+        self.checkpoints.forget_before(time)
         state.forgotten_before = max(state.forgotten_before, time)
 
     def clips_folder(self) -> Path | None:

@@ -1,6 +1,7 @@
 """The hub as it was at some moments: to resume from, or to work a stretch out again from."""
 
 import io
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
@@ -27,7 +28,15 @@ class Checkpoint(NamedTuple):
 
 
 class Checkpoints(Part):
-    """They thin out with age, so going back costs a few times the stretch that had to be worked out again."""
+    """They thin out with age, so going back costs a few times the stretch that had to be worked out again.
+
+    Attributes
+    ----------
+    longest_gap_s : float
+        They do not thin out beyond this. Once retention has deleted an emitter's reports, only they know it.
+    """
+
+    longest_gap_s = math.inf
 
     def all(self) -> list[Checkpoint]:
         """Return them oldest first."""
@@ -45,7 +54,8 @@ class Checkpoints(Part):
         kept = self.all()
         for place in range(len(kept) - 2, 0, -1):
             earlier, later = kept[place - 1].tracked, kept[place + 1].tracked
-            if later - earlier < max(tracked - later, _CLOSEST_REPORTS):
+            is_close = kept[place + 1].time - kept[place - 1].time <= self.longest_gap_s
+            if later - earlier < max(tracked - later, _CLOSEST_REPORTS) and is_close:
                 self._database.execute("DELETE FROM checkpoints WHERE number = ?", (kept.pop(place).number,))
 
     def memory(self, checkpoint: Checkpoint, kind: type[T]) -> T:

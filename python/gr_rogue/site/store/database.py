@@ -89,8 +89,11 @@ class Database:
         return kind() if value is None else msgspec.json.decode(value, type=kind)
 
     def save(self, key: str, value: Any) -> None:
+        self.put(key, as_json(value))
+
+    def put(self, key: str, value: str | bytes) -> None:
         query = "INSERT INTO state VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2"
-        self.execute(query, (key, as_json(value)))
+        self.execute(query, (key, value))
 
 
 class Part:

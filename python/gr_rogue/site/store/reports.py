@@ -85,9 +85,11 @@ class Reports(Part):
         self.waiting += new
         return new
 
-    def add_waiting(self, first_id: int) -> None:
-        """Put the reports that wait into the database, under the ids from `first_id` on."""
-        reports, self.waiting, self._waiting_keys = self.waiting, [], set()
+    def add_waiting(self, first_id: int, count: int) -> None:
+        """Put the first `count` reports that wait into the database, under the ids from `first_id` on."""
+        reports, self.waiting = self.waiting[:count], self.waiting[count:]
+        if not self.waiting:
+            self._waiting_keys = set()
         for kind, table in _TABLES.items():
             rows = [(*astuple(it), id) for id, it in enumerate(reports, first_id) if type(it) is kind]
             self._database.insert(table, (*kind.__struct_fields__, "id"), rows)
@@ -99,9 +101,16 @@ class Reports(Part):
                 WHERE id BETWEEN ?2 AND ?3 AND +listener = ?4 AND error_s != ?1"""
             self._database.execute(query, (error_s, first_id, last_id, listener))
 
-    def as_they_came(self, after_id: int) -> Iterator[Batch]:
-        """Yield the reports stored after `after_id`, as they were given and in that order."""
-        parts = [self._select(kind, "time", "id > ? ORDER BY id", after_id) for kind in _TABLES]
+    def heard_by(self, listener: str, start: float, end: float, before_id: int) -> list[tuple[float, float]]:
+        """Return the time and carrier of observations that a listener made within a span, and dated well."""
+        query = """SELECT time, carrier_hz FROM observations
+            WHERE time BETWEEN ? AND ? AND +listener = ? AND +id < ? AND error_s = 0 LIMIT ?"""
+        return self._database.execute(query, (start, end, listener, before_id, _BATCH)).fetchall()
+
+    def as_they_came(self, after_id: int, *, dated: bool = False) -> Iterator[Batch]:
+        """Yield the reports after `after_id` in order of arrival, as given or with their true times."""
+        time = "time - error_s" if dated else "time"
+        parts = [self._select(kind, time, "id > ? ORDER BY id", after_id) for kind in _TABLES]
         return _batches(heapq.merge(*parts, key=itemgetter(1)))
 
     def by_true_time(self, start: float) -> Iterator[Batch]:
@@ -109,11 +118,11 @@ class Reports(Part):
         parts = []
         for kind in _TABLES:
             parts += [
-                self._select(kind, "time", "time >= ? AND error_s = 0 ORDER BY time", start),
+                self._select(kind, "time", "time >= ? AND error_s = 0 ORDER BY time, id", start),
                 self._select(
                     kind,
                     "time - error_s",
-                    "time - error_s >= ? AND error_s != 0 ORDER BY time - error_s",
+                    "time - error_s >= ? AND error_s != 0 ORDER BY time - error_s, id",
                     start,
                 ),
             ]
@@ -146,15 +155,16 @@ class Reports(Part):
             WHERE time - error_s <= ? AND duration_s > 0 ORDER BY 1, 2"""
         return self._database.execute(query, (end,)).fetchall()
 
-    def forget_before(self, time: float) -> None:
-        """Delete the reports whose true time is earlier."""
-        for old in ("time < ?1 AND error_s = 0", "time - error_s < ?1 AND error_s != 0"):
+    def forget_before(self, time: float, last_id: int) -> None:
+        """Delete the reports up to `last_id` whose true time is earlier."""
+        for earlier in ("time < ?1 AND error_s = 0", "time - error_s < ?1 AND error_s != 0"):
+            old = f"{earlier} AND +id <= ?2"
             for query in (
                 f"DELETE FROM assignments WHERE observation IN (SELECT id FROM observations WHERE {old})",
                 f"DELETE FROM observations WHERE {old}",
                 f"DELETE FROM statuses WHERE listener IN (SELECT listener FROM listeners) AND {old}",
             ):
-                self._database.execute(query, (time,))
+                self._database.execute(query, (time, last_id))
 
     def table(self, kind: type[Report]) -> Iterator[Sequence[Any]]:
         """Yield the fields of every report of a kind, by time. An observation has its present emitter."""

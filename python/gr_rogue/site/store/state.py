@@ -1,5 +1,7 @@
 """A site's settings, and how far its hub has come."""
 
+import math
+
 from msgspec import Struct
 
 DEFAULT_LEARN_S = 24 * 3600.0
@@ -23,3 +25,12 @@ class SiteState(Struct):
     flushes: list[int] = []
     #: Retention has deleted the reports before this time.
     forgotten_before: float = 0.0
+    #: From this time on, reports have come late or been redated, and the site must be worked out again.
+    stale_since: float | None = None
+    #: How many of them are observations that came late.
+    late: int = 0
+
+    def mark_stale(self, since: float) -> None:
+        """Note that all from `since` on must be worked out again. Infinity changes nothing."""
+        if since < (math.inf if self.stale_since is None else self.stale_since):
+            self.stale_since = max(since, 0.0)

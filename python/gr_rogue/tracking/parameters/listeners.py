@@ -86,7 +86,6 @@ class Clocks:
     longest_rest = 3  # Rounds between attempts at alignment, while a listener waits to be used again.
     memory_s = 600.0  # What came before a correction would outvote what has come since.
     memory = 256  # But a quiet site needs this many observations, however old.
-    rewind_memory_s = 300.0  # A listener loses step within this time of its clock's jump.
 
 
 class Coverage:

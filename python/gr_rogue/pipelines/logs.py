@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.logs.order import misplaced_listeners, sort_keys
-from gr_rogue.formats.logs.runs import Log, Run
-from gr_rogue.records import Report
+from gr_rogue.formats.logs.runs import Log
+from gr_rogue.records import Report, due
+from gr_rogue.tracking.timeline.merging import LogTimes, find_misplaced
 
 _BATCH_REPORTS = 8192
 #: How many reports may wait for earlier ones. Only a log in no order at all comes near this.
@@ -24,10 +25,15 @@ class _Block:
     """A run of reports, and what a first reading found in it."""
 
     read: Callable[[], list[Report]]
+    times: LogTimes
+    #: The place of its first report in its log, and the earliest time by which any of them is merged.
+    place: int
     first: float
-    last: float
-    listeners: frozenset[str]
-    clock_error_s: float = 0.0
+    #: How far its whole log is ahead of the others.
+    error_s: float = 0.0
+
+    def places(self, reports: list[Report]) -> NDArray[np.float64]:
+        return self.times.places(reports, self.place) - self.error_s
 
 
 class LogReader:
@@ -64,14 +70,21 @@ class LogReader:
     def __iter__(self) -> Iterator[list[Report]]:
         with SpooledTemporaryFile(_SCRATCH_IN_MEMORY_BYTES) as scratch:
             blocks: list[_Block] = []
-            for path in self._files:
+            logs = [LogTimes() for _ in self._files]
+            for path, times in zip(self._files, logs, strict=True):
                 for run in self._open(path).runs(scratch):
-                    blocks.append(_survey(run))
+                    place = times.look_at(run.preview)
+                    blocks.append(_Block(run.read, times, place, min(map(due, run.preview))))
                     # Lets a consumer that was told to stop do so during a long first reading.
                     if len(blocks) % 64 == 0:
                         yield []
-            _realign(blocks)
-            yield from self._merge(sorted(blocks, key=lambda block: block.first - block.clock_error_s))
+                times.finish()
+            errors_s = find_misplaced(logs)
+            for block in blocks:
+                block.error_s = errors_s.get(block.times, 0.0)
+                if block.error_s or block.times.corrections:
+                    block.first = block.places(block.read()).min()
+            yield from self._merge(sorted(blocks, key=lambda block: block.first))
         for path in self._pipes:
             yield from self._open(path).stream()
 
@@ -85,34 +98,17 @@ class LogReader:
         for done, block in enumerate(blocks, 1):
             reports = block.read()
             held += reports
-            keys.append(sort_keys(reports) - block.clock_error_s)
+            keys.append(block.places(reports))
             fresh += len(reports)
             # Sorting only once a third of the reports are fresh keeps its cost in proportion.
             if done < len(blocks) and fresh < max(_BATCH_REPORTS, len(held) // 3):
                 continue
             all_keys = np.concatenate(keys)
             order = np.argsort(all_keys, kind="stable")
-            horizon = blocks[done].first - blocks[done].clock_error_s if done < len(blocks) else np.inf
+            horizon = blocks[done].first if done < len(blocks) else np.inf
             ready = max(int(np.sum(all_keys < horizon)), len(held) - MAX_HELD_REPORTS)
             held = [held[index] for index in order.tolist()]
             self.share_done = done / len(blocks)
             for start in range(0, ready, 2 * _BATCH_REPORTS):
                 yield held[start : min(start + 2 * _BATCH_REPORTS, ready)]
             held, keys, fresh = held[ready:], [all_keys[order[ready:]]], 0
-
-
-def _survey(run: Run) -> _Block:
-    keys = sort_keys(run.preview)
-    return _Block(run.read, keys.min(), keys.max(), frozenset(report.listener for report in run.preview))
-
-
-def _realign(blocks: list[_Block]) -> None:
-    spans: dict[str, tuple[float, float]] = {}
-    for block in blocks:
-        for listener in block.listeners:
-            first, last = spans.get(listener, (np.inf, -np.inf))
-            spans[listener] = min(first, block.first), max(last, block.last)
-    for listener, error_s in misplaced_listeners(spans).items():
-        for block in blocks:
-            if block.listeners == {listener}:
-                block.clock_error_s = error_s
