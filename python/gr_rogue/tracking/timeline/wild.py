@@ -115,8 +115,10 @@ class WildClocks:
         # Clocks come first, since a period that nearly divides a lag would pass for alignment.
         disputes = lags.compare_clocks(sample, landmarks, listeners, context)
         errors_s, agreed_s = listeners["clock_error_s"], self._state.agreed_errors_s
+        were_aligned = groups == groups[:, None]
+        were_aligned[list(agreed_s)] = True
         for place, (sound, other, lag_s, *_) in enumerate(disputes):
-            if groups[sound] == groups[other]:
+            if were_aligned[other, sound]:
                 # What they differed by while they agreed is the tracker's to correct.
                 lag_s -= agreed_s.get(other, errors_s[other]) - agreed_s.get(sound, errors_s[sound])
                 disputes[place] = disputes[place]._replace(lag_s=lag_s)
@@ -130,7 +132,7 @@ class WildClocks:
         self._state.told = [number for number in self._state.told if self.set_aside[number]]
         for dispute in disputes:
             if dispute.other not in self._state.told:
-                has_agreed = groups[dispute.other] == groups[dispute.sound]
+                has_agreed = were_aligned[dispute.other, dispute.sound]
                 self._tell(dispute, agreed_at[dispute.other] if has_agreed else None, landmarks, sample)
 
     def _tell(self, dispute: lags.Dispute, agreed_at: float | None, *heard: Table) -> None:
