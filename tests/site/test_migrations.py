@@ -71,6 +71,11 @@ def test_a_backup_before_upgrading_migrates_neither_the_site_nor_the_copy(old, t
     assert table(tmp_path / "copy", "observations") == table(old, "observations")
 
 
+def test_a_backup_says_if_a_model_is_missing(old, tmp_path, run):
+    (old / "models/0001.npz").unlink()
+    assert "0001.npz is missing" in run("backup", old, tmp_path / "copy").stderr
+
+
 def test_rows_are_read_by_the_names_of_their_features(old):
     before = table(old, "features")
     execute(old, "UPDATE layouts SET features = replace(features, '\"bitrate\"', '\"gone\"')")

@@ -1,11 +1,14 @@
 """A consistent copy of a site, on which a hub starts."""
 
+import logging
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gr_rogue.errors import InputError
 from gr_rogue.site.store import DATABASE, MODELS, Store
+
+_log = logging.getLogger(__name__)
 
 
 def back_up(site: Path | str, copy: Path | str) -> None:
@@ -23,6 +26,7 @@ def back_up(site: Path | str, copy: Path | str) -> None:
         copy.parent.mkdir(parents=True, exist_ok=True)
         # An empty folder may be a mount point, which nothing can be renamed onto.
         with TemporaryDirectory(prefix=".backup-", dir=copy if copy.exists() else copy.parent) as draft:
+            _warn_of_lost_models(store)
             store.copy_into(Path(draft))
             for path in Path(draft).rglob("*"):
                 _flush(path)
@@ -32,6 +36,13 @@ def back_up(site: Path | str, copy: Path | str) -> None:
             for part in sorted(Path(draft).iterdir(), key=lambda part: part.name == DATABASE):
                 part.rename(copy / part.name)
     _flush(copy)
+
+
+def _warn_of_lost_models(store: Store) -> None:
+    """A running hub has its model in memory, so nothing else shows the loss until the copy is needed."""
+    for entry in store.models.all():
+        if entry.threshold is not None and not (path := store.models.path(entry.number)).is_file():
+            _log.warning("%s is missing, and so is not in the copy", path)
 
 
 def _flush(path: Path) -> None:
