@@ -130,7 +130,9 @@ def test_a_stalled_stream_holds_up_no_other_but_a_busy_one_does(monkeypatch):
 def test_waiting_reports_share_a_commit_and_receipts_follow_it(monkeypatch):
     monkeypatch.setattr(hub_pipeline, "IDLE_S", 0)
     steps = []
-    hub = SimpleNamespace(push=lambda reports, now: steps.append(reports), flush=lambda: steps.append("flush"))
+    hub = SimpleNamespace(
+        push=lambda reports, now: steps.append(reports), flush=lambda: steps.append("flush")
+    )
     hub.idle = lambda quiet_s, now: steps.append("idle")
     for live in (False, True):
         feeder = HubFeeder(hub, live=live, confirm=steps.append)

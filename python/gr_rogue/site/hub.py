@@ -33,9 +33,9 @@ from gr_rogue.tracking.timeline.revisions import Dated, Revision
 _SWEEP_S = 3600.0
 # Retention counts a leap in the site's time only once this much has been heard after it.
 _VOUCHING_S = 24 * 3600.0
-# A commit rewrites about fifteen pages, and a report adds about 200 bytes to the site. With one report for
-# this many bytes of a page, a commit writes five times what it keeps.
-_PAGE_BYTES_PER_REPORT = 64
+# A commit rewrites about twenty pages, twice, and a report adds about 300 bytes to the site. With one report
+# for this many bytes of a page, that overhead is no more than what is kept.
+_PAGE_BYTES_PER_REPORT = 8
 # A flow of late reports is judged when it ends, or else when it has brought this many.
 _MOST_LATE = 250_000
 
@@ -141,7 +141,7 @@ class Hub:
         self._keeper = Timekeeper(store, state)
         clocks = self._clocks = self._keeper.clocks
         aggregator, memory = replay(store, state, clocks.held_keys()), store.load("memory", Memory)
-        self._watch = Watch(store, state, aggregator, memory, *self._read_policy(), clocks.timings)
+        self._watch = Watch(store, state, aggregator, memory, *self._read_policy(), self._keeper.timings)
         if self.is_learning and (end := memory.learning.end(state.learn_s)) is not None:
             # Learning was shortened to less than the site has heard, so the rest is judged now.
             state.mark_stale(end)

@@ -47,7 +47,7 @@ class Rework:
 
     def run(self) -> Watch:
         """Do it, and return the watch that goes on from its end."""
-        store, clocks, revisions = self.store, self.keeper.clocks, list[Revision]()
+        store, revisions = self.store, list[Revision]()
         first_track = store.emitters.last_track() + 1
         while True:
             checkpoint, count = self._find_checkpoint(), len(revisions)
@@ -67,7 +67,7 @@ class Rework:
             it for it in self.incidents.all() if it.state != "closed" and it.time <= memory.clock
         )
         succession = self._plan_terms(memory.clock, cleared)
-        watch = Watch(store, self.state, aggregator, memory, fresh, succession, clocks.timings)
+        watch = Watch(store, self.state, aggregator, memory, fresh, succession, self.keeper.timings)
         is_before = False
         for dated in self._batches(checkpoint, done=0.4, share=0.6):
             was_before, is_before = is_before, bool(dated.reports) and dated.reports[-1].time < self.since

@@ -14,6 +14,11 @@ class Timekeeper:
     """Dates the reports that wait in a store, and stores each with its clock's error.
 
     It works inside its caller's transactions. Whatever it makes stale, it notes in the site's state.
+
+    Attributes
+    ----------
+    timings : dict
+        The clocks' timings as of the last revision that was noted. The clocks themselves run ahead of that.
     """
 
     def __init__(self, store: Store, state: SiteState) -> None:
@@ -22,6 +27,7 @@ class Timekeeper:
         if self.clocks.key < state.last_id:
             self._date_history()
         self.clocks.interrupt()
+        self.timings = dict(self.clocks.timings)
 
     def date(self, new: Sequence[Report], now: float | None) -> Iterator[Dated | Revision]:
         """Date the last of the reports that wait. The caller must `note` each revision."""
@@ -38,6 +44,8 @@ class Timekeeper:
         for correction in revision.corrections:
             self._store.reports.redate(*correction)
         self._state.mark_stale(revision.since)
+        self.timings.clear()
+        self.timings.update(self.clocks.timings)
 
     def store_dated(self) -> None:
         """Put into the database the waiting reports that the clocks have seen."""

@@ -117,7 +117,7 @@ def _by_listener(observations: Sequence[Sighting]) -> View | None:
 def _clips(store: Store, observations: Sequence[Sighting]) -> list[View]:
     if (folder := store.clips_folder()) is None or not observations:
         return []
-    paths = find_clips(folder, [(it.listener, it.time, it.carrier_hz) for it in observations])
+    paths = find_clips(folder, [(it.listener, it.given_time, it.carrier_hz) for it in observations])
     return [
         {"listener": it.listener, "time": it.time, "power_db": round(it.power_db, 1)}
         | {"path": str(path.relative_to(folder))}

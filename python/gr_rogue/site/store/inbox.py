@@ -17,7 +17,7 @@ from gr_rogue.records import Report
 # What has been written survives the end of the process. To survive a power cut it must be flushed, which
 # writes a whole page, so that waits for a page to fill or for this long.
 _PAGE_BYTES = 4096
-_LONGEST_UNFLUSHED_S = 15.0
+_LONGEST_UNFLUSHED_S = 30.0
 
 _ENCODER = msgspec.json.Encoder()
 _DECODER = msgspec.json.Decoder(tuple[int, Report])

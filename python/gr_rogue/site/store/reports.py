@@ -29,6 +29,8 @@ _FINDS = {
         AND (emitter IS ?5 OR emitter IS NULL OR ?5 IS NULL)""",
     Status: "SELECT 1 FROM statuses WHERE time = ? AND listener = ? AND center_hz = ?",
 }
+#: The true time, and the reports for which an index has it in that form.
+_TRUE_TIMES = (("time", "error_s = 0"), ("time - error_s", "error_s != 0"))
 _BATCH = 8192
 #: There is no index by emitter, so its bursts are sought among this many of the site's observations.
 _SEARCHED = 1_000_000
@@ -47,10 +49,13 @@ class Sighting(NamedTuple):
     bandwidth_hz: float | None
     power_db: float
     emitter: str | None
+    #: The time that its listener gave it, by which its clip is filed.
+    given_time: float
 
 
-_SIGHTING = f"SELECT {', '.join(Sighting._fields[:-1])}, attributed_to FROM attributed_observations"
-_sighting_of = attrgetter(*Sighting._fields)
+_SIGHTING = """SELECT listener, time - error_s, duration_s, carrier_hz, bandwidth_hz, power_db,
+    attributed_to, time FROM attributed_observations"""
+_sighting_of = attrgetter(*Sighting._fields[:-1], "time")
 
 
 class Reports(Part):
@@ -115,18 +120,20 @@ class Reports(Part):
 
     def by_true_time(self, start: float) -> Iterator[Batch]:
         """Yield the reports from `start` on, in order of their true times, which they then bear."""
-        parts = []
-        for kind in _TABLES:
-            parts += [
-                self._select(kind, "time", "time >= ? AND error_s = 0 ORDER BY time, id", start),
-                self._select(
-                    kind,
-                    "time - error_s",
-                    "time - error_s >= ? AND error_s != 0 ORDER BY time - error_s, id",
-                    start,
-                ),
-            ]
-        return _batches(heapq.merge(*parts, key=itemgetter(0)))
+        parts = [
+            self._select(kind, time, f"{time} >= ? AND {which} ORDER BY {time}, id", start)
+            for kind in _TABLES
+            for time, which in _TRUE_TIMES
+        ]
+        return _batches(heapq.merge(*parts, key=itemgetter(0, 1)))
+
+    def _query_both(self, query: str, *parameters: Any) -> list[Any]:
+        """Run a query of ``{time}`` and ``{which}`` on the sound reports, and on the misdated ones."""
+        return [
+            row
+            for time, which in _TRUE_TIMES
+            for row in self._database.execute(query.format(time=time, which=which), parameters)
+        ]
 
     def _select(self, kind: type[Report], time: str, where: str, *parameters: Any) -> Iterator[tuple]:
         names = kind.__struct_fields__
@@ -141,13 +148,9 @@ class Reports(Part):
 
     def first_observed(self, start: float) -> float:
         """Return the true time of the first observation at or after `start`, or infinity."""
-        query = "SELECT {0} FROM observations WHERE {0} >= ? AND {1} ORDER BY 1 LIMIT 1"
-        firsts = (
-            self._database.scalar(query.format(time, it), start)
-            for time, it in (("time", "error_s = 0"), ("time - error_s", "error_s != 0"))
-        )
-        waiting = (it.time for it in self._waiting(Observation) if it.time >= start)
-        return min((first for first in (*firsts, *waiting) if first is not None), default=math.inf)
+        query = "SELECT {time} FROM observations WHERE {time} >= ? AND {which} ORDER BY 1 LIMIT 1"
+        waiting = [it.time for it in self._waiting(Observation) if it.time >= start]
+        return min([time for (time,) in self._query_both(query, start)] + waiting, default=math.inf)
 
     def covered_bands(self, end: float) -> list[tuple[float, float]]:
         """Return the lowest and highest frequency of each band that a listener had covered by `end`."""
@@ -157,14 +160,13 @@ class Reports(Part):
 
     def forget_before(self, time: float, last_id: int) -> None:
         """Delete the reports up to `last_id` whose true time is earlier."""
-        for earlier in ("time < ?1 AND error_s = 0", "time - error_s < ?1 AND error_s != 0"):
-            old = f"{earlier} AND +id <= ?2"
-            for query in (
-                f"DELETE FROM assignments WHERE observation IN (SELECT id FROM observations WHERE {old})",
-                f"DELETE FROM observations WHERE {old}",
-                f"DELETE FROM statuses WHERE listener IN (SELECT listener FROM listeners) AND {old}",
-            ):
-                self._database.execute(query, (time, last_id))
+        old = "{time} < ?1 AND {which} AND +id <= ?2"
+        for query in (
+            f"DELETE FROM assignments WHERE observation IN (SELECT id FROM observations WHERE {old})",
+            f"DELETE FROM observations WHERE {old}",
+            f"DELETE FROM statuses WHERE listener IN (SELECT listener FROM listeners) AND {old}",
+        ):
+            self._query_both(query, time, last_id)
 
     def table(self, kind: type[Report]) -> Iterator[Sequence[Any]]:
         """Yield the fields of every report of a kind, by time. An observation has its present emitter."""
@@ -186,31 +188,32 @@ class Reports(Part):
     def last_observed(self, end: float) -> float | None:
         """Return the time of the last observation up to `end`."""
         times = [it.time for it in self._waiting(Observation) if it.time <= end]
-        times += self._database.column(
-            "SELECT time FROM observations WHERE time <= ? ORDER BY 1 DESC LIMIT 1", end
-        )
-        return max(times, default=None)
+        return max(times + [time for time, _ in self._last_observed(end)], default=None)
+
+    def _last_observed(self, end: float) -> list[tuple[float, int]]:
+        query = "SELECT {time}, id FROM observations WHERE {time} <= ? AND {which} ORDER BY 1 DESC LIMIT 1"
+        return self._query_both(query, end)
 
     def sightings(self, start: float = -math.inf, end: float = math.inf, most: int = -1) -> list[Sighting]:
         """Return the first observations from `start` to before `end`."""
-        query = f"{_SIGHTING} WHERE time >= ? AND time < ? ORDER BY time LIMIT ?"
-        rows = self._database.execute(query, (start, end, most)).fetchall()
-        if self.waiting and len(rows) != most:
-            rows += [_sighting_of(it) for it in self._waiting(Observation) if start <= it.time < end]
-        return list(map(Sighting._make, rows))
+        query = _SIGHTING + " WHERE {time} >= ? AND {time} < ? AND {which} ORDER BY {time} LIMIT ?"
+        rows = self._query_both(query, start, end, most)
+        rows += [
+            _sighting_of(it) for it in self.waiting if start <= it.time < end and type(it) is Observation
+        ]
+        rows.sort(key=itemgetter(1))
+        return list(map(Sighting._make, rows if most < 0 else rows[:most]))
 
     def latest_of(self, track: int, end: float, most: int) -> list[Sighting]:
         """Return the latest observations up to `end` of a track and those that it absorbed, newest first."""
-        last = self._database.scalar(
-            "SELECT id FROM observations WHERE time <= ? ORDER BY time DESC LIMIT 1", end
-        )
+        last = max((id for _, id in self._last_observed(end)), default=None)
         tracks = [track, *self._database.column("SELECT absorbed FROM merges WHERE survivor = ?", track)]
         # Written out, a short list is compared faster than one that is looked up.
         query = f"""{_SIGHTING} WHERE id IN (
                 SELECT observation FROM assignments
                 WHERE observation BETWEEN ?1 - {_SEARCHED} AND ?1 AND track IN ({as_json(tracks)[1:-1]})
                 ORDER BY observation DESC LIMIT ?2)
-            ORDER BY time DESC"""
+            ORDER BY 2 DESC"""
         return list(map(Sighting._make, self._database.execute(query, (last, most))))
 
     def is_of_suspect(self, listener: str, time: float, carrier_hz: float) -> bool:
@@ -223,25 +226,30 @@ class Reports(Part):
     def latest_statuses(self, listener: str, most: int) -> list[Status]:
         """Return a listener's latest accounts of time spent listening, newest first."""
         waiting = [it for it in reversed(self._waiting(Status)) if it.listener == listener and it.duration_s]
-        query = "SELECT * FROM statuses WHERE listener = ? AND duration_s > 0 ORDER BY time DESC LIMIT ?"
-        return [*waiting, *self._database.records(Status, query, listener, most)][:most]
+        own = "listener = ? AND duration_s > 0"
+        stored = [
+            self._select(Status, time, f"{own} AND {which} ORDER BY {time} DESC LIMIT ?", listener, most)
+            for time, which in _TRUE_TIMES
+        ]
+        return [*waiting, *(it for *_, it in heapq.merge(*stored, key=itemgetter(0), reverse=True))][:most]
 
     def first_status(self, listener: str, start: float) -> float | None:
         """Return the time of a listener's first status at or after `start`."""
-        query = "SELECT min(time) FROM statuses WHERE listener = ? AND time >= ?"
-        return self._database.scalar(query, listener, start)
+        query = """SELECT {time} FROM statuses WHERE listener = ? AND {time} >= ? AND {which}
+            ORDER BY 1 LIMIT 1"""
+        return min((time for (time,) in self._query_both(query, listener, start)), default=None)
 
     def noise_db(self, listener: str, start: float, end: float, center_hz: float) -> float | None:
         """Return a listener's first noise floor on one band within a span."""
-        query = """SELECT noise_db FROM statuses WHERE listener = ? AND time >= ? AND time < ?
+        query = """SELECT noise_db FROM statuses WHERE listener = ? AND {time} >= ? AND {time} < ? AND {which}
             AND center_hz = ? AND noise_db IS NOT NULL LIMIT 1"""
-        return self._database.scalar(query, listener, start, end, center_hz)
+        return next((db for (db,) in self._query_both(query, listener, start, end, center_hz)), None)
 
     def could_hear(self, listener: str, start: float, end: float, carrier_hz: float) -> bool:
         """Tell whether a listener was tuned to a carrier at some time within a span."""
-        query = """SELECT 1 FROM statuses WHERE listener = ? AND time BETWEEN ? AND ?
+        query = """SELECT 1 FROM statuses WHERE listener = ? AND {time} BETWEEN ? AND ? AND {which}
             AND 2 * abs(center_hz - ?) <= samp_rate AND noise_db IS NOT NULL LIMIT 1"""
-        return bool(self._database.scalar(query, listener, start, end, carrier_hz))
+        return bool(self._query_both(query, listener, start, end, carrier_hz))
 
 
 def _batches(entries: Iterator[tuple]) -> Iterator[Batch]:

@@ -26,7 +26,7 @@ CREATE TABLE statuses (
     error_s REAL NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX statuses_by_listener ON statuses (listener, time, center_hz);
-CREATE INDEX misdated_statuses ON statuses (time - error_s) WHERE error_s != 0;
+CREATE INDEX misdated_statuses ON statuses (listener, time - error_s) WHERE error_s != 0;
 
 CREATE TABLE assignments (observation INTEGER PRIMARY KEY, track INTEGER NOT NULL);
 

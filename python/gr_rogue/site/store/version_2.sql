@@ -3,7 +3,7 @@
 ALTER TABLE observations ADD COLUMN error_s REAL NOT NULL DEFAULT 0;
 CREATE INDEX misdated_observations ON observations (time - error_s) WHERE error_s != 0;
 ALTER TABLE statuses ADD COLUMN error_s REAL NOT NULL DEFAULT 0;
-CREATE INDEX misdated_statuses ON statuses (time - error_s) WHERE error_s != 0;
+CREATE INDEX misdated_statuses ON statuses (listener, time - error_s) WHERE error_s != 0;
 
 CREATE TABLE former_ids (former TEXT PRIMARY KEY, emitter TEXT NOT NULL);
 REPLACE INTO former_ids

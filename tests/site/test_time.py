@@ -1,0 +1,184 @@
+"""The three promises of ``docs/time.md``, against the times at which the reports were really made."""
+
+import math
+import random
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from faults import DAY, UNSET, Outage, Step, deliver, make_home, misdating_s, verdicts
+from gr_rogue.pipelines.logs import LogReader
+from gr_rogue.site import vigil
+from gr_rogue.site.hub import Hub
+from gr_rogue.site.store import reading
+from gr_rogue.web.bursts import picture
+from household import HOUR, START, feed, in_order, incidents, neighbours, statuses, stranger, table, write_log
+
+ROGUE_S = 3 * HOUR
+
+
+def faults_of(site):
+    return [(it["listener"], it["fault"], it["state"]) for it in table(site, "alerts") if it["fault"]]
+
+
+def assert_caught_alone(site, home):
+    own, false = verdicts(site, home)
+    assert own
+    assert [alert["reason"] for alert in false if alert["state"] != "closed"] == []
+    assert np.mean([bool(row["emitter"]) for row in table(site, "observations")]) > 0.97
+
+
+def draw_faults(rng, listeners):
+    for _ in range(rng.randint(1, 4)):
+        listener = rng.choice(listeners)
+        start_s = rng.choice([0, rng.uniform(0, 4 * HOUR), rng.uniform(ROGUE_S - 600, ROGUE_S + 1200)])
+        length_s = 10 ** rng.uniform(0.5, 4.2)
+        if rng.random() < 0.3:
+            yield Outage(listener, start_s, start_s + min(length_s, HOUR), rng.choice([math.inf, 20, 2]))
+        else:
+            yield Step(listener, start_s, start_s + length_s, rng.choice([-1, 1]) * 10 ** rng.uniform(0, 7.5))
+
+
+@settings(max_examples=8, phases=[Phase.generate])
+@given(st.integers(0, 2**32))
+def test_any_mix_of_faults_ends_with_the_rogue_flagged_and_no_other(tmp_path_factory, seed):
+    rng, site = random.Random(seed), tmp_path_factory.mktemp("site")
+    listeners = "ABC"[: rng.randint(1, 3)]
+    home = make_home(listeners, list(draw_faults(rng, listeners)), has_statuses=rng.random() < 0.7)
+    deliver(site, home, seed=seed, restarts=rng.choice([0, 2]))
+    assert_caught_alone(site, home)
+
+
+@pytest.mark.parametrize(
+    ("listeners", "fault", "state"),
+    [
+        ("A", Step("A", 2 * HOUR, 2 * HOUR + 40, 30 * DAY), "closed"),
+        ("A", Step("A", 2.5 * HOUR, 3.2 * HOUR, 30 * DAY), "closed"),
+        ("A", Step("A", 2.5 * HOUR, 3.2 * HOUR, 603), "closed"),
+        ("A", Step("A", 2 * HOUR, math.inf, UNSET), "open"),
+        ("A", Step("A", 2 * HOUR, math.inf, -HOUR - 3), "open"),
+        ("A", Step("A", 0, HOUR, UNSET), "closed"),
+        ("AB", Step("B", 2 * HOUR, math.inf, -33), "open"),
+        ("AB", Step("B", 0, math.inf, DAY), "open"),
+        ("ABC", Step("C", 0, math.inf, -1803), "open"),
+    ],
+)
+def test_a_wrong_clock_is_corrected_and_named_once(tmp_path, listeners, fault, state):
+    home = make_home(listeners, [fault])
+    deliver(tmp_path, home)
+    assert_caught_alone(tmp_path, home)
+    assert np.abs(misdating_s(tmp_path, home)).max() < 1
+    assert faults_of(tmp_path) == [(fault.listener, "clock", state)]
+    with reading(tmp_path) as store:
+        assert picture(store, "1h")["end"] == pytest.approx(START + 4 * HOUR, abs=30)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [Step("A", 2 * HOUR, math.inf, 30 * DAY), Step("A", 0, 2 * HOUR, DAY), Step("A", 0, math.inf, UNSET)],
+)
+def test_the_machine_tells_the_time_for_a_lone_live_listener(tmp_path, fault):
+    home = make_home("A", [fault], end_s=3.3 * HOUR, rogue_s=(ROGUE_S, 3.3 * HOUR))
+    deliver(tmp_path, home, is_live=True)
+    assert_caught_alone(tmp_path, home)
+    assert np.abs(misdating_s(tmp_path, home)).max() < 15
+
+
+def test_an_alert_on_a_backlog_has_its_burst_s_time_and_says_that_it_is_late(tmp_path):
+    in_time, late = tmp_path / "in time", tmp_path / "late"
+    deliver(in_time, make_home("AB", []))
+    home = make_home("AB", [Outage("B", ROGUE_S - 60, 3.5 * HOUR)])
+    deliver(late, home)
+    ((expected,), _), ((alert,), false) = verdicts(in_time, home), verdicts(late, home)
+    assert (alert["time"], false, expected["late_s"]) == (expected["time"], [], None)
+    assert alert["late_s"] >= START + 3.5 * HOUR - alert["time"]
+    assert alert["reason"].endswith(" late)")
+
+
+def test_a_listener_that_stays_behind_is_an_alert_until_it_has_caught_up(tmp_path):
+    announced = deliver(tmp_path, make_home("AB", [Outage("B", 2 * HOUR, 2.3 * HOUR, 2)]))
+    assert [it.state for it in announced if it.fault == "clock"] == ["open", "closed"]
+    assert "behind" in next(it.reason for it in announced if it.fault == "clock")
+
+
+@pytest.mark.parametrize("order", [(2, 1, 0), (1, 2, 0), (0, 2, 1)])
+def test_logs_in_any_order_give_the_alerts_of_one_run(tmp_path, order):
+    reports = in_order(neighbours(3 * HOUR), statuses("north", 0, 3 * HOUR), stranger(2.2 * HOUR, 3 * HOUR))
+    for hour in order:
+        feed(tmp_path, [it for it in reports if hour <= (it.time - START) / HOUR < hour + 1])
+    assert [it for it in incidents(tmp_path) if it[2] == "open"] == [("rogue", "stranger", "open")]
+
+
+def test_a_replay_repeats_however_it_is_cut(tmp_path):
+    home = make_home("AB", [Step("B", HOUR, 2 * HOUR, 7), Outage("B", 2.9 * HOUR, 3.2 * HOUR)])
+    first, second = (deliver(tmp_path / str(most), home, most=most) for most in (150, 9000))
+    assert first == second
+
+
+@pytest.mark.parametrize("error_s", [-DAY, 2.5 * HOUR])
+def test_a_log_of_its_own_is_aligned_by_the_bursts_that_it_shares(tmp_path, error_s):
+    home = make_home("AB", [Step("B", 0, math.inf, error_s)])
+    logs = [write_log(tmp_path / name, [it for it in home.reports if it.listener == name]) for name in "AB"]
+    with closing(Hub(tmp_path / "site", learn_s=HOUR)) as hub:
+        for reports in LogReader(logs):
+            hub.push(reports)
+        hub.flush()
+    assert_caught_alone(tmp_path / "site", home)
+    assert np.ptp(misdating_s(tmp_path / "site", home)) < 2.5
+
+
+@pytest.mark.parametrize("length_s", [20, 2 * HOUR])
+def test_retention_does_not_follow_a_leap(tmp_path, length_s):
+    reports = in_order(neighbours(6 * HOUR + length_s))
+    reports = [replace(it, time=it.time + 60 * DAY * (it.time > START + 6 * HOUR)) for it in reports]
+    feed(tmp_path, reports, retention_s=3 * HOUR)
+    assert table(tmp_path, "observations")[0]["time"] == pytest.approx(START + 3 * HOUR + length_s, abs=300)
+
+
+class Machine:
+    """Stands in for the clock that a live hub's timers go by."""
+
+    def __init__(self, monkeypatch):
+        self.seconds = 0.0
+        monkeypatch.setattr(vigil, "time", self)
+
+    def monotonic(self):
+        return self.seconds
+
+
+def test_a_feed_without_statuses_that_stops_is_an_alert_within_minutes(tmp_path):
+    with closing(Hub(tmp_path, learn_s=HOUR)) as hub:
+        hub.push(in_order(neighbours(600)))
+        assert hub.idle(60) == []
+        assert [(it.listener, it.fault) for it in hub.idle(300)] == [("north", "silent")]
+        hub.push(in_order(neighbours(1800, start_s=900)))
+    assert faults_of(tmp_path) == [("north", "silent", "closed")]
+
+
+def test_a_hub_that_never_hears_a_listener_says_so(tmp_path):
+    with closing(Hub(tmp_path)) as hub:
+        (alert,) = hub.idle(130, now=START)
+        assert (alert.time, alert.reason) == (START, "no listener has reported: nothing is being judged")
+        hub.push(statuses("north", 0, 10), now=START + 10)
+    assert faults_of(tmp_path) == [(None, "blind", "closed")]
+
+
+def test_a_clock_that_stands_still_is_an_alert_within_minutes(tmp_path, monkeypatch):
+    machine, announced = Machine(monkeypatch), []
+    with closing(Hub(tmp_path)) as hub:
+        for report in in_order(neighbours(1500)):
+            machine.seconds = report.time - START
+            announced += hub.push([replace(report, time=min(report.time, START + 600))], now=report.time)
+    assert [(it.fault, it.state) for it in announced] == [("blind", "open")]
+    assert announced[0].time < START + 600 + 360
+
+
+def test_a_live_hub_judges_a_backlog_as_soon_as_it_has_come(tmp_path):
+    home = make_home("AB", [Outage("B", ROGUE_S - 60, 3.5 * HOUR)], end_s=3.5 * HOUR)
+    with closing(Hub(tmp_path, learn_s=HOUR)) as hub:
+        announced = hub.push(home.reports) + hub.idle(3)
+    assert [it.late_s > 0 for it in announced if it.kind == "rogue"] == [True]
