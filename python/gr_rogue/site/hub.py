@@ -72,8 +72,6 @@ class Hub:
         self._vigil = Vigil()
         #: Reports have come late since the last revision.
         self._is_late = False
-        #: The aggregator has had reports in another order than a replay would give them.
-        self._needs_checkpoint = False
         #: How many reports were dropped because the site had them already.
         self.duplicates = 0
         with ExitStack() as resources:
@@ -120,7 +118,7 @@ class Hub:
         with self._mutex, self._resources:
             if self._is_usable and (self._waiting or self._checkpointed_id() < self.state.last_id):
                 with self._step():
-                    self._needs_checkpoint = True
+                    self._checkpoint()
             self._is_usable = False
 
     def _checkpointed_id(self) -> int:
@@ -152,7 +150,6 @@ class Hub:
             self._watch.checkpoint()
         self._is_idle = False
         self._take(waiting, None)
-        self._checkpoint_if_needed()
 
     def _read_policy(self) -> tuple[Incidents, Succession]:
         choice = self._store.models.choice()
@@ -174,8 +171,8 @@ class Hub:
                 is_in_step = now is not None and self._clocks.has_been_in_step
                 self._watch.incidents.present = now if now and is_in_step else -math.inf
                 yield
-                self._sweep()
-                self._checkpoint_if_needed()
+                if now is not None:
+                    self._sweep()
                 if (
                     is_due := self._watch.has_written
                     or self._watch.incidents.has_news
@@ -205,6 +202,7 @@ class Hub:
             self._catch_up(with_late=not was_late or self.state.late >= _MOST_LATE)
             if self._watch.is_due_a_checkpoint:
                 self._checkpoint()
+            self._sweep()
         if len(self._waiting) * _PAGE_BYTES_PER_REPORT >= self._store.page_bytes:
             self._keeper.store_dated()
 
@@ -232,14 +230,18 @@ class Hub:
             self.state.mark_stale(min((report.time for report in released.reports), default=math.inf))
             self._rework()
         elif released.reports:
-            self._needs_checkpoint = True
             self._track(released)
+            # A replay would give them in another order.
+            self._checkpoint()
 
     def _catch_up(self, *, with_late: bool = True) -> None:
         """Correct the clocks that shared bursts have shown to be wrong, and judge what came late."""
         if lags := self._watch.aggregator.take_lags():
-            self._needs_checkpoint = True
-            self._revise(self._clocks.correct(lags))
+            revision = self._clocks.correct(lags)
+            self._revise(revision)
+            if revision.since == math.inf:
+                # A replay would halt at the lags that were refused.
+                self._checkpoint()
         if with_late and self.state.stale_since is not None:
             self._rework()
 
@@ -263,6 +265,7 @@ class Hub:
                 break
             self._catch_up()
         self._catch_up()
+        self._sweep()
         self._watch.has_written = True
 
     def _rework(self) -> None:
@@ -277,17 +280,12 @@ class Hub:
             since=self.state.stale_since or 0.0,
             flushes=self._is_idle,
         )
-        self._watch, self._needs_checkpoint = rework.run(), False
+        self._watch = rework.run()
         self._vigil.rest_after(time.monotonic() - began)
-
-    def _checkpoint_if_needed(self) -> None:
-        if self._needs_checkpoint:
-            self._checkpoint()
 
     def _checkpoint(self) -> None:
         self._keeper.store_dated()
         self._watch.checkpoint()
-        self._needs_checkpoint = False
 
     @property
     def _waiting(self) -> list[Report]:

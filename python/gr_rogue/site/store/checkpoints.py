@@ -2,12 +2,14 @@
 
 import io
 import math
+import zipfile
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 
+from gr_rogue.errors import InputError
 from gr_rogue.site.store.database import Part, as_json
 
 # Tracking this many reports takes no longer than loading a checkpoint.
@@ -65,8 +67,14 @@ class Checkpoints(Part):
     def tracks(self, checkpoint: Checkpoint) -> dict[str, Any]:
         """Return the aggregator's snapshot."""
         saved = self._database.scalar("SELECT tracks FROM checkpoints WHERE number = ?", checkpoint.number)
-        with np.load(io.BytesIO(saved)) as arrays:
-            return dict(arrays)
+        try:
+            with np.load(io.BytesIO(saved)) as arrays:
+                return dict(arrays)
+        except (ValueError, EOFError, zipfile.BadZipFile) as error:
+            site = self._database.path.parent
+            raise InputError(
+                f"the saved tracks are damaged: {error}. `rebuild {site}` makes them anew"
+            ) from None
 
     def undo(self, after: Checkpoint | None) -> None:
         """Delete those that follow one, or all."""
