@@ -183,8 +183,8 @@ class Lag(Struct, kw_only=True):
     since: float
     since_key: int
     at_key: int
-    #: As many listeners agree with the one as with the other.
-    is_even: bool = False
+    #: If as many listeners agree with the one as with the other, the key of the peer's latest.
+    peer_key: int | None = None
 
 
 class Progress(Struct, kw_only=True):

@@ -15,8 +15,22 @@ from gr_rogue.pipelines.logs import LogReader
 from gr_rogue.site import vigil
 from gr_rogue.site.hub import Hub
 from gr_rogue.site.store import reading
+from gr_rogue.tracking.timeline.clocks import Clocks
+from gr_rogue.tracking.timeline.revisions import Dated
 from gr_rogue.web.bursts import picture
-from household import HOUR, START, feed, in_order, incidents, neighbours, statuses, stranger, table, write_log
+from household import (
+    HOUR,
+    START,
+    execute,
+    feed,
+    in_order,
+    incidents,
+    neighbours,
+    statuses,
+    stranger,
+    table,
+    write_log,
+)
 
 ROGUE_S = 3 * HOUR
 
@@ -137,6 +151,23 @@ def test_retention_does_not_follow_a_leap(tmp_path, length_s):
     reports = [replace(it, time=it.time + 60 * DAY * (it.time > START + 6 * HOUR)) for it in reports]
     feed(tmp_path, reports, retention_s=3 * HOUR)
     assert table(tmp_path, "observations")[0]["time"] == pytest.approx(START + 3 * HOUR + length_s, abs=300)
+
+
+def test_a_site_that_followed_a_leap_before_clocks_were_corrected_recovers(tmp_path, monkeypatch):
+    def believe_all(self, reports, keys, **witnesses):
+        self.key = keys[-1]
+        yield Dated(list(reports), list(keys))
+
+    home = make_home("A", [Step("A", 2 * HOUR, 2 * HOUR + 40, 30 * DAY)])
+    with monkeypatch.context() as patch:
+        patch.setattr(Clocks, "date", believe_all)
+        patch.setattr(Hub, "_catch_up", lambda *_, **__: None)
+        deliver(tmp_path, home)
+    assert verdicts(tmp_path, home) == ([], [])
+    execute(tmp_path, "DELETE FROM state WHERE key = 'clocks'")
+    execute(tmp_path, "UPDATE state SET value = json_remove(value, '$.stale_since') WHERE key = 'site'")
+    feed(tmp_path, learn_s=None)
+    assert_caught_alone(tmp_path, home)
 
 
 class Machine:

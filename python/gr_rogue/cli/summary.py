@@ -27,7 +27,7 @@ def summarise(site: Path, duplicates: int = 0) -> None:
         _log.info("%s reports were in the site already", f"{duplicates:,}")
     if state.unused:
         _log.warning(
-            "%s observations are stored but unused: too late, or from a bad clock", f"{state.unused:,}"
+            "%s observations are stored but not judged, as their true time is not known", f"{state.unused:,}"
         )
     if model is None:
         _log.warning(

@@ -145,6 +145,8 @@ class Hub:
             state.mark_stale(end)
         self._is_idle = state.flushes[-1:] == [state.last_id]
         self._catch_up()
+        for listener, timing in self._keeper.timings.items():
+            self._watch.health.note_timing(listener, self._watch.memory.clock, timing)
         # The checkpoint of an earlier release is no place to go back to.
         if any(checkpoint.time == math.inf for checkpoint in store.checkpoints.all()[-1:]):
             self._watch.checkpoint()

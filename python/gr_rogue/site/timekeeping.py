@@ -1,6 +1,5 @@
 """A site's `Clocks`, kept in step with the reports that it has stored."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from gr_rogue.records import Report
@@ -69,8 +68,7 @@ class Timekeeper:
             for _ in self.clocks.date(reports, ids, recall=self._recall):
                 pass
         self.clocks.key = self._state.last_id
-        corrections = list(self.clocks.corrections(0))
-        for correction in corrections:
+        for correction in self.clocks.corrections(0):
             self._store.reports.redate(*correction)
-        if corrections or self._state.unused or self.clocks.held_keys():
-            self._state.mark_stale(-math.inf)
+        if self._state.unused or any(self.clocks.corrections(0)):
+            self._state.mark_stale(self._store.reports.first_in_doubt())

@@ -152,6 +152,12 @@ class Reports(Part):
         waiting = [it.time for it in self._waiting(Observation) if it.time >= start]
         return min([time for (time,) in self._query_both(query, start)] + waiting, default=math.inf)
 
+    def first_in_doubt(self) -> float:
+        """Return the earliest time, true or given, of an observation that is misdated or has no track."""
+        query = """SELECT ifnull(min(min(time, time - error_s)), 9e999) FROM observations
+            WHERE error_s != 0 OR id NOT IN (SELECT observation FROM assignments)"""
+        return self._database.scalar(query)
+
     def covered_bands(self, end: float) -> list[tuple[float, float]]:
         """Return the lowest and highest frequency of each band that a listener had covered by `end`."""
         query = """SELECT DISTINCT center_hz - samp_rate / 2, center_hz + samp_rate / 2 FROM statuses

@@ -12,8 +12,8 @@ from itertools import pairwise
 from msgspec import Struct
 
 from gr_rogue.records import Lag, Observation, Report, Timing, due
-from gr_rogue.tracking.layout import CLOCK_REACH_S
 from gr_rogue.tracking.timeline import placing
+from gr_rogue.tracking.timeline.blame import blame
 from gr_rogue.tracking.timeline.clock import JUMP_PAUSES, Clock, Recall
 from gr_rogue.tracking.timeline.ordering import DISORDER_S, MOST_LISTENERS, PATIENCE_S
 from gr_rogue.tracking.timeline.placing import Line
@@ -124,7 +124,7 @@ class Clocks(Struct):
             self._retries = self._retries + 1 if lag.at_key <= self._corrected_key else 0
             if self._retries > _MOST_RETRIES or not {lag.listener, lag.peer} <= self._clocks.keys():
                 continue
-            name, spells = self._blame(lag)
+            name, spells = blame(lag, self._clocks)
             clock = self._clocks[name]
             if blamed.isdisjoint((lag.listener, lag.peer)):
                 blamed.add(name)
@@ -296,36 +296,6 @@ class Clocks(Struct):
             if is_news and not following.error_s:
                 revision.changes.append((name, spell.true_start, Timing(error_s=spell.error_s)))
                 revision.changes.append((name, spell.true_end, Timing()))
-
-    def _blame(self, lag: Lag) -> tuple[str, list[Spell]]:
-        """Return which of two listeners that disagree is to be corrected, and a draft for it."""
-        own, peer = self._clocks[lag.listener], self._clocks[lag.peer]
-        parties = [(lag.listener, own, lag.lag_s), (lag.peer, peer, -lag.lag_s)]
-
-        def has_rewound(clock: Clock, by_s: float) -> bool:
-            rewind = clock.rewind
-            is_alike = rewind and abs(rewind.by_s + by_s) < DISORDER_S + clock.pause_s
-            return bool(rewind and is_alike and rewind.key <= lag.at_key)
-
-        def guilt(party: tuple[str, Clock, float]) -> tuple[bool, bool, bool]:
-            _, clock, by_s = party
-            error_s = clock.spells[clock.find_spell(lag.at_key)].error_s
-            is_guessed = bool(error_s) and not clock.is_proven
-            return abs(error_s + by_s) < CLOCK_REACH_S, has_rewound(clock, by_s), is_guessed
-
-        name, clock, by_s = party = max(parties, key=guilt) if lag.is_even else parties[0]
-        since_key, since = lag.since_key, lag.since
-        if clock.rewind and guilt(party)[1]:
-            since_key, since, clock.rewind = (
-                clock.rewind.key,
-                clock.rewind.time - clock.spells[-1].error_s,
-                None,
-            )
-        spells = clock.shifted(since_key, since, lag.at_key, by_s)
-        for spell in spells:
-            # What is left is the tracker's to find.
-            spell.error_s *= abs(spell.error_s) > CLOCK_REACH_S / 2
-        return name, spells
 
     def _tell(self, names: Iterable[str], revision: Revision) -> None:
         """Note the listeners whose timing has changed."""

@@ -34,6 +34,8 @@ class Dispute(NamedTuple):
     is_even: bool = False
     #: The keys of the first and the last of the latter's observations that show it, if any do.
     keys: tuple[int, int] | None = None
+    #: The key of the last of the former's.
+    sound_key: int | None = None
 
 
 @compiled
@@ -79,9 +81,17 @@ def compare_clocks(recent: Table, landmarks: Table, listeners: Table, context: T
     wild &= ~np.isin(circles, circles[~wild]) & (now < listeners["wild_at"] + tuned["pardon_s"])
     standing = np.where(wild, 0, (circles == circles[:, None]).sum(axis=1))
     disputes = [
-        Dispute(late, early, -lag_s, -shift, False, _span(pile["early"]))
+        Dispute(late, early, -lag_s, -shift, False, _span(pile["early"]), _span(pile["late"])[1])
         if standing[early] < standing[late]
-        else Dispute(early, late, lag_s, shift, bool(standing[early] == standing[late]), _span(pile["late"]))
+        else Dispute(
+            early,
+            late,
+            lag_s,
+            shift,
+            bool(standing[early] == standing[late]),
+            _span(pile["late"]),
+            _span(pile["early"])[1],
+        )
         for early, late, lag_s, shift, pile in found
     ]
     for sound, other, *_ in sorted(disputes, key=lambda dispute: -standing[dispute.sound]):

@@ -152,7 +152,7 @@ class WildClocks:
                 since=float(first["time"]),
                 since_key=int(first["key"]) if agreed_at else 0,
                 at_key=last_key,
-                is_even=dispute.is_even,
+                peer_key=dispute.sound_key if dispute.is_even else None,
             )
         )
 

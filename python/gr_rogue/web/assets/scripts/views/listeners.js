@@ -107,7 +107,7 @@ function listenerTable(rows) {
 export function draw(site) {
   const unused =
     site.unused > 0 &&
-    `${format.plural(site.unused, "observation")} went unused: too late, or from a bad clock.`;
+    `${format.plural(site.unused, "observation")} not judged yet: late, or from a bad clock.`;
   const body = withView("listeners", ({ rows }) => (rows.length ? listenerTable(rows) : nobody()));
   const hint = empty(
     "place",
