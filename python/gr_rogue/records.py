@@ -29,6 +29,8 @@ class Observation(_Heard, tag="observation", kw_only=True):
     clipped: bool = False
     cut_short: bool = False
     emitter: Name | None = None
+    #: A decoder's name for the type of device.
+    model: Name | None = None
 
 
 class Status(Struct, tag="status", kw_only=True, gc=False):

@@ -99,7 +99,7 @@ def _report(fields: dict[str, Any]) -> Report | None:
         return None
     if isinstance(fields.get("time"), str):
         fields["time"] = parse_time(fields["time"].strip())
-    for key in ("listener", "emitter"):
+    for key in ("listener", "emitter", "model"):
         if isinstance(fields.get(key), int):
             fields[key] = str(fields[key])
     for key in _FLAGS:

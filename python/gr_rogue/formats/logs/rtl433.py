@@ -36,6 +36,7 @@ def observation_fields(fields: dict[str, Any]) -> tuple[dict[str, Any], float]:
         "power_db": fields["rssi"],
         "snr_db": fields.get("snr"),
         "emitter": "/".join(map(str, identity)),
+        "model": str(fields["model"]),
     }, repeat_s
 
 

@@ -11,6 +11,7 @@ CREATE TABLE observations (
     listener TEXT NOT NULL, time REAL NOT NULL, carrier_hz REAL NOT NULL, power_db REAL NOT NULL,
     continuous INTEGER NOT NULL, clipped INTEGER NOT NULL, cut_short INTEGER NOT NULL,
     emitter TEXT,  -- only an identity that came with the observation
+    model TEXT,
     error_s REAL NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX observations_by_time

@@ -1,5 +1,6 @@
 -- From version 1.
 
+ALTER TABLE observations ADD COLUMN model TEXT;
 ALTER TABLE observations ADD COLUMN error_s REAL NOT NULL DEFAULT 0;
 CREATE INDEX misdated_observations ON observations (time - error_s) WHERE error_s != 0;
 ALTER TABLE statuses ADD COLUMN error_s REAL NOT NULL DEFAULT 0;
