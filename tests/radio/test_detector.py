@@ -183,6 +183,15 @@ def test_clipping_is_marked_and_its_ghosts_and_images_are_folded(waveform):
     assert status.clipped_share == pytest.approx(np.mean((abs(floats) > 0.988).reshape(-1, 2).any(axis=1)))
 
 
+@pytest.mark.parametrize("rail", [2048, 32768])
+def test_clipping_is_seen_in_twelve_bits_that_were_stored_in_sixteen(rail):
+    air = Air(1)
+    air.send(at=0.4, snr_db=58)
+    floats = air.samples.view(np.float32)
+    floats[:] = np.rint(floats * 2048).clip(-rail, rail - 1) / 32768
+    assert [heard.clipped for heard in air.heard()] == [rail == 2048]
+
+
 @pytest.mark.parametrize("start", [0, 1])
 def test_a_carrier_is_reported_in_pieces_for_as_long_as_it_lasts(start):
     air = Air(16, 48e3)

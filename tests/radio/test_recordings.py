@@ -73,6 +73,7 @@ def write_sigmf(folder, captures, data=None, **overall):
         ("baseband_868300000Hz_13-14-15_02-01-2027.wav", None, 868.3e6, "2027-01-02 13:14:15"),
         ("RTL-SDR-20270102_131415-433_920MHz-1MSps.complex16s", 1e6, 433.92e6, "2027-01-02 13:14:15"),
         ("HackRF-433_920MHz-2_500MSps-2MHz.complex", 2.5e6, 433.92e6, None),
+        ("a-f4.339200e+08-s2.000000e+06-t20270102131415.cfile", 2e6, 433.92e6, "2027-01-02 13:14:15"),
     ],
 )
 def test_names_are_read_in_any_letter_case(spell, name, samp_rate, center_hz, start_time):
@@ -139,6 +140,32 @@ def test_auxi_chunk_gives_start_and_frequency(tmp_path):
     auxi = struct.pack("<8H16xI", 2027, 1, 5, 1, 0, 0, 7, 250, 433_920_000)
     (tmp_path / "a.wav").write_bytes(wav(before=chunk(b"auxi", auxi)))
     assert open_recording(tmp_path / "a.wav").captures[0][1:3] == (433.92e6, NEW_YEAR + 7.25)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16", "utf-8"])
+def test_sdr_consoles_xml_gives_start_and_frequency(tmp_path, encoding):
+    xml = f'<SDR-XML-Root><Definition Title="é" UTCSeconds="{NEW_YEAR}" RadioCenterFreq="5800000000"/>'
+    (tmp_path / "a.wav").write_bytes(wav(before=chunk(b"auxi", xml.encode(encoding) + bytes(40))))
+    assert open_recording(tmp_path / "a.wav").captures[0][1:3] == (5.8e9, NEW_YEAR)
+
+
+@pytest.mark.parametrize(
+    ("name", "notes", "dtype"), [("BBD_1.C16", "BBD_1.TXT", "<i2"), ("b.c8", "b.txt", "i1")]
+)
+def test_a_portapacks_text_file_gives_rate_and_frequency(tmp_path, name, notes, dtype):
+    stored(dtype).tofile(tmp_path / name)
+    (tmp_path / notes).write_bytes(b"\xef\xbb\xbfsample_rate=500000\r\ncenter_frequency = 433920000\r\n\r\n")
+    recording = open_recording(tmp_path / name)
+    assert (recording.samp_rate, recording.captures[0].center_hz) == (500e3, 433.92e6)
+    assert samples_of(recording) == pytest.approx(TONE, abs=0.01)
+    (tmp_path / notes).write_text("sample_rate=fast")
+    with pytest.raises(InputError, match=f"sample_rate in {notes} is not a number"):
+        open_recording(tmp_path / name)
+
+
+def test_twelve_bits_in_sixteen_have_their_own_full_scale(tmp_path):
+    np.rint(PARTS * 2048).astype("<i2").tofile(path := tmp_path / "a_250k.sc16q11")
+    assert samples_of(open_recording(path)) == pytest.approx(TONE, abs=1e-3)
 
 
 CAPTURES = [

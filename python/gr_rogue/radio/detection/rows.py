@@ -12,6 +12,9 @@ Floats = NDArray[np.float32]
 
 # Sizes are compared as the integers that their bits spell, which puts NaN above everything.
 _RAIL_LOW, _RAIL_HIGH, _ABSURD = (int(np.float32(size).view(np.int32)) for size in (0.988, 1.008, 1e12))
+#: Where 12 bits end that were stored in 16. Other samples pass through there, but do not pile up.
+_SHORT_LOW, _SHORT_HIGH = (int(np.float32(size / 32768).view(np.int32)) for size in (2047, 2048))
+_PILE = 4
 _MAGNITUDE = 0x7FFFFFFF
 #: A DC offset is taken out of this many bins on each side. Further out, it has leaked less than -100 dB.
 _DC_REACH = 64
@@ -84,10 +87,10 @@ def _blank_non_numbers(floats: Floats) -> int:
 
 
 @uncounted
-def _count_clipped(floats: Floats) -> int:
+def _count_clipped(floats: Floats, rail: int) -> int:
     bits, count = floats.view(np.int32), 0
     for i in range(len(bits) // 2):
-        count += max(bits[2 * i] & _MAGNITUDE, bits[2 * i + 1] & _MAGNITUDE) >= _RAIL_LOW
+        count += max(bits[2 * i] & _MAGNITUDE, bits[2 * i + 1] & _MAGNITUDE) >= rail
     return count
 
 
@@ -138,7 +141,9 @@ def _add_frames(
             peak = _window(frame, window, windowed)
         if 0 < peak < _ABSURD:
             if _RAIL_LOW <= peak <= _RAIL_HIGH:
-                clipped[row] += _count_clipped(frame)
+                clipped[row] += _count_clipped(frame, _RAIL_LOW)
+            elif _SHORT_LOW <= peak <= _SHORT_HIGH and (piled := _count_clipped(frame, _SHORT_LOW)) >= _PILE:
+                clipped[row] += piled
             execute(function, plan)
             dc_sum += complex(spectrum[bins], spectrum[bins + 1])
             _add_power(spectrum, dc_leakage, power[row])

@@ -11,14 +11,17 @@ from gr_rogue.jit import compiled
 #: Other tools' names, which are also their file extensions. URH counts the bits of I and Q together.
 _OTHER_NAMES = {
     "cu8": ("cu8", "complex16u"),
-    "ci8": ("cs8", "sc8", "complex16s"),
+    "ci8": ("cs8", "sc8", "complex16s", "c8"),
     "cu16_le": ("cu16", "complex32u"),
-    "ci16_le": ("cs16", "sc16", "complex32s"),
+    "ci16_le": ("cs16", "sc16", "complex32s", "c16"),
     "ci32_le": ("cs32",),
     "cf32_le": ("cf32", "fc32", "cfile", "complex"),
     "cf64_le": ("cf64",),
 }
 SYNONYMS = {name: datatype for datatype, names in _OTHER_NAMES.items() for name in names}
+#: bladeRF's name for 12 bits in the lower part of 16, for which SigMF has none.
+_TWELVE_BITS = "sc16q11"
+SYNONYMS[_TWELVE_BITS] = _TWELVE_BITS
 _DATATYPE = re.compile(r"c([iu]8|[iu]16|i24|[iu]32|f32|f64)(?:_([lb])e)?")
 
 
@@ -33,12 +36,13 @@ class SampleFormat:
 
     def __init__(self, name: str) -> None:
         spelled = name.strip().lower().lstrip(".")
-        match = _DATATYPE.fullmatch(SYNONYMS.get(spelled, spelled))
+        match = _DATATYPE.fullmatch("ci16" if spelled == _TWELVE_BITS else SYNONYMS.get(spelled, spelled))
         if not match:
             raise InputError(f"{name!r} is not a format of complex samples, such as cu8, cs8, cs16 or cf32")
         self._kind, self._bits, order = match[1][0], int(match[1][1:]), match[2] or "l"
         self._order = "<" if order == "l" else ">"
         self.datatype = f"c{match[1]}" if self._bits == 8 else f"c{match[1]}_{order}e"
+        self._unused_bits = 4 if spelled == _TWELVE_BITS else 0
         self.bytes_per_sample = self._bits // 4
         #: The bytes are complex64 as they are, and need no conversion.
         self.is_native = self._kind == "f" and np.dtype(f"{self._order}f{self._bits // 8}") == np.float32
@@ -53,7 +57,7 @@ class SampleFormat:
             parts, width = padded.view("<i4").ravel(), 4
         else:
             parts = raw.view(f"{self._order}{self._kind}{width}")
-        full_scale = 1.0 if self._kind == "f" else 2.0 ** (8 * width - 1)
+        full_scale = 1.0 if self._kind == "f" else 2.0 ** (8 * width - self._unused_bits - 1)
         middle = full_scale - 0.5 if self._kind == "u" else 0.0
         parts = parts.astype(parts.dtype.newbyteorder("="), copy=False)
         _scale(parts, np.float32(middle), np.float32(1 / full_scale), samples.view(np.float32))

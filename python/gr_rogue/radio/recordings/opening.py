@@ -12,7 +12,7 @@ from typing import IO, TypeVar
 from gr_rogue.errors import InputError, require_positive
 from gr_rogue.formats.sigmf import DATA, META
 from gr_rogue.formats.units import format_time
-from gr_rogue.radio.recordings import sigmf
+from gr_rogue.radio.recordings import portapack, sigmf
 from gr_rogue.radio.recordings.formats import SampleFormat
 from gr_rogue.radio.recordings.header import Header, Segment
 from gr_rogue.radio.recordings.names import read_name
@@ -101,6 +101,8 @@ def _read_header(path: Path, *, is_wav: bool, format_given: bool) -> Header:
     if name.endswith(_PACKED):
         raise InputError("unpack it first, or pipe its samples to standard input")
     plain = _plain_header(path)
+    if name.endswith(portapack.EXTENSIONS) and not is_wav:
+        return portapack.read_notes(path, plain)
     if not (is_wav or name.endswith((".wav", ".rf64"))):
         return plain
     if plain.end_byte is None:

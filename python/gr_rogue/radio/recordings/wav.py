@@ -4,6 +4,7 @@ Python's own reader refuses floats, RF64 and unfinished files, and SciPy's drops
 """
 
 import logging
+import re
 import struct
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -43,7 +44,8 @@ def read_wav(file: IO[bytes], plain: Header) -> Header:
     if len(chunks.get(b"ds64", b"")) >= 16:
         riff_size, size = struct.unpack_from("<QQ", chunks[b"ds64"])
     sample_format, samp_rate = _read_format(chunks.get(b"fmt ", b""))
-    segment = _read_auxi(chunks.get(b"auxi", b""))
+    auxi = chunks.get(b"auxi", b"")
+    segment = _read_console_auxi(auxi) or _read_auxi(auxi)
     header = replace(plain, sample_format=sample_format, samp_rate=samp_rate or None, segments=[segment])
     if plain.end_byte is not None:
         header.segments = [segment._replace(header_bytes=offset)]
@@ -69,6 +71,19 @@ def _read_format(chunk: bytes) -> tuple[str, int]:
     return _FORMATS[code, bits], samp_rate
 
 
+def _read_console_auxi(chunk: bytes) -> Segment | None:
+    """SDR Console's chunk, which is XML in UTF-16 or UTF-8, often padded or cut off."""
+    text = chunk.replace(b"\0", b"")
+    if b"<SDR-XML-Root" not in text:
+        return None
+
+    def number(name: bytes, limit: float) -> float | None:
+        found = re.search(rb"\b%b\s*=\s*[\"'](\d+(?:\.\d*)?)[\"']" % name, text)
+        return float(found[1]) if found and 0 < float(found[1]) < limit else None
+
+    return Segment(center_hz=number(b"RadioCenterFreq", 1e12), time=number(b"UTCSeconds", 2**32))
+
+
 def _read_auxi(chunk: bytes) -> Segment:
     """SpectraVue's chunk, which others adopted: start and stop as Windows SYSTEMTIMEs, then frequency."""
     try:
@@ -77,7 +92,6 @@ def _read_auxi(chunk: bytes) -> Segment:
         )
         start = datetime(year, month, day, hour, minute, second, 1000 * millisecond, timezone.utc)
     except (struct.error, ValueError):
-        # There is no such chunk, or it is SDR Console's, which holds XML.
         return Segment()
     return Segment(center_hz=center_hz or None, time=start.timestamp() if year >= 1970 else None)
 
