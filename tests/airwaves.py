@@ -6,6 +6,7 @@ import numpy as np
 
 from gr_rogue.radio.listener import Listener
 from gr_rogue.records import Observation
+from gr_rogue.simulation.impairments import through_paths
 from gr_rogue.simulation.waveforms import synthesize
 
 NOISE_POWER = 1e-4
@@ -36,8 +37,10 @@ class Air:
         white = self.rng.standard_normal(2 * round(seconds * samp_rate), np.float32).view(np.complex64)
         self.samples = white * np.float32(np.sqrt(noise_power / 2))
 
-    def send(self, waveform="gfsk", *, at, snr_db=20, offset_hz=30e3, rate=4800, width=1.5, seconds=0.05):
-        """Add a burst whose bandwidth is `width` times its symbol rate."""
+    def send(
+        self, waveform="gfsk", *, at, snr_db=20, offset_hz=30e3, rate=4800, width=1.5, seconds=0.05, **paths
+    ):
+        """Add a burst whose bandwidth is `width` times its symbol rate. It may come over `paths`."""
         signal = synthesize(
             waveform,
             samp_rate=self.samp_rate,
@@ -48,7 +51,11 @@ class Air:
             rng=self.rng,
         )
         power = 10 ** (snr_db / 10) * NOISE_POWER * signal.bandwidth_hz / self.samp_rate
-        self.add(signal.samples * np.sqrt(power), round(at * self.samp_rate) - signal.lead)
+        samples = signal.samples
+        if paths:
+            paths = {"delay_spread_s": 0, "doppler_hz": 0} | paths
+            samples = through_paths(samples, samp_rate=self.samp_rate, rng=self.rng, **paths)
+        self.add(samples * np.sqrt(power), round(at * self.samp_rate) - signal.lead)
         carrier_hz = CENTER_HZ + offset_hz
         return Truth(
             START_TIME + at, signal.duration_s, carrier_hz, signal.bandwidth_hz, 10 * np.log10(power)

@@ -171,6 +171,8 @@ class Measurements(Traits, kw_only=True):
             tolerance=Tolerance(least=0.04, own=0.3, scatter=(0.1, 1.5)),
         ),
     ] = None
+    sweep_hz_per_s: Annotated[Amount | None, Quantity(title="Sweep rate", unit="Hz/s")] = None
+    ofdm_symbol_s: Annotated[Amount | None, Quantity(title="OFDM symbol", unit="s")] = None
     modulation: Annotated[Name | None, Quantity(title="Keying", scale="category")] = None
     power_db: Annotated[
         Decibels, Quantity(title="Power", unit="dBFS", scale="linear", noise=Noise(first=2.5, least=1.0))

@@ -136,6 +136,20 @@ def test_a_burst_is_heard_beside_one_50_db_louder():
     assert_one_each([loud, air.send(at=0.45, offset_hz=300e3)], air.heard())
 
 
+@pytest.mark.parametrize("offset_hz", [-300e3, -100e3, 450e3])
+@pytest.mark.parametrize(("at", "seconds"), [(0.403, 0.044), (0.398, 0.048), (0.42, 0.006)])
+def test_a_weak_packet_is_heard_while_a_strong_one_is_on_elsewhere(offset_hz, at, seconds):
+    air = Air(0.6, 1e6)
+    strong = air.send(
+        at=0.4,
+        snr_db=45 if offset_hz < -200e3 else 35,
+        offset_hz=300e3 if offset_hz < 0 else -150e3,
+        rate=19200,
+    )
+    weak = air.send(at=at, snr_db=15, offset_hz=offset_hz, rate=19200, seconds=seconds)
+    assert_one_each([strong, weak], air.heard())
+
+
 @pytest.mark.parametrize("waveforms", [("gfsk", "gfsk"), ("ook", "fsk"), ("ook", "ook"), ("bpsk", "ook")])
 def test_two_signals_that_start_and_end_together_stay_two(waveforms):
     air = Air(0.8)

@@ -2,11 +2,12 @@ import csv
 
 import numpy as np
 import pytest
+from numba import njit
 
 from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.detection.detector import BurstDetector
-from gr_rogue.radio.fourier import fast_size, transform
+from gr_rogue.radio.fourier import fast_size, transform, transforms_up_to
 from gr_rogue.radio.listener import Listener
 from gr_rogue.radio.measurement.measuring import measure
 from gr_rogue.radio.recordings import open_recording
@@ -21,6 +22,7 @@ KEYED = [
     ("4fsk", 3, "fsk", 2),
     ("bpsk", 1.2, "psk", 1),
     ("qpsk", 1.2, "psk", 2),
+    ("8psk", 1.2, "psk", 3),
 ]
 
 
@@ -56,6 +58,66 @@ def test_other_families_are_found_whole_and_have_no_symbol_rate(waveform, rate, 
     assert heard[0].bandwidth_hz == pytest.approx(truth.bandwidth_hz, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("rate", "width", "snr_db"), [(977, 128, 4), (977, 128, 25), (122, 1024, 10), (3906, 32, 15)]
+)
+def test_a_chirp_has_its_sweep_rate(rate, width, snr_db):
+    air = Air(0.7, 500e3)
+    air.send("chirp", at=0.4, snr_db=snr_db, rate=rate, width=width, seconds=0.2)
+    (heard,) = air.heard()
+    assert (heard.sweep_hz_per_s, heard.ofdm_symbol_s) == (pytest.approx(width * rate**2, rel=0.02), None)
+
+
+@pytest.mark.parametrize(("rate", "width"), [(2000, 64), (250, 400)])
+def test_ofdm_has_its_symbol_time_without_the_prefix(rate, width):
+    air = Air(0.7, 500e3)
+    air.send("ofdm", at=0.4, snr_db=10, rate=rate, width=width, seconds=0.2)
+    (heard,) = air.heard()
+    assert (heard.ofdm_symbol_s, heard.sweep_hz_per_s) == (pytest.approx(0.8 / rate, rel=0.01), None)
+
+
+@pytest.mark.parametrize(
+    ("waveform", "rate", "width", "seconds", "family"),
+    [
+        ("gfsk", 9600, 1.1, 0.08, "fsk"),
+        ("4fsk", 4800, 2, 0.08, "fsk"),
+        ("qpsk", 9600, 1.2, 0.08, "psk"),
+        ("pwm", 2000, 5, 0.1, "ook"),
+        ("chirp", 250, 128, 0.1, "chirp"),
+        ("ofdm", 500, 64, 0.1, "ofdm"),
+        ("voice", 3000, 2.5, 1.0, "fm"),
+    ],
+)
+def test_echoes_and_fading_change_no_name(waveform, rate, width, seconds, family):
+    air, settings = Air(0.5 + 12 * (seconds + 0.8), 100e3), {"rate": rate, "width": width, "seconds": seconds}
+    for at in 0.5 + np.arange(12) * (seconds + 0.8):
+        air.send(waveform, at=at, snr_db=28, offset_hz=20e3, delay_spread_s=3e-6, doppler_hz=4, **settings)
+    names = [heard.modulation for heard in air.heard()]
+    assert set(names) <= {family, "unknown"}
+    assert names.count(family) >= 11
+
+
+@pytest.mark.parametrize("snr_db", [12, 35])
+@pytest.mark.parametrize("bt", [0.3, 0.5])
+def test_gmsk_has_one_bit_in_a_symbol(bt, snr_db):
+    air, pulse = Air(1.5, 100e3), np.exp(-0.5 * (np.arange(-30, 31) * bt / 1.325) ** 2)
+    for first in range(40_000, 140_000, 20_000):
+        turns = np.convolve(air.rng.choice([-0.025, 0.025], 800).repeat(10), pulse / pulse.sum(), "same")
+        air.add(10 ** (snr_db / 20 - 2.5) * np.exp(2j * np.pi * np.cumsum(turns + 0.2)), first)
+    heard = air.heard()
+    assert [one.modulation for one in heard] == ["fsk"] * 5
+    assert [one.bitrate for one in heard] == pytest.approx([10e3] * 5, rel=0.005)
+
+
+@pytest.mark.parametrize("offset_hz", [20e3, 45e3, -13e3])
+def test_ghosts_inside_a_clipped_burst_give_it_no_false_rate(offset_hz):
+    air = Air(1.5)
+    for at in (0.4, 0.7, 1.0):
+        air.send("fsk", at=at, snr_db=66, offset_hz=offset_hz, rate=2000, width=32, seconds=0.12)
+    air.samples.view(np.float32).clip(-1, 1, out=air.samples.view(np.float32))
+    assert [one.symbol_rate or 2000 for one in air.heard()] == pytest.approx([2000] * 3, rel=0.01)
+
+
 @pytest.mark.parametrize("whistles_hz", [[1000], [400, 1130]])
 def test_whistles_on_analogue_fm_are_not_a_clock(whistles_hz):
     air = Air(1)
@@ -66,12 +128,13 @@ def test_whistles_on_analogue_fm_are_not_a_clock(whistles_hz):
     assert (heard.modulation, heard.symbol_rate) == ("fm", None)
 
 
-def test_unfiltered_psk_is_not_taken_for_fsk():
+@pytest.mark.parametrize(("bits", "turn"), [(1, 0), (1, 0.5), (2, 0), (2, 0.5)])
+def test_unfiltered_psk_is_not_taken_for_fsk_though_its_constellation_turns(bits, turn):
     air = Air(1)
-    symbols = air.rng.choice([-0.1, 0.1], 500).repeat(100)
-    air.add(symbols * np.exp(0.6j * np.arange(len(symbols))), 100_000)
+    phases = (air.rng.integers(2**bits, size=500) + turn * np.arange(500)).repeat(100) / 2**bits
+    air.add(0.1 * np.exp(2j * np.pi * phases + 0.6j * np.arange(len(phases))), 100_000)
     (heard,) = air.heard()
-    assert (heard.modulation, heard.symbol_rate) == ("psk", pytest.approx(2500, rel=0.005))
+    assert (heard.modulation, heard.bitrate) == ("psk", pytest.approx(2500 * bits, rel=0.005))
 
 
 def test_the_detector_and_the_measurement_make_up_the_listener():
@@ -103,11 +166,13 @@ def test_samples_that_hold_nothing_give_no_observation(samples):
     assert measure(burst, listener="north") is None
 
 
-@pytest.mark.parametrize("count", [5, 100, 700, 5000])
-def test_the_transform_agrees_with_numpy(count):
-    samples, size = Air(count / 250e3).samples, fast_size(count)
-    assert size >= count
-    assert transform(samples, size) == pytest.approx(np.fft.fft(samples, size), abs=1e-5)
+def test_the_transforms_agree_with_numpy():
+    padded = njit(lambda values, transforms: transform(values, fast_size(len(values)), transforms))
+    for count in (5, 17, 100, 700, 4096, 5000, 6145):
+        samples = Air(count / 250e3).samples
+        spectrum = padded(samples, transforms_up_to(count))
+        assert count <= len(spectrum) <= max(16, 4 * count / 3)
+        assert spectrum == pytest.approx(np.fft.fft(samples, len(spectrum)), abs=1e-5)
 
 
 def test_real_transmissions_are_found_whole_on_their_carrier_with_their_rate(data):

@@ -6,17 +6,18 @@ from typing import get_args
 
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import signal, special
 from sigmf import sigmffile
 
 from gr_rogue.formats import units
 from gr_rogue.simulation import Town, load_scenario
+from gr_rogue.simulation.impairments import through_paths
 from gr_rogue.simulation.samples import render
 from gr_rogue.simulation.scenario import Waveform
 from gr_rogue.simulation.waveforms import synthesize
 
 RATE = 250e3
-SYMBOL_RATES = {"bpsk": 16e3, "qpsk": 16e3, "gfsk": 9600, "chirp": 156.25, "ofdm": 250}
+SYMBOL_RATES = {"bpsk": 16e3, "qpsk": 16e3, "8psk": 16e3, "gfsk": 9600, "chirp": 156.25, "ofdm": 250}
 
 
 def burst(waveform, offset_hz=0.0, **changes):
@@ -73,6 +74,53 @@ def test_what_lies_outside_the_band_is_lost_and_not_folded_back():
     samples = burst("qpsk", offset_hz=RATE / 2).samples
     assert np.sum(abs(samples) ** 2) / (0.4 * RATE) == pytest.approx(0.5, abs=0.03)
     assert abs(np.fft.fft(samples)[len(samples) // 2 :]).max() < 0.01
+
+
+def test_scattered_paths_fade_as_clarkes_model_has_it_and_spread_as_asked():
+    rng, pulse = np.random.default_rng(0), np.eye(1, 64, dtype=np.complex64)[0]
+    gains = np.array(
+        [
+            through_paths(np.ones(50, np.complex64), samp_rate=100, delay_spread_s=0, doppler_hz=2, rng=rng)
+            for _ in range(1000)
+        ]
+    )
+    assert np.mean(gains * gains[:, :1].conj(), axis=0) == pytest.approx(
+        special.j0(0.04 * np.pi * np.arange(50)), abs=0.1
+    )
+    assert np.mean(abs(gains) ** 2 < 0.1) == pytest.approx(1 - np.exp(-0.1), abs=0.015)
+    profile = sum(
+        abs(through_paths(pulse, samp_rate=1e6, delay_spread_s=10e-6, doppler_hz=0, rng=rng)) ** 2
+        for _ in range(300)
+    )
+    assert np.sqrt(np.cov(np.arange(64), aweights=profile, ddof=0)) == pytest.approx(10, rel=0.15)
+
+
+def test_a_lasting_signal_has_no_gaps_and_an_image_as_far_down_as_asked():
+    kind = {
+        "name": "link",
+        "waveform": "gfsk",
+        "carrier_hz": 433.97e6,
+        "bandwidth_hz": 8e3,
+        "symbol_rate": 4800,
+        "duration_s": 0.5,
+        "period_s": 0.5,
+    }
+    settings = {
+        "duration_s": 2,
+        "civilians": 1,
+        "late_rogues": 0,
+        "side_m": 20,
+        "fading_db": 0,
+        "image_db": 25,
+    }
+    parts = list(render(Town(load_scenario("demo", kinds=[kind], **settings))))
+    samples = np.concatenate([part.samples for part in parts])[round(0.51 * RATE) : round(1.49 * RATE)]
+    power = abs(np.fft.fft(samples)) ** 2
+    assert 10 * np.log10(power[: len(power) // 2].sum() / power[len(power) // 2 :].sum()) == pytest.approx(
+        25, abs=1
+    )
+    assert abs(samples).reshape(-1, 100).mean(axis=1).min() > 0.7 * abs(samples).mean()
+    assert {truth.continuous for part in parts for truth in part.bursts} == {True}
 
 
 def test_each_burst_lies_where_the_truth_says_and_the_rest_is_noise():

@@ -41,6 +41,7 @@ def test_shipped_scenarios_have_the_populations_that_they_promise():
         for name in shipped_scenarios()
         for town in [Town(load_scenario(name))]
     }
+    assert rogues.pop("crowded") == (12, 0, 1)
     assert rogues == {"demo": (15, 3, 3), "home": (25, 0, 1), "paper": (200, 10, 9), "town": (270, 30, 9)}
     assert load_scenario("paper").duration_s == 4 * 3600
 

@@ -22,6 +22,8 @@ class Burst(Struct, kw_only=True):
     passband_hz: float | None = None
     #: Noise power in each hertz, in dBFS.
     noise_density_db: float | None = None
+    #: The most noise that lies before the signal, and after it.
+    margin_s: float = 0.008
     #: Start and length of a piece of a continuous carrier, of which `samples` is only an excerpt.
     piece_time: float | None = None
     piece_duration_s: float | None = None

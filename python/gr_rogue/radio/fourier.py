@@ -8,7 +8,7 @@ import ctypes
 import threading
 import weakref
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -17,7 +17,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from gr_rogue.jit import compiled
+from gr_rogue.jit import inner
 from gr_rogue.radio.alignment import aligned_empty
 
 # A PyDLL holds the interpreter's lock during a call, which FFTW's planner needs.
@@ -25,26 +25,31 @@ _fftw = ctypes.PyDLL(pyfftw.pyfftw.__file__)
 _fftw.fftwf_plan_dft_1d.argtypes = ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_uint
 _fftw.fftwf_plan_dft_1d.restype = ctypes.c_void_p
 _fftw.fftwf_destroy_plan.argtypes = (ctypes.c_void_p,)
-_EXECUTE = ctypes.cast(_fftw.fftwf_execute, ctypes.c_void_p).value
+_EXECUTE = ctypes.cast(_fftw.fftwf_execute, ctypes.c_void_p).value or 0
 _FORWARD, _DESTROY_INPUT, _ESTIMATE = -1, 1, 64
-_LARGEST_KEPT = 1 << 17
 
 # Plans that were timed once, which beat the estimated ones by a tenth. Another build of FFTW ignores them.
 pyfftw.import_wisdom((b"", Path(__file__).with_name("fftw.wisdom").read_bytes(), b""))
 
 
-class Plan:
-    """A forward transform from `source` to `result`, which compiled code runs with ``execute(*handle)``.
+def _buffers(size: int) -> tuple[NDArray[np.complex64], NDArray[np.complex64]]:
+    return aligned_empty(size, np.complex64, 2560), aligned_empty(size, np.complex64, 1536)
 
-    Plans are never timed here, so that every run rounds alike and a replay repeats exactly.
-    """
+
+def _plan(size: int, source: NDArray[np.complex64], result: NDArray[np.complex64]) -> int:
+    """A plan that lasts as long as its source. None is timed here, so that a replay rounds alike."""
+    addresses = source.ctypes.data, result.ctypes.data
+    plan: int = _fftw.fftwf_plan_dft_1d(size, *addresses, _FORWARD, _DESTROY_INPUT | _ESTIMATE)
+    weakref.finalize(source, _fftw.fftwf_destroy_plan, plan).atexit = False
+    return plan
+
+
+class Plan:
+    """A forward transform from `source` to `result`, which compiled code runs with ``execute(*handle)``."""
 
     def __init__(self, size: int) -> None:
-        self.source, self.result = (aligned_empty(size, np.complex64, offset) for offset in (2560, 1536))
-        addresses = self.source.ctypes.data, self.result.ctypes.data
-        plan = _fftw.fftwf_plan_dft_1d(size, *addresses, _FORWARD, _DESTROY_INPUT | _ESTIMATE)
-        self.handle = (_EXECUTE, plan)
-        weakref.finalize(self, _fftw.fftwf_destroy_plan, plan).atexit = False
+        self.source, self.result = _buffers(size)
+        self.handle = (_EXECUTE, _plan(size, self.source, self.result))
 
 
 def _call(_: Any, function: Any, plan: Any) -> Any:
@@ -61,41 +66,62 @@ def _call(_: Any, function: Any, plan: Any) -> Any:
 execute: Any = intrinsic(_call)
 
 
-class _Plans(threading.local):
-    """A plan owns its buffers, so each thread keeps its own."""
+class Transforms(NamedTuple):
+    """Forward transforms of every `fast_size` up to that of their buffers, for compiled code."""
 
-    def __init__(self) -> None:
-        self.by_size: dict[int, Plan] = {}
+    source: NDArray[np.complex64]
+    result: NDArray[np.complex64]
+    function: int
+    #: By `_place`.
+    plans: NDArray[np.int64]
 
 
-_plans = _Plans()
+class _Kept(threading.local):
+    """Plans own their buffers, so each thread keeps its own."""
+
+    transforms: Transforms | None = None
 
 
+_kept = _Kept()
+
+
+def transforms_up_to(size: int) -> Transforms:
+    """This thread's transforms, grown if need be to reach `size`."""
+    if _kept.transforms is None or len(_kept.transforms.source) < size:
+        sizes = [units << shift for shift in range(2, (size - 1).bit_length() - 1) for units in (4, 5, 6)][
+            :-2
+        ]
+        source, result = _buffers(sizes[-1])
+        plans = np.array([_plan(size, source, result) for size in sizes])
+        _kept.transforms = Transforms(source, result, _EXECUTE, plans)
+    return _kept.transforms
+
+
+@inner
+def _place(least: int) -> tuple[int, int]:
+    """The smallest size from `least` up that is 4, 5 or 6 times a power of two, and its number from 16."""
+    shift = 2
+    while 6 << shift < least:
+        shift += 1
+    units = max(4, -(-least >> shift))
+    return units << shift, 3 * (shift - 2) + units - 4
+
+
+@inner
 def fast_size(least: int) -> int:
-    """The smallest size from `least` up that is 4, 5 or 6 times a power of two."""
-    unit = 1 << max(2, (least - 1).bit_length() - 3)
-    units = -(-least // unit)
-    return unit * (8 if units == 7 else units)
+    """The smallest size from `least` up that `transform` takes."""
+    return _place(least)[0]
 
 
-def transform(values: NDArray[np.inexact], size: int, scale: float = 1.0) -> NDArray[np.complex64]:
-    """The transform of `values` times `scale`, padded with zeros. The next of this size overwrites it."""
-    plan = _plans.by_size.get(size)
-    if plan is None:
-        plan = Plan(size)
-        if size <= _LARGEST_KEPT:
-            _plans.by_size[size] = plan
-    _load_and_run(values, scale, plan.source, *plan.handle)
-    return plan.result
-
-
-@compiled
-def _load_and_run(
-    values: NDArray[np.inexact], scale: float, source: NDArray[np.complex64], function: int, plan: int
-) -> None:
-    floats, factor = source.view(np.float32), np.float32(scale)
-    for i in range(len(values)):
-        floats[2 * i], floats[2 * i + 1] = values[i].real * factor, values[i].imag * factor
-    for i in range(np.uint64(2 * len(values)), np.uint64(len(floats))):
+@inner
+def transform(values: NDArray[np.complex64], size: int, transforms: Transforms) -> NDArray[np.complex64]:
+    """The transform of `values`, padded with zeros. The next transform overwrites it."""
+    if not len(values) <= size <= len(transforms.source):
+        raise ValueError("no transform of this size was planned")
+    given, floats = values.view(np.float32), transforms.source.view(np.float32)
+    for i in range(len(given)):
+        floats[i] = given[i]
+    for i in range(np.uint64(len(given)), np.uint64(2 * size)):
         floats[i] = 0
-    execute(function, plan)
+    execute(transforms.function, transforms.plans[_place(size)[1]])
+    return transforms.result[:size]

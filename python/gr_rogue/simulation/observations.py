@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.records import Observation, Report, Status
-from gr_rogue.simulation.population import random_stream
+from gr_rogue.simulation.population import TrueEmitter, random_stream
 from gr_rogue.simulation.town import Slice, Town
 
 #: The modulation family of each waveform, and the bits in its symbol, if it has symbols to find.
@@ -19,6 +19,8 @@ FAMILIES: dict[str, tuple[str, float]] = {
     "4fsk": ("fsk", 2),
     "bpsk": ("psk", 1),
     "qpsk": ("psk", 2),
+    "8psk": ("psk", 3),
+    "voice": ("fm", math.nan),
     **{name: (name, math.nan) for name in ("chirp", "ofdm", "fm")},
 }
 
@@ -176,6 +178,11 @@ def _false_bursts(town: Town, now: Slice, rng: np.random.Generator) -> dict[str,
     }
 
 
+def is_lasting(emitter: TrueEmitter) -> bool:
+    """Whether a listener reports an emitter in pieces: it never stops, or it is somebody talking."""
+    return emitter.period_s == emitter.duration_s or emitter.waveform == "voice"
+
+
 def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observation]:
     families = [*(FAMILIES[emitter.waveform] for emitter in town.emitters), ("unknown", math.nan)]
     listener, emitter = bursts["listener"], bursts["emitter"]
@@ -198,6 +205,7 @@ def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observ
         "modulation": np.where(np.isnan(bursts["symbol_rate"]), "unknown", family),
         "power_db": bursts["power_db"].clip(max=0).round(2),
         "snr_db": (bursts["snr_db"] - bursts["power_db"].clip(min=0)).round(2),
+        "continuous": np.append([is_lasting(one) for one in town.emitters], False).astype(bool)[emitter],
         "clipped": bursts["power_db"].round(2) >= 0,
     }
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)

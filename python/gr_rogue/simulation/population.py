@@ -11,7 +11,7 @@ from gr_rogue.simulation.scenario import Kind, Scenario, limits
 
 Role = Literal["civilian", "planted", "newcomer", "late"]
 _ROLES: tuple[Role, ...] = ("civilian", "planted", "newcomer", "late")
-_STREAMS = (*_ROLES, "listeners", "places", "schedule", "fading", "measurement", "content", "noise")
+_STREAMS = (*_ROLES, "listeners", "places", "schedule", "fading", "measurement", "content", "noise", "paths")
 _EARTH_RADIUS_M = 6_371_000.0
 
 
@@ -160,7 +160,7 @@ def _draw_emitter(scenario: Scenario, kind: Kind, role: Role, rng: np.random.Gen
         duration_spread=kind.duration_spread,
         period_s=_draw(kind.period_s, rng) / clock,
         schedule=kind.schedule,
-        jitter=kind.jitter,
+        jitter=0.0 if kind.is_lasting else kind.jitter,
         channels=kind.channels,
         channel_spacing_hz=kind.channel_spacing_hz,
         power_dbm=kind.power_dbm + scenario.power_spread_db * rng.normal(),

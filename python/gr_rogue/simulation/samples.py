@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.records import Observation
-from gr_rogue.simulation.observations import FAMILIES
+from gr_rogue.simulation.impairments import through_paths, with_image
+from gr_rogue.simulation.observations import FAMILIES, is_lasting
 from gr_rogue.simulation.population import random_stream
 from gr_rogue.simulation.town import Town
 from gr_rogue.simulation.waveforms import synthesize
@@ -62,6 +63,8 @@ def render(town: Town, listener: int = 0) -> Iterator[Rendered]:
             part = signal[max(start - first, 0) : max(end - first, 0)]
             samples[max(first - start, 0) :][: len(part)] += part
         sounding = [(first, signal) for first, signal in sounding if first + len(signal) > end]
+        if town.scenario.image_db is not None:
+            samples = with_image(samples, town.scenario.image_db)
         yield Rendered(samples, bursts, end / total)
 
 
@@ -85,6 +88,15 @@ def _bursts(town: Town, listener: int) -> Iterator[tuple[int, NDArray[np.complex
                 offset_hz=carrier_hz - scenario.center_hz,
                 rng=random_stream(scenario, "content", part.number, number),
             )
+            samples = signal.samples
+            if scenario.delay_spread_s or scenario.doppler_hz:
+                samples = through_paths(
+                    samples,
+                    samp_rate=scenario.samp_rate,
+                    delay_spread_s=scenario.delay_spread_s,
+                    doppler_hz=scenario.doppler_hz,
+                    rng=random_stream(scenario, "paths", listener, part.number, number),
+                )
             first = round(start_s * (1 + 1e-6 * receiver.clock_drift_ppm) * scenario.samp_rate)
             family, bits = FAMILIES[emitter.waveform]
             keyed = not math.isnan(bits)
@@ -100,6 +112,7 @@ def _bursts(town: Town, listener: int) -> Iterator[tuple[int, NDArray[np.complex
                 modulation=family,
                 power_db=power_db,
                 snr_db=float(power_db - density_db - 10 * math.log10(signal.bandwidth_hz)),
+                continuous=is_lasting(emitter),
                 emitter=emitter.name,
             )
-            yield first - signal.lead, signal.samples * np.float32(10 ** (power_db / 20)), truth
+            yield first - signal.lead, samples * np.float32(10 ** (power_db / 20)), truth

@@ -18,8 +18,9 @@ MAX_CHARACTERS = 1_000_000
 MAX_LINKS = 5_000_000
 
 Waveform = Literal[
-    "ook", "manchester", "pwm", "ppm", "fsk", "4fsk", "gfsk", "bpsk", "qpsk", "chirp", "ofdm", "fm"
-]
+    "ook", "manchester", "pwm", "ppm", "fsk", "4fsk", "gfsk", "bpsk", "qpsk", "8psk", "chirp", "ofdm", "fm",
+    "voice",
+]  # fmt: skip
 Positive = Annotated[float, Meta(gt=0, le=1e11)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Spread = Annotated[float, Meta(ge=0, le=1000)]
@@ -53,8 +54,15 @@ class Kind(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
         _require_spans(self, "carrier_hz", "bandwidth_hz", "symbol_rate", "duration_s", "period_s")
         if not 1e-4 <= limits(self.duration_s)[0] <= limits(self.duration_s)[1] <= 10:
             raise ValueError("duration_s must lie between 0.0001 and 10")
-        if limits(self.period_s)[0] <= limits(self.duration_s)[1]:
-            raise ValueError("period_s must be longer than duration_s")
+        if limits(self.period_s)[0] <= limits(self.duration_s)[1] and not self.is_lasting:
+            raise ValueError(
+                "period_s must be longer than duration_s, or the same for a signal that stays on"
+            )
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether each transmission follows the last without a gap."""
+        return len({*limits(self.period_s), *limits(self.duration_s)}) == 1
 
 
 class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
@@ -89,6 +97,8 @@ class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     path_loss_exponent: Annotated[float, Meta(ge=1, le=8)] = 3.2
     shadowing_db: Spread = 6.0
     fading_db: Spread = 2.0
+    delay_spread_s: Annotated[float, Meta(ge=0, le=1e-3)] = 0.0
+    doppler_hz: Spread = 0.0
     noise_dbm_hz: Level = -162.0
     collisions: bool = True
 
@@ -97,6 +107,7 @@ class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     center_hz: Positive = 433.92e6
     samp_rate: Positive = 2.4e6
     noise_floor_db: Level = -38.0
+    image_db: Annotated[float, Meta(ge=0, le=300)] | None = None
     sensitivity_db: Level = 4.0
     false_bursts_per_min: Spread = 1.0
     frequency_error_ppm: Spread = 40.0

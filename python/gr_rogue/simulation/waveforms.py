@@ -122,6 +122,26 @@ def _analogue(canvas: _Canvas, deviation: float) -> NDArray[Any]:
     return canvas.swing(deviation * np.tanh(voice / (2 * voice.std())))
 
 
+def _voice(canvas: _Canvas, deviation: float) -> NDArray[Any]:
+    """Speech on FM: voiced syllables at a gliding pitch, and pauses in which only the carrier is left.
+
+    A symbol is a cycle of the highest frequency, which is some 3 kHz.
+    """
+    rng, time = canvas.rng, canvas.time
+    pitch = rng.uniform(0.035, 0.07) * (1 + 0.15 * np.sin(time / 700 + rng.uniform(0, 2 * np.pi)))
+    pulses = np.diff(np.floor(np.cumsum(pitch) / canvas.per_symbol), prepend=0)
+    height = abs(canvas.frequency)
+    formants = sum(1 / np.hypot(1, (height - at) / 0.06) for at in (0.2, 0.5, 0.8)) * (
+        (height > 0.1) & (height < 1)
+    )
+    vowel = fft.ifft(fft.fft(pulses) * formants * 1j * np.sign(canvas.frequency)).real
+    # Syllables and pauses alternate, and last 0.1 to 0.4 s each.
+    edges = np.cumsum(rng.uniform(300, 1200, int(time[-1] / 300) + 2)) - 1200
+    turn = np.interp(time, edges, np.arange(len(edges)))
+    loudness = np.sqrt(np.maximum(np.sin(np.pi * turn), 0))
+    return canvas.swing(deviation * loudness * np.tanh(vowel / (3 * vowel.std() + 1e-30)))
+
+
 # How to draw each waveform, and the limits of the parameter that sets its bandwidth. Where there are
 # none, the parameter is the bandwidth itself. Frequencies are in units of the symbol rate.
 _WAVEFORMS: dict[str, tuple[Callable[[_Canvas, float], NDArray[Any]], tuple[float, float] | None]] = {
@@ -134,9 +154,11 @@ _WAVEFORMS: dict[str, tuple[Callable[[_Canvas, float], NDArray[Any]], tuple[floa
     "gfsk": (_frequency_keyed(2, bt=0.5), (0.16, math.inf)),
     "bpsk": (_phase_keyed(2), (0.1, 1)),
     "qpsk": (_phase_keyed(4), (0.1, 1)),
+    "8psk": (_phase_keyed(8), (0.1, 1)),
     "chirp": (_chirp, None),
     "ofdm": (_ofdm, None),
     "fm": (_analogue, (0.1, math.inf)),
+    "voice": (_voice, (0.1, math.inf)),
 }
 
 
@@ -155,7 +177,7 @@ def _parameter(waveform: str, width: float) -> float:
         return width
     low, high = limits[0], max(limits[0], min(limits[1], 2 * width))
     per_symbol = _OVERSAMPLING * max(width, 2)
-    size = 2**14 if width < 20 else 2**17
+    size = 2**14 if width < 20 and waveform != "voice" else 2**17
     for _ in range(9):
         middle = math.sqrt(low * high)
         canvas = _Canvas(math.ceil(size / per_symbol), per_symbol, 0, size, np.random.default_rng(0))
@@ -182,9 +204,9 @@ def synthesize(
     ----------
     waveform : str
         ``ook``, ``manchester``, ``pwm``, ``ppm``, ``fsk``, ``4fsk``, ``gfsk``, ``bpsk``, ``qpsk``,
-        ``chirp``, ``ofdm`` or ``fm``.
+        ``8psk``, ``chirp``, ``ofdm``, ``fm`` or ``voice``.
     symbol_rate : float
-        One over the shortest element; for ``fm``, the highest frequency of the voice.
+        One over the shortest element; for ``fm`` and ``voice``, the highest frequency of the sound.
     bandwidth_hz : float
         The 99% bandwidth wanted. It sets the edges of OOK (from 1 to about 10 times the symbol rate),
         the roll-off of PSK (1 to 1.6 times) and the deviation of FSK and FM.

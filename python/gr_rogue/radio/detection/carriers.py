@@ -1,59 +1,91 @@
-"""Carriers that are part of the floor, because they were on before the listener was or crept up slowly."""
+"""Finds the signals that are part of the floor: they were on before the listener was, or crept up slowly."""
 
-from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gr_rogue.radio.detection.floor import Cells, Floor
-from gr_rogue.radio.detection.waterfall import Outline
+from gr_rogue.radio.detection.grouping import COMB_TEETH, NEAR_HZ
+
+#: Bins `low` to `high`.
+Span = tuple[int, int]
 
 #: A carrier's strongest bin is at least this many times the noise.
 _PROMINENCE = 3.0
-_MOST_CARRIERS = 32
 #: In fewer rows than this, noise alone has such peaks.
 _LEAST_ROWS = 8
-#: What lies this far below a carrier is taken for its own spurs, images and phase noise.
-_SPUR_RATIO = 1e-4
+#: A valley this far below the peaks on both sides parts two signals, unless they prove to be FSK's tones.
+_VALLEY = 1 / 30
+_MOST_TONES = 64
 
 
-@dataclass(frozen=True)
-class Carrier:
-    """Bins `low` to `high`, which hold `power` above their `noise`."""
-
-    low: int
-    high: int
-    power: float
-    noise: float
-
-    def overlaps(self, low: int, high: int) -> bool:
-        """Whether it shares or touches any of these bins."""
-        return self.low <= high and low <= self.high
-
-    def explains(self, outline: Outline) -> bool:
-        """Whether an outline is no more than this carrier's own fading or modulation."""
-        return self.overlaps(outline.low, outline.high) and outline.power < self.power
-
-    def is_on(self, power: Cells) -> bool:
-        """Whether these rows still hold it."""
-        return float(power[:, self.low : self.high].sum()) > len(power) * (self.noise + self.power / 5)
-
-
-def find_carriers(floor: Floor) -> list[Carrier]:
-    """The strongest carriers in a floor, without the receiver's DC line."""
+def standing_out(floor: Floor) -> list[Span]:
+    """The stretches of a floor that stand above its noise, without the receiver's DC line."""
     if floor.rows_learned < _LEAST_ROWS:
         return []
     excess = floor.background - floor.noise
     middle = len(excess) // 2
     edges = np.flatnonzero(np.diff(excess > 0.5 * floor.noise, prepend=False, append=False))
-    carriers = []
+    spans = []
     for low, high in edges.reshape(-1, 2).tolist():
         peak = low + int(excess[low:high].argmax())
-        dc_line = peak == middle and excess[peak] > 3 * max(excess[peak - 2], excess[peak + 2])
+        dc_line = peak == middle and excess[peak - 1 : peak + 2].sum() > 0.75 * excess[low:high].sum()
         if floor.background[peak] > _PROMINENCE * floor.noise[peak] and not dc_line:
-            carriers.append(
-                Carrier(low, high, float(excess[low:high].sum()), float(floor.noise[low:high].sum()))
-            )
-    carriers.sort(key=lambda carrier: -carrier.power)
-    return [
-        carrier for carrier in carriers[:_MOST_CARRIERS] if carrier.power > _SPUR_RATIO * carriers[0].power
-    ]
+            spans.append((low, high))
+    return spans
+
+
+def one_for_each_signal(spans: list[Span], floor: Floor, power: Cells, bin_hz: float) -> list[Span]:
+    """Part the `spans` at deep valleys, and join a comb's teeth, and FSK's tones by rows of `power`."""
+    excess = floor.background - floor.noise
+    parts = _join_combs([part for span in spans for part in _split(excess, *span)], excess)
+    if len(parts) > _MOST_TONES or len(power) < _LEAST_ROWS:
+        return parts
+    joined = parts[:1]
+    for low, high in parts[1:]:
+        before = joined[-1]
+        near = (low - before[1]) * bin_hz < NEAR_HZ
+        if near and _take_turns(power[:, slice(*before)].sum(axis=1), power[:, low:high].sum(axis=1)):
+            joined[-1] = before[0], high
+        else:
+            joined.append((low, high))
+    return joined
+
+
+def _split(excess: NDArray[np.float32], low: int, high: int) -> list[Span]:
+    part = excess[low:high]
+    rim = np.minimum(np.maximum.accumulate(part), np.maximum.accumulate(part[::-1])[::-1])
+    valley = low + int((part / rim).argmin())
+    if excess[valley] > _VALLEY * rim[valley - low]:
+        return [(low, high)]
+    return _split(excess, low, valley) + _split(excess, valley + 1, high)
+
+
+def _join_combs(spans: list[Span], excess: NDArray[np.float32]) -> list[Span]:
+    """Even lines at even spaces are one signal that repeats quickly, as a sweep does."""
+    peaks = [low + int(excess[low:high].argmax()) for low, high in spans]
+    powers = [float(excess[low:high].sum()) for low, high in spans]
+    spaces, joined, first = [after - before for before, after in pairwise(peaks)], [], 0
+    while first < len(spans):
+        last = first
+        while (
+            last < len(spaces)
+            # The line at 0 Hz is taken off with the DC offset.
+            and min(abs(spaces[last] - spaces[first]), abs(spaces[last] / 2 - spaces[first])) <= 1
+            and 1 / 4 < powers[last + 1] / powers[last] < 4
+        ):
+            last += 1
+        last = last if last - first + 1 >= COMB_TEETH else first
+        joined.append((spans[first][0], spans[last][1]))
+        first = last + 1
+    return joined
+
+
+def _take_turns(one: NDArray[np.float32], other: NDArray[np.float32]) -> bool:
+    """Whether one band gains, row by row, what the other loses."""
+    if not one.sum() / 7 < other.sum() < 7 * one.sum():
+        return False
+    one, other = np.diff(one).astype(float), np.diff(other).astype(float)
+    least = max(0.4, 3.5 / len(one) ** 0.5)
+    return bool(one @ other < -min(least, 0.8) * np.sqrt((one @ one) * (other @ other)))

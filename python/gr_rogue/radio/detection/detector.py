@@ -105,7 +105,7 @@ class BurstDetector:
         same_band = samp_rate in (None, self.samp_rate) and center_hz in (None, self.center_hz)
         if time is None or not same_band or not abs(time - self.time) <= _TRIM_S:
             return False
-        self._stream.start_time += time - self.time
+        self._stream.shift_clock(time - self.time)
         return True
 
     def take_levels(self) -> Levels:

@@ -33,6 +33,12 @@ class Floor:
         The power of each bin between bursts, steady carriers included.
     noise
         The same without the steady carriers.
+    held
+        The bins of the signals that are being followed. However wide one is, it never becomes noise.
+    passband
+        The bins that the receiver's channel filter passes, if it has been seen to have one.
+    gain
+        The usual gain of the rows last normalised.
     rows_learned
         How many rows the estimate is worth.
     """
@@ -48,14 +54,17 @@ class Floor:
         self.gain_error = 1.3 * self._row_error / math.sqrt(grid.step_rows)
         self._memory_rows = max(_MEMORY_S / grid.row_s, 512)
         self._averaging = np.full(grid.bins, 1 / grid.bins, np.float32)
-        self._gain = 1.0
+        self.gain = 1.0
         self._rows_at_gain = self._rows_since_split = 0
+        self.held = np.zeros(grid.bins, bool)
+        self.passband: tuple[int, int] | None = None
+        self.noise = np.zeros(grid.bins, np.float32)
         power = _calm_rows(power)
         self._set_background(self._quiet_mean(power))
         gains = np.empty(len(power), np.float32)
         self.normalise(power, np.empty_like(power), gains)
         self._set_background(self._quiet_mean(power / gains[:, None]))
-        self._gain = 1.0
+        self.gain = 1.0
         self.rows_learned = float(len(power))
 
     def normalise(self, power: Cells, cells: Cells, gains: NDArray[np.float32]) -> None:
@@ -63,27 +72,54 @@ class Floor:
 
         A row of zeros gets a gain of 0 and cells of 1, and so does not count for or against a burst.
         """
-        gain = _normalise(power, self.background, self.noise, self._bias, self._row_error, cells, gains)
+        levels = _row_levels(power, self.background, self._shares, self._zones)
+        gain = _normalise(power, levels, self.background, self.noise, self._row_error, cells, gains)
         if gain:
-            self._rows_at_gain = self._rows_at_gain + len(power) if 0.8 < gain / self._gain < 1.25 else 0
-            self._gain = gain
+            self._rows_at_gain = self._rows_at_gain + len(power) if 0.8 < gain / self.gain < 1.25 else 0
+            self.gain = gain
 
     @property
     def noise_power(self) -> float:
         """The noise power over the whole band in the rows last normalised."""
-        return self._gain * float(self.noise @ self._averaging)
+        return self.gain * float(self.noise @ self._averaging)
 
-    def learn(self, cells: Cells, gains: NDArray[np.float32]) -> None:
+    def hold(self, low: int, high: int, power: NDArray[np.floating]) -> None:
+        """Make a lasting signal, with this mean `power` in each of its bins, part of the background."""
+        self.held[low:high] = True
+        self.background[low:high] = np.maximum(self.noise[low:high], power / max(self.gain, 1))
+        self._choose_zones()
+
+    def release(self, low: int, high: int) -> None:
+        """Take out a lasting signal that has ended."""
+        self.held[low:high] = False
+        self.background[low:high] = self.noise[low:high]
+        self._choose_zones()
+
+    def start_afresh(self, power: Cells) -> None:
+        """Estimate the floor anew from these rows, but for the signals that it holds."""
+        if power.any():
+            power = _calm_rows(power)
+            self._set_background(np.where(self.held, self.background, self._quiet_mean(power)))
+            self.gain, self.rows_learned = 1.0, float(len(power))
+
+    def narrow_to(self, low: int, high: int) -> None:
+        """Judge the noise by the bins that a channel filter passes, and not by those that it stops."""
+        self.passband = low, high
+        self._set_background(self.background)
+
+    def learn(self, cells: Cells, gains: NDArray[np.float32], clipped: NDArray[np.int64]) -> None:
         """Follow the rows last normalised, which are the `cells`, but for those that bursts have claimed.
 
         The `gains` end with theirs. If the floor takes in a lasting gain, they are all divided by it.
+        A row that `clipped` teaches nothing, since clipping suppresses the noise unevenly.
         """
-        gain = self._gain
+        gain = self.gain
         if 0.85 < gain < 1.18:
             self.rows_learned = min(self.rows_learned + len(cells), self._memory_rows)
             _learn(
                 cells,
                 gains[len(gains) - len(cells) :],
+                clipped,
                 gain,
                 self._grid.frames,
                 self.rows_learned,
@@ -94,8 +130,10 @@ class Floor:
             if self._rows_since_split * self._grid.row_s > _MEMORY_S:
                 self._set_background(self.background)
         elif self._rows_at_gain * self._grid.row_s > _SETTLING_S:
-            self._set_background(gain * self.noise + max(gain, 1) * (self.background - self.noise))
-            self._gain = 1.0
+            signals = max(gain, 1) * (self.background - self.noise)
+            self.noise *= np.float32(gain)
+            self._set_background(self.noise + signals)
+            self.gain = 1.0
             gains /= gain
 
     def _set_background(self, background: NDArray[np.floating]) -> None:
@@ -106,9 +144,23 @@ class Floor:
         width = self._grid.bins // 64
         zones = np.sort(self.background.reshape(64, width), axis=1)[:, width // 2]
         opened = _neighbourhoods(_neighbourhoods(zones, 3).min(axis=1), 4).max(axis=1)
-        around = np.minimum(opened, 2 * np.sort(zones)[64 // 3]).repeat(width)
-        self.noise = np.where(self.background > 1.6 * around, around, self.background)
+        low, high = self.passband or (0, self._grid.bins)
+        passed = np.sort(zones[low // width : -(-high // width)])
+        around = np.minimum(opened, 2 * passed[len(passed) // 3]).repeat(width)
+        noise = np.where(self.background > 1.6 * around, around, self.background)
+        self.noise = np.where(self.held, np.minimum(noise, self.noise), noise)
         self._rows_since_split = 0
+        self._choose_zones()
+
+    def _choose_zones(self) -> None:
+        """Read the gain where there is only noise, if enough is left: a signal's own changes are no gain."""
+        free = (self.background < 3 * self.noise).reshape(_ZONES, -1)
+        usable = np.flatnonzero(2 * free.sum(axis=1) > free.shape[1])
+        if len(usable) < 2:
+            free[:], usable = True, np.arange(_ZONES)
+        self._zones = usable[np.arange(_ZONES) * len(usable) // _ZONES]
+        shares = free / (np.maximum(free.sum(axis=1, keepdims=True), 1) * self._bias * 3)
+        self._shares = shares.astype(np.float32).ravel()
 
     def _quiet_mean(self, power: Cells) -> NDArray[np.float64]:
         """Each bin's mean over the stretches of time that noise alone could explain beside its quietest."""
@@ -160,15 +212,17 @@ def _median_above_zero(values: NDArray[np.float32], scratch: NDArray[np.float32]
 
 
 @compiled
-def _row_levels(power: Cells, background: NDArray[np.float32], bias: float) -> NDArray[np.float32]:
+def _row_levels(
+    power: Cells, background: NDArray[np.float32], shares: NDArray[np.float32], zones: NDArray[np.int64]
+) -> NDArray[np.float32]:
     rows, bins = power.shape
     width = bins // _ZONES
     weights, levels = np.empty(bins, np.float32), np.empty(rows, np.float32)
     for k in range(bins):
-        weights[k] = 1 / (background[k] * width * bias * 3)
+        weights[k] = shares[k] / background[k]
     for row in range(rows):
         first = second = third = fourth = np.float32(np.inf)
-        for zone in range(_ZONES):
+        for zone in zones:
             total = np.float32(0)
             for k in range(np.uint64(zone * width), np.uint64((zone + 1) * width)):
                 total += power[row, k] * weights[k]
@@ -183,15 +237,15 @@ def _row_levels(power: Cells, background: NDArray[np.float32], bias: float) -> N
 @compiled
 def _normalise(
     power: Cells,
+    levels: NDArray[np.float32],
     background: NDArray[np.float32],
     noise: NDArray[np.float32],
-    bias: float,
     row_error: float,
     cells: Cells,
     gains: NDArray[np.float32],
 ) -> float:
     rows, bins = power.shape
-    levels, scratch = _row_levels(power, background, bias), np.empty(rows, np.float32)
+    scratch = np.empty(rows, np.float32)
     usual = _median_above_zero(levels, scratch)
     for row in range(rows):
         if levels[row] <= 0:
@@ -220,6 +274,7 @@ def _normalise(
 def _learn(
     cells: Cells,
     gains: NDArray[np.float32],
+    clipped: NDArray[np.int64],
     usual_gain: float,
     frames: int,
     rows_learned: float,
@@ -229,7 +284,7 @@ def _learn(
     rows, bins = cells.shape
     totals, counts = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
     for row in range(rows):
-        if 0.8 * usual_gain < gains[row] < 1.25 * usual_gain:
+        if 0.8 * usual_gain < gains[row] < 1.25 * usual_gain and clipped[row] < frames:
             for k in range(bins):
                 totals[k] += max(cells[row, k], np.float32(0))
                 counts[k] += np.float32(cells[row, k] > 0)

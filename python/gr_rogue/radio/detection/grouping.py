@@ -5,46 +5,31 @@ it may *fold* into it, as ghosts, images and splatter do, and then leaves no tra
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.radio.detection.floor import Cells
-from gr_rogue.radio.detection.tape import tone_power
+from gr_rogue.radio.detection.kinship import (
+    DEPENDENT,
+    OPPOSED,
+    UNCLEAR,
+    Scene,
+    compare_envelopes,
+    is_harmonic,
+)
 from gr_rogue.radio.loops import Record, uncounted
 
 _APART, _JOIN, _FOLD = range(3)
-_OPPOSED, _DEPENDENT, _UNRELATED, _UNCLEAR = range(4)
 
 #: FSK's tones, and the ghosts that no rule of frequency predicts, lie no further apart than this.
-_NEAR_HZ = 260e3
+NEAR_HZ = 260e3
+#: This many even lines are one signal that repeats quickly, as a sweep does.
+COMB_TEETH = 8
 #: How far the ends of one burst's patches may differ, in rows.
 _SLACK = 2
-_ENVELOPE_POINTS = 800
 #: A loud burst disturbs the floor near it by enough to pass the threshold this many times over.
 _MARGINAL_RANK = 1.6
-
-
-class Scene(NamedTuple):
-    """What the grouping may look at. Row 0 of `cells` starts at sample `first_sample` of the tape."""
-
-    cells: Cells
-    clipped: NDArray[np.int64]
-    noise: NDArray[np.float32]
-    pool: NDArray[np.complex64]
-    slots: NDArray[np.int64]
-    #: Room for two filters as long as a frame.
-    taps: NDArray[np.complex64]
-    first_sample: int
-    #: The first row whose samples the tape still holds.
-    first_held_row: int
-    frames: int
-    bin_hz: float
-    bridge_rows: int
-    #: A burst is about to be closed if it stopped before the first of these rows or started by the second.
-    ended_by: int
-    begun_by: int
 
 
 @uncounted
@@ -75,84 +60,53 @@ def _attached(cells: Cells, weak: Record, strong: Record) -> bool:
 
 
 @uncounted
-def _shadows(scene: Scene, weak: Record, strong: Record) -> bool:
-    """Whether the weak band is on whenever the strong one is, as far as noise lets one tell."""
-    cells = scene.cells
+def _shadows(scene: Scene, weak: Record, strong: Record, reach: int) -> bool:
+    """Whether the weak band, or one within `reach` of it, seems to be on whenever the strong one is."""
+    cells, low, high = scene.cells, max(weak.low - reach, 0), min(weak.high + reach, len(scene.noise))
+    if low < strong.high and strong.low < high:
+        low, high = weak.low, weak.high
     inside = _excess(cells, weak.start, weak.stop, weak.low, weak.high)
     source = _excess(cells, weak.start, weak.stop, strong.low, strong.high)
     seen = expected = 0.0
     rows = 0
     for start, stop in ((strong.start, weak.start - 1), (weak.stop + 1, strong.stop)):
-        seen += _excess(cells, start, stop, weak.low, weak.high)
+        seen += _excess(cells, start, stop, low, high)
         expected += _excess(cells, start, stop, strong.low, strong.high) * inside / max(source, 1e-9)
         rows += max(0, stop - start)
-    spread = math.sqrt(1.5 * rows * (weak.high - weak.low) / scene.frames)
+    spread = math.sqrt(1.5 * rows * (high - low) / scene.frames)
     return rows <= 1 or seen > 0.15 * expected - spread or expected < 0.1 * inside
 
 
 @uncounted
-def _tune(taps: NDArray[np.complex64], patch: Record, bins: int) -> None:
-    """Make `taps` a filter for a patch's band, with a Hann window of unit energy."""
-    turn = np.exp(-2j * np.pi * ((patch.low + patch.high - 1) / 2 - bins / 2) / bins)
-    phasor = 1 / math.sqrt(0.375 * len(taps)) + 0j
-    for k in range(len(taps)):
-        taps[k] = phasor * math.sin(math.pi * (k + 0.5) / len(taps)) ** 2
-        phasor *= turn
-
-
-@uncounted
-def _power_while_on(mean: float, mean_square: float, noise: float) -> float:
-    """The power of a keyed tone, from the first two moments of its power with the noise's."""
-    signal = max(mean - noise, 0.01 * noise)
-    return max(signal, (mean_square - 4 * signal * noise - 2 * noise**2) / signal)
-
-
-@uncounted
-def _compare_envelopes(scene: Scene, one: Record, other: Record) -> int:
-    """Compare two bands sample by sample: FSK's tones take turns, and a ghost follows its parent."""
-    bins = len(scene.noise)
-    start, stop = max(one.start, other.start, scene.first_held_row), min(one.stop, other.stop)
-    if stop - start > 2:
-        start, stop = start + 1, stop - 1
-    apart = max(2.0, abs(one.low + one.high - other.low - other.high) / 2)
-    length = max(4, round(2 * bins / apart))
-    span = (stop - start) * bins * scene.frames - length
-    points = min(_ENVELOPE_POINTS, 2 * span // length)
-    if points < 8:
-        return _UNCLEAR
-    taps_a, taps_b = scene.taps[0, :length], scene.taps[1, :length]
-    _tune(taps_a, one, bins)
-    _tune(taps_b, other, bins)
-    mean_a = mean_b = square_a = square_b = product = 0.0
-    for point in range(points):
-        at = scene.first_sample + start * bins * scene.frames + point * span // points
-        a, b = (
-            tone_power(scene.pool, scene.slots, at, taps_a),
-            tone_power(scene.pool, scene.slots, at, taps_b),
-        )
-        mean_a, mean_b = mean_a + a / points, mean_b + b / points
-        square_a, square_b = square_a + a * a / points, square_b + b * b / points
-        product += a * b / points
-    noise_a, noise_b = scene.noise[one.low], scene.noise[other.low]
-    signals = max(mean_a - noise_a, 0.0) * max(mean_b - noise_b, 0.0)
-    spreads = math.sqrt(max((square_a - mean_a**2) * (square_b - mean_b**2), 0.0))
-    error, covariance = spreads * math.sqrt(2 / points), product - mean_a * mean_b
-    if covariance < -max(0.45 * signals, 3 * error):
-        # Both tones are as strong while they are on. Anything weaker is merely suppressed by its parent.
-        balance = _power_while_on(mean_a, square_a, noise_a) / _power_while_on(mean_b, square_b, noise_b)
-        return _OPPOSED if 1 / 7 < balance < 7 else _DEPENDENT
-    if covariance > max(0.3 * signals, 3 * error):
-        return _DEPENDENT
-    return _UNRELATED if 0.45 * signals + covariance > 3 * error else _UNCLEAR
-
-
-@uncounted
-def _mirrors(weak: Record, strong: Record, bins: int) -> bool:
-    """Whether the weak band lies where unbalanced or clipped I and Q put a copy of the strong one."""
-    offset = (strong.low + strong.high - 1 - bins) / 2
-    for order in (-1, -3, 5):
-        miss = ((weak.low + weak.high - 1) / 2 - order * offset) % bins - bins / 2
-        if abs(miss) <= (weak.high - weak.low + abs(order) * (strong.high - strong.low)) / 2:
+def _has_own_edge(scene: Scene, weak: Record, strong: Record) -> bool:
+    """Whether a weak patch with clear sides comes or goes at another time than the strong one."""
+    cells, width, rows = scene.cells, weak.high - weak.low, weak.stop - weak.start
+    level = _excess(cells, weak.start, weak.stop, weak.low, weak.high) / rows
+    beside = _excess(cells, weak.start, weak.stop, max(weak.low - 2 * width, 0), max(weak.low - width, 0))
+    beside += _excess(
+        cells,
+        weak.start,
+        weak.stop,
+        min(weak.high + width, cells.shape[1]),
+        min(weak.high + 2 * width, cells.shape[1]),
+    )
+    if rows < 3 or level < 2 * width or beside > level * rows / 4:
+        return False
+    source = _excess(cells, strong.start, strong.stop, strong.low, strong.high) / (strong.stop - strong.start)
+    for row in (
+        weak.start,
+        weak.start + 1,
+        weak.stop - 2,
+        weak.stop - 1,
+        strong.start,
+        strong.start + 1,
+        strong.stop - 2,
+        strong.stop - 1,
+    ):
+        own = _excess(cells, row, row + 1, weak.low, weak.high) / level
+        parent = _excess(cells, row, row + 1, strong.low, strong.high) / source
+        error = math.sqrt(1.5 * (width + 2 * level * max(own, parent, 0.0)) / scene.frames) / level
+        if min(own, parent) < max(own, parent) / 3 and abs(own - parent) > 0.15 + 3 * error:
             return True
     return False
 
@@ -168,21 +122,26 @@ def _continues(weak: Record, strong: Record, bridge_rows: int) -> bool:
         return False
     # The longer the pause, the more alike the two must be.
     brief, as_wide = pause <= bridge_rows // 3, wider <= 4 * narrower + 4
+    if pause <= 1 and as_wide and strong.stop - strong.start > 4 * bridge_rows:
+        # A long signal has time to fade, which leaves no pause.
+        return True
     return weak.power > strong.power / ((30 if brief else 12) if as_wide else 6) and (brief or as_wide)
 
 
 @uncounted
-def _by_product(scene: Scene, weak: Record, strong: Record, near: bool) -> bool:
+def _by_product(scene: Scene, weak: Record, strong: Record, near: bool, due: bool) -> bool:
     """Whether a much weaker patch, within the strong one's time, is a ghost, an image or splatter."""
     if scene.clipped[max(weak.start - 1, 0) : weak.stop].sum() > weak.stop - weak.start:
         return True
-    if not (near or weak.power < strong.power / 300 or _mirrors(weak, strong, len(scene.noise))):
+    if due and is_harmonic(scene, weak, strong):
+        return True
+    if not near and (weak.power > strong.power / 300 or _has_own_edge(scene, weak, strong)):
         return False
     if near and weak.rank < _MARGINAL_RANK and weak.power < strong.power / 20:
         return True
     # A by-product of one part of a burst, such as its preamble, still starts or stops with it.
     apart = abs(weak.low + weak.high - strong.low - strong.high) / 2
-    close = min(apart, len(scene.noise) - apart) * scene.bin_hz < _NEAR_HZ / 2
+    close = min(apart, len(scene.noise) - apart) * scene.bin_hz < NEAR_HZ / 2
     if (
         close
         and weak.power < strong.power / 50
@@ -190,7 +149,9 @@ def _by_product(scene: Scene, weak: Record, strong: Record, near: bool) -> bool:
     ):
         return True
     at_an_end = weak.stop <= strong.start + _SLACK + 1 or weak.start >= strong.stop - _SLACK - 1
-    return (at_an_end and weak.stop - weak.start <= _SLACK) or _shadows(scene, weak, strong)
+    # A transmitter's own faint harmonics move about as it does, only further.
+    reach = strong.high - strong.low if near and weak.power < strong.power / 5000 else 0
+    return (at_an_end and weak.stop - weak.start <= _SLACK) or _shadows(scene, weak, strong, reach)
 
 
 @uncounted
@@ -205,7 +166,7 @@ def _relation(scene: Scene, weak: Record, strong: Record) -> int:
     overhang = max(strong.start - weak.start, weak.stop - strong.stop)
     within = overhang <= slack + (rows // 8 if ratio < 0.05 else 0) and shared >= 0
     apart = max(weak.low, strong.low) - min(weak.high, strong.high)
-    near = apart * scene.bin_hz < _NEAR_HZ
+    near = apart * scene.bin_hz < NEAR_HZ
 
     # A narrow signal that stands out of a wide one is not its skirt, though it has less power.
     density = ratio * (strong.high - strong.low) / (weak.high - weak.low)
@@ -219,21 +180,53 @@ def _relation(scene: Scene, weak: Record, strong: Record) -> int:
     # Comparing envelopes is costly, and can wait until the answer is final.
     due = min(weak.stop, strong.stop) < scene.ended_by or min(weak.start, strong.start) <= scene.begun_by
     if due and near and apart > 0 and ratio > 0.03 and shared >= 0.7 * min(rows, strong.stop - strong.start):
-        envelopes = _compare_envelopes(scene, weak, strong)
+        envelopes = compare_envelopes(scene, weak, strong)
         together = within and strong.stop - strong.start - shared <= 2 * slack
-        if envelopes == _OPPOSED and (shared > 8 or together):
+        if envelopes == OPPOSED and (shared > 8 or together):
             return _JOIN
-        if envelopes == _DEPENDENT and together:
+        if envelopes == DEPENDENT and together:
             return _FOLD
-        if envelopes == _UNCLEAR and together and ratio > 0.15:
+        if envelopes == UNCLEAR and together and ratio > 0.15:
             return _JOIN
-    if within and ratio < 0.15 and _by_product(scene, weak, strong, near):
+    if within and ratio < 0.15 and _by_product(scene, weak, strong, near, due):
+        return _FOLD
+    # The splatter of a loud burst can seed a patch that then grows into plain noise.
+    if shared >= 0 and near and ratio < 1e-3 and weak.level < 0.8:
         return _FOLD
     # What mostly lies under a stronger burst cannot be measured apart from it.
     if apart <= 0 and 2 * shared >= rows and density < 4:
         return _FOLD
     wrapped = max(weak.high, strong.high) - min(weak.low, strong.low) >= len(scene.noise) - 1
-    return _FOLD if within and wrapped and apart > 0 and _shadows(scene, weak, strong) else _APART
+    return _FOLD if within and wrapped and apart > 0 and _shadows(scene, weak, strong, 0) else _APART
+
+
+@uncounted
+def _in_step(one: Record, other: Record) -> bool:
+    together = abs(one.start - other.start) <= 1 and abs(one.stop - other.stop) <= 1
+    return together and one.parent == other.parent and other.power > one.power / 8
+
+
+@uncounted
+def _join_combs(groups: NDArray[np.void]) -> None:
+    """Join patches that start and stop together at a like power, if they are too many for chance.
+
+    All come with a parent of -1, and leave with their own number or that of their comb's first.
+    """
+    for i in range(len(groups)):
+        first, teeth = groups[i], 0
+        if first.parent >= 0:
+            continue
+        for j in range(i, len(groups)):
+            teeth += _in_step(first, groups[j])
+        # The ghosts of a loud burst are in step too.
+        for j in range(i):
+            teeth *= groups[j].start > first.start + _SLACK or groups[j].stop < first.stop - _SLACK
+        for j in range(i + 1, len(groups) if teeth >= COMB_TEETH else 0):
+            if _in_step(first, groups[j]):
+                first.low, first.high = min(first.low, groups[j].low), max(first.high, groups[j].high)
+                groups[j].parent = i
+        first.power *= teeth if teeth >= COMB_TEETH else 1
+        first.parent = i
 
 
 @uncounted
@@ -247,7 +240,8 @@ def group_patches(
     """
     for i in range(len(groups)):
         groups[i] = patches[i]
-        groups[i].parent = i
+        groups[i].parent = -1
+    _join_combs(groups)
     changed = True
     while changed:
         changed = False

@@ -91,7 +91,7 @@ def survey(
     -------
     tuple
         The first and last row and the lowest and highest bin to cut out, which may lie beyond the cells;
-        the gain of the floor; and whether the burst clips, pauses, and has most of its power at 0 Hz.
+        the gain of the floor; and whether the burst clips, pauses, and lies close around 0 Hz.
     """
     bins, burst = cells.shape[1], groups[leader]
     start, stop, low, high = burst.start, burst.stop, burst.low, burst.high
@@ -101,7 +101,8 @@ def survey(
     if min(low, bins - high) <= 1 + (high - low) // 2:
         room[2], room[3] = (low + high - bins) / 2, (low + high + bins) / 2
     for i in range(len(groups)):
-        if groups[i].parent == i:
+        # The skirts of a loud neighbour may be stronger than this burst.
+        if groups[i].parent == i or (groups[i].parent != leader and groups[i].power > 3 * burst.power):
             _make_room(burst, groups[i], room)
     for i in range(len(finished)):
         _make_room(burst, finished[i], room)
@@ -125,6 +126,6 @@ def survey(
         before = gains[start - _MARGIN_ROWS]
         gain = before if gain < 0.75 * before else min(gain, 1.1 * before + level / 100)
     _skirts(spectrum, low, high, gain, (stop - start) * frames, room)
-    at_dc = low <= bins // 2 < high and spectrum[bins // 2] > 0.3 * level * (high - low)
+    at_dc = low <= bins // 2 < high and (high - low < 9 or spectrum[bins // 2] > 0.3 * level * (high - low))
     clips, pauses = clipped_samples > (stop - start) // 2, least_on < most_on / 20
     return int(room[0]), int(room[1]), room[2], room[3], gain, clips, pauses, at_dc

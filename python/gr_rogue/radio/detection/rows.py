@@ -27,8 +27,6 @@ class RowMaker:
     ----------
     power
         The step's cells, from the lowest frequency up. White noise gives its own power in each.
-    clipped
-        How many samples of each row touched full scale.
     """
 
     def __init__(self, grid: Grid) -> None:
@@ -41,7 +39,8 @@ class RowMaker:
         self._dc_leakage = np.zeros_like(self._dc_response)
         self.dc = self._dc_sum = 0j
         self.power = aligned_empty(grid.step_rows * grid.bins, np.float32, 0).reshape(grid.step_rows, -1)
-        self.clipped = np.zeros(grid.step_rows, np.int64)
+        # The last says that a sample of the step lay beyond full scale, which is then no limit.
+        self._clipped = np.zeros(grid.step_rows + 1, np.int64)
         interleaved = aligned_empty(2 * grid.bins, np.float32, 512)
         interleaved[:] = np.repeat(window, 2)
         self._workspace = (
@@ -50,7 +49,7 @@ class RowMaker:
             *plan.handle,
             grid.frames,
             self.power,
-            self.clipped,
+            self._clipped,
         )
 
     def remove_dc(self, dc: complex) -> None:
@@ -60,7 +59,12 @@ class RowMaker:
 
     def blank_from(self, row: int) -> None:
         """Empty the rows that a stream did not reach."""
-        self.power[row:] = self.clipped[row:] = 0
+        self.power[row:] = self._clipped[row:-1] = 0
+
+    @property
+    def clipped(self) -> NDArray[np.int64]:
+        """How many samples of each row touched full scale."""
+        return np.zeros(len(self.power), np.int64) if self._clipped[-1] else self._clipped[:-1]
 
     @property
     def mean(self) -> complex:
@@ -130,6 +134,8 @@ def _add_frames(
     clipped: NDArray[np.int64],
 ) -> complex:
     floats, bins, dc_sum = page.view(np.float32), power.shape[1], 0j
+    if start < bins:
+        clipped[-1] = 0
     for number in range(start // bins, stop // bins):
         frame, row = floats[2 * bins * number : 2 * bins * (number + 1)], number // frames
         if number % frames == 0:
@@ -142,8 +148,11 @@ def _add_frames(
         if 0 < peak < _ABSURD:
             if _RAIL_LOW <= peak <= _RAIL_HIGH:
                 clipped[row] += _count_clipped(frame, _RAIL_LOW)
-            elif _SHORT_LOW <= peak <= _SHORT_HIGH and (piled := _count_clipped(frame, _SHORT_LOW)) >= _PILE:
-                clipped[row] += piled
+            elif peak > _RAIL_HIGH:
+                clipped[-1] = 1
+            elif _SHORT_LOW <= peak <= _SHORT_HIGH:
+                piled = _count_clipped(frame, _SHORT_LOW)
+                clipped[row] += piled if piled >= _PILE else 0
             execute(function, plan)
             dc_sum += complex(spectrum[bins], spectrum[bins + 1])
             _add_power(spectrum, dc_leakage, power[row])

@@ -9,20 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.detection.carriers import Carrier, find_carriers
+from gr_rogue.radio.detection.artefacts import is_dc_line
+from gr_rogue.radio.detection.cutting import Cutter
 from gr_rogue.radio.detection.floor import Cells, Floor
 from gr_rogue.radio.detection.grid import Grid
-from gr_rogue.radio.detection.packets import split_packets
+from gr_rogue.radio.detection.lasting import LastingSignals
 from gr_rogue.radio.detection.rows import RowMaker
-from gr_rogue.radio.detection.tape import FLAT_SHARE, Tape
+from gr_rogue.radio.detection.tape import Tape
 from gr_rogue.radio.detection.waterfall import Outline, Waterfall, held_rows
+from gr_rogue.radio.measurement.packets import split_packets
 
 #: How much of a new band is heard before its floor is first estimated.
 _PRIMING_S = 0.25
-#: How much of each piece of a continuous carrier is measured.
-_EXCERPT_S = 0.25
+#: The most that is cut out of a signal that has proved to be lasting.
+_LASTING_SAMPLES = 2**17
 #: However often the stream breaks, the pieces of a steady carrier begin no closer than this.
 _LEAST_PIECE_GAP_S = 0.5
+#: This many packets are a train, which is reported packet by packet however long it goes on.
+_LEAST_TRAIN = 8
 
 
 @dataclass
@@ -31,10 +35,12 @@ class Band:
 
     center_hz: float
     floor: Floor | None = None
-    #: When the latest pieces of its carriers began.
-    carriers_time: float = -math.inf
+    #: When the latest run began that looked for lasting signals from its start.
+    search_time: float = -math.inf
     #: The means of the latest steps. Their median is the receiver's DC offset.
     means: deque[complex] = field(default_factory=lambda: deque(maxlen=5))
+    #: The power around 0 Hz in the latest steps, with that offset taken off.
+    dc_powers: deque[float] = field(default_factory=lambda: deque(maxlen=15))
 
     @property
     def dc(self) -> complex:
@@ -63,27 +69,33 @@ class Stream:
         self.grid = grid
         self.levels = Levels()
         self._tape = Tape(page_samples=grid.step_samples, pages=held_rows(grid) // grid.step_rows + 2)
-        self._rows = RowMaker(grid)
+        self._rows, self._cutter = RowMaker(grid), Cutter(grid, self._tape)
         self._waterfall = Waterfall(grid, self._tape, false_bursts_per_min=false_bursts_per_min)
         self._priming_steps = min(math.ceil(_PRIMING_S / (grid.step_rows * grid.row_s)), 4)
 
     def begin(self, band: Band, time: float) -> None:
         """Start a run whose first sample was taken at `time`."""
-        self.band, self.start_time = band, time
+        self.band, self._cutter.center_hz, self._cutter.start_time = band, band.center_hz, time
         self._tape.rewind()
         self._waterfall.rewind()
         self._rows.remove_dc(band.dc)
         self._page = self._tape.new_page()
         self._filled = self._rows_done = 0
         self._unprimed: list[NDArray[np.complex64]] = []
-        self._carriers: list[tuple[Carrier, Burst]] = []
-        self._carriers_due = 0
+        self._lasting: LastingSignals | None = None
+
+    def shift_clock(self, seconds: float) -> None:
+        """Date all that is still to be reported later by this much."""
+        self._cutter.start_time += seconds
 
     @property
     def time(self) -> float:
         """The time of the next sample."""
         waiting = len(self._unprimed) * self.grid.step_samples + self._filled
-        return self.start_time + (self._rows_done * self.grid.row_samples + waiting) / self.grid.samp_rate
+        return (
+            self._cutter.start_time
+            + (self._rows_done * self.grid.row_samples + waiting) / self.grid.samp_rate
+        )
 
     @property
     def room(self) -> NDArray[np.complex64]:
@@ -120,7 +132,7 @@ class Stream:
             self._convert(self._page, rows)
         self._rows.blank_from(-(-filled // grid.row_samples))
         bursts += self._step(rows, self.band.floor, last=True)
-        return bursts + self._close_carriers(self._carriers)
+        return bursts + (self._lasting.end() if self._lasting else [])
 
     def _turn_page(self) -> list[Burst]:
         if self.band.floor is not None:
@@ -176,15 +188,19 @@ class Stream:
         heard = np.count_nonzero(self._waterfall.gains[-rows:]) if rows else 0
         self.levels.clipped_samples += sum(clipped.tolist())
 
+        self._cutter.dc = self._rows.dc
+        lasting = self._lasting or self._begin_lasting(floor)
+        if heard:
+            lasting.search(power, self._rows_done - rows)
+            middle = self.grid.bins // 2
+            self.band.dc_powers.append(float(power[:, middle].sum()) / heard - float(floor.noise[middle]))
+
         bursts = []
         for outline in outlines:
-            if self._is_dc_line(outline, floor):
-                continue
-            if outline.continuous:
-                bursts.append(self._cut(outline, floor))
-            elif not any(carrier.explains(outline) for carrier, _ in self._carriers):
-                burst = self._cut(outline, floor)
-                bursts += split_packets(burst) if outline.pauses else [burst]
+            if not (outline.at_dc and self._is_dc_line(outline, floor)) and not lasting.explain(outline):
+                bursts += self._take(outline, floor, lasting)
+        if rows:
+            bursts += lasting.follow(power, self._rows_done)
         noise_power = floor.noise_power
         if heard == self.grid.step_rows:
             self.band.means.append(self._rows.mean)
@@ -192,88 +208,31 @@ class Stream:
                 self._rows.remove_dc(self.band.dc)
         if heard:
             self.levels.noise.append(noise_power)
-            bursts += self._follow_carriers(power, floor)
         return bursts
+
+    def _begin_lasting(self, floor: Floor) -> LastingSignals:
+        self._lasting = LastingSignals(self.grid, self._cutter, self._waterfall, floor)
+        if abs(self._cutter.start_time - self.band.search_time) < _LEAST_PIECE_GAP_S:
+            self._lasting.put_off_search(self.band.search_time + _LEAST_PIECE_GAP_S - self._cutter.start_time)
+        else:
+            self.band.search_time = self._cutter.start_time
+        return self._lasting
 
     def _is_dc_line(self, outline: Outline, floor: Floor) -> bool:
-        """Whether an outline is only a change in the DC offset, which is neither keyed nor turns."""
-        if not outline.at_dc:
-            return False
-        grid = self.grid
-        start = max(outline.start + 1, outline.stop - 2 * grid.step_rows) * grid.row_samples
-        start, stop = max(start, self._tape.first_sample), (outline.stop - 1) * grid.row_samples
-        if stop <= start:
-            return False
-        samples = self._tape.cut(start, stop, cycles=0.0, decimation=grid.bins // 8, dc=self._rows.dc)
-        noise = max(outline.gain * float(floor.noise[grid.bins // 2]), floor.noise_power)
-        return float(samples[2:-2].var()) * grid.bins - 8 * noise < outline.power / 6
+        noise = max(outline.gain * float(floor.noise[self.grid.bins // 2]), floor.noise_power)
+        usual_power = statistics.median_low(self.band.dc_powers or [0.0])
+        return is_dc_line(outline, usual_power, noise, self.grid, self._cutter)
 
-    def _follow_carriers(self, power: Cells, floor: Floor) -> list[Burst]:
-        """Lengthen the pieces of the floor's carriers, close those that are due, and start the next."""
-        now = self.start_time + self._rows_done * self.grid.row_s
-        step_start = self._rows_done - len(power)
-        bursts = []
-        if step_start >= self._carriers_due and abs(now - self.band.carriers_time) > _LEAST_PIECE_GAP_S:
-            self.band.carriers_time = now
-            bursts = self._close_carriers(self._carriers)
-            self._carriers_due = step_start + self.grid.piece_rows
-            self._carriers = [
-                (carrier, self._cut_carrier(carrier, step_start, floor))
-                for carrier in find_carriers(floor)
-                if carrier.is_on(power)
-            ]
-        for carrier, piece in self._carriers:
-            if carrier.is_on(power):
-                piece.piece_duration_s = now - (piece.piece_time or piece.time)
-        return bursts
-
-    def _close_carriers(self, carriers: list[tuple[Carrier, Burst]]) -> list[Burst]:
-        """The pieces of those carriers that the waterfall has not reported itself."""
-        pieces = self._waterfall.pieces
-        return [
-            burst for c, burst in carriers if not any(c.overlaps(piece.low, piece.high) for piece in pieces)
-        ]
-
-    def _cut_carrier(self, carrier: Carrier, start: int, floor: Floor) -> Burst:
-        low, high = carrier.low, carrier.high
-        span = (start, self._rows_done)
-        outline = Outline(*span, low, high, span, (low - 1, high + 1), carrier.power, 1.0, continuous=True)
-        burst = self._cut(outline, floor)
-        burst.noise_density_db = 10 * math.log10(carrier.noise / (high - low) / self.grid.samp_rate)
-        return burst
-
-    def _cut(self, outline: Outline, floor: Floor) -> Burst:
-        grid = self.grid
-        if outline.continuous:
-            start, stop = max(outline.start, outline.stop - round(_EXCERPT_S / grid.row_s)), outline.stop
-        else:
-            start, stop = outline.span
-        first = max(start * grid.row_samples, self._tape.first_sample)
-        low, high = outline.passband
-        offset_hz = (
-            grid.offset_hz((low + high) / 2) + grid.samp_rate / 2
-        ) % grid.samp_rate - grid.samp_rate / 2
-        decimation = max(1, int(FLAT_SHARE * grid.bins / (high - low)))
-        samples = self._tape.cut(
-            first,
-            max(first, stop * grid.row_samples),
-            cycles=offset_hz / grid.samp_rate,
-            decimation=decimation,
-            dc=self._rows.dc,
-        )
+    def _take(self, outline: Outline, floor: Floor, lasting: LastingSignals) -> list[Burst]:
+        """The bursts in an outline. There are none if it is the beginning of a lasting signal."""
+        (start, stop), (low, high) = map(float, outline.span), outline.passband
+        if outline.continuous and not outline.pauses:
+            rows = _LASTING_SAMPLES * self._cutter.decimation(high - low) / self.grid.row_samples
+            start, stop = max(outline.start, outline.stop - rows), outline.stop
         background = sorted(floor.background[max(int(low), 0) : math.ceil(high)].tolist())
-        noise = outline.gain * background[len(background) // 2]
-        burst = Burst(
-            samples=samples,
-            samp_rate=grid.samp_rate / decimation,
-            center_hz=self.band.center_hz + offset_hz,
-            time=self.start_time + first / grid.samp_rate,
-            passband_hz=(high - low) * grid.bin_hz,
-            noise_density_db=10 * math.log10(max(noise, 1e-30) / grid.samp_rate),
-            clipped=outline.clipped,
-            cut_short=outline.cut_short,
-        )
-        if outline.continuous:
-            burst.piece_time = self.start_time + outline.start * grid.row_s
-            burst.piece_duration_s = (outline.stop - outline.start) * grid.row_s
-        return burst
+        burst = self._cutter.burst(start, stop, low, high, outline.gain * background[len(background) // 2])
+        burst.clipped, burst.cut_short = outline.clipped, outline.cut_short or outline.continuous
+        packets = split_packets(burst) if outline.pauses else [burst]
+        if outline.continuous and len(packets) < _LEAST_TRAIN:
+            return lasting.adopt(outline, burst)
+        return packets

@@ -182,13 +182,13 @@ def _mix(samples: NDArray[np.complex64], cycles: float, offset: complex) -> None
 
 
 @uncounted
-def tone_power(
+def tone_at(
     pool: NDArray[np.complex64], slots: NDArray[np.int64], start: int, taps: NDArray[np.complex64]
-) -> float:
-    """The power of one output of the filter `taps`, laid on the samples from `start` on."""
+) -> complex:
+    """One output of the filter `taps`, laid on the samples from `start` on."""
     page, offset = divmod(start, pool.shape[1])
     samples = pool[slots[page % len(slots)], min(offset, pool.shape[1] - len(taps)) :]
     total = np.complex64(0)
     for k in range(len(taps)):
         total += samples[k] * taps[k]
-    return float(total.real**2 + total.imag**2)
+    return complex(total)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from gr_rogue.radio.detection.boxes import SEED, BoxSearch
 from gr_rogue.radio.detection.floor import Cells, Floor
 from gr_rogue.radio.detection.grid import Grid
-from gr_rogue.radio.detection.grouping import Scene, group_patches
+from gr_rogue.radio.detection.grouping import group_patches
+from gr_rogue.radio.detection.kinship import Scene
 from gr_rogue.radio.detection.passband import survey
 from gr_rogue.radio.detection.patches import PATCH, grow_patches, settle
 from gr_rogue.radio.detection.tape import Tape
@@ -40,7 +41,7 @@ class Outline(NamedTuple):
     gain: float
     clipped: bool = False
     pauses: bool = False
-    #: Most of its power lies in the bin of 0 Hz.
+    #: It lies close around 0 Hz.
     at_dc: bool = False
     cut_short: bool = False
     continuous: bool = False
@@ -71,8 +72,6 @@ class Waterfall:
         # Rows are counted from the start of the buffers, which is row `_origin` of the stream.
         self._origin = self._rows = self._open_patches = 0
         self._finished: NDArray[Any] = np.empty(0, PATCH)
-        #: The latest pieces of carriers that were still on when they were cut.
-        self.pieces: list[Outline] = []
         #: The first row of the stream that may yet be needed.
         self.needed_row = 0
 
@@ -88,13 +87,13 @@ class Waterfall:
             self._cells, start, stop, self._origin, floor, self._reopened[: self._open_patches]
         )
         if not len(seeds):
-            floor.learn(cells, self.gains)
+            floor.learn(cells, self.gains, clipped)
             self.needed_row = max(self.needed_row, self._origin + stop - HISTORY_ROWS)
             return []
         grid = self._grid
         ended_by, begun_by = stop + 1 if last else stop - grid.bridge_rows - 2, stop - grid.piece_rows
         patches, groups = self._fit(seeds, floor, ended_by, begun_by)
-        floor.learn(cells, self.gains)
+        floor.learn(cells, self.gains, clipped)
 
         ended, self._open_patches, earliest = settle(
             self._cells,
@@ -118,13 +117,23 @@ class Waterfall:
             for leader in leaders.tolist()
             if not self._is_glitch(groups[leader])
         ]
-        self._remember(groups, leaders, outlines)
+        # Concatenating bytes spares NumPy a slow comparison of the fields.
+        self._finished = np.frombuffer(
+            bytearray(self._finished.tobytes() + groups.take(leaders).tobytes()), PATCH
+        )
         return sorted(outlines)
 
     @property
     def gains(self) -> NDArray[np.float32]:
         """The gains of the rows that are held, the latest last."""
         return self._gains[: self._rows]
+
+    def power(self, start: int, stop: int, floor: Floor) -> Cells:
+        """The power in rows `start` to `stop` of the stream, as far as they are held."""
+        rows = slice(max(start - self._origin, 0), max(min(stop - self._origin, self._rows), 0))
+        gains = self._gains[rows, None]
+        below = gains * floor.noise + np.maximum(gains, 1) * (floor.background - floor.noise)
+        return np.abs(self._cells[rows]) * below
 
     def _make_room(self, rows: int) -> None:
         spent = self.needed_row - self._origin
@@ -185,13 +194,9 @@ class Waterfall:
         to_end = stop >= self._rows - 1 or not self._gains[stop : min(stop + 2, self._rows)].all()
         unfinished = not last and stop >= self._rows - grid.bridge_rows - 2
         start, stop = start + self._origin, stop + self._origin
-        resumed = any(
-            abs(start - piece.stop) <= grid.bridge_rows + 2 and piece.low < high and low < piece.high
-            for piece in self.pieces
-        )
         seconds = (stop - start) * grid.row_s
         lasting = (from_start + to_end) * seconds > (_LASTING_S / 4 if from_start and to_end else _LASTING_S)
-        continuous = unfinished or resumed or lasting
+        continuous = unfinished or lasting
         cut_short = (from_start or to_end) and not continuous
         return Outline(
             start,
@@ -208,13 +213,3 @@ class Waterfall:
             cut_short,
             continuous,
         )
-
-    def _remember(
-        self, groups: NDArray[np.void], leaders: NDArray[np.int64], outlines: list[Outline]
-    ) -> None:
-        # Concatenating bytes spares NumPy a slow comparison of the fields.
-        self._finished = np.frombuffer(
-            bytearray(self._finished.tobytes() + groups.take(leaders).tobytes()), PATCH
-        )
-        oldest = self._origin + self._rows - 2 * self._grid.piece_rows
-        self.pieces = [piece for piece in self.pieces + outlines if piece.continuous and piece.stop > oldest]

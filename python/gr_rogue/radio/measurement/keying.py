@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.jit import compiled
-
-Track = NDArray[np.float32]
+from gr_rogue.jit import inner
+from gr_rogue.radio.measurement.findings import Track
 
 _LEAST_SAMPLES = 24
 #: Runs that noise makes, unlike keyed ones, vary by more than this share of their length.
@@ -29,15 +28,17 @@ class Keying(NamedTuple):
     #: The number of samples over which the track was smoothed.
     scale: int
 
-    def switches_off(self, noise: float) -> bool:
-        """Whether a track of amplitudes, with `noise` of this power, has a level that is off."""
-        # The mean amplitude of noise, squared, is π/4 of its power.
-        off, on = (level**2 - math.pi / 4 * noise for level in (self.low, self.high))
-        return self.separation > 0.74 and off < on / 8
+
+@inner
+def switches_off(envelope: Keying, noise: float) -> bool:
+    """Whether a track of amplitudes, with `noise` of this power, has a level that is off."""
+    # The mean amplitude of noise, squared, is π/4 of its power.
+    off, on = envelope.low**2 - math.pi / 4 * noise, envelope.high**2 - math.pi / 4 * noise
+    return envelope.separation > 0.74 and off < on / 8
 
 
-@compiled
-def _two_levels(track: Track) -> tuple[Any, Any, Any]:
+@inner
+def two_levels(track: Track) -> tuple[Any, Any, Any]:
     """The means above and below the split that lies midway between them, and their separation."""
     count = len(track)
     mean = variance = skew = np.float32(0)
@@ -65,7 +66,7 @@ def _two_levels(track: Track) -> tuple[Any, Any, Any]:
     return low, high, share * (1 - share) * (high - low) ** 2 * count / variance
 
 
-@compiled
+@inner
 def _halved(track: Track) -> Track:
     smooth = np.empty((len(track) - 1) // 2, np.float32)
     for i in range(len(smooth)):
@@ -73,7 +74,7 @@ def _halved(track: Track) -> Track:
     return smooth
 
 
-@compiled
+@inner
 def _crossings(track: Track, low: float, high: float, scale: int) -> tuple[NDArray[np.float64], bool]:
     middle, margin = (low + high) / 2, (high - low) / 8
     edges, count = np.empty(len(track)), 0
@@ -91,34 +92,36 @@ def _crossings(track: Track, low: float, high: float, scale: int) -> tuple[NDArr
     return edges[:count], starts_low
 
 
-@compiled
-def _read(track: Track) -> tuple[float, float, float, NDArray[np.float64], bool, int]:
+@inner
+def read_keying(track: Track, beats: bool) -> Keying:
+    """Smooth a track as far as that parts its two levels better, and find its edges.
+
+    If it may hold `beats`, which can pass for levels, smoothing is tried even after it has begun to hurt.
+    """
     chosen, chosen_scale, scale = track, 1, 1
     low = high = separation = best = 0.0
     while True:
-        levels = _two_levels(track)
+        levels = two_levels(track)
         best = max(best, levels[2])
         # Smoothing that costs next to nothing is worth having, since it removes glitches.
         if levels[2] >= best - 0.008:
             chosen, chosen_scale = track, scale
             low, high, separation = levels
-        elif best > 0.76 or scale >= 16 * chosen_scale:
+        elif (best > 0.76 or scale >= 16 * chosen_scale) and not (beats and len(track) > 256):
             break
         if len(track) < 2 * _LEAST_SAMPLES:
             break
         track, scale = _halved(track), 2 * scale
     edges, rises_first = _crossings(chosen, low, high, chosen_scale)
-    return low, high, separation, edges, rises_first, chosen_scale
+    return Keying(low, high, separation, edges, rises_first, chosen_scale)
 
 
-def read_keying(track: Track) -> Keying:
-    """Smooth a track as far as that parts its two levels better, and find its edges."""
-    return Keying(*_read(track))
-
-
-@compiled
-def _shortest_common(runs: NDArray[np.float64]) -> tuple[float, float]:
-    """The centre and relative spread of the shortest cluster of `runs` that is too full to be glitches."""
+@inner
+def _shortest_common(edges: NDArray[np.float64]) -> tuple[float, float]:
+    """The centre and relative spread of the shortest cluster of every other run, glitches aside."""
+    runs = np.empty(len(edges) // 2)
+    for i in range(len(runs)):
+        runs[i] = edges[2 * i + 1] - edges[2 * i]
     # Counting runs in classes of about 7% spares a sort.
     counts = np.zeros(256, np.int64)
     for run in runs:
@@ -140,7 +143,7 @@ def _shortest_common(runs: NDArray[np.float64]) -> tuple[float, float]:
     return np.inf, 0.0
 
 
-@compiled
+@inner
 def _fit_clock(edges: NDArray[np.float64], period: float, tolerance: float) -> tuple[float, float]:
     """The clock period near `period`, and the share of intervals that are whole multiples of it.
 
@@ -162,73 +165,37 @@ def _fit_clock(edges: NDArray[np.float64], period: float, tolerance: float) -> t
     return period, fitting / max(tried, 4)
 
 
-def shortest_element(edges: NDArray[np.float64]) -> tuple[float, float]:
+@inner
+def _shortest_element(edges: NDArray[np.float64]) -> tuple[float, float]:
     """The length of the shortest keyed element, and the share of edges that keep to it as a clock.
 
     Pulse-width and pulse-position codes need have no clock. The length is infinite if none recurs.
     """
-    runs = edges[1:] - edges[:-1]
-    (one, spread), (other, _) = sorted(_shortest_common(runs[side::2].copy()) for side in (0, 1))
+    if len(edges) < 3:
+        return math.inf, 0.0
+    (one, spread), (other, other_spread) = _shortest_common(edges), _shortest_common(edges[1:])
+    if other < one:
+        one, other, spread = other, one, other_spread
     if math.isinf(one):
         return one, 0.0
     # When both levels have the shortest element, a bias of the threshold cancels in their mean.
     guess, tolerance, needed = ((one + other) / 2, 0.25, 0.72) if other < 1.6 * one else (one, 0.12, 0.8)
     period, fit = _fit_clock(edges, guess, tolerance)
     # Half of all random intervals lie within a quarter period of a tick.
-    chance = 2 * tolerance + 1.7 / math.sqrt(len(runs))
+    chance = 2 * tolerance + 1.7 / math.sqrt(len(edges) - 1)
     if fit > max(needed, min(chance, 0.9)) and abs(period / guess - 1) < 0.15:
         return period, fit
     return guess if spread < _LARGEST_SPREAD else math.inf, 0.0
 
 
+@inner
 def read_element(track: Track, keying: Keying) -> tuple[float, float]:
-    """`shortest_element` of a track's keying, or, if glitches hide it, of the track smoothed further."""
-    element, fit = shortest_element(keying.edges)
+    """`_shortest_element` of a track's keying, or, if glitches hide it, of the track smoothed further."""
+    element, fit = _shortest_element(keying.edges)
     scale = 1
     while math.isinf(element) and scale < 8 * keying.scale and len(track) > 2 * _LEAST_SAMPLES:
         track, scale = _halved(track), 2 * scale
-        low, high, separation = _two_levels(track)
+        low, high, separation = two_levels(track)
         if scale > keying.scale and separation > keying.separation - 0.05:
-            element, fit = shortest_element(_crossings(track, low, high, scale)[0])
+            element, fit = _shortest_element(_crossings(track, low, high, scale)[0])
     return element, fit
-
-
-@compiled
-def sweep_bias(track: Track) -> float:
-    """How far the share of rising steps is from a half, at the smoothing that shows it best.
-
-    Keying and voice rise as often as they fall. A chirp goes one way, but for its jumps.
-    """
-    bias = 0.0
-    while len(track) >= 2 * _LEAST_SAMPLES:
-        rising = 0
-        for i in range(len(track) - 1):
-            rising += track[i + 1] > track[i]
-        bias = max(bias, abs(rising / (len(track) - 1) - 0.5) - 0.5 / math.sqrt(len(track)))
-        track = _halved(track)
-    return bias
-
-
-@compiled
-def count_levels(track: Track, period: float) -> int:
-    """2 or 4, if the track takes that many levels in the middle of symbols `period` long; else 0."""
-    count = min(int(len(track) / period) - 2, 160)
-    if count < 12:
-        return 0
-    values, width = np.empty(count, np.float32), max(1, round(0.5 * period))
-    origin = (len(track) - (count + 2) * period) / 2
-    two = four = 0.0
-    for phase in range(8):
-        for i in range(count):
-            first = int(origin + (i + phase / 8) * period)
-            values[i] = track[first : first + width].sum()
-        low, high, separation = _two_levels(values)
-        # Four even levels lie a quarter of the distance between the two means to each side of them.
-        error = variance = 0.0
-        for value in values:
-            error += (min(abs(value - low), abs(value - high)) - (high - low) / 4) ** 2
-            variance += (value - (low + high) / 2) ** 2
-        two, four = max(two, separation), max(four, 1 - error / variance)
-    if four > 0.95 and 1 - four < (1 - two) / 3:
-        return 4
-    return 2 if two > 0.74 else 0

@@ -1,95 +1,132 @@
 """Spectral lines that a nonlinearity draws out of a modulated signal: its clock, and PSK's carrier."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.jit import compiled
-from gr_rogue.radio.fourier import fast_size, transform
+from gr_rogue.jit import inner
+from gr_rogue.radio.fourier import Transforms, fast_size, transform
+from gr_rogue.radio.measurement.findings import CLEAR, Samples, Track
 
 #: A line is compared with this many independent bins on each side.
 _SURROUNDINGS = 24
 
 
-def _padded_size(count: int) -> int:
-    return fast_size(count * (4 if count < 512 else 2 if count < 2048 else 1))
+class Spectrum(NamedTuple):
+    """The power in each bin, scaled so that a signal that is one line has 1 there."""
+
+    power: Track
+    #: The number of bins to each independent one.
+    padding: float
 
 
-class LineSearch:
-    """The spectrum of a real feature, in which a clock may show as a line."""
-
-    def __init__(self, feature: NDArray[np.float32]) -> None:
-        self._count, self._size = len(feature), _padded_size(len(feature))
-        self._spectrum = transform(feature - feature.sum() / len(feature), self._size)
-
-    def clearest(self, lowest: float, highest: float) -> tuple[float, float]:
-        """The frequency of the clearest line in a range, in cycles a sample, and the evidence for it.
-
-        Chance gives an evidence above `e` about once in ``exp(e)`` times.
-        """
-        padding = self._size / self._count
-        first = max(int(lowest * self._size), int(6 * padding))
-        last = min(int(highest * self._size) + 1, self._size // 2 - 1)
-        if last - first < 3:
-            return 0.0, 0.0
-        line, prominence = _clearest_line(self._spectrum, first, last, int(_SURROUNDINGS * padding))
-        return line / self._size, prominence - math.log(1 + (last - first) / padding)
-
-    def fundamental(self, lowest: float, highest: float, clear: float) -> tuple[float, float]:
-        """Like `clearest`, but a line at half its frequency is preferred if its evidence is `clear`.
-
-        A sharp transition has harmonics as strong as the clock itself.
-        """
-        line, evidence = self.clearest(lowest, highest)
-        if evidence > clear:
-            half, half_evidence = self.clearest(0.49 * line, 0.51 * line)
-            if half_evidence > max(clear, evidence / 3):
-                return half, evidence
-        return line, evidence
+@inner
+def spectrum_of(values: Samples, transforms: Transforms) -> Spectrum:
+    """The spectrum of complex values, from 0 to 1 cycle a sample."""
+    count = len(values)
+    size = fast_size(count * (4 if count < 256 else 2 if count < 2048 else 1))
+    parts = transform(values, size, transforms).view(np.float32)
+    power, total = np.empty(size, np.float32), np.float32(1e-30)
+    for k in range(size):
+        power[k] = parts[2 * k] * parts[2 * k] + parts[2 * k + 1] * parts[2 * k + 1]
+        total += power[k]
+    scale = np.float32(size / count / total)
+    for k in range(size):
+        power[k] *= scale
+    return Spectrum(power, size / count)
 
 
-def strongest_line(values: NDArray[np.complex64]) -> tuple[float, float]:
-    """The frequency of the strongest line of `values`, in cycles a sample, and its share of their power."""
-    size = _padded_size(len(values))
-    spectrum = transform(values, size)
-    peak = _strongest_bin(spectrum)
-    before, top, after = (abs(complex(spectrum[k % size])) for k in (peak - 1, peak, peak + 1))
-    place = peak + (after - before) / (2 * (2 * top - before - after) or 1)
-    # Without padding, a line may fall between two bins.
-    power = top**2 + (max(before, after) ** 2 if size < 2 * len(values) else 0)
-    return (place / size + 0.5) % 1 - 0.5, power / (len(values) * float(np.vdot(values, values).real) or 1)
+@inner
+def spectrum_of_track(track: Track, transforms: Transforms) -> Spectrum:
+    """The spectrum of a real feature about its mean."""
+    values, mean = np.empty(len(track), np.complex64), mean_of(track)
+    parts = values.view(np.float32)
+    for i in range(len(track)):
+        parts[2 * i], parts[2 * i + 1] = track[i] - mean, 0
+    return spectrum_of(values, transforms)
 
 
-@compiled
-def _strongest_bin(spectrum: NDArray[np.complex64]) -> int:
-    peak, best = 0, np.float32(0)
-    for k in range(len(spectrum)):
-        power = spectrum[k].real ** 2 + spectrum[k].imag ** 2
-        if power > best:
-            peak, best = k, power
-    return peak
+@inner
+def mean_of(track: Track) -> np.float32:
+    """The mean, by a loop that vectorises."""
+    total = np.float32(0)
+    for i in range(len(track)):
+        total += track[i]
+    return total / np.float32(len(track))
 
 
-@compiled
-def _clearest_line(spectrum: NDArray[np.complex64], first: int, last: int, reach: int) -> tuple[float, float]:
-    """The bin that stands highest above its surroundings, to a fraction, and how many times as high."""
-    start, stop = max(1, first - reach), min(len(spectrum) // 2, last + reach)
-    power, running = np.empty(stop - start), np.zeros(stop - start + 1)
-    for k in range(stop - start):
-        power[k] = spectrum[start + k].real ** 2 + spectrum[start + k].imag ** 2
-        running[k + 1] = running[k] + power[k]
-    best, peak, guard = 0.0, first - start, max(1, reach // 16)
-    for k in range(first - start, last - start):
-        if power[k] < power[k - 1] or power[k] < power[k + 1]:
-            continue
-        low, high = max(0, k - reach), min(len(power), k + reach + 1)
-        near_low, near_high = max(0, k - guard), min(len(power), k + guard + 1)
-        around = running[high] - running[low] - running[near_high] + running[near_low]
-        prominence = power[k] * (high - low - near_high + near_low) / around
-        if prominence > best:
-            best, peak = prominence, k
-    if not best:
+@inner
+def variance_of(track: Track) -> np.float32:
+    """The variance, by loops that vectorise."""
+    mean, total = mean_of(track), np.float32(0)
+    for i in range(len(track)):
+        total += (track[i] - mean) * (track[i] - mean)
+    return total / np.float32(len(track))
+
+
+@inner
+def _summit(power: Track, peak: int) -> float:
+    """The frequency of a peak, between bins."""
+    size = len(power)
+    before, top, after = power[peak - 1] ** 0.5, power[peak] ** 0.5, power[(peak + 1) % size] ** 0.5
+    return float(peak + min(max((after - before) / (2 * (2 * top - before - after) + 1e-30), -1), 1)) / size
+
+
+@inner
+def clearest_line(spectrum: Spectrum, lowest: float, highest: float) -> tuple[float, float]:
+    """The frequency of the line in a range that stands highest above its surroundings, and its evidence.
+
+    Chance gives an evidence above `e` about once in ``exp(e)`` times.
+    """
+    power, size = spectrum.power, len(spectrum.power)
+    first = max(int(lowest * size), int(6 * spectrum.padding))
+    last = min(int(highest * size) + 1, size // 2 - 1)
+    if last - first < 3:
         return 0.0, 0.0
-    before, top, after = math.sqrt(power[peak - 1]), math.sqrt(power[peak]), math.sqrt(power[peak + 1])
-    return start + peak + (after - before) / (2 * (2 * top - before - after)), best
+    reach = int(_SURROUNDINGS * spectrum.padding)
+    start, stop = max(1, first - reach), min(size // 2, last + reach)
+    running: NDArray[np.float64] = np.empty(stop + 1)
+    running[start] = total = 0.0
+    for k in range(np.uint64(start), np.uint64(stop)):
+        total += power[k]
+        running[k + np.uint64(1)] = total
+    best, peak, guard = 0.0, first, max(1, reach // 16)
+    for k in range(first, last):
+        low, high = max(start, k - reach), min(stop, k + reach + 1)
+        near_low, near_high = max(start, k - guard), min(stop, k + guard + 1)
+        around = running[high] - running[low] - running[near_high] + running[near_low]
+        height = power[k] * (high - low - near_high + near_low)
+        if height > best * around and power[k - 1] <= power[k] >= power[k + 1]:
+            best, peak = height / around, k
+    return _summit(power, peak), best - math.log(1 + (last - first) / spectrum.padding)
+
+
+@inner
+def fundamental(spectrum: Spectrum, lowest: float, highest: float) -> tuple[float, float]:
+    """Like `clearest_line`, but a clear line at a half or a third of its frequency is preferred.
+
+    A sharp transition has harmonics as strong as the clock itself.
+    """
+    line, evidence = clearest_line(spectrum, lowest, highest)
+    if evidence > CLEAR:
+        slack = 2 / len(spectrum.power)
+        for order in (3, 2):
+            lower, lower_evidence = clearest_line(spectrum, line / order - slack, line / order + slack)
+            if lower_evidence > max(CLEAR, evidence / 3):
+                return lower, evidence
+    return line, evidence
+
+
+@inner
+def strongest_line(spectrum: Spectrum, lowest: float, highest: float) -> tuple[float, float]:
+    """The frequency of the strongest line in a range within ±0.5, and its share of all the power."""
+    power, size = spectrum.power, len(spectrum.power)
+    peak, best = 0, np.float32(0)
+    for k in range(math.ceil(max(lowest, -0.5) * size), math.ceil(min(highest, 0.5) * size)):
+        if power[k] > best:
+            peak, best = k, power[k]
+    # Without padding, a line may fall between two bins.
+    beside = max(power[peak - 1], power[peak + 1]) if spectrum.padding < 2 else 0.0
+    return _summit(power, peak), float(best + beside)

@@ -5,14 +5,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.jit import compiled
+from gr_rogue.jit import inner
 
 #: The evidence, in nats, that marks the edge of a burst, beyond what the number of tries calls for.
 _EDGE_EVIDENCE = 4.0
 _SKIRT_FALL = 0.6
+_LEAST_MODULATED = 0.02
 
 
-@compiled
+@inner
 def running_power(spectrum: NDArray[np.complex64], reach: int, noise: float) -> NDArray[np.float64]:
     """For the bins from ``-reach`` to `reach`, the power above `noise` in all those below."""
     running, total = np.zeros(2 * reach + 1), 0.0
@@ -23,7 +24,7 @@ def running_power(spectrum: NDArray[np.complex64], reach: int, noise: float) -> 
     return running
 
 
-@compiled
+@inner
 def occupied_band(running: NDArray[np.float64], first: int, last: int, share: float) -> tuple[int, int]:
     """The bins that hold `share` of the power from `first` to `last`, with as much left out on each side.
 
@@ -39,14 +40,34 @@ def occupied_band(running: NDArray[np.float64], first: int, last: int, share: fl
     return low, max(high, low + 1)
 
 
-@compiled
-def signal_extent(running: NDArray[np.float64], spread: float) -> tuple[int, int]:
+@inner
+def line_share(running: NDArray[np.float64], width: int) -> float:
+    """The share of the power that the strongest stretch of `width` bins holds."""
+    best, later = 0.0, running[width:]
+    for k in range(0, len(later), max(1, width // 4)):
+        best = max(best, later[k] - running[k])
+    return min(best / max(running[-1], 1e-30), 1.0)
+
+
+@inner
+def modulated_share(running: NDArray[np.float64], line: float, spread: float) -> float:
+    """The share of the power, up to a half, that shapes the spectrum around a `line` with that share.
+
+    In speech's pauses FM is a bare carrier, which may hold most of the power but tells nothing of the width.
+    """
+    doubt = 3 * spread * math.sqrt(len(running)) / max(running[-1], 1e-30)
+    return min(1 - line, 0.5) if 1 - line > max(_LEAST_MODULATED, doubt) else 0.5
+
+
+@inner
+def signal_extent(running: NDArray[np.float64], spread: float, modulated: float) -> tuple[int, int]:
     """The bins in which a signal can be told from noise that has this `spread` in each.
 
     The noise in the rest would swamp the half percent of power that decides each end of a bandwidth.
+    `modulated` is as `modulated_share` gives it.
     """
     size = len(running) - 1
-    low, high = occupied_band(running, 0, size, 0.6)
+    low, high = occupied_band(running, 0, size, 1 - 0.8 * modulated)
     for _ in range(32):
         width, before = high - low, (low, high)
         # The longer strides reach across the nulls between sidelobes, and to FSK's other tone.
@@ -63,7 +84,7 @@ def signal_extent(running: NDArray[np.float64], spread: float) -> tuple[int, int
     return max(0, low - margin), min(size, high + margin)
 
 
-@compiled
+@inner
 def trim_skirts(running: NDArray[np.float64], first: int, last: int, low: int, high: int) -> None:
     """Scale down what the spectrum holds beyond the core from `low` to `high` that a skirt could not.
 
@@ -86,7 +107,7 @@ def trim_skirts(running: NDArray[np.float64], first: int, last: int, low: int, h
             source, edge, width, earlier, before = far_source, far, 2 * width, before, power * scale
 
 
-@compiled
+@inner
 def peak_bin(running: NDArray[np.float64], low: int, high: int, width: int) -> float:
     """The centre of power of the strongest stretch of `width` bins from `low` to `high`."""
     best, start = -np.inf, low
@@ -102,20 +123,21 @@ def peak_bin(running: NDArray[np.float64], low: int, high: int, width: int) -> f
     return moment / total if total else start
 
 
-@compiled
+@inner
 def select_band(
-    spectrum: NDArray[np.complex64], middle: int, reach: int, selected: NDArray[np.complex64]
+    spectrum: NDArray[np.complex64], middle: int, reach: int, scale: float, selected: NDArray[np.complex64]
 ) -> None:
     """Put the bins within `reach` of `middle` into `selected`, so that its transform is their signal."""
-    selected[:] = 0
+    for k in range(np.uint64(reach), np.uint64(len(selected) - reach)):
+        selected[k] = 0
     taper = max(1.0, reach / 8)
     for k in range(-reach, reach + 1):
-        gain = np.float32(min(1.0, (reach + 1 - abs(k)) / taper) / len(spectrum))
+        gain = np.float32(min(1.0, (reach + 1 - abs(k)) / taper) * scale)
         source = middle + k
         selected[-k] = spectrum[source - len(spectrum) if source >= len(spectrum) else source] * gain
 
 
-@compiled
+@inner
 def amplitudes(samples: NDArray[np.complex64]) -> tuple[NDArray[np.float32], float]:
     """The size of each sample, and their mean power weighted by itself: the power while they are on."""
     sizes = np.empty(len(samples), np.float32)
@@ -128,7 +150,7 @@ def amplitudes(samples: NDArray[np.complex64]) -> tuple[NDArray[np.float32], flo
     return sizes, float(squares / total)
 
 
-@compiled
+@inner
 def leading_edge(sizes: NDArray[np.float32], on_power: float, noise: float, oversampling: float) -> float:
     """Where a signal begins, by Page's cumulative sum, or 0 if that is not clear."""
     signal = max(on_power - 2 * noise, 0.5 * noise)

@@ -1,0 +1,334 @@
+"""Signals that stay on.
+
+A burst is known only once it has ended. A lasting signal is followed while it lasts: it becomes part of
+the floor, it is on for as long as its band holds more than noise, and it is reported in pieces. Whatever
+its own fading and modulation stir up in the waterfall is laid to its account.
+"""
+
+import math
+import statistics
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.detection.artefacts import is_image, is_passband
+from gr_rogue.radio.detection.carriers import Span, one_for_each_signal, standing_out
+from gr_rogue.radio.detection.cutting import Cutter
+from gr_rogue.radio.detection.floor import Cells, Floor
+from gr_rogue.radio.detection.grid import PIECE_S, Grid
+from gr_rogue.radio.detection.waterfall import HISTORY_ROWS, Outline, Waterfall
+from gr_rogue.radio.loops import uncounted
+
+#: A signal has ended when it has been silent for this long. Fades are shorter.
+_SILENCE_S = 0.6
+#: It is silent when it has fallen to this share of its usual power.
+_DEEPEST_FADE = 1 / 200
+#: Fading seldom lifts it further than this above the power that it has lately had.
+_GREATEST_SWELL = 50.0
+_SEARCH_EVERY_S = 2.0
+#: Until a piece is this old, it may be measured by the samples of the one before.
+_SHORT_PIECE_S = 1.5
+_EXCERPT_SAMPLES = 32768
+_MOST_SIGNALS = 64
+#: A signal this far above the noise of one bin has hidden the true floor far around it.
+_LEAKING = 1e4
+#: A row in which a signal's band has more than this times its usual power holds a burst as well.
+_LOUDEST_CALM = 4.0
+#: In a signal wider than this, a narrow burst can be told from the signal's own sidebands.
+_WIDE_BINS = 16
+#: What lies this far below the strongest is taken for its spurs and phase noise.
+_SPUR_RATIO = 1e-4
+
+
+@dataclass(eq=False)
+class _Signal:
+    low: int
+    high: int
+    #: The rows of the run at which it began, its present piece began, and it was last on.
+    began: float
+    since: float
+    until: float
+    #: Its power above the noise in the latest steps in which it was on.
+    powers: deque[float]
+    #: Their median.
+    power: float
+    #: The greatest of those medians, which is slowly forgotten.
+    strongest: float
+    #: The share of rows in which it is usually on.
+    duty: float = 0.0
+    #: The samples that will stand for the piece, the row where they end, and their `_survey`'s spread.
+    excerpt: Burst | None = None
+    excerpt_row: float = 0.0
+    spread: float = 0.0
+    #: Since this row it has been on, with no burst on top of it.
+    calm_since: float = 0.0
+    #: The receiver made it. It is followed, so that it is not found again, but never reported.
+    is_artefact: bool = False
+
+    def overlaps(self, low: int, high: int) -> bool:
+        return self.low <= high and low <= self.high
+
+
+class LastingSignals:
+    """The signals that stay on during one unbroken run of samples."""
+
+    def __init__(self, grid: Grid, cutter: Cutter, waterfall: Waterfall, floor: Floor) -> None:
+        self._grid, self._cutter, self._waterfall, self._floor = grid, cutter, waterfall, floor
+        self._signals: list[_Signal] = []
+        self._search_row = 0.0
+        #: Where the search began that a burst has put off.
+        self._unseen_since = 0
+        self._is_put_off = False
+        floor.held[:] = False
+
+    def put_off_search(self, seconds: float) -> None:
+        """Do not look for signals in the floor until the run is this old."""
+        self._search_row = seconds / self._grid.row_s
+
+    def explain(self, outline: Outline) -> bool:
+        """Whether an outline is only the fading, the modulation or the image of a lasting signal."""
+        for signal in self._signals:
+            if signal.overlaps(outline.low, outline.high) and not self._is_on_top(outline, signal):
+                if outline.power > signal.power / 10:
+                    self._widen(signal, outline)
+                return True
+        span, rows = (outline.low, outline.high), (outline.start, outline.stop)
+        return not outline.continuous and self._is_image(span, outline.power, rows)
+
+    def adopt(self, outline: Outline, burst: Burst) -> list[Burst]:
+        """Follow from here on what has lasted too long to be a burst. `burst` is its latest samples.
+
+        Returns the last pieces of the signals that it has drowned.
+        """
+        drowned = [signal for signal in self._signals if signal.overlaps(outline.low, outline.high)]
+        for signal in drowned:
+            signal.until = max(signal.since, outline.start)
+        pieces = [piece for signal in drowned for piece in self._drop(signal)]
+        low, high = (
+            max(0, math.floor(outline.passband[0])),
+            min(self._grid.bins, math.ceil(outline.passband[1])),
+        )
+        for other in self._signals:
+            low = max(low, other.high) if other.high <= outline.low else low
+            high = min(high, other.low) if other.low >= outline.high else high
+        power = self._waterfall.power(
+            max(outline.start, outline.stop - HISTORY_ROWS), outline.stop, self._floor
+        )
+        signal = self._add((low, high), power, outline.start, outline.stop)
+        signal.excerpt, signal.excerpt_row = burst, outline.stop
+        signal.spread = _survey(power, low, high, 0.0).spread
+        return pieces
+
+    def search(self, power: Cells, first_row: int) -> None:
+        """Now and then, take up the signals that stand in the floor, if these rows still hold them."""
+        if first_row < self._search_row:
+            return
+        grid, floor = self._grid, self._floor
+        self._unseen_since = self._unseen_since if self._is_put_off else first_row
+        self._is_put_off = False
+        self._search_row = first_row + _SEARCH_EVERY_S / grid.row_s
+        spans = self._unknown(standing_out(floor))
+        for span in spans:
+            if floor.passband is None and is_passband(span, floor, power, first_row, grid, self._cutter):
+                floor.narrow_to(*span)
+                spans = self._unknown(standing_out(floor))
+        if not spans:
+            return
+        joined = one_for_each_signal(spans, floor, power, grid.bin_hz)
+        for low, high in sorted(joined, key=lambda span: -floor.background[slice(*span)].sum()):
+            usual = floor.background[low:high].sum()
+            calm = power[power[:, low:high].sum(axis=1) < _LOUDEST_CALM * usual]
+            if 4 * len(calm) < len(power):
+                self._search_row, self._is_put_off = first_row, True
+            elif len(self._signals) < _MOST_SIGNALS:
+                heard = calm.mean(axis=0) - floor.noise
+                # The floor also rises under the skirts of frequent bursts, but those are no peaks.
+                is_peak = heard[low:high].max() >= heard[max(low - 2, 0) : high + 2].max()
+                if is_peak and heard[low:high].sum() > (usual - floor.noise[low:high].sum()) / 5:
+                    self._add((low, high), calm, self._unseen_since, first_row + len(power))
+
+    def follow(self, power: Cells, stop: int) -> list[Burst]:
+        """Take the rows that end at row `stop` of the run, and return the pieces that are complete."""
+        pieces, row_s = [], self._grid.row_s
+        for signal in self._signals[:]:
+            self._listen(signal, power, stop)
+            if (stop - signal.until) * row_s > _SILENCE_S:
+                pieces += self._drop(signal)
+                if signal.strongest > _LEAKING * self._floor.noise.mean():
+                    self._floor.start_afresh(power)
+            elif signal.until == stop and (stop - signal.since) * row_s >= PIECE_S:
+                pieces += self._close(signal)
+        return pieces
+
+    def end(self) -> list[Burst]:
+        """The last piece of each signal."""
+        return [piece for signal in self._signals for piece in self._close(signal)]
+
+    def _unknown(self, spans: list[Span]) -> list[Span]:
+        return [span for span in spans if not any(signal.overlaps(*span) for signal in self._signals)]
+
+    def _add(self, span: Span, power: Cells, start: int, stop: int) -> _Signal:
+        low, high = span
+        level = max(_survey(power, low, high, 0.0).mean - self._noise(low, high), 1e-30)
+        signal = _Signal(low, high, start, start, stop, deque([level], maxlen=25), level, level)
+        signal.duty = _survey(power, low, high, self._threshold(signal)).share
+        strongest = max((other.power for other in self._signals), default=0.0)
+        signal.is_artefact = level < _SPUR_RATIO * strongest or self._is_image(
+            span, level, (stop - len(power), stop)
+        )
+        self._floor.hold(low, high, power[:, low:high].mean(axis=0))
+        self._signals.append(signal)
+        return signal
+
+    def _widen(self, signal: _Signal, outline: Outline) -> None:
+        """Let a signal take in an outline of its own, as far as its neighbours allow."""
+        low, high = min(signal.low, outline.low), max(signal.high, outline.high)
+        for other in self._signals:
+            low = max(low, other.high) if other.high <= signal.low else low
+            high = min(high, other.low) if other.low >= signal.high else high
+        if outline.continuous or (low, high) != (signal.low, signal.high):
+            start = max(outline.start, outline.stop - HISTORY_ROWS)
+            power = self._waterfall.power(start, outline.stop, self._floor)
+            self._floor.hold(low, high, power[:, low:high].mean(axis=0))
+            signal.low, signal.high = low, high
+
+    def _is_image(self, span: Span, power: float, rows: Span) -> bool:
+        return any(
+            is_image(span, (other.low, other.high), power / other.power, rows, self._grid, self._cutter)
+            for other in self._signals
+        )
+
+    def _is_on_top(self, outline: Outline, signal: _Signal) -> bool:
+        """Whether an outline in a signal's band is another transmitter, which comes on at once."""
+        ratio, width = outline.power / signal.power, outline.high - outline.low
+        if outline.power > _GREATEST_SWELL * signal.strongest:
+            return True
+        if signal.is_artefact or signal.duty < 0.7:
+            return outline.power * max(signal.duty, 0.1) > (3 if signal.is_artefact else 6) * signal.strongest
+        low, high = min(outline.low, signal.low), max(outline.high, signal.high)
+        rise = 1.7
+        if max(4 * width, _WIDE_BINS) < signal.high - signal.low and ratio < 0.3:
+            low, high, rise = outline.low, outline.high, 6.0
+        elif width > 4 * (signal.high - signal.low) and ratio > 0.1:
+            rise = 1 + min(ratio, 1.4) / 2
+        elif ratio < 0.7:
+            return False
+        around = self._waterfall.power(outline.start - 5, outline.start + 3, self._floor)[:, low:high].sum(
+            axis=1
+        )
+        if len(around) < 7:
+            return ratio > 8
+        # Speech returns to its carrier at once, but only a burst stays well above all that came before it.
+        inside = (
+            self._waterfall.power(outline.start, outline.stop, self._floor)[:, low:high].sum(axis=1).mean()
+        )
+        usual = self._floor.background[low:high].sum()
+        before, after = around[:4].max(), around[5:].max()
+        return bool(after > max(rise * before, before + outline.power / 3) and inside > rise * usual)
+
+    def _noise(self, low: int, high: int) -> float:
+        return self._floor.gain * float(self._floor.noise[low:high].sum())
+
+    def _threshold(self, signal: _Signal) -> float:
+        """The power of a row's bins above which a signal is on in that row."""
+        error = 1 / math.sqrt(0.7 * self._grid.frames * (signal.high - signal.low))
+        noise = self._noise(signal.low, signal.high)
+        return noise + min(noise * (0.1 + 2 * error), 0.6 * signal.power) + _DEEPEST_FADE * signal.power
+
+    def _listen(self, signal: _Signal, power: Cells, stop: int) -> None:
+        start, grid = stop - len(power), self._grid
+        noise, seen = (
+            self._noise(signal.low, signal.high),
+            _survey(power, signal.low, signal.high, self._threshold(signal)),
+        )
+        if seen.share < max(signal.duty / 2, 0.1):
+            if signal.until == start:
+                signal.until += min(seen.last_on, round(seen.share * len(power) / max(signal.duty, 0.1)))
+            signal.calm_since = stop
+            return
+        signal.until = stop if seen.last_on > len(power) - grid.bridge_rows // 2 else start + seen.last_on
+        gains = self._waterfall.gains[-len(power) :]
+        loudest = _LOUDEST_CALM * (noise + signal.power / max(signal.duty, 0.1))
+        is_calm = (
+            seen.peak < loudest and seen.share > 0.8 * signal.duty and gains.max() < 1.5 * self._floor.gain
+        )
+        signal.powers.append(max(seen.mean - noise, 1e-30))
+        signal.power = statistics.median_low(signal.powers)
+        signal.strongest = max(signal.power, 0.99 * signal.strongest)
+        signal.duty += (seen.share - signal.duty) / 20
+        if not is_calm:
+            signal.calm_since = stop
+        stale = signal.excerpt_row <= signal.since and (stop - signal.since) * grid.row_s > _SHORT_PIECE_S
+        overdue = signal.excerpt_row <= signal.since and (stop - signal.since) * grid.row_s > PIECE_S - 1
+        # The widest and strongest stretch tells the most: speech rather than a pause, and no fade.
+        better = is_calm and (stale or seen.spread > 1.25 * signal.spread)
+        if not signal.is_artefact and (better or overdue or not signal.excerpt):
+            low, high = max(signal.low - 1, 0), min(signal.high + 1, grid.bins)
+            rows = _EXCERPT_SAMPLES * self._cutter.decimation(high - low) / grid.row_samples
+            first = max(
+                signal.began,
+                min(signal.calm_since, start),
+                signal.until - min(rows, HISTORY_ROWS + len(power)),
+            )
+            signal.excerpt = self._cutter.burst(
+                first, signal.until, low, high, noise / (signal.high - signal.low)
+            )
+            signal.excerpt_row, signal.spread = stop, seen.spread if is_calm else 0.0
+
+    def _drop(self, signal: _Signal) -> list[Burst]:
+        self._signals.remove(signal)
+        self._floor.release(signal.low, signal.high)
+        return self._close(signal)
+
+    def _close(self, signal: _Signal) -> list[Burst]:
+        start, signal.since = signal.since, signal.until
+        if signal.is_artefact or not signal.excerpt or signal.until - start < 2:
+            return []
+        duration_s = (signal.until - start) * self._grid.row_s
+        return [
+            replace(
+                signal.excerpt,
+                piece_time=self._cutter.time_of(start),
+                piece_duration_s=duration_s,
+                cut_short=False,
+            )
+        ]
+
+
+class _Survey(NamedTuple):
+    """What some bins of some rows hold."""
+
+    #: The mean and the greatest of the rows' sums.
+    mean: float
+    peak: float
+    #: The share of rows above a threshold, and the number of rows up to the last of those.
+    share: float
+    last_on: int
+    #: The rows' mean moment of inertia about their common centre.
+    spread: float
+
+
+def _survey(power: Cells, low: int, high: int, threshold: float) -> _Survey:
+    return _Survey(*_sum_rows(power, low, high, float(threshold)))
+
+
+@uncounted
+def _sum_rows(power: Cells, low: int, high: int, threshold: float) -> tuple[float, float, float, int, float]:
+    total = moment = inertia = peak = 0.0
+    on = last_on = 0
+    for row in range(len(power)):
+        part, first, second = np.float32(0), np.float32(0), np.float32(0)
+        cells = power[row, low:high]
+        for k in range(len(cells)):
+            place = np.float32(k - len(cells) // 2)
+            part, first, second = part + cells[k], first + cells[k] * place, second + cells[k] * place * place
+        total, moment, inertia = total + float(part), moment + float(first), inertia + float(second)
+        peak = max(peak, float(part))
+        if part > threshold:
+            on, last_on = on + 1, row + 1
+    spread = (inertia - moment**2 / (total + 1e-30)) / len(power)
+    return total / len(power), peak, on / len(power), last_on, spread

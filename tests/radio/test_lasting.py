@@ -1,0 +1,150 @@
+"""Signals that stay on, and what the receiver makes by itself."""
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
+from gr_rogue.radio.listener import Listener
+from gr_rogue.radio.recordings import open_recording
+from gr_rogue.simulation.impairments import with_image
+
+
+def split(heard):
+    return [one for one in heard if one.continuous], [one for one in heard if not one.continuous]
+
+
+def assert_covers(pieces, start, stop):
+    """The pieces follow each other without gap or overlap."""
+    edges = [start, *(piece.time + piece.duration_s - START_TIME for piece in pieces)]
+    assert [piece.time - START_TIME for piece in pieces] == pytest.approx(edges[:-1], abs=0.03)
+    assert edges[-1] == pytest.approx(stop, abs=0.05)
+
+
+@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize("doppler_hz", [0.3, 2])
+def test_a_lasting_signal_that_fades_is_one_run_of_pieces(start, doppler_hz):
+    air = Air(17, 48e3, seed=start)
+    air.send(at=start, offset_hz=9e3, snr_db=30, seconds=17, doppler_hz=doppler_hz)
+    pieces, bursts = split(air.heard())
+    assert_covers(pieces, start, 17)
+    assert {(piece.modulation, round(piece.symbol_rate, -1)) for piece in pieces} == {("fsk", 4800)}
+    assert len(bursts) <= 1
+
+
+def test_each_over_of_a_handheld_is_fm_of_one_width_whatever_its_length():
+    air, overs = Air(27, 48e3), [(1, 1.5), (4, 8), (13.5, 3), (18, 5.4), (24.5, 1)]
+    truths = [
+        air.send("voice", at=at, offset_hz=9e3, rate=3000, width=2.5, seconds=long) for at, long in overs
+    ]
+    heard = air.heard()
+    assert {(piece.modulation, piece.continuous) for piece in heard} == {("fm", True)}
+    for truth, (at, long) in zip(truths, overs, strict=True):
+        pieces = [piece for piece in heard if at - 0.1 < piece.time - START_TIME < at + long]
+        assert_covers(pieces, at, at + long)
+        assert [piece.bandwidth_hz for piece in pieces] == pytest.approx(
+            [truth.bandwidth_hz] * len(pieces), rel=0.4
+        )
+
+
+@pytest.mark.parametrize(
+    ("waveform", "rate", "width", "snr_db"), [("gfsk", 4800, 1.5, 19), ("ofdm", 1000, 90, 27)]
+)
+def test_a_burst_on_top_of_a_lasting_signal_is_heard(waveform, rate, width, snr_db):
+    air = Air(2)
+    air.send(waveform, at=0, snr_db=12, offset_hz=60e3, rate=rate, width=width, seconds=2)
+    truth = air.send(at=1.2, snr_db=snr_db, offset_hz=60e3, rate=2400)
+    pieces, bursts = split(air.heard())
+    assert_covers(pieces, 0, 2)
+    assert [burst.time for burst in bursts] == pytest.approx([truth.time], abs=0.01, rel=0)
+
+
+def test_a_carrier_is_not_measured_by_the_splatter_of_passing_bursts():
+    air = Air(4)
+    air.tone(-40e3, amplitude=0.01)
+    for at in np.arange(0.5, 3.8, 0.6):
+        air.send("pwm", at=at, snr_db=50, rate=2000, width=9, seconds=0.15)
+    (piece,), _ = split(air.heard())
+    assert (piece.modulation, piece.power_db) == ("cw", pytest.approx(-40, abs=0.5))
+
+
+def test_the_tones_of_lasting_fsk_are_one_signal_and_its_neighbour_is_another():
+    air = Air(1.5)
+    truths = [
+        air.send("fsk", at=0, offset_hz=-50e3, snr_db=25, rate=300, width=130, seconds=1.5),
+        air.send(at=0, offset_hz=-5e3, snr_db=30, seconds=1.5),
+    ]
+    assert_one_each(truths, air.heard())
+
+
+def test_a_train_of_slots_stays_a_train_however_long_it_is():
+    air = Air(8, 48e3)
+    truths = [air.send(at=0.5 + 0.06 * slot, offset_hz=5e3, seconds=0.028) for slot in range(120)]
+    pieces, bursts = split(air.heard())
+    assert not pieces
+    assert sum(any(map(truth.matches, bursts)) for truth in truths) >= 119
+
+
+@pytest.mark.parametrize("start", [0, 0.5])
+def test_a_fast_sweep_is_one_signal_and_not_its_many_lines(start):
+    air = Air(3, 500e3)
+    phase = np.cumsum(np.resize(np.linspace(-0.25, 0.25, 25), round((3 - start) * air.samp_rate)))
+    air.add(0.03 * np.exp(2j * np.pi * phase), round(start * air.samp_rate))
+    (heard,) = air.heard()
+    assert (heard.duration_s, heard.continuous) == (pytest.approx(3 - start, abs=0.02), True)
+    assert 250e3 < heard.bandwidth_hz < 420e3
+
+
+@pytest.mark.parametrize("start", [0, 0.5])
+def test_an_image_is_not_reported_and_a_transmitter_in_its_place_is(start):
+    air = Air(7, 100e3)
+    air.send(at=start, snr_db=50, offset_hz=25e3, seconds=6)
+    alone = air.samples.copy()
+    air.samples = with_image(alone, 28)
+    assert {round(piece.carrier_hz - CENTER_HZ, -3) for piece in air.heard()} == {25e3}
+    air.samples = alone
+    air.send(at=0, snr_db=22, offset_hz=-25e3, seconds=7)
+    assert {round(piece.carrier_hz - CENTER_HZ, -3) for piece in air.heard()} == {25e3, -25e3}
+
+
+@pytest.mark.parametrize("width_hz", [2, 40])
+def test_a_wandering_dc_line_is_no_signal_and_hides_none(width_hz):
+    air = Air(6)
+    walk = signal.lfilter([1], [1, 2 * np.pi * width_hz / air.samp_rate - 1], Air(6, seed=1).samples)
+    air.samples += 0.1 + 0.004 * walk / walk.std()
+    truths = [air.send(at=2), air.send("ook", at=4, offset_hz=0, snr_db=25, rate=2000, width=4)]
+    assert_one_each(truths, air.heard())
+
+
+@pytest.mark.parametrize("share", [0.25, 0.6])
+@pytest.mark.parametrize("carrier", [0, 0.05])
+def test_noise_behind_a_channel_filter_is_no_signal(share, carrier):
+    air = Air(3)
+    air.tone(-15e3, amplitude=carrier)
+    truth = air.send(at=1.5, offset_hz=15e3, snr_db=10)
+    filtered = signal.oaconvolve(air.samples, signal.firwin(201, share, window=("kaiser", 8)), "same")
+    air.samples = (filtered + Air(3, seed=1, noise_power=1e-8).samples).astype(np.complex64)
+    pieces, bursts = split(air.heard())
+    assert_one_each([truth], bursts)
+    assert [piece.modulation for piece in pieces] == ["cw"] * bool(carrier)
+
+
+def test_ofdm_around_the_centre_is_not_taken_for_a_filters_noise():
+    air = Air(1.5)
+    truth = air.send("ofdm", at=0, offset_hz=0, rate=1000, width=120, seconds=1.5)
+    assert_one_each([truth], air.heard())
+
+
+@pytest.mark.parametrize(
+    ("name", "samp_rate", "seconds", "carriers_hz", "symbol_rate"),
+    [("radiosondes.wav", None, 20, (-10.6e3, 11.2e3), 2500), ("p25_c4fm.cu8", 48e3, 2, (0,), 4800)],
+)
+def test_real_lasting_signals_are_covered(data, name, samp_rate, seconds, carriers_hz, symbol_rate):
+    recording = open_recording(data / "air" / name, samp_rate=samp_rate)
+    listener = Listener(name="north", samp_rate=recording.samp_rate, start_time=START_TIME)
+    heard = observations(
+        [report for chunk in recording.chunks(1 << 17) for report in listener.push(chunk)] + listener.flush()
+    )
+    for carrier_hz in carriers_hz:
+        assert_covers([piece for piece in heard if abs(piece.carrier_hz - carrier_hz) < 500], 0, seconds)
+    assert {(piece.modulation, round(piece.symbol_rate, -1)) for piece in heard} == {("fsk", symbol_rate)}
