@@ -34,7 +34,7 @@ def test_feature_rows_grow_only_at_their_end():
         for quantity in ("duration_s", "length_bits", "gap_s")
         for window in range(1, 13)
     ]
-    further = ["transmissions", "gap_spread", "carrier_spread_hz"]
+    further = ["transmissions", "gap_spread", "carrier_spread_hz", "modulation", "duty_cycle"]
     assert list(FEATURES) == ["carrier_hz", "bandwidth_hz", "bitrate", *windowed, *further]
 
 

@@ -5,6 +5,7 @@ measurement takes the code that measures it, and one field in `Traits` or `Measu
 """
 
 import math
+import zlib
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, get_args, get_type_hints
 
@@ -20,6 +21,14 @@ Amount = Annotated[float, Meta(ge=0, le=1e15)]
 
 #: A spread of the carrier below this share of it is the error of measuring it, and not hopping.
 STEADY_CARRIER = 5e-5
+#: A feature row holds a modulation as its place in this list, which therefore grows only at its end.
+MODULATIONS = ("ook", "fsk", "psk", "chirp", "ofdm", "fm", "cw")
+
+
+def modulation_code(name: str) -> int:
+    """The number that stands for a modulation in a feature row. Other tools' names get theirs from 100 on."""
+    name = name.lower()
+    return MODULATIONS.index(name) + 1 if name in MODULATIONS else 100 + zlib.crc32(name.encode()) % 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,12 +93,14 @@ class Quantity:
 
     def write(self, value: float) -> str:
         """Write a value for people, with its unit."""
+        if self.scale == "category":
+            return MODULATIONS[int(value) - 1].upper() if 1 <= value <= len(MODULATIONS) else "another"
         if self.unit == "s":
             return format_seconds(value)
         if self.unit in ("Hz", "Bd", "bit/s"):
             return format_hz(value, unit=self.unit, digits=self.digits)
         if self.unit == "%":
-            return f"{value:.0%}"
+            return f"{value:.0%}" if value >= 0.1 or self.scale == "linear" else f"{100 * value:.2g}%"
         number = f"{value:,.0f}" if abs(value) >= 10 ** (self.digits - 1) else f"{value:.{self.digits}g}"
         return f"{number} {self.unit}".rstrip()
 
@@ -173,7 +184,9 @@ class Measurements(Traits, kw_only=True):
     ] = None
     sweep_hz_per_s: Annotated[Amount | None, Quantity(title="Sweep rate", unit="Hz/s")] = None
     ofdm_symbol_s: Annotated[Amount | None, Quantity(title="OFDM symbol", unit="s")] = None
-    modulation: Annotated[Name | None, Quantity(title="Keying", scale="category")] = None
+    modulation: Annotated[
+        Name | None, Quantity(title="Keying", scale="category", wording="its modulation is")
+    ] = None
     power_db: Annotated[
         Decibels, Quantity(title="Power", unit="dBFS", scale="linear", noise=Noise(first=2.5, least=1.0))
     ]
@@ -219,6 +232,14 @@ HABITS = _by_name(
         digits=2,
         wording="its carrier varies by",
         tolerance=Tolerance(least=0.3, most=0.8, own=0.5, scatter=(1.0, 1.0)),
+    ),
+    # It counts the repeats in a train and the bursts between beats, which length and gap do not show.
+    Quantity(
+        name="duty_cycle",
+        title="Duty cycle",
+        unit="%",
+        wording="its duty cycle is",
+        tolerance=Tolerance(least=0.15, own=0.4, scatter=(0.6, 2.0)),
     ),
 )
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from gr_rogue.quantities import MEASUREMENTS, Amount, Decibels, Hertz, Measurements, Name, Traits
@@ -89,8 +90,10 @@ FURTHER_QUANTITIES = tuple(
     if quantity.tolerance and name not in STATIC_QUANTITIES + WINDOW_QUANTITIES
 )
 
-#: The columns of a feature row. ``transmissions`` is the number that the row rests on.
-FEATURES = (*PAPER_FEATURES, "transmissions", "gap_spread", "carrier_spread_hz", *FURTHER_QUANTITIES)
+#: The columns that every release has given a feature row. ``transmissions`` is the number that it rests on.
+BASIC_FEATURES = (*PAPER_FEATURES, "transmissions", "gap_spread", "carrier_spread_hz")
+#: The columns of a feature row. ``modulation`` is a `gr_rogue.quantities.modulation_code`.
+FEATURES = (*BASIC_FEATURES, "modulation", "duty_cycle", *FURTHER_QUANTITIES)
 
 
 class FeatureRow(Struct, kw_only=True):
@@ -115,6 +118,39 @@ class Verdict(Struct, tag="verdict", kw_only=True):
     score: float
     rogue: bool
     reason: str = ""
+
+
+APPROVED, REJECTED = "the operator has approved it", "the operator has marked it as not belonging here"
+
+
+class Family(Struct, kw_only=True, frozen=True):
+    """A group of emitters with one radio and one way of behaving."""
+
+    id: str
+    size: int
+    #: Its members are so many and so alike that a newcomer who fits it is ordinary.
+    is_crowd: bool
+    #: Otherwise it is held for review, and a row that fits only it is a rogue's.
+    trusted: bool
+    #: Why it is trusted or held.
+    reason: str
+    #: Its typical radio and habits, in words, and by the names of the quantities.
+    description: str
+    typical: dict[str, float]
+
+    def decided(self, approved: bool | None) -> "Family":
+        """Return the family as an operator's decision leaves it."""
+        if approved is None:
+            return self
+        return replace(self, trusted=approved, reason=APPROVED if approved else REJECTED)
+
+
+class Finding(Struct, frozen=True):
+    """What a model makes of one feature row. There is no score while a site is learning."""
+
+    score: float | None = None
+    #: The id of the family that the row fits, trusted or not.
+    family: str | None = None
 
 
 class Emitter(Traits, kw_only=True, gc=True):
@@ -222,3 +258,5 @@ class Alert(Struct, tag="alert", kw_only=True):
     fault: str | None = None
     #: How long after its cause it was raised, if that was late.
     late_s: float | None = None
+    #: The family that it is about, or that its emitter is in.
+    family: str | None = None

@@ -1,5 +1,6 @@
 """Models find their columns by name, and follow the declarations of the quantities."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,9 @@ import pytest
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.tables import Table
-from gr_rogue.learning.attack import attack_table
 from gr_rogue.learning.estimators import RogueDetector
 from gr_rogue.learning.model import Model
+from gr_rogue.learning.paper.attack import LEARNER_ACTIONS, attack_table
 from gr_rogue.learning.training import train_model
 from gr_rogue.quantities import QUANTITIES, Tolerance
 from gr_rogue.records import FEATURES, PAPER_FEATURES, FeatureRow
@@ -26,7 +27,8 @@ def train(rows, features, profile="default"):
 def rows():
     town = Population(4)
     paper = np.vstack([town.civilians(200), town.rogues(3, factor=3)])
-    return np.hstack([paper, np.random.default_rng(0).uniform(1, 2, (203, len(FEATURES) - 111))])
+    further = np.random.default_rng(0).uniform(1, 2, (203, len(FEATURES) - 111))
+    return np.where(np.isin(FEATURES, "modulation"), 2, np.hstack([paper, further]))
 
 
 @PROFILES
@@ -71,9 +73,12 @@ def test_a_column_that_the_model_or_the_rows_lack_is_unknown(rows):
     np.testing.assert_array_equal(train(fewer, names).score(rows), train(without, FEATURES).score(without))
 
 
-def test_the_game_attacks_by_name(rows):
+def test_the_game_attacks_by_name(rows, monkeypatch):
+    monkeypatch.setitem(LEARNER_ACTIONS, "default", ("false_alarm_rate", (0.002,)))
+    monkeypatch.setattr("gr_rogue.learning.paper.attack.RETRAININGS", 1)
+
     def payoffs(table):
-        return attack_table(table, profile="default", runs=1, rng=np.random.default_rng(0)).runs
+        return attack_table(table, profile="default", runs=1, rng=np.random.default_rng(0)).game.runs
 
     np.testing.assert_array_equal(
         payoffs(Table(rows[:90, ::-1], FEATURES[::-1])), payoffs(Table(rows[:90], FEATURES))
@@ -98,7 +103,7 @@ def test_a_newly_declared_quantity_is_judged_and_older_models_are_as_they_were(r
     grown, wider = (*FEATURES, "shift"), np.column_stack([rows, np.full(len(rows), 1200)])
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(QUANTITIES, "shift", replace(declared, tolerance=tolerance))
-        patch.setattr("gr_rogue.learning.habits.FURTHER_QUANTITIES", ("shift",))
+        patch.setattr("gr_rogue.learning.families.habits._FURTHER", grown[114:])
         for module in ("formats.columns", "learning.model"):
             patch.setattr(f"gr_rogue.{module}.FEATURES", grown)
         older = Model.load(tmp_path / "older.npz")
@@ -108,8 +113,8 @@ def test_a_newly_declared_quantity_is_judged_and_older_models_are_as_they_were(r
         newer.save(tmp_path / "newer.npz")
         stranger = np.append(rows[0], odd)
         assert max(newer.score(wider[:1]), newer.score(rows[:1])) < newer.threshold < newer.score([stranger])
-        assert newer.explain(stranger) == (
-            f"it shifts by {declared.write(odd)}; the most similar known devices: 1.2 kBd"
+        assert re.fullmatch(
+            f"it shifts by {declared.write(odd)}; the nearest family, F.: 1.2 kBd", newer.explain(stranger)
         )
     with pytest.raises(InputError, match="it judges 'shift': use it with a newer"):
         Model.load(tmp_path / "newer.npz")

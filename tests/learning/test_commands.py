@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 
+from feature_rows import row
 from gr_rogue.formats.tables import write_csv
 from gr_rogue.learning.model import Model
 from gr_rogue.records import PAPER_FEATURES
@@ -41,6 +42,28 @@ def test_score_gives_a_row_for_each_row(run, tmp_path, town, model):
     rows = list(csv.DictReader(run("score", model, tmp_path / "new.npy").stdout.splitlines()))
     assert [(row["rogue"], bool(row["reason"])) for row in rows] == [("0", False)] * 3 + [("1", True)]
     assert max(rows, key=lambda row: float(row["score"])) is rows[-1]
+
+
+def test_train_prints_the_families_and_trusts_the_one_it_is_told_to(run, tmp_path, town):
+    table = export(tmp_path / "town.csv", np.vstack([town.civilians(300), town.rogues(12, factor=2)]))
+    model, late = tmp_path / "model.npz", town.rogues(20, factor=2)
+    (held,) = [line for line in run("train", table, "-o", model).stdout.splitlines() if "held" in line]
+    assert held.split()[1] == "12" and "has the radio of F" in held
+    assert (Model.load(model).score(late) > 1).all()
+    assert "held" not in run("train", table, "-o", model, "--trust", held.split()[0].lower()).stdout
+    assert (Model.load(model).score(late) < 1).all()
+    assert "no family 'F99'" in run("train", table, "-o", model, "--trust", "F99", status=1).stderr
+
+
+def test_the_default_models_game_has_adversaries_who_adapt_and_a_choice_that_matters(
+    run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("gr_rogue.learning.paper.attack.RETRAININGS", 1)
+    np.save(tmp_path / "rows.npy", np.array([row(duration_s=it) for it in np.linspace(0.09, 0.11, 40)]))
+    solution = json.loads(run("game", tmp_path / "rows.npy", "--runs", 2, "--seed", 0, "--json").stdout)
+    assert {"stand-in", "drift"} < {payoff["adversary"] for payoff in solution["payoffs"]}
+    loose, usual, tight = solution["gains"]["stand-in"].values()
+    assert 4 > loose > usual > tight > 1
 
 
 def test_score_refuses_rows_of_another_window(run, tmp_path, town, model):
@@ -78,7 +101,7 @@ def test_game_reads_payoffs_with_decimal_commas(run, tmp_path):
 
 def test_train_takes_the_dimension_that_the_game_on_its_table_chooses(run, tmp_path, monkeypatch):
     monkeypatch.setattr("gr_rogue.cli.train.GAME_RUNS", 2)
-    monkeypatch.setattr("gr_rogue.learning.training.usual_candidates", lambda columns, dimension: 3)
+    monkeypatch.setattr("gr_rogue.learning.paper.profile.usual_candidates", lambda columns, dimension: 3)
     np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((100, 10)))
     words = (tmp_path / "rows.npy", "--profile", "paper", "--seed", 4)
     solution = json.loads(run("game", *words, "--runs", 2, "--json").stdout)
@@ -97,7 +120,7 @@ def test_reproduce_draws_the_figures_from_fetched_images(run, tmp_path, monkeypa
     monkeypatch.setattr(
         "sklearn.datasets.fetch_openml", lambda *_, **__: (images, np.repeat(["9", "8"], [90, 20]))
     )
-    monkeypatch.setattr("gr_rogue.learning.training.usual_candidates", lambda columns, dimension: 3)
+    monkeypatch.setattr("gr_rogue.learning.paper.profile.usual_candidates", lambda columns, dimension: 3)
     monkeypatch.setattr("gr_rogue.reproduction.datasets.IMAGE_SEVERITIES", (0.5,))
     run("reproduce", "--fetch", "mnist", "--no-simulator", "--runs", 2, "--seed", 0, "-o", tmp_path)
     assert {path.name for path in tmp_path.glob("*.png")} == {"fig2.png", "fig3.png", "fig5.png", "fig7.png"}

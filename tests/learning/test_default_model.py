@@ -7,25 +7,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.datasets import make_blobs
 
+from feature_rows import flagged, row
 from gr_rogue.errors import InputError
 from gr_rogue.learning.model import Model
 from gr_rogue.learning.training import train_model
 from gr_rogue.records import FEATURES, FeatureRow
 from gr_rogue.reproduction.datasets import find_datasets
 from gr_rogue.reproduction.population import Population
-
-
-def row(*, carrier_hz=433.92e6, duration_s=0.1, gap_s=60.0, transmissions=60, windows=12):
-    """A feature row of one strict device at one listener."""
-    values = np.full(len(FEATURES), np.nan)
-    values[:3], values[-3:] = (carrier_hz, 20e3, 4800), (transmissions, 0.01, 100)
-    for end, value in ((15, duration_s), (27, 4800 * duration_s), (39, gap_s)):
-        values[end - windows : end] = value
-    return values
-
-
-def flagged(model, rows):
-    return model.score(rows) > model.threshold
 
 
 @pytest.fixture(scope="module")
@@ -99,14 +87,13 @@ def test_verdicts_give_reasons_in_the_users_units(street):
     ]
     civilian, rogue = street.judge(rows)
     assert (civilian.rogue, civilian.reason, rogue.rogue) == (False, "", True)
-    assert "bursts last 310 ms; the most similar known devices: 109 to 110 ms" in rogue.reason.lower()
+    assert "bursts last 310 ms; the nearest family, f1: 95 to 110 ms" in rogue.reason.lower()
     assert street.nearest(row(duration_s=0.31), 2) == ["E59", "E58"]
 
 
 def test_one_row_is_enough_to_learn_from():
     model = train_model([row(transmissions=4, windows=1)], seed=0)
     rows = [row(), row(duration_s=0.115, gap_s=75), row(duration_s=0.27, gap_s=22), row(carrier_hz=868e6)]
-    assert model.small_site
     assert flagged(model, rows).tolist() == [False, False, True, True]
 
 
@@ -142,7 +129,7 @@ def test_model_refuses_other_features_windows_and_widths(street):
         street.require_compatible(FEATURES, 20)
     with pytest.raises(InputError, match="'colour'"):
         street.require_compatible((*FEATURES, "colour"), 300)
-    with pytest.raises(InputError, match="114 columns, but these have 7"):
+    with pytest.raises(InputError, match=f"{len(FEATURES)} columns, but these have 7"):
         street.score(np.ones((1, 7)))
 
 
@@ -165,9 +152,9 @@ def test_model_file_with_any_array_cut_short_or_a_later_version_is_refused(tmp_p
         np.savez(path, **parts | {name: array[:-1]})
         with pytest.raises(InputError, match="damaged"):
             Model.load(path)
-    later = parts["metadata"].tobytes().replace(b'"version":1', b'"version":2')
+    later = parts["metadata"].tobytes().replace(b'"version":2', b'"version":3')
     np.savez(path, **parts | {"metadata": np.frombuffer(later, np.uint8)})
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match="format version 3"):
         Model.load(path)
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from gr_rogue.errors import InputError
-from gr_rogue.learning.equilibria import families, is_degenerate, maximin, nash_equilibria, stackelberg
-from gr_rogue.learning.game import Game
+from gr_rogue.learning.paper.equilibria import families, is_degenerate, maximin, nash_equilibria, stackelberg
+from gr_rogue.learning.paper.game import Game
 
 HEADER = "adversary,learner,adversary_utility,learner_utility\n"
 

@@ -9,8 +9,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import OneClassSVM
 from sklearn.utils.estimator_checks import check_estimator
 
-from gr_rogue.learning.attack import Rates, distort
 from gr_rogue.learning.estimators import PaperDetector, RogueDetector
+from gr_rogue.learning.paper.attack import Rates, distort
 from gr_rogue.learning.projection import compactness, draw_projections, most_compact
 from gr_rogue.learning.svm import fit_one_class_svm
 from gr_rogue.learning.training import train_model
@@ -62,7 +62,8 @@ def test_projection_repeats_only_with_a_seed(profile):
     rows = np.random.default_rng(0).random((60, 5))
 
     def phases(seed):
-        return train_model(rows, profile=profile, candidates=2, seed=seed).profile.boundary.projection.phases
+        fitted = train_model(rows, profile=profile, candidates=2, seed=seed).profile
+        return fitted.boundary.projection.phases if profile == "paper" else fitted.regions.phases
 
     assert (phases(2**100) == phases(2**100)).all()
     assert (phases(None) != phases(None)).all()

@@ -45,7 +45,7 @@ def original(tmp_path_factory):
     """Six neighbours, of which one is named and one rejected, and a stranger that has been flagged."""
     site = tmp_path_factory.mktemp("original")
     feed(site, traffic(0, 3))
-    decisions.name_emitter(site, at(site, 433.5e6)["emitter"], "doorbell")
+    decisions.give_name(site, at(site, 433.5e6)["emitter"], "doorbell")
     decisions.reject(site, [at(site, 433.561e6)["emitter"]])
     return site
 

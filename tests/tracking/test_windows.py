@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from gr_rogue.quantities import modulation_code
 from gr_rogue.records import FEATURES, PAPER_FEATURES, Status
 from tracking_towns import START, burst, in_order, track
 
@@ -38,7 +39,28 @@ def test_the_111_features_match_values_worked_by_hand():
         expected += [*(windows / 100 + 0.003), *(100 * windows + 4 + extra), *[60] * 12]
     assert row.emitter == "meter"
     np.testing.assert_allclose(row.values[: len(PAPER_FEATURES)], expected, rtol=1e-9)
-    np.testing.assert_allclose(row.values[len(PAPER_FEATURES) :], [60, 0, 0], atol=1e-6)
+    np.testing.assert_allclose(row.values[len(PAPER_FEATURES) :], [60, 0, 0, 2, 0.068 / 60], atol=1e-6)
+
+
+def test_the_duty_cycle_counts_the_repeats_of_a_train():
+    times = [60 * train + 0.15 * repeat for train in range(10) for repeat in range(4)]
+    outcome = track([burst(time, emitter="door", duration_s=0.1) for time in times])
+    assert outcome.column("duty_cycle")[-1] == pytest.approx(0.4 / 60, rel=0.01)
+
+
+@pytest.mark.parametrize("piece_s", [2, 10])
+def test_a_lasting_signal_is_always_on_and_has_no_burst_length_whatever_its_pieces(piece_s):
+    pieces = [burst(time, duration_s=piece_s, continuous=True) for time in range(0, 700, piece_s)]
+    row = dict(zip(FEATURES, track(pieces).rows[-1].values, strict=True))
+    assert row["duty_cycle"] == 1
+    assert np.isnan([row[name] for name in (*PAPER_FEATURES[3:], "gap_spread")]).all()
+
+
+def test_the_modulation_follows_a_change_but_not_one_wrong_guess():
+    names = ["fsk"] * 7 + ["psk"] + ["fsk"] * 12 + ["ofdm"] * 20
+    outcome = track([burst(30 * n + 1, emitter="plug", modulation=name) for n, name in enumerate(names)])
+    codes = outcome.column("modulation")
+    assert list(dict.fromkeys(codes[~np.isnan(codes)])) == [modulation_code("FSK"), modulation_code("ofdm")]
 
 
 def test_irregular_gaps_are_averaged_in_the_window_where_they_end():

@@ -14,7 +14,7 @@ from web_site import LISTENERS, ODD_ID, ODD_NAME, STRANGER_PLACE, TOKEN
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
-SECTIONS = ["overview", "alerts", "emitters", "listeners", "models"]
+SECTIONS = ["overview", "alerts", "families", "emitters", "listeners", "models"]
 
 
 def visit(page, url, place):
@@ -37,7 +37,7 @@ def fields(site, column):
 
 
 def test_a_report_shows_every_view_at_any_width_with_names_as_text_and_no_request(page, site, tmp_path):
-    decisions.name_emitter(site, "stranger", ODD_NAME)
+    decisions.give_name(site, "stranger", ODD_NAME)
     write_report(site, tmp_path / "report.html")
     url, requests = (tmp_path / "report.html").as_uri(), set()
     page.on("request", lambda request: requests.add(request.url.partition(":")[0]))
@@ -46,7 +46,7 @@ def test_a_report_shows_every_view_at_any_width_with_names_as_text_and_no_reques
         for place in [*SECTIONS, emitter(ODD_ID), emitter("stranger")]:
             text = visit(page, url, place)
             assert not {"undefined", "NaN", "null", "false"} & set(text.split()), place
-            assert (ODD_NAME in text) == (place not in ("models", emitter(ODD_ID))), place
+            assert (ODD_NAME in text) == (place not in ("families", "models", emitter(ODD_ID))), place
             assert page.evaluate("document.documentElement.scrollWidth") <= width, place
             assert page.locator("img, input.name, form, path[d*=NaN], button:text('Approve')").count() == 0
     assert page.title() == "depot · gr-rogue report"
@@ -59,7 +59,9 @@ def test_a_site_is_useful_from_empty_through_learning_without_a_reload(page, hos
     url = host(create_app(site))
     texts = [visit(page, url, place) for place in reversed(SECTIONS)]
     for text, hint in zip(
-        texts, ["No model", "No listener", "No emitter", "Nothing is", "Waiting for"], strict=True
+        texts,
+        ["No model", "No listener", "No emitter", "No family", "Nothing is", "Waiting for"],
+        strict=True,
     ):
         assert hint in text
     feed(site, neighbours(1000), statuses("north", 0, 1000))
@@ -69,9 +71,27 @@ def test_a_site_is_useful_from_empty_through_learning_without_a_reload(page, hos
     assert "no emitter 'nobody'" in visit(page, url, emitter("nobody"))
 
 
-def test_a_baseline_is_reviewed_from_the_keyboard(page, host, site):
-    visit(page, host(create_app(site)), "overview")
+def test_a_held_family_is_named_looked_into_and_approved_with_one_decision(page, host, tmp_path):
+    site = tmp_path / "site"
+    meters = [device(f"meter{n}", 433.8e6, 40, 0.1, end_s=HOUR) for n in range(5)]
+    twins = [device(f"twin{n}", 433.8e6, 20, 0.2, end_s=HOUR) for n in range(3)]
+    feed(site, *meters, *twins, learn_s=HOUR / 2)
+    assert "has the radio of F1" in visit(page, host(create_app(site)), "overview")
     page.get_by_role("link", name="Review the baseline").click()
+    page.get_by_label("Name of F2").fill("vans")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Named F2")).to_be_visible()
+    page.get_by_role("link", name="3 emitters").click()
+    expect(listed(page)).to_have_count(3)
+    page.go_back()
+    page.get_by_label("Approve F2").click()
+    page.get_by_role("dialog").get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("The operator has approved it")).to_be_visible()
+    assert [(row["name"], row["state"]) for row in table(site, "alerts")] == [("vans", "closed")]
+
+
+def test_a_baseline_is_reviewed_from_the_keyboard(page, host, site):
+    visit(page, host(create_app(site)), "emitters?standing=known")
     expect(listed(page)).to_have_text([ODD_ID, *(f"known{n}" for n in range(6))])
     page.keyboard.type("jjnGarage door\nar")
     expect(listed(page)).to_have_count(5)

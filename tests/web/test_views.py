@@ -180,7 +180,7 @@ def test_a_failed_retraining_says_why(tmp_path):
 
 
 def test_downloads_are_the_commands_exports(client, site, run):
-    decisions.name_emitter(site, "stranger", ODD_NAME)
+    decisions.give_name(site, "stranger", ODD_NAME)
     for name in export.TABLES:
         assert client.get(f"/export/{name}.csv").text == run("export", site, name).stdout
     assert client.get("/export/locations.geojson").json == json.loads(run("export", site, "locations").stdout)

@@ -16,14 +16,15 @@ _log = logging.getLogger(__name__)
 @options.emitters_argument
 @options.range_option("Ignore every emitter whose carrier is in this range.")
 def command(site: Path, emitters: tuple[str, ...], range_hz: tuple[float, float] | None) -> None:
-    """Accept emitters, or ignore a range of frequencies.
+    """Accept emitters or families, or ignore a range of frequencies.
 
-    Their incidents close, and a running hub raises no more. The next model learns approved emitters.
+    Their incidents close, and a running hub raises no more. A family, such as F3, is trusted at once, and the
+    next model learns approved emitters.
     """
     from gr_rogue.site import decisions
 
     if not emitters and not range_hz:
-        raise click.UsageError("name an EMITTER to approve, or give --range")
+        raise click.UsageError("name an EMITTER or a FAMILY to approve, or give --range")
     if emitters:
         _log.info("approved %s", ", ".join(decisions.approve(site, emitters)))
     if range_hz:

@@ -146,7 +146,7 @@ def _show(town: "Town", truth: Path, site: Path) -> None:
     table = Table("At", "Alert", "Why", "Truth", box=box.SIMPLE_HEAD, show_lines=True, show_edge=False)
     for alert in alerts:
         truly = truth_of(true_names.get(alert.emitter)) if alert.emitter else ""
-        who = f"{alert.kind} {alert.emitter or alert.listener}"
+        who = f"{alert.kind} {alert.emitter or alert.family or alert.listener}"
         table.add_row(f"{alert.time - start:.0f} s", who, alert.reason, truly)
     flagged = {true_names.get(alert.emitter or "") for alert in alerts if alert.kind == "rogue"}
     rogues = {name for name, emitter in emitters.items() if emitter.rogue}

@@ -8,7 +8,7 @@ import click
 
 from gr_rogue.cli import options
 
-_WHAT = ("observations", "emitters", "features", "alerts", "statuses", "locations")
+_WHAT = ("observations", "emitters", "families", "features", "alerts", "statuses", "locations")
 
 
 @click.command()

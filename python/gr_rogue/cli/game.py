@@ -30,7 +30,10 @@ def command(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Solve the paper's game between an adversary who poisons and a learner who picks a dimension.
+    """Solve the paper's game between an adversary who poisons and a learner who picks a setting.
+
+    The paper's learner picks a dimension. The default's picks a false-alarm rate, and on feature rows it also
+    faces two adversaries who adapt.
 
     The payoffs come from attacking your tables or site, or from a table with the columns adversary,
     learner, adversary_utility and learner_utility.
@@ -43,19 +46,22 @@ def command(
     import numpy as np
 
     from gr_rogue.formats.tables import read_table
-    from gr_rogue.learning.game import Game
+    from gr_rogue.learning.paper.game import Game
 
     rng = np.random.default_rng(seed)
+    gains: dict[str, dict[str, float]] = {}
     if payoffs:
         game = Game.read(payoffs)
     else:
-        from gr_rogue.learning.attack import attack_table
+        from gr_rogue.learning.paper.attack import attack_table
 
         table = read_sources(sources)[0]
         attackers = read_table(rogues) if rogues else None
         with progress("attacking") as advance:
-            game = attack_table(table, rogues=attackers, profile=profile, runs=runs, rng=rng, advance=advance)
-    solution = game.solve(rng)
+            game, gains = attack_table(
+                table, rogues=attackers, profile=profile, runs=runs, rng=rng, advance=advance
+            )
+    solution = game.solve(rng) | {"gains": gains}
     click.echo(json.dumps(solution) if as_json else "\n".join(_describe(solution, game.learner_actions)))
 
 
@@ -69,6 +75,11 @@ def _describe(solution: dict[str, Any], learner_actions: list[str]) -> Iterator[
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
         yield "  " + "  ".join(map(str.rjust, row, widths))
+
+    if solution["gains"]:
+        yield "\nHow many times its host family's data each sends unflagged. An insider knows the projection:"
+    for attacker, gains in solution["gains"].items():
+        yield f"  {attacker:>8}  " + "  ".join(f"{gain:.2f} at {action}" for action, gain in gains.items())
 
     yield "\nNash equilibria" + (" (the game is degenerate):" if solution["degenerate"] else ":")
     for number, outcome in enumerate(solution["equilibria"], 1):

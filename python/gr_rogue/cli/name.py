@@ -9,13 +9,13 @@ from gr_rogue.cli import options
 
 @click.command()
 @options.site_argument
-@click.argument("emitter")
+@click.argument("emitter", metavar="EMITTER|FAMILY")
 @click.argument("name")
 def command(site: Path, emitter: str, name: str) -> None:
-    """Give an emitter a name.
+    """Give an emitter or a family a name.
 
     An empty NAME takes it away.
     """
     from gr_rogue.site import decisions
 
-    decisions.name_emitter(site, emitter, name)
+    decisions.give_name(site, emitter, name)

@@ -37,7 +37,7 @@ PATH = click.Path(path_type=Path)
 INPUT = click.Path(exists=True, path_type=Path)
 
 site_argument = click.argument("site", type=PATH)
-emitters_argument = click.argument("emitters", nargs=-1, metavar="[EMITTER]...")
+emitters_argument = click.argument("emitters", nargs=-1, metavar="[EMITTER|FAMILY]...")
 seed_option = click.option("--seed", type=click.IntRange(min=0), help="Make the result repeatable.")
 
 

@@ -16,14 +16,14 @@ _log = logging.getLogger(__name__)
 @options.emitters_argument
 @options.range_option("Stop ignoring the ranges within this one.")
 def command(site: Path, emitters: tuple[str, ...], range_hz: tuple[float, float] | None) -> None:
-    """Declare emitters rogues, or undo an approval.
+    """Declare emitters or families rogues, or undo an approval.
 
     A review becomes a rogue alert, and no later model learns them.
     """
     from gr_rogue.site import decisions
 
     if not emitters and not range_hz:
-        raise click.UsageError("name an EMITTER to reject, or give --range")
+        raise click.UsageError("name an EMITTER or a FAMILY to reject, or give --range")
     if emitters:
         _log.info("rejected %s", ", ".join(decisions.reject(site, emitters)))
     if range_hz:

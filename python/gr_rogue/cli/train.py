@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gr_rogue.site.baseline import Baseline
 
 GAME_RUNS = 10
-_NAMES_SHOWN = 10
+_FAMILIES_SHOWN = 50
 _log = logging.getLogger(__name__)
 
 profile_option = click.option(
@@ -56,41 +56,76 @@ _SHARE = options.Parsed("share", _parse_share)
     type=_SHARE,
     help="The number of random features.  [default: 100% of 1,024; paper: 40% of the columns]",
 )
-@click.option("--game", "play", is_flag=True, help="Take the dimension from the game's equilibrium.")
+@click.option(
+    "--game", "play", is_flag=True, help="Take the false-alarm rate, or the paper's dimension, from the game."
+)
+@click.option(
+    "--trust",
+    multiple=True,
+    metavar="FAMILY",
+    help="Trust a table's held family, such as F3. May be repeated.",
+)
 @options.seed_option
-def command(sources: tuple[Path, ...], output: Path | None, play: bool, **training: Any) -> None:
+def command(
+    sources: tuple[Path, ...], output: Path | None, play: bool, trust: tuple[str, ...], **training: Any
+) -> None:
     """Train a model on tables (CSV, logged feature rows, .npy or .mat), which are stacked, or on a site.
 
+    It prints the families that it finds, which are the same each time for the same table.
     Without -o, the site is retrained: it keeps its older models, and a running hub takes up the new one.
     Without --seed, nobody can predict the projection.
     """
     if output is None and not sources[0].is_dir():
         raise click.UsageError("give -o MODEL.npz, or a site to retrain")
-    if play and training["dimension_share"]:
-        raise click.UsageError("--game chooses the dimension: leave out --dimension")
+    chosen, flag = (
+        ("dimension_share", "--dimension")
+        if training["profile"] == "paper"
+        else ("false_alarm_rate", "--false-alarm-rate")
+    )
+    if play and training[chosen]:
+        raise click.UsageError(f"--game chooses what {flag} sets: leave one out")
+    if trust and sources[0].is_dir():
+        raise click.UsageError(f"a site keeps its decisions: use `approve {sources[0]} {trust[0]}`")
     protect_inputs(output, sources)
     table, baseline = read_sources(sources)
     if play:
-        training["dimension_share"] = _draw_dimension(table, training["profile"], training["seed"])
+        training[chosen] = _play(table, training["profile"], training["seed"], flag)
     if output is None:
         from gr_rogue.site.baseline import retrain
 
         retrain(sources[0], baseline, **training)
         return
 
+    model = _fit_site(sources[0], baseline, training) if baseline else _fit_table(table, trust, training)
+    model.save(output)
+    _log.info("%s: learned from %d rows of %d columns", output, *table.values.shape)
+    _print_families(model)
+
+
+def _fit_table(table: "Table", trust: Sequence[str], training: dict[str, Any]) -> "Model":
     from gr_rogue.learning.training import train_model
 
     model = train_model(
-        table.values,
-        emitters=table.emitters,
-        trusted=baseline.trusted if baseline else (),
-        features=table.features,
-        window_s=table.window_s,
-        **training,
+        table.values, emitters=table.emitters, features=table.features, window_s=table.window_s, **training
     )
-    model.save(output)
-    _log.info("%s: learned from %d rows of %d columns", output, *table.values.shape)
-    _report_doubts(model)
+    ids = [word.strip().upper() for words in trust for word in words.split(",")]
+    if unknown := set(ids) - {family.id for family in model.families}:
+        raise InputError(f"there is no family {min(unknown)!r} to trust: train without --trust to list them")
+    return model.deciding(dict.fromkeys(ids, True))
+
+
+def _fit_site(site: Path, baseline: "Baseline", training: dict[str, Any]) -> "Model":
+    """Train as a retraining would, and say what that would change."""
+    from gr_rogue.site.baseline import fit_baseline
+    from gr_rogue.site.changes import tell_changes
+    from gr_rogue.site.store import reading
+
+    if (model := fit_baseline(baseline, **training)) is None:
+        raise InputError(f"{site} has no emitter to learn from yet")
+    with reading(site) as store:
+        for change in tell_changes(store, model):
+            _log.info("beside the site's model, %s", change)
+    return model
 
 
 def read_sources(sources: Sequence[Path]) -> tuple["Table", "Baseline | None"]:
@@ -106,7 +141,8 @@ def read_sources(sources: Sequence[Path]) -> tuple["Table", "Baseline | None"]:
     from gr_rogue.site.baseline import read_baseline
 
     baseline = read_baseline(sources[0])
-    return Table(baseline.values, FEATURES, baseline.emitters, baseline.window_s), baseline
+    learned = baseline.without_held()
+    return Table(learned.values, FEATURES, learned.emitters, learned.window_s), baseline
 
 
 def protect_inputs(output: Path | None, sources: Sequence[Path]) -> None:
@@ -123,29 +159,32 @@ def protect_inputs(output: Path | None, sources: Sequence[Path]) -> None:
             raise InputError(f"writing {output} would damage the input {source}: give -o another file")
 
 
-def _draw_dimension(table: "Table", profile: str, seed: int | None) -> float:
+def _play(table: "Table", profile: str, seed: int | None, flag: str) -> float:
     import numpy as np
 
-    from gr_rogue.learning.attack import DIMENSION_SHARES, attack_table
+    from gr_rogue.learning.paper.attack import LEARNER_ACTIONS, attack_table
 
     rng = np.random.default_rng(seed)
     with progress("attacking") as advance:
-        strategy = attack_table(table, profile=profile, runs=GAME_RUNS, rng=rng, advance=advance).choice()
-    share = float(rng.choice(DIMENSION_SHARES, p=strategy))
+        strategy = attack_table(
+            table, profile=profile, runs=GAME_RUNS, rng=rng, advance=advance
+        ).game.choice()
+    share = float(rng.choice(LEARNER_ACTIONS[profile][1], p=strategy))
     how = "drawn from a mixed equilibrium" if strategy.max() < 1 else "from the game's equilibrium"
-    _log.info("dimension %.0f%%, %s", 100 * share, how)
+    _log.info("%s %g%%, %s", flag, 100 * share, how)
     return share
 
 
-def _report_doubts(model: "Model") -> None:
-    if model.small_site:
-        _log.warning(
-            "the baseline needs a look: its %d emitters are too few or too unlike for a rogue to stand out,"
-            " so all were learned",
-            len(model.emitters),
+def _print_families(model: "Model") -> None:
+    families = model.families
+    for family in families[:_FAMILIES_SHOWN]:
+        standing = "trusted" if family.trusted else f"held, since {family.reason}"
+        click.echo(f"{family.id:<4} {family.size:>6,}  {family.description}: {standing}")
+    if rest := families[_FAMILIES_SHOWN:]:
+        held = sum(not family.trusted for family in rest)
+        click.echo(
+            f"and {len(rest):,} more of at most {max(it.size for it in rest):,}, of which {held:,} are held"
         )
     if model.set_aside:
-        names = ", ".join(model.set_aside[:_NAMES_SHOWN]) + (
-            ", …" if len(model.set_aside) > _NAMES_SHOWN else ""
-        )
-        _log.info("set aside %d of %d as suspect: %s", len(model.set_aside), len(model.emitters), names)
+        hint = ": `--trust FAMILY` takes one in" if not all(family.trusted for family in families) else ""
+        _log.info("set aside %d of %d as suspect%s", len(model.set_aside), len(model.emitters), hint)

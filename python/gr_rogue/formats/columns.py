@@ -7,16 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
-from gr_rogue.records import FEATURES, FURTHER_QUANTITIES, PAPER_FEATURES
+from gr_rogue.records import BASIC_FEATURES, FEATURES, PAPER_FEATURES
 
 MOST_COLUMNS = 1 << 20
-#: The columns that every release has given a feature row. Each further quantity adds one at the end.
-BASIC_FEATURES = FEATURES[: len(FEATURES) - len(FURTHER_QUANTITIES)]
+#: From this many columns on, a row is a picture or a spectrum, whose single columns mean little.
+WIDE = 256
 
 
 def column_name(text: str) -> str:
     """Spell a heading as we do: in lower case, with underscores for spaces."""
     return re.sub(r"\s+", "_", text.strip().lower())
+
+
+def name_of_column(names: Sequence[str], index: int) -> str:
+    """What to call a column, whether or not the table has names."""
+    return names[index] if names else f"column {index + 1}"
 
 
 def name_feature_rows(names: Sequence[str]) -> bool:

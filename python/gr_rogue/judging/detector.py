@@ -8,7 +8,7 @@ from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.judge import Judge, JudgeMemory
 from gr_rogue.judging.policy import Policy
 from gr_rogue.learning.model import Model
-from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Verdict
+from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Finding, Verdict
 
 #: The ids that an aggregator makes up, and those of a table's rows. They mean nothing in another run.
 _MADE_UP = re.compile(r"E\d+'*|row \d+")
@@ -34,9 +34,9 @@ class Detector:
         """Judge by another model from now on. Incidents stay as they are."""
         model.require_compatible(FEATURES, self._window_s)
         members = set(model.emitters) - set(model.set_aside)
-        self._judge = Judge(
-            Policy(learned_until=-math.inf, model=model, members=members), self._incidents, self._memory
-        )
+        families = {family.id: family for family in model.families}
+        policy = Policy(learned_until=-math.inf, model=model, members=members, families=families)
+        self._judge = Judge(policy, self._incidents, self._memory)
         self._model = model
         self._knows_names = not all(map(_MADE_UP.fullmatch, model.emitters))
         #: The emitters that have been compared with the model's, and those that they proved to be.
@@ -45,9 +45,7 @@ class Detector:
         self.use_threshold(self._threshold)
 
     def use_threshold(self, threshold: float | None) -> None:
-        policy = self._judge.policy
-        self._threshold = policy.threshold = threshold
-        policy.small_site = self._model.small_site and threshold is None
+        self._threshold = self._judge.policy.threshold = threshold
 
     def push(self, rows: Sequence[FeatureRow]) -> list[Verdict]:
         """Take rows in order of time, and return their verdicts."""
@@ -55,19 +53,19 @@ class Detector:
             self._model.require_window(window_s)
             self._window_s = window_s
         verdicts = []
-        for row, score in zip(rows, self._judge.score(rows), strict=True):
+        for row, finding in zip(rows, self._judge.score(rows), strict=True):
             self._pass_time(row)
-            if (
-                self._judge.policy.small_site
-                and row.emitter not in self._met
-                and not self._judge.is_odd(score)
-            ):
+            if row.emitter not in self._met and self._is_in_question(row, finding):
                 self._recognise(row)
-            alert = self._judge.judge(row, score)
+            alert = self._judge.judge(row, finding)
             reason = alert.reason if alert else ""
             verdicts.append(
                 Verdict(
-                    emitter=row.emitter, time=row.time, score=score or 0.0, rogue=bool(alert), reason=reason
+                    emitter=row.emitter,
+                    time=row.time,
+                    score=finding.score or 0.0,
+                    rogue=bool(alert),
+                    reason=reason,
                 )
             )
         self._incidents.take()
@@ -79,6 +77,11 @@ class Detector:
             self._tidied = row.time
             self._judge.pass_time(row.time)
             self._incidents.forget_closed()
+
+    def _is_in_question(self, row: FeatureRow, finding: Finding) -> bool:
+        """Tell whether a row is ordinary, and of a family in which it matters who is who."""
+        family = self._judge.policy.families.get(finding.family or "")
+        return not self._judge.is_odd(finding.score) and not self._model.expects_newcomers(family)
 
     def _recognise(self, row: FeatureRow) -> None:
         """Take an ordinary emitter for the known one that it is most like, unless that is on the air too."""

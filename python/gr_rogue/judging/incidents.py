@@ -1,4 +1,4 @@
-"""Incidents: one for each emitter, and one for each spell of a listener's fault."""
+"""Incidents: one for each emitter or family, and one for each spell of a listener's fault."""
 
 import math
 from collections.abc import Iterable
@@ -20,8 +20,8 @@ class Incidents:
 
     Attributes
     ----------
-    by_emitter, by_fault : dict
-        The incidents that are not closed; the latter by listener and fault.
+    by_emitter, by_family, by_fault : dict
+        The incidents that are not closed; the last by listener and fault.
     present : float
         The time now, if known. An incident that opens long before it is late, and says so.
     """
@@ -29,6 +29,7 @@ class Incidents:
     def __init__(self, alerts: Iterable[Alert] = ()) -> None:
         self.present = -math.inf
         self.by_emitter: dict[str, Alert] = {}
+        self.by_family: dict[str, Alert] = {}
         self.by_fault: dict[tuple[str | None, str | None], Alert] = {}
         #: The ids of those that this object has withdrawn.
         self.withdrawn: set[int] = set()
@@ -53,20 +54,39 @@ class Incidents:
     def all(self) -> list[Alert]:
         return [alert for alerts in self._past.values() for alert in alerts.values()]
 
+    def not_closed(self) -> list[Alert]:
+        return [*self.by_emitter.values(), *self.by_family.values(), *self.by_fault.values()]
+
     def past(self, like: Alert) -> list[Alert]:
         """Return every incident of an alert's emitter or fault, closed or not."""
         return list(self._past.get(subject(like), {}).values())
 
     def unresolved(self, like: Alert) -> Alert | None:
         """Return the incident of an alert's emitter or fault that is not closed."""
-        return self._open_ones(like).get(subject(like))
+        alerts, key = self._place(like)
+        return alerts.get(key)
 
     def flag(
-        self, emitter: str, kind: Literal["rogue", "review"], time: float, score: float | None, reason: str
+        self,
+        emitter: str,
+        kind: Literal["rogue", "review"],
+        time: float,
+        score: float | None,
+        reason: str,
+        family: str | None = None,
     ) -> None:
         """Open an emitter's incident, or take up again the one that it had."""
         self.open(
-            Alert(id=0, time=time, kind=kind, emitter=emitter, score=score, reason=reason, updated=time)
+            Alert(
+                id=0,
+                time=time,
+                kind=kind,
+                emitter=emitter,
+                score=score,
+                reason=reason,
+                updated=time,
+                family=family,
+            )
         )
 
     def fault(self, listener: str | None, fault: str, time: float, reason: str) -> None:
@@ -90,6 +110,8 @@ class Incidents:
         time = alert.updated
         if alert.emitter:
             earlier = [it for it in self.past(alert) if it.kind == alert.kind][:1]
+        elif alert.family:
+            earlier = self.past(alert)
         else:
             earlier = [
                 it for it in self.past(alert) if it.time - _SAME_SPELL_S < time < it.updated + _SAME_SPELL_S
@@ -137,27 +159,31 @@ class Incidents:
 
     def forget_closed(self) -> None:
         """Bound the memory where no site keeps the record. An emitter that returns gets a new incident."""
-        self._past = {key: self._past[key] for key in (*self.by_emitter, *self.by_fault)}
+        self._past = {key: self._past[key] for key in map(subject, self.not_closed())}
 
     def _announce(self, alert: Alert) -> None:
         self.amend(alert)
         self._announced.append(alert)
 
-    def _open_ones(self, like: Alert) -> dict[Any, Alert]:
-        return self.by_emitter if like.emitter else self.by_fault
+    def _place(self, like: Alert) -> tuple[dict[Any, Alert], Any]:
+        """Return where an alert is kept while it is not closed, and its key there."""
+        if like.emitter:
+            return self.by_emitter, like.emitter
+        return (self.by_family, like.family) if like.family else (self.by_fault, subject(like))
 
     def _file(self, alert: Alert) -> None:
         self._last_id = max(self._last_id, alert.id)
         self._past.setdefault(subject(alert), {})[alert.id] = alert
+        alerts, key = self._place(alert)
         if alert.state != "closed":
-            self._open_ones(alert)[subject(alert)] = alert
-        elif (current := self.unresolved(alert)) and current.id == alert.id:
-            del self._open_ones(alert)[subject(alert)]
+            alerts[key] = alert
+        elif key in alerts and alerts[key].id == alert.id:
+            del alerts[key]
 
 
-def subject(alert: Alert) -> str | tuple[str | None, str | None]:
-    """Return what an incident is about: an emitter, or a listener and its fault."""
-    return alert.emitter or (alert.listener, alert.fault)
+def subject(alert: Alert) -> str | tuple[str | None, ...]:
+    """Return what an incident is about: an emitter, a family, or a listener and its fault."""
+    return alert.emitter or ((alert.family,) if alert.family else (alert.listener, alert.fault))
 
 
 def _with_lateness(reason: str, late_s: float | None) -> str:

@@ -8,9 +8,7 @@ from msgspec import Struct
 from gr_rogue.formats.units import format_hz
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
-from gr_rogue.records import FEATURES, WINDOWS, Alert, FeatureRow, Status
-
-REJECTED = "the operator has marked it as not belonging here"
+from gr_rogue.records import FEATURES, REJECTED, WINDOWS, Alert, FeatureRow, Finding, Status
 
 _CARRIER = FEATURES.index("carrier_hz")
 #: A row near the threshold opens an incident only when this many in a row agree.
@@ -47,18 +45,34 @@ class Judge:
             (status.center_hz - status.samp_rate / 2, status.center_hz + status.samp_rate / 2)
         )
 
-    def score(self, rows: Sequence[FeatureRow]) -> Sequence[float | None]:
-        """Return the score of each row. There are none while learning, or if nothing was learned."""
+    def score(self, rows: Sequence[FeatureRow]) -> list[Finding]:
+        """Return what the model makes of each row: nothing while learning, or if nothing was learned."""
         if self.policy.model is None or not rows:
-            return [None] * len(rows)
-        # Rounding hides the last bits, which depend on how many rows are scored together.
-        return self.policy.model.score(np.array([row.values for row in rows])).astype(float).round(3).tolist()
+            return [Finding()] * len(rows)
+        scores, families = self.policy.model.place(np.array([row.values for row in rows]))
+        # Rounding hides the paper's last bits, which depend on how many rows are scored together.
+        pairs = zip(scores.astype(float).round(3).tolist(), families, strict=True)
+        return [Finding(score, family.id if family else None) for score, family in pairs]
 
-    def judge(self, row: FeatureRow, score: float | None) -> Alert | None:
+    def judge(self, row: FeatureRow, finding: Finding) -> Alert | None:
         """Act on the next row in order of time. Return its emitter's incident, unless that is closed."""
-        if not self.policy.is_learning and not self.policy.excuses(row.emitter, row.values[_CARRIER]):
-            self._judge_row(row, score)
+        policy = self.policy
+        if not (
+            policy.is_learning
+            or row.emitter in policy.held
+            or policy.excuses(row.emitter, row.values[_CARRIER])
+        ):
+            self._judge_row(row, finding)
         return self._incidents.by_emitter.get(row.emitter)
+
+    def is_stranger(self, row: FeatureRow, finding: Finding) -> bool:
+        """Tell whether an emitter is news merely for not having been learned, which goes by its family."""
+        policy = self.policy
+        if row.emitter in policy.members or policy.threshold is not None:
+            return False
+        return policy.model is None or not policy.model.expects_newcomers(
+            policy.families.get(finding.family or "")
+        )
 
     def is_odd(self, score: float | None) -> bool:
         """Tell whether the model finds a row unlike all that it learned."""
@@ -89,10 +103,10 @@ class Judge:
         for emitter in [emitter for emitter, doubt in doubts.items() if time - doubt.time > _DOUBT_MEMORY_S]:
             del doubts[emitter]
 
-    def _judge_row(self, row: FeatureRow, score: float | None) -> None:
+    def _judge_row(self, row: FeatureRow, finding: Finding) -> None:
         alert = self._incidents.by_emitter.get(row.emitter)
-        is_odd = self.is_odd(score)
-        is_strange = is_odd or self._is_stranger(row) or row.emitter in self.policy.rejected
+        is_odd = self.is_odd(finding.score)
+        is_strange = is_odd or self.is_stranger(row, finding) or row.emitter in self.policy.rejected
         if alert is None and not is_strange:
             self._memory.doubts.pop(row.emitter, None)
             return
@@ -102,53 +116,64 @@ class Judge:
         doubt.run, doubt.time = max(doubt.run, 0) + 1 if is_strange else min(doubt.run, 0) - 1, row.time
         goes_by_score_alone = self.policy.threshold is not None
         if alert is None:
-            if doubt.run >= _STRANGE_ROWS or goes_by_score_alone or self._is_plain(row, score):
-                self._open(row, score, is_odd)
+            if doubt.run >= _STRANGE_ROWS or goes_by_score_alone or self._is_plain(row, finding):
+                self._open(row, finding)
         elif doubt.run <= -_CALM_ROWS or (goes_by_score_alone and not is_strange):
             self._incidents.close(alert, row.time)
         elif is_strange and _is_update_due(alert, row):
-            self._incidents.update(alert, row.time, score=score, reason=self._reason(row, is_odd))
+            self._incidents.update(
+                alert,
+                row.time,
+                score=finding.score,
+                reason=self._reason(row, finding),
+                family=self._family(row, finding),
+            )
 
-    def _is_stranger(self, row: FeatureRow) -> bool:
-        return self.policy.small_site and row.emitter not in self.policy.members
-
-    def _is_plain(self, row: FeatureRow, score: float | None) -> bool:
+    def _is_plain(self, row: FeatureRow, finding: Finding) -> bool:
         """Tell whether one row is evidence enough."""
         model = self.policy.model
-        if model is None or score is None:
+        if model is None or finding.score is None:
             return True
-        return score > (model.threshold if self._is_stranger(row) else model.far_threshold)
+        return finding.score > (model.threshold if self.is_stranger(row, finding) else model.far_threshold)
 
-    def _open(self, row: FeatureRow, score: float | None, is_odd: bool) -> None:
-        if excuse := self._why_unlearned(row):
-            self._incidents.flag(row.emitter, "review", row.time, score, excuse)
-        else:
-            self._incidents.flag(row.emitter, "rogue", row.time, score, self._reason(row, is_odd))
+    def _family(self, row: FeatureRow, finding: Finding) -> str | None:
+        return self.policy.family_of.get(row.emitter, finding.family)
 
-    def _why_unlearned(self, row: FeatureRow) -> str | None:
+    def _open(self, row: FeatureRow, finding: Finding) -> None:
+        excuse, family = self._why_unlearned(row, finding), self._family(row, finding)
+        reason = excuse or self._reason(row, finding)
+        self._incidents.flag(
+            row.emitter, "review" if excuse else "rogue", row.time, finding.score, reason, family
+        )
+
+    def _why_unlearned(self, row: FeatureRow, finding: Finding) -> str | None:
         """Say why the model had no chance to learn an emitter that may always have been there."""
         policy, carrier_hz = self.policy, row.values[_CARRIER]
         if row.emitter in policy.members or row.emitter in policy.rejected:
             return None
-        if policy.small_site and row.first_seen < policy.learned_until:
+        if self.is_stranger(row, finding) and row.first_seen < policy.first_learned_until:
             return f"heard too seldom at {format_hz(carrier_hz)} while learning to be learned"
         is_covered_now = any(low <= carrier_hz <= high for low, high in self._memory.bands)
         if policy.bands and is_covered_now and not policy.bands_at(carrier_hz):
             return f"nothing was learned near {format_hz(carrier_hz)}: no listener covered it"
         return None
 
-    def _reason(self, row: FeatureRow, is_odd: bool) -> str:
+    def _reason(self, row: FeatureRow, finding: Finding) -> str:
         model, carrier_hz = self.policy.model, row.values[_CARRIER]
         if model is None:
             return f"transmits at {format_hz(carrier_hz)}, and nothing was heard while learning"
-        if is_odd:
+        if self.is_odd(finding.score):
             bands = self.policy.bands_at(carrier_hz)
             was_empty = bands and not any(band.emitters for band in bands)
-            return ("nothing was learned on this band: " if was_empty else "") + model.explain(row.values)
+            kin = f". It is like {finding.family}, which is not trusted" if finding.family else ""
+            return (
+                ("nothing was learned on this band: " if was_empty else "") + model.explain(row.values) + kin
+            )
         if row.emitter in self.policy.rejected:
             return REJECTED
         alike = "".join(f", with habits like those of {known}" for known in model.nearest(row.values, 1))
-        return f"a new transmitter at {format_hz(carrier_hz)}{alike}"
+        kin = f" in the small family {finding.family}" if finding.family else ""
+        return f"a new transmitter at {format_hz(carrier_hz)}{alike}{kin}"
 
 
 def _is_update_due(alert: Alert, row: FeatureRow) -> bool:

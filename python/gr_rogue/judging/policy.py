@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from gr_rogue.records import Family
+
 if TYPE_CHECKING:
     from gr_rogue.learning.model import Model
 
@@ -28,9 +30,16 @@ class Policy:
     model: "Model | None" = None
     #: In place of the model's own threshold and of every other rule: a row above it is a rogue's.
     threshold: float | None = None
-    #: The emitters are so few that any other is a stranger.
-    small_site: bool = False
+    #: The end of the site's first baseline. An emitter that came later has had no excuse since.
+    first_learned_until: float = -math.inf
+    #: The emitters of the trusted families.
     members: set[str] = field(default_factory=set)
+    #: The model's families by id, as the operator's decisions leave them, and the family of each emitter.
+    families: dict[str, Family] = field(default_factory=dict)
+    family_of: dict[str, str] = field(default_factory=dict)
+    #: Emitters for which the alert on their family speaks, with its id.
+    held: dict[str, str] = field(default_factory=dict)
+    rejected_families: set[str] = field(default_factory=set)
     bands: list[Band] = field(default_factory=list)
     rejected: set[str] = field(default_factory=set)
     #: Approved emitters that the model has not learned since.

@@ -1,1 +1,1 @@
-"""From feature rows to scores: projection, one-class SVM, cleaning, the attack and the game."""
+"""From feature rows to scores: the projection and the SVM, the default model, and the paper's."""

@@ -1,8 +1,8 @@
 """A trained model: what it says of rows, and which rows it can judge."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.columns import (
+    MOST_COLUMNS,
     arranged,
     column_name,
     features_by_width,
@@ -19,11 +20,12 @@ from gr_rogue.formats.columns import (
     places,
 )
 from gr_rogue.formats.units import format_seconds
-from gr_rogue.learning.habits import Habits
+from gr_rogue.learning.families.exemplars import ExemplarProfile
+from gr_rogue.learning.families.habits import Habits
+from gr_rogue.learning.families.profile import FamilyProfile
 from gr_rogue.learning.model_file import read_record, write_record
-from gr_rogue.learning.profiles import DefaultProfile, PaperProfile
-from gr_rogue.learning.reasons import explain_default, explain_paper
-from gr_rogue.records import FEATURES, FeatureRow, Verdict
+from gr_rogue.learning.paper.profile import PaperProfile
+from gr_rogue.records import FEATURES, Family, FeatureRow, Verdict
 
 _LARGEST = 1e30
 
@@ -35,16 +37,13 @@ class Model:
     `gr_rogue.learning.training.train_model` makes one.
     """
 
-    profile: DefaultProfile | PaperProfile
+    profile: FamilyProfile | PaperProfile | ExemplarProfile
     columns: int
     #: The names of the columns; empty if the table gave none.
     features: tuple[str, ...]
     window_s: float | None
-    #: There were too few emitters, or too few alike, for rarity to mean anything, so all were learned.
-    small_site: bool = False
-    #: All that the default profile was shown, and those of them that it left out as suspect.
+    #: All that the default profile was shown.
     emitters: list[str] = field(default_factory=list)
-    set_aside: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls, path: Path | str) -> "Model":
@@ -58,12 +57,46 @@ class Model:
     @property
     def threshold(self) -> float:
         """A row that scores above this is a rogue: 1 for the default profile, 0 for the paper's."""
-        return 1.0 if isinstance(self.profile, DefaultProfile) else 0.0
+        return 0.0 if isinstance(self.profile, PaperProfile) else 1.0
 
     @property
     def far_threshold(self) -> float:
         """Above this, one row is proof enough. The paper's score gives no such measure."""
-        return 1.5 if isinstance(self.profile, DefaultProfile) else math.inf
+        return math.inf if isinstance(self.profile, PaperProfile) else 1.5
+
+    @property
+    def families(self) -> list[Family]:
+        """The default profile's. The paper's has none, and nor has a model from release 0.1.0."""
+        return self.profile.families if isinstance(self.profile, FamilyProfile) else []
+
+    @cached_property
+    def family_of(self) -> dict[str, str]:
+        """The id of each emitter's family."""
+        kin = self.profile.kin.tolist() if isinstance(self.profile, FamilyProfile) else []
+        return {
+            name: self.families[place].id
+            for name, place in zip(self.emitters, kin, strict=False)
+            if place >= 0
+        }
+
+    @property
+    def set_aside(self) -> list[str]:
+        """The emitters that it was shown and did not learn."""
+        if isinstance(self.profile, FamilyProfile):
+            return [self.emitters[number] for number in np.flatnonzero(~self.profile.is_learned())]
+        return self.profile.set_aside if isinstance(self.profile, ExemplarProfile) else []
+
+    def deciding(self, decisions: Mapping[str, bool]) -> "Model":
+        """The same model, with the families of some ids trusted (true) or not (false)."""
+        if not isinstance(self.profile, FamilyProfile) or not decisions:
+            return self
+        return replace(self, profile=self.profile.deciding(decisions))
+
+    def expects_newcomers(self, family: Family | None) -> bool:
+        """Whether emitters that were not learned are ordinary in one family, or without one, in any."""
+        if isinstance(self.profile, FamilyProfile):
+            return any(it.is_crowd and it.trusted for it in ([family] if family else self.families))
+        return isinstance(self.profile, PaperProfile) or not self.profile.small_site
 
     def require_compatible(self, features: Sequence[str], window_s: float | None) -> None:
         """Raise `InputError` unless rows with these columns and this window can be scored as they are."""
@@ -105,6 +138,13 @@ class Model:
         """Score rows of shape (n, columns), with NaN for what is not known."""
         return self.profile.score(self._fitted(values))
 
+    def place(self, values: ArrayLike) -> tuple[NDArray[np.float64], list[Family | None]]:
+        """Each row's score, and the family that it fits: a trusted one, or else a held one, or none."""
+        rows = self._fitted(values)
+        if isinstance(self.profile, FamilyProfile):
+            return self.profile.place(rows)
+        return self.profile.score(rows), [None] * len(rows)
+
     def judge(self, rows: Sequence[FeatureRow]) -> list[Verdict]:
         """Give a verdict on each row, with a reason for each rogue."""
         if not rows:
@@ -127,13 +167,9 @@ class Model:
         ]
 
     def reasons(self, values: ArrayLike) -> list[str]:
-        """Say for each row, in the user's units, how it differs from the most similar known devices."""
+        """Say for each row, in the user's units, how it differs from the nearest trusted family."""
         rows = self._fitted(values)
-        if not len(rows):
-            return []
-        if isinstance(self.profile, PaperProfile):
-            return explain_paper(self.profile, rows, self.features)
-        return explain_default(self.profile, rows, self.features)
+        return self.profile.explain(rows, self.features) if len(rows) else []
 
     def explain(self, values: ArrayLike) -> str:
         """The reason for one row."""
@@ -141,12 +177,8 @@ class Model:
 
     def nearest(self, values: ArrayLike, count: int) -> list[str]:
         """The baseline's emitters that are most like one row, nearest first. The paper's model keeps none."""
-        if isinstance(self.profile, PaperProfile):
-            return []
-        exemplars = self.profile.exemplars
-        measures = self.profile.description.describe(self._fitted(np.asarray(values)[None]))
-        owners = exemplars.owners[exemplars.nearest(measures, 8 * count + 8)[0]]
-        return [self.emitters[owner] for owner in dict.fromkeys(owners.tolist()) if owner >= 0][:count]
+        row = self._fitted(np.asarray(values)[None])[0]
+        return [self.emitters[number] for number in self.profile.nearest(row, count)]
 
     @cached_property
     def _features(self) -> tuple[str, ...]:
@@ -177,7 +209,9 @@ class Model:
 
     def _check(self) -> None:
         """Raise `ValueError` unless the parts fit together."""
-        self.profile.check(columns=self.columns, emitters=len(self.emitters))
+        self.profile.check(len(self.emitters))
+        if not 0 < self.columns <= MOST_COLUMNS:
+            raise ValueError("no table has so many columns")
         if len(self.features) not in (0, self.columns) or not np.isfinite(
             self.score(np.ones((1, self.columns)))
         ):

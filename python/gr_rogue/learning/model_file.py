@@ -15,7 +15,7 @@ import numpy as np
 from gr_rogue.errors import InputError
 from gr_rogue.files import write_atomically
 
-VERSION = 1
+VERSION = 2
 #: Above the paper's model for images of 10,000 columns.
 MOST_BYTES = 512 << 20
 
@@ -39,8 +39,12 @@ def read_record(path: Path | str, kind: type[_Record], *, check: Callable[[_Reco
                 if sum(member.file_size for member in arrays.zip.infolist()) > MOST_BYTES:
                     raise InputError(f"it unpacks to more than {MOST_BYTES >> 20} MiB")
                 metadata = msgspec.json.decode(arrays["metadata"].tobytes(), type=dict)
-                if (metadata["format"], metadata["version"]) != (_FORMAT, VERSION):
-                    raise InputError(f"it has format version {metadata['version']}, and we read {VERSION}")
+                if metadata["format"] != _FORMAT or metadata["version"] not in range(1, VERSION + 1):
+                    raise InputError(
+                        f"it has format version {metadata['version']}, and we read up to {VERSION}"
+                    )
+                if metadata["version"] == 1:
+                    _from_version_1(metadata)
                 record = _put_together(kind, metadata, "", arrays)
                 check(record)
                 return record
@@ -57,6 +61,13 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError, MemoryError),
     *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, tokenize.TokenError),
 )
+
+
+def _from_version_1(metadata: dict[str, Any]) -> None:
+    """Release 0.1.0's default profile has another name now, and holds what is peculiar to it."""
+    if metadata["profile"]["type"] == "DefaultProfile":
+        metadata["profile"] |= {name: metadata[name] for name in ("small_site", "set_aside")}
+        metadata["profile"]["type"] = "ExemplarProfile"
 
 
 def _take_apart(record: Any, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:

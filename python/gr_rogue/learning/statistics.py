@@ -13,6 +13,12 @@ def known_quantile(values: NDArray, share: float | list[float], axis: int = 0) -
         return np.nanquantile(values, share, axis=axis)
 
 
+def known_median(values: NDArray) -> NDArray:
+    """The middle one of each column's known values, which is thus a value that occurs, or NaN."""
+    ranked, known = np.sort(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0)
+    return np.take_along_axis(ranked, np.expand_dims(np.maximum(known - 1, 0) // 2, 0), axis=0)[0]
+
+
 def column_means(rows: NDArray) -> NDArray[np.float64]:
     """The mean of each column's known values, and zero where it has none."""
     known = ~np.isnan(rows)

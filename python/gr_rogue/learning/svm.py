@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 _MOST_STEPS = 500
 #: The duality gap at which to stop, as a share of |w|². Single-precision features allow no less.
-_TOLERANCE = 2e-7
+EXACT = 2e-7
 
 
-def fit_one_class_svm(features: NDArray, *, nu: float) -> tuple[NDArray[np.float64], float]:
+def fit_one_class_svm(
+    features: NDArray, *, nu: float, tolerance: float = EXACT
+) -> tuple[NDArray[np.float64], float]:
     """Separate `features`, of shape (n, r), from the origin by the widest margin.
 
     The dual problem asks for the point nearest the origin among the averages of the rows in which none
@@ -32,7 +34,7 @@ def fit_one_class_svm(features: NDArray, *, nu: float) -> tuple[NDArray[np.float
         margins = features @ weights.astype(features.dtype)
         lowest = np.argpartition(margins, whole)[: whole + 1]
         corner = shares @ features[lowest].astype(np.float64)
-        if len(corners) and weights @ (weights - corner) <= _TOLERANCE * (weights @ weights) + 1e-12:
+        if len(corners) and weights @ (weights - corner) <= tolerance * (weights @ weights) + 1e-12:
             break
         corners = np.vstack([corners, corner])
         mixture = _nearest_mixture(corners)

@@ -5,19 +5,18 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gr_rogue.errors import InputError, require_positive
-from gr_rogue.formats.columns import MOST_COLUMNS, name_feature_rows
-from gr_rogue.learning.boundary import Boundary
-from gr_rogue.learning.default_training import DIMENSION, train_default
-from gr_rogue.learning.descriptions import WIDE, Columns, Description, Scaled, Shape
-from gr_rogue.learning.habits import Habits, feature_columns
+from gr_rogue.errors import InputError
+from gr_rogue.formats.columns import MOST_COLUMNS, WIDE, name_feature_rows
+from gr_rogue.learning.families.descriptions import Columns, Description, Shape
+from gr_rogue.learning.families.fitting import DIMENSION
+from gr_rogue.learning.families.habits import Habits, feature_columns
+from gr_rogue.learning.families.lineage import Lineage
+from gr_rogue.learning.families.training import Roll, train_families
 from gr_rogue.learning.model import Model, as_rows
-from gr_rogue.learning.model_file import MOST_BYTES
-from gr_rogue.learning.profiles import PaperProfile
+from gr_rogue.learning.paper.profile import Scaled, train_paper
 
 #: The paper's parameters, and the dimension at its game's equilibrium.
 PAPER_NU, PAPER_GAMMA, PAPER_DIMENSION_SHARE = 0.13, 0.009, 0.4
-_FLOAT_BYTES = 4
 
 
 def train_model(
@@ -25,6 +24,7 @@ def train_model(
     *,
     emitters: Sequence[str] | NDArray | None = None,
     trusted: Iterable[str] = (),
+    lineage: Lineage | None = None,
     features: Sequence[str] | None = None,
     window_s: float | None = None,
     profile: str = "default",
@@ -44,7 +44,9 @@ def train_model(
     emitters : sequence of str, optional
         Whose each row is. Without it each row is an emitter, named ``row 1`` and so on.
     trusted : iterable of str
-        Emitters that the default profile never sets aside, and whose rows it keeps inside the boundary.
+        Emitters that the default profile never holds. `Model.deciding` trusts whole families.
+    lineage : Lineage, optional
+        The families of earlier models, whose ids are to last.
     features : sequence of str, optional
         The names of the columns, which tell feature rows from other tables. Without them the width does.
     window_s : float, optional
@@ -53,10 +55,10 @@ def train_model(
     false_alarm_rate : float, optional
         Default profile: the share of harmless emitters that may ever be flagged; 0.002, or 0.06 of images.
     dimension_share : float, optional
-        The learner's action in the game: the number of random features, as a share of 1,024 for the
-        default profile (all of them) and of the columns for the paper's (0.4).
+        The number of random features, as a share of 1,024 for the default profile (all of them) and of
+        the columns for the paper's (0.4).
     candidates, nu, gamma
-        Paper profile: N of Algorithm 1 (see `usual_candidates`), and the SVM's and the kernel's parameter.
+        Paper profile: N of Algorithm 1 (up to 1,000), and the SVM's and the kernel's parameter.
     seed : int, optional
         Without it the projection is unpredictable, as the paper's defence requires.
     """
@@ -86,64 +88,24 @@ def train_model(
         if false_alarm_rate is not None:
             raise InputError("the paper's model has no false-alarm rate: its boundary leaves out a share ν")
         share = dimension_share or PAPER_DIMENSION_SHARE
-        paper = _train_paper(rows, Scaled.fit(rows, of_radio), share, candidates, nu, gamma, rng)
+        paper = train_paper(rows, Scaled.fit(rows, of_radio), share, candidates, nu, gamma, rng)
         return Model(profile=paper, columns=rows.shape[1], features=features, window_s=window_s)
     if profile != "default":
         raise InputError(f"profile must be default or paper, got {profile!r}")
 
     names, owners = _number_emitters(emitters, len(rows))
-    approved = set(trusted)
-    outcome = train_default(
+    families = train_families(
         Habits.fit(rows, of_radio, in_hertz=in_hertz) if of_radio else _describe_other(rows, rng),
         rows,
-        owners=owners,
-        trusted=np.array([name in approved for name in names]),
+        Roll(names=names, owners=owners, approved=set(trusted), lineage=lineage or Lineage()),
+        features=features,
         false_alarm_rate=false_alarm_rate,
         dimension=max(64, round(DIMENSION * (dimension_share or 1))),
         rng=rng,
     )
     return Model(
-        profile=outcome.profile,
-        columns=rows.shape[1],
-        features=features,
-        window_s=window_s,
-        small_site=outcome.small_site,
-        emitters=names,
-        set_aside=[names[index] for index in np.flatnonzero(outcome.suspect)],
+        profile=families, columns=rows.shape[1], features=features, window_s=window_s, emitters=names
     )
-
-
-def usual_candidates(columns: int, dimension: int) -> int:
-    """The paper gives no N. It is 1,000 for feature rows, and falls to 10 as projections grow costly.
-
-    Beyond some 8,000 columns it falls further, so that they fit in twice the largest model's bytes.
-    """
-    size = columns * dimension
-    return min(max(20_000_000 // size, 10), 1000, max(2 * MOST_BYTES // (size * _FLOAT_BYTES), 1))
-
-
-def _train_paper(
-    rows: NDArray,
-    description: Scaled,
-    share: float,
-    candidates: int | None,
-    nu: float,
-    gamma: float,
-    rng: np.random.Generator,
-) -> PaperProfile:
-    columns = len(description.maxima)
-    dimension = max(1, round(share * columns))
-    # The directions are nearly all of the file, which must stay small enough to be opened.
-    if (columns + 8) * (dimension + 8) * _FLOAT_BYTES > MOST_BYTES:
-        raise InputError(
-            f"the paper's model of {columns:,} columns would exceed {MOST_BYTES >> 20} MiB: "
-            "lower --dimension, or use the default profile"
-        )
-    candidates = usual_candidates(columns, dimension) if candidates is None else candidates
-    require_positive(candidates=candidates, gamma=gamma)
-    points = description.scale(rows)
-    boundary = Boundary.fit(points, dimension=dimension, candidates=candidates, gamma=gamma, nu=nu, rng=rng)
-    return PaperProfile(description, boundary)
 
 
 def _describe_other(rows: NDArray, rng: np.random.Generator) -> Description:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError, RogueError
 from gr_rogue.formats.tables import read_arrays, read_table
-from gr_rogue.learning.attack import POISON_SHARE, SEVERITIES, count_beside, distort
+from gr_rogue.learning.paper.attack import POISON_SHARE, SEVERITIES, count_beside, distort
 from gr_rogue.records import PAPER_FEATURES, WINDOWS, FeatureRow, Observation
 
 #: The severity that leaves an anomaly as it is.

@@ -12,9 +12,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
-from gr_rogue.learning.attack import DIMENSION_SHARES, SEVERITIES, Rates, make_game
-from gr_rogue.learning.descriptions import Scaled
-from gr_rogue.learning.game import Game, confidence
+from gr_rogue.learning.paper.adversaries import Flagger
+from gr_rogue.learning.paper.attack import DIMENSION_SHARES, SEVERITIES, Rates, make_game
+from gr_rogue.learning.paper.game import Game, confidence
+from gr_rogue.learning.paper.profile import Scaled
 from gr_rogue.learning.training import PAPER_GAMMA, PAPER_NU, train_model
 from gr_rogue.reproduction.datasets import UNDISTORTED, Dataset
 from gr_rogue.reproduction.online_centroid import OnlineCentroid
@@ -23,9 +24,6 @@ SELECTED, UNSELECTED, RBF, DEFAULT = "compact projection", "unselected projectio
 CENTROID, FOREST, LOF = "online centroid", "Isolation Forest", "LOF"
 #: In the paper's figures the full dimension stands for the RBF SVM, and not for a projection.
 PROJECTED_SHARES = DIMENSION_SHARES[:-1]
-
-#: Says which rows are rogues.
-Flagger = Callable[[NDArray], NDArray[np.bool_]]
 
 
 class Trial(NamedTuple):

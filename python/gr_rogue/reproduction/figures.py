@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from gr_rogue.learning.attack import DIMENSION_SHARES, POISON_SHARE, count_beside, distort
-from gr_rogue.learning.equilibria import nash_equilibria
-from gr_rogue.learning.game import confidence
+from gr_rogue.learning.paper.attack import DIMENSION_SHARES, POISON_SHARE, count_beside, distort
+from gr_rogue.learning.paper.equilibria import nash_equilibria
+from gr_rogue.learning.paper.game import confidence
 from gr_rogue.learning.svm import fit_one_class_svm
 from gr_rogue.learning.training import PAPER_NU
 from gr_rogue.reproduction.datasets import UNDISTORTED, Dataset

@@ -8,6 +8,8 @@ from gr_rogue.records import STRONGEST_LISTENERS, WINDOWS
 _WINDOW_S = 300.0
 _CARRIERS_HZ = (433.42e6, 433.92e6, 434.4e6, 868.3e6, 915e6)
 _LEAST_SHARE = 0.08
+#: Of the logarithms of carrier, bandwidth and bitrate, among the devices of one kind.
+_SPREADS = (2e-5, 0.05, 0.01)
 
 
 class Population:
@@ -38,9 +40,15 @@ class Population:
         """One group with the radios of one kind, whose lengths and gaps both differ from it by `factor`."""
         return self._rows(np.full(count, self._borrowed), factor)
 
+    def count_hosts(self, rows: NDArray) -> int:
+        """How many of some rows have the radio that the rogues borrow."""
+        radios = np.log(self._kinds[:, :3]) / _SPREADS
+        distances = np.linalg.norm(np.log(rows[:, None, :3]) / _SPREADS - radios, axis=2)
+        return int(np.count_nonzero(distances.argmin(axis=1) == self._borrowed))
+
     def _rows(self, kinds: NDArray[np.int64], factor: float) -> NDArray[np.float64]:
         rng, count = self._rng, len(kinds)
-        spreads = [2e-5, 0.05, 0.01, self._looseness, self._looseness]
+        spreads = [*_SPREADS, self._looseness, self._looseness]
         devices = self._kinds[kinds] * rng.lognormal(0, spreads, (count, 5))
         length, gap = (devices[:, 3:] * factor**self._directions).T[:, :, None]
         at_random = self._at_random[kinds, None]

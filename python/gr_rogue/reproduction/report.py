@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.files import write_atomically
 from gr_rogue.formats.tables import write_csv
-from gr_rogue.learning.attack import Rates
+from gr_rogue.learning.paper.attack import Rates
 from gr_rogue.learning.training import PAPER_DIMENSION_SHARE
 from gr_rogue.reproduction import figures
 from gr_rogue.reproduction.datasets import AUTHORS, IMAGE_SETS, RADIO_SEVERITIES, UNDISTORTED

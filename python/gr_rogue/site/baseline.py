@@ -2,22 +2,26 @@
 
 import hashlib
 import logging
+import math
 from collections.abc import Collection
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.units import format_hz
-from gr_rogue.judging.incidents import Incidents
-from gr_rogue.judging.policy import Band, Policy
+from gr_rogue.judging.policy import Band
+from gr_rogue.learning.families.lineage import Lineage
 from gr_rogue.learning.model import Model
 from gr_rogue.learning.training import train_model
-from gr_rogue.records import FEATURES, WINDOWS
-from gr_rogue.site.policy import changing_policy
+from gr_rogue.records import APPROVED, FEATURES, REJECTED, WINDOWS
+from gr_rogue.site.changes import tell_changes
+from gr_rogue.site.policy import changing_policy, read_policy
 from gr_rogue.site.store import Store, reading
 from gr_rogue.site.store.models import ModelEntry, Term
 from gr_rogue.site.store.state import SiteState
@@ -35,11 +39,18 @@ class Baseline(Struct, kw_only=True):
 
     values: NDArray[np.float64]
     emitters: list[str]
-    #: Emitters that the operator has approved.
+    #: Emitters that the operator has approved, alone or with their family.
     trusted: list[str]
+    lineage: Lineage
     window_s: float
     #: No row is later than this.
     time: float
+
+    def without_held(self) -> "Baseline":
+        """Return it without the held families, for a learner that cannot keep them apart."""
+        lineage, trusted = self.lineage, set(self.trusted)
+        keep = [it in trusted or lineage.family_of.get(it) not in lineage.held for it in self.emitters]
+        return replace(self, values=self.values[keep], emitters=list(compress(self.emitters, keep)))
 
     def latest_rows(self) -> dict[str, NDArray[np.float64]]:
         return dict(zip(self.emitters, self.values, strict=True))
@@ -49,7 +60,9 @@ def read_baseline(site: Path | str) -> Baseline:
     """Return what retraining the site would learn from."""
     with reading(site) as store:
         state = store.state()
-        baseline = gather_baseline(store, state, state.clock, find_suspects(store))
+        baseline = gather_baseline(
+            store, state, state.clock, store.models.choice().model, find_suspects(store)
+        )
     if not baseline.emitters:
         raise InputError(f"{site} has no emitter to learn from yet")
     return baseline
@@ -65,17 +78,34 @@ def find_suspects(store: Store) -> dict[str, float]:
     }
 
 
-def gather_baseline(store: Store, state: SiteState, time: float, suspects: Collection[str]) -> Baseline:
-    """Take each emitter's rows from its last `learn_s` of activity up to `time`.
+def gather_baseline(
+    store: Store, state: SiteState, time: float, basis: int | None, suspects: Collection[str]
+) -> Baseline:
+    """Take each emitter's rows from its last `learn_s` of activity up to `time`, while not flagged.
 
-    The rejected stay out, and so do `suspects` until they are approved, or training would absorb them.
+    A retraining learns only whom the model numbered `basis` trusted, and whom the operator has approved.
+    Its held families stay held. A first training, with no basis, takes all but the `suspects`.
     """
-    decisions, policy = store.decisions.all(), Policy(ignored=store.decisions.ignored_ranges())
+    policy = read_policy(store, basis)
+    family_of = store.families.last_kinship() | policy.family_of
+    verdicts = store.families.decisions()
+    held = {id: family.reason for id, family in policy.families.items() if not family.trusted}
+    held |= {id: REJECTED for id, approved in verdicts.items() if not approved}
+    approved = set(store.decisions.approved())
+    trusted = approved | {emitter for emitter, id in family_of.items() if verdicts.get(id)}
+
+    present = set(store.emitters.ids().values())
+    if basis is None:
+        wanted = present - set(suspects) | approved
+    else:
+        wanted = policy.members | policy.held.keys() | approved
+    flagged = _flagged_stretches(store, state.window_s)
     spans = [
         ids
-        for emitter in sorted(store.emitters.ids().values())
-        if (decisions[emitter].approved if emitter in decisions else emitter not in suspects)
-        and (ids := store.rows.ids_of(emitter, end=time, span_s=max(state.learn_s, state.window_s)))
+        for emitter in sorted(wanted & present - policy.rejected)
+        if (
+            ids := _clean_rows(store, emitter, time, max(state.learn_s, state.window_s), flagged.get(emitter))
+        )
     ]
     most = max(WINDOWS, _MOST_ROWS // max(1, len(spans)))
     rows = []
@@ -87,14 +117,50 @@ def gather_baseline(store: Store, state: SiteState, time: float, suspects: Colle
     return Baseline(
         values=np.array([row.values for row in rows]).reshape(-1, len(FEATURES)),
         emitters=[row.emitter for row in rows],
-        trusted=store.decisions.approved(),
+        trusted=sorted(trusted),
+        lineage=Lineage(family_of=family_of, held=held, next_number=store.families.next_number()),
         window_s=state.window_s,
         time=time,
     )
 
 
+def _flagged_stretches(store: Store, window_s: float) -> dict[str, tuple[float, float]]:
+    """Return for each emitter a stretch that holds all its time as a rogue, but for what was approved.
+
+    It begins twelve windows before the alert, since that is how long a change may take to show.
+    """
+    decisions, models = store.decisions.all(), store.models.all()
+    stretches: dict[str, tuple[float, float]] = {}
+    for alert in store.alerts.all():
+        if alert.kind != "rogue" or not alert.emitter:
+            continue
+        start, end = alert.time - WINDOWS * window_s, alert.updated if alert.state == "closed" else math.inf
+        if decision := decisions.get(alert.emitter):
+            # An approval covers all that came before the next model.
+            start = max(
+                start, min((it.time for it in models if it.number > decision.newest_model), default=math.inf)
+            )
+        if start < end:
+            earlier = stretches.get(alert.emitter, (start, end))
+            stretches[alert.emitter] = min(start, earlier[0]), max(end, earlier[1])
+    return stretches
+
+
+def _clean_rows(
+    store: Store, emitter: str, time: float, span_s: float, flagged: tuple[float, float] | None
+) -> list[int]:
+    if flagged is None or flagged[0] >= time:
+        return store.rows.ids_of(emitter, end=time, span_s=span_s)
+    later = store.rows.ids_of(emitter, start=flagged[1], end=time, span_s=span_s)
+    if later and flagged[1] < time - span_s:
+        return later
+    return store.rows.ids_of(emitter, end=flagged[0], span_s=span_s) + later
+
+
 def fit_baseline(baseline: Baseline, *, seed: int | None = None, **options: Any) -> Model | None:
     """Train a model on a baseline, or return ``None`` if it is empty."""
+    if options.get("profile") == "paper":
+        baseline = baseline.without_held()
     if not baseline.emitters:
         return None
     if seed is None:
@@ -104,6 +170,7 @@ def fit_baseline(baseline: Baseline, *, seed: int | None = None, **options: Any)
         baseline.values,
         emitters=baseline.emitters,
         trusted=baseline.trusted,
+        lineage=baseline.lineage,
         features=FEATURES,
         window_s=baseline.window_s,
         seed=seed,
@@ -111,21 +178,20 @@ def fit_baseline(baseline: Baseline, *, seed: int | None = None, **options: Any)
     )
 
 
-def keep_model(store: Store, baseline: Baseline, model: Model | None, incidents: Incidents) -> int:
-    """Keep a model as the site's newest, put what it set aside up for review, and return its number."""
-    number = store.models.next_number()
-    members = baseline.latest_rows()
-    bands = _covered_bands(store, baseline)
+def keep_model(store: Store, baseline: Baseline, model: Model | None) -> int:
+    """Keep a model as the site's newest, and return its number."""
+    number, bands = store.models.next_number(), _covered_bands(store, baseline)
+    # The paper's model keeps no names.
+    members = (
+        set(model.emitters or baseline.without_held().emitters) - set(model.set_aside) if model else set()
+    )
     if model is not None:
         store.models.path(number).parent.mkdir(exist_ok=True)
         model.save(store.models.path(number))
-        for emitter in model.set_aside:
-            values = members.pop(emitter)
-            score = round(float(model.score(values[None])[0]), 3)
-            reason = f"left out of the baseline as unusual: {model.explain(values)}"
-            incidents.flag(emitter, "review", baseline.time, score, reason)
-    small_site, threshold = (bool(model.small_site), model.threshold) if model else (True, None)
-    store.models.add(ModelEntry(number, baseline.time, small_site, threshold, bands, len(members)), members)
+        store.families.add(number, model.families, model.family_of)
+    store.models.add(
+        ModelEntry(number, baseline.time, model.threshold if model else None, bands, len(members)), members
+    )
     _describe(number, len(members), model, bands)
     return number
 
@@ -137,8 +203,10 @@ def retrain(site: Path | str, baseline: Baseline | None = None, **options: Any) 
     """
     baseline = baseline or read_baseline(site)
     model = fit_baseline(baseline, **options)
-    with changing_policy(site) as (store, incidents, now):
-        number = keep_model(store, baseline, model, incidents)
+    with changing_policy(site) as (store, _, now):
+        number = keep_model(store, baseline, model)
+        for change in tell_changes(store, model) if model else ():
+            _log.info("model %d: %s", number, change)
         store.models.revise([*store.models.choice().terms, Term(now, number, is_chosen=True)])
     return number
 
@@ -155,13 +223,15 @@ def _describe(number: int, learned: int, model: Model | None, bands: list[Band])
     if model is None:
         _log.warning("no emitter was heard while learning, so any that comes will be flagged")
         return
+    held = [family.id for family in model.families if not family.trusted]
     _log.info(
-        "model %d: learned %d emitters, and set %d aside for review", number, learned, len(model.set_aside)
+        "model %d: learned %d emitters in %d families, and holds %d in %d for review",
+        *(number, learned, len(model.families) - len(held), len(model.set_aside), len(held)),
     )
-    if model.small_site:
+    if any(it.trusted and not it.is_crowd and it.reason != APPROVED for it in model.families):
         _log.warning(
-            "the baseline needs a look: among so few emitters a rogue that was there already cannot"
-            " stand out. List them with `serve` or `export`, and `reject` any that does not belong"
+            "the baseline needs a look: among small families a rogue that was there already cannot stand out."
+            " List them with `serve` or `export SITE families`, and `reject` any that does not belong"
         )
     for band in bands:
         if not band.emitters:

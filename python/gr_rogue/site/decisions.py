@@ -1,39 +1,91 @@
 """What an operator can do to a site, from a command or from the page, with its hub running or not."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.units import format_hz
-from gr_rogue.judging.judge import REJECTED
-from gr_rogue.site.policy import changing_policy, load_model
+from gr_rogue.judging.incidents import Incidents
+from gr_rogue.records import REJECTED, Family
+from gr_rogue.site.policy import changing_policy, load_model, read_policy
+from gr_rogue.site.store import Store
 from gr_rogue.site.store.models import Term
 
 MAX_NAME_LENGTH = 100
 
 
-def approve(site: Path | str, emitters: Iterable[str]) -> list[str]:
-    """Accept emitters: their incidents close, and the next model learns them. Return their ids."""
+def approve(site: Path | str, spelled: Iterable[str]) -> list[str]:
+    """Accept emitters or families: their incidents close, and the next model learns them. Return their ids.
+
+    A held family is trusted at once. Those who have come since and were flagged for fitting it join it.
+    """
     with changing_policy(site) as (store, incidents, now):
-        ids = list(map(store.emitters.find, emitters))
-        store.decisions.decide(ids, approved=True)
-        for emitter in ids:
+        emitters, families = _find(store, spelled)
+        policy = read_policy(store, store.models.choice().model)
+        held = {family.id for family in families if not family.trusted}
+        alerts = [
+            it for it in incidents.by_emitter.items() if it[1].family in held and it[0] not in policy.rejected
+        ]
+        emitters += [emitter for emitter, _ in alerts if emitter not in policy.family_of]
+        for family in families:
+            store.families.decide(family.id, approved=True)
+            if family.size == 1:
+                emitters += [it for it in policy.rejected if policy.family_of.get(it) == family.id]
+        store.decisions.decide(emitters, approved=True)
+        for emitter in [*emitters, *(emitter for emitter, alert in alerts if alert.kind == "review")]:
             incidents.close(incidents.by_emitter.get(emitter), now)
-    return ids
+    return list(dict.fromkeys([*(family.id for family in families), *emitters]))
 
 
-def reject(site: Path | str, emitters: Iterable[str]) -> list[str]:
-    """Declare emitters rogues, whatever they score: no later model learns them. Return their ids."""
+def reject(site: Path | str, spelled: Iterable[str]) -> list[str]:
+    """Declare emitters or families rogues, which no later model learns. Return their ids."""
     with changing_policy(site) as (store, incidents, now):
-        ids = list(map(store.emitters.find, emitters))
-        store.decisions.decide(ids, approved=False)
-        for emitter in ids:
-            alert = incidents.by_emitter.get(emitter)
-            if alert is None:
-                incidents.flag(emitter, "rogue", now, None, REJECTED)
-            elif alert.kind == "review":
-                incidents.update(alert, now, kind="rogue", state="open")
-    return ids
+        emitters, families = _find(store, spelled)
+        family_of = store.families.kinship(store.models.choice().model)
+        for family in families:
+            store.families.decide(family.id, approved=False)
+            members = [emitter for emitter, id in family_of.items() if id == family.id]
+            # Their own approvals would go before the family's rejection, though it is the later word.
+            store.decisions.withdraw_approvals(members)
+            emitters += members if family.size == 1 else []
+        store.decisions.decide(emitters, approved=False)
+        for emitter in emitters:
+            _flag_rejected(incidents, emitter, family_of.get(emitter), now)
+    return list(dict.fromkeys([*(family.id for family in families), *emitters]))
+
+
+def _flag_rejected(incidents: Incidents, emitter: str, family: str | None, now: float) -> None:
+    alert = incidents.by_emitter.get(emitter)
+    if alert is None:
+        incidents.flag(emitter, "rogue", now, None, REJECTED, family)
+    elif alert.kind == "review":
+        incidents.update(alert, now, kind="rogue", state="open")
+
+
+def _find(store: Store, spelled: Iterable[str]) -> tuple[list[str], list[Family]]:
+    """Return the emitters and the families that an operator means by ids or names.
+
+    An emitter's own id goes first, and ``family F3`` is always a family.
+    """
+    known, names = read_policy(store, store.models.choice().model).families, store.families.names()
+    emitters, families = [], []
+    for word in spelled:
+        key = word.casefold().removeprefix("family ")
+        found = [
+            it
+            for id, it in known.items()
+            if key == id.casefold() or word.casefold() == names.get(id, id).casefold()
+        ]
+        if len(found) > 1:
+            raise InputError(f"{word!r} could be any of {', '.join(family.id for family in found[:10])}")
+        if store.emitters.present_id(word) or not (found or re.fullmatch(r"f\d+", key)):
+            emitters.append(store.emitters.find(word))
+        elif found:
+            families += found
+        else:
+            raise InputError(f"the site has no family {word!r}: `export {store.folder} families` lists them")
+    return emitters, families
 
 
 def ignore_range(site: Path | str, low_hz: float, high_hz: float) -> None:
@@ -68,13 +120,17 @@ def acknowledge(site: Path | str, alert_ids: Iterable[int]) -> None:
                     store.decisions.accept_fault(alert.listener, alert.fault, now)
 
 
-def name_emitter(site: Path | str, emitter: str, name: str) -> None:
-    """Give an emitter a name, or take its name away with an empty one."""
+def give_name(site: Path | str, spelled: str, name: str) -> None:
+    """Give an emitter or a family a name, or take its name away with an empty one."""
     name = " ".join(name.split())
     if len(name) > MAX_NAME_LENGTH or not name.isprintable():
         raise InputError(f"a name has at most {MAX_NAME_LENGTH} characters, all printable")
     with changing_policy(site) as (store, _, _):
-        store.decisions.name(store.emitters.find(emitter), name)
+        emitters, families = _find(store, [spelled])
+        if emitters:
+            store.decisions.name(emitters[0], name)
+        else:
+            store.families.name(families[0].id, name)
 
 
 def restore_model(site: Path | str, number: int) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from gr_rogue.quantities import TRAITS
-from gr_rogue.records import FEATURES, Emitter, Observation, Status
+from gr_rogue.judging.policy import Policy
+from gr_rogue.quantities import MEASUREMENTS, TRAITS
+from gr_rogue.records import FEATURES, Alert, Emitter, Family, Observation, Status
 from gr_rogue.site.policy import read_policy
 from gr_rogue.site.store import Store
 
@@ -25,11 +26,11 @@ def _statuses(store: Store) -> Table:
 def _alerts(store: Store) -> Table:
     header = (
         *("time", "kind", "emitter", "score", "reason", "name", "listener", "state", "updated", "id"),
-        *("fault", "late_s"),
+        *("fault", "late_s", "family"),
     )
-    names = store.decisions.names()
+    name_of = alert_names(store)
     alerts = sorted(store.alerts.all(), key=lambda it: (it.time, it.emitter or "", it.listener or "", it.id))
-    rows = [asdict(alert) | {"name": names.get(alert.emitter or "")} for alert in alerts]
+    rows = [asdict(alert) | {"name": name_of(alert)} for alert in alerts]
     return header, [[row[column] for column in header] for row in rows]
 
 
@@ -44,7 +45,7 @@ def _features(store: Store) -> Table:
 def _emitters(store: Store) -> Table:
     header = (
         *("emitter", "name", "standing", "score", "first_seen", "last_seen", "transmissions", *TRAITS),
-        *("period_s", "modulation", "hopping", "continuous", "strongest_listener", "power_db"),
+        *("period_s", "modulation", "hopping", "continuous", "strongest_listener", "power_db", "family"),
     )
     rows = []
     for emitter, fields in describe_emitters(store):
@@ -54,9 +55,28 @@ def _emitters(store: Store) -> Table:
     return header, rows
 
 
+def _families(store: Store) -> Table:
+    header = (
+        *("family", "name", "standing", "reason", "size", "description"),
+        *(
+            "carrier_hz",
+            "bandwidth_hz",
+            "bitrate",
+            "modulation",
+            "duration_s",
+            "period_s",
+            "duty_cycle",
+            "members",
+        ),
+    )
+    rows = [fields | {"members": " ".join(fields["members"])} for fields in describe_families(store)]
+    return header, [[row.get(column) for column in header] for row in rows]
+
+
 TABLES: dict[str, Callable[[Store], Table]] = {
     "observations": _observations,
     "emitters": _emitters,
+    "families": _families,
     "features": _features,
     "alerts": _alerts,
     "statuses": _statuses,
@@ -88,15 +108,18 @@ def standings(store: Store, emitters: Iterable[Emitter]) -> dict[str, str]:
     """Say in one word where each emitter stands. ``docs/alerts.md`` explains the words."""
     policy = read_policy(store, store.models.choice().model)
     alerts: dict[str, str] = {it.emitter: it.kind for it in store.alerts.flagged()}
+    approved_families = {id for id, is_approved in store.families.decisions().items() if is_approved}
     approved = set(store.decisions.approved())
 
     def standing(emitter: str, carrier_hz: float) -> str:
         if emitter in alerts or emitter in policy.rejected:
             return alerts.get(emitter, "rogue")
-        if emitter in approved:
+        if emitter in approved or policy.family_of.get(emitter) in approved_families:
             return "approved"
         if policy.ignores(carrier_hz):
             return "ignored"
+        if emitter in policy.held:
+            return "rogue" if policy.held[emitter] in policy.rejected_families else "review"
         if policy.is_learning:
             return "learning"
         return "known" if emitter in policy.members else "new"
@@ -107,7 +130,40 @@ def standings(store: Store, emitters: Iterable[Emitter]) -> dict[str, str]:
 def describe_emitters(store: Store) -> Iterable[tuple[Emitter, dict[str, Any]]]:
     emitters = store.emitters.all()
     names, standing = store.decisions.names(), standings(store, emitters)
+    family_of = store.families.kinship(store.models.choice().model)
     for emitter in emitters:
-        id = emitter.emitter
-        added = {"name": names.get(id), "standing": standing[id], "score": store.rows.latest_score(id)}
-        yield emitter, asdict(emitter) | added
+        id, latest = emitter.emitter, store.rows.latest(emitter.emitter)
+        added = {"name": names.get(id), "standing": standing[id], "score": latest.score}
+        yield emitter, asdict(emitter) | added | {"family": family_of.get(id, latest.family)}
+
+
+def describe_families(store: Store) -> list[dict[str, Any]]:
+    """Return the fields of each of the active model's families, with its typical values and its members."""
+    policy, names = read_policy(store, store.models.choice().model), store.families.names()
+    members: dict[str, list[str]] = {id: [] for id in policy.families}
+    for emitter in store.emitters.ids().values():
+        if emitter in policy.family_of:
+            members[policy.family_of[emitter]].append(emitter)
+    rows = []
+    for id, family in policy.families.items():
+        code, standing = family.typical.get("modulation"), _family_standing(policy, family, members[id])
+        rows.append(
+            family.typical
+            | {"family": id, "name": names.get(id), "standing": standing, "reason": family.reason}
+            | {"size": len(members[id]), "is_crowd": family.is_crowd, "description": family.description}
+            | {"period_s": family.typical.get("gap_s"), "members": members[id]}
+            | {"modulation": MEASUREMENTS["modulation"].write(code).lower() if code else None}
+        )
+    return rows
+
+
+def _family_standing(policy: Policy, family: Family, members: list[str]) -> str:
+    if family.id in policy.rejected_families or (members and policy.rejected.issuperset(members)):
+        return "rejected"
+    return "trusted" if family.trusted else "held"
+
+
+def alert_names(store: Store) -> Callable[[Alert], str | None]:
+    """Return a look-up of the name that an alert's emitter or family was given."""
+    emitters, families = store.decisions.names(), store.families.names()
+    return lambda alert: emitters.get(alert.emitter) if alert.emitter else families.get(alert.family or "")

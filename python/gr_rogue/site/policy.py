@@ -1,6 +1,6 @@
 """Reading what a site judges by, and changing it under a running hub."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
 from gr_rogue.records import FEATURES
+from gr_rogue.site.reviews import review_families
 from gr_rogue.site.store import Store
+from gr_rogue.site.store.decisions import Decision
 
 if TYPE_CHECKING:
     from gr_rogue.learning.model import Model
@@ -16,20 +18,45 @@ if TYPE_CHECKING:
 
 def read_policy(store: Store, number: int | None, model: "Model | None" = None) -> Policy:
     """Return the policy under the model of this `number`. To judge by it, give the `model` too."""
-    policy = Policy(
-        model=model, members=store.models.members(number), ignored=store.decisions.ignored_ranges()
-    )
+    policy = Policy(members=store.models.members(number), ignored=store.decisions.ignored_ranges())
     if entry := store.models.get(number):
-        policy.learned_until, policy.small_site, policy.bands = entry.time, entry.small_site, entry.bands
-    for emitter, decision in store.decisions.all().items():
+        policy.learned_until, policy.bands = entry.time, entry.bands
+        policy.first_learned_until = min([entry.time, *(term.since for term in store.models.choice().terms)])
+    decisions = store.decisions.all()
+    for emitter, decision in decisions.items():
         if not decision.approved:
             policy.rejected.add(emitter)
         # Once a model has learned an approved emitter, it is judged like any other.
         elif decision.newest_model >= (number or 0) or emitter not in policy.members:
             policy.exempt.add(emitter)
+    _read_families(store, number, policy, decisions)
+    if model is not None:
+        policy.model = model.deciding({id: family.trusted for id, family in policy.families.items()})
     for listener, fault, time in store.decisions.accepted_faults():
         policy.accepted.setdefault((listener, fault), []).append(time)
     return policy
+
+
+def _read_families(
+    store: Store, number: int | None, policy: Policy, decisions: Mapping[str, Decision]
+) -> None:
+    """Add a model's families. A decision on an emitter goes before one on its family."""
+    families, verdicts = store.families.of(number), store.families.decisions()
+    policy.family_of = store.families.kinship(number)
+    approved = {emitter for emitter, decision in decisions.items() if decision.approved}
+    # To approve every member of a held family is to approve the family.
+    vouched = set(policy.family_of.values()) - {
+        id for it, id in policy.family_of.items() if it not in approved
+    }
+    verdicts = {id: True for id in vouched if not families[id].trusted} | verdicts
+    policy.families = {id: family.decided(verdicts.get(id)) for id, family in families.items()}
+    policy.rejected_families = {id for id in families if verdicts.get(id) is False}
+    for emitter, id in policy.family_of.items():
+        if policy.families[id].trusted:
+            policy.members.add(emitter)
+        elif emitter not in decisions and (id in policy.rejected_families or emitter not in policy.members):
+            policy.members.discard(emitter)
+            policy.held[emitter] = id
 
 
 def load_model(store: Store, number: int | None, window_s: float) -> "Model | None":
@@ -52,6 +79,8 @@ def changing_policy(site: Path | str) -> Iterator[tuple[Store, Incidents, float]
     """
     with Store(site) as store, store.writing():
         incidents = Incidents(store.alerts.all())
-        yield store, incidents, store.state().clock
+        now = store.state().clock
+        yield store, incidents, now
+        review_families(store, read_policy(store, store.models.choice().model), incidents, now)
         store.alerts.save(*incidents.take())
         store.models.revise()

@@ -49,7 +49,7 @@ def reconcile(
             incidents.amend(replace(alert, time=time, updated=now))
     for episode in episodes:
         _add(incidents, episode, now, is_in_question)
-    for alert in [*incidents.by_emitter.values(), *incidents.by_fault.values()]:
+    for alert in incidents.not_closed():
         is_borne_out = fresh.unresolved(alert) or (_awaits_notice(alert) and subject(alert) in openings)
         if is_in_question(alert) and not is_borne_out:
             incidents.close(alert, now)

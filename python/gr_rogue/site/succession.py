@@ -6,6 +6,7 @@ from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
 from gr_rogue.site.baseline import find_suspects, fit_baseline, gather_baseline, keep_model
 from gr_rogue.site.policy import load_model, read_policy
+from gr_rogue.site.reviews import review_families
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.models import Term
 from gr_rogue.site.store.state import SiteState
@@ -40,6 +41,7 @@ class Succession:
         self._store, self._state = store, state
         self._served, self._coming, self.learns = [*served], [*coming], learns
         self._suspects = {it: time for it, time in find_suspects(store).items() if it not in cleared}
+        self._active = store.models.choice().model
         self._load()
 
     def policy(self) -> Policy:
@@ -64,15 +66,18 @@ class Succession:
         while self._coming:
             self.begin_next(incidents)
         self._store.models.revise(self._served)
+        review_families(self._store, self.policy(), incidents, self._state.clock)
 
     def _begin(self, term: Term, incidents: Incidents) -> None:
         if term.model == UNTRAINED:
             suspects = [emitter for emitter, time in self._suspects.items() if time < term.since]
-            baseline = gather_baseline(self._store, self._state, term.since, set(suspects))
-            term.model = keep_model(self._store, baseline, fit_baseline(baseline), incidents)
+            basis = self._active if term.is_chosen else None
+            baseline = gather_baseline(self._store, self._state, term.since, basis, set(suspects))
+            term.model = keep_model(self._store, baseline, fit_baseline(baseline))
         self._served.append(term)
         self._store.models.revise(self._served + self._coming)
         self._load()
+        review_families(self._store, self.policy(), incidents, term.since)
 
     def _load(self) -> None:
         self._number = self._served[-1].model if self._served else None

@@ -117,10 +117,10 @@ class Watch:
         self._assignments, self._emitters, self.has_written = ([], []), [], True
 
     def _judge_rows(self, rows: list[FeatureRow]) -> None:
-        scores = self.judge.score(rows)
-        for row, score in zip(rows, scores, strict=True):
-            self.judge.judge(row, score)
-        self._store.rows.add(rows, scores)
+        findings = self.judge.score(rows)
+        for row, finding in zip(rows, findings, strict=True):
+            self.judge.judge(row, finding)
+        self._store.rows.add(rows, findings)
         self.has_written = True
 
     def _handle(self, event: Merge | Rollcall | Status) -> None:

@@ -23,6 +23,7 @@ class _Action(Struct, tag_field="action", tag=str.lower, forbid_unknown_fields=T
 
 
 class Approve(_Action):
+    #: Here and in the two actions below, an emitter may be a family.
     emitters: list[str]
 
 
@@ -94,7 +95,7 @@ class Actions:
             case Acknowledge(alerts):
                 decisions.acknowledge(self._site, alerts)
             case Name(emitter, name):
-                decisions.name_emitter(self._site, emitter, name)
+                decisions.give_name(self._site, emitter, name)
             case Ignore(low, high):
                 decisions.ignore_range(self._site, parse_hz(low), parse_hz(high))
             case Watch(low_hz, high_hz):

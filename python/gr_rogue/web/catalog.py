@@ -15,6 +15,7 @@ def whole_site_views(evidence: Evidence) -> dict[str, Callable[[Store], View]]:
         "site": views.site,
         "alerts": views.alerts,
         "emitters": views.emitters,
+        "families": views.families,
         "listeners": views.listeners,
         "noise": views.noise,
         "models": views.models,

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from gr_rogue.quantities import QUANTITIES, TRAITS
 from gr_rogue.records import Alert, Observation
-from gr_rogue.site.export import describe_emitters
+from gr_rogue.site.export import alert_names, describe_emitters, describe_families, standings
 from gr_rogue.site.store import Store
 
 View = dict[str, Any]
@@ -40,7 +40,7 @@ def site(store: Store) -> View:
         "listeners": len(store.listeners.all()),
         "alerts": {"rogue": 0, "review": 0, "listener": 0} | store.alerts.count_unresolved(),
         "model": model and asdict(model),
-        "unreviewed": store.models.count_unreviewed(model.number) if model else 0,
+        "unreviewed": _count_unreviewed(store),
         "quantities": [
             {"field": field, "title": it.title, "unit": it.unit, "scale": it.scale}
             for field, it in _COMPARED.items()
@@ -48,13 +48,24 @@ def site(store: Store) -> View:
     }
 
 
+def _count_unreviewed(store: Store) -> int:
+    """Count the learned emitters that nobody has looked at, and that are too few of a kind to stand out."""
+    number = store.models.choice().model
+    small = {id for id, family in store.families.of(number).items() if family.trusted and not family.is_crowd}
+    if not small:
+        return 0
+    standing = standings(store, store.emitters.all())
+    return sum(
+        id in small and standing.get(it) == "known" for it, id in store.families.kinship(number).items()
+    )
+
+
 def alerts(store: Store) -> View:
     """Every unresolved incident, and the latest of those that have closed."""
-    names, carriers = store.decisions.names(), store.emitters.carriers()
+    name_of, carriers = alert_names(store), store.emitters.carriers()
 
     def shown(alert: Alert) -> View:
-        emitter = alert.emitter or ""
-        return asdict(alert) | {"name": names.get(emitter), "carrier_hz": carriers.get(emitter)}
+        return asdict(alert) | {"name": name_of(alert), "carrier_hz": carriers.get(alert.emitter or "")}
 
     return {
         "unresolved": list(map(shown, store.alerts.unresolved())),
@@ -67,7 +78,10 @@ def emitters(store: Store) -> View:
     """A row of the table for each emitter."""
     rows = []
     for emitter, fields in describe_emitters(store):
-        row = {key: fields[key] for key in ("emitter", "name", "standing", "score", "modulation", "hopping")}
+        row = {
+            key: fields[key]
+            for key in ("emitter", "name", "standing", "family", "score", "modulation", "hopping")
+        }
         rows.append(
             row
             | {key: rounded(fields[key]) for key in _COMPARED}
@@ -79,6 +93,12 @@ def emitters(store: Store) -> View:
             }
         )
     return {"rows": rows}
+
+
+def families(store: Store) -> View:
+    """A row for each family of the active model."""
+    shown = ("family", "name", "standing", "reason", "size", "is_crowd", "description")
+    return {"rows": [{key: fields[key] for key in shown} for fields in describe_families(store)]}
 
 
 def listeners(store: Store) -> View:
@@ -112,7 +132,12 @@ def noise(store: Store) -> View:
 
 def models(store: Store) -> View:
     """The site's models, newest first, and the ranges that it ignores."""
+    rows, before = [], set[str]()
+    for entry in store.models.all():
+        members = store.models.members(entry.number)
+        rows.append(asdict(entry) | {"added": len(members - before), "dropped": len(before - members)})
+        before = members
     return {
-        "rows": [asdict(entry) for entry in reversed(store.models.all())],
+        "rows": rows[::-1],
         "ignored": store.decisions.ignored_ranges(),
     }

@@ -20,6 +20,7 @@ from gr_rogue.site.store.checkpoints import Checkpoints
 from gr_rogue.site.store.database import Database, explaining_failures
 from gr_rogue.site.store.decisions import Decisions
 from gr_rogue.site.store.emitters import Emitters
+from gr_rogue.site.store.families import Families
 from gr_rogue.site.store.inbox import Inbox
 from gr_rogue.site.store.listeners import Listeners
 from gr_rogue.site.store.models import Models
@@ -64,6 +65,7 @@ class Store:
         self.rows = Rows(database)
         self.listeners = Listeners(database)
         self.models = Models(database, self.folder / MODELS)
+        self.families = Families(database)
         self.alerts = Alerts(database)
         self.decisions = Decisions(database)
         self.checkpoints = Checkpoints(database)

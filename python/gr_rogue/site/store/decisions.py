@@ -31,6 +31,10 @@ class Decisions(Part):
             [(emitter, approved) for emitter in emitters],
         )
 
+    def withdraw_approvals(self, emitters: Iterable[str]) -> None:
+        query = "DELETE FROM decisions WHERE emitter = ? AND approved"
+        self._database.executemany(query, [(emitter,) for emitter in emitters])
+
     def names(self) -> dict[str, str]:
         return dict(self._database.execute("SELECT emitter, name FROM names"))
 

@@ -97,7 +97,7 @@ class Emitters(Part):
         execute = self._database.execute
         execute("DELETE FROM emitters WHERE emitter = ?", (absorbed,))
         execute("REPLACE INTO former_ids VALUES (?1, ?1)", (absorbed,))
-        for table in ("feature_rows", "members", "names", "decisions", "former_ids"):
+        for table in ("feature_rows", "members", "kinship", "names", "decisions", "former_ids"):
             execute(f"UPDATE OR IGNORE {table} SET emitter = ? WHERE emitter = ?", (survivor, absorbed))
             execute(f"DELETE FROM {table} WHERE emitter = ?", (absorbed,))
 

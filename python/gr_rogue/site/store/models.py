@@ -16,7 +16,6 @@ class ModelEntry(Struct):
     number: int
     #: The end of its baseline.
     time: float
-    small_site: bool
     #: ``None``, and there is no model file, if no emitter was heard.
     threshold: float | None
     bands: list[Band]
@@ -59,8 +58,8 @@ class Models(Part):
         return self._database.scalar("SELECT ifnull(max(number), 0) + 1 FROM models")
 
     def add(self, entry: ModelEntry, members: Iterable[str]) -> None:
-        values = entry.number, entry.time, entry.small_site, entry.threshold, as_json(entry.bands)
-        self._database.execute("INSERT INTO models VALUES (?, ?, ?, ?, ?)", values)
+        values = entry.number, entry.time, entry.threshold, as_json(entry.bands)
+        self._database.execute("INSERT INTO models VALUES (?, ?, ?, ?)", values)
         self._database.executemany(
             "INSERT INTO members VALUES (?, ?)", [(it, entry.number) for it in members]
         )
@@ -80,19 +79,12 @@ class Models(Part):
         """Return the emitters that a model learned, by their present ids."""
         return set(self._database.column("SELECT emitter FROM members WHERE model = ?", number))
 
-    def count_unreviewed(self, number: int) -> int:
-        """Count a model's emitters that have no decision, no unresolved alert and no ignored carrier."""
-        query = """SELECT count(*) FROM members JOIN emitters USING (emitter) WHERE model = ?
-            AND emitter NOT IN (SELECT emitter FROM decisions UNION
-                SELECT emitter FROM alerts WHERE state != 'closed' AND emitter IS NOT NULL)
-            AND NOT EXISTS (SELECT 1 FROM ignored_ranges WHERE carrier_hz BETWEEN low_hz AND high_hz)"""
-        return self._database.scalar(query, number)
-
     def share_membership(self, member: str, heir: str, first_seen: float) -> None:
-        """Count `heir` as learned by each model that learned `member` after `first_seen`."""
-        query = """INSERT OR IGNORE INTO members SELECT ?, model FROM members JOIN models ON number = model
-            WHERE emitter = ? AND time > ?"""
-        self._database.execute(query, (heir, member, first_seen))
+        """Count `heir` as learned or held by each model that did so with `member` after `first_seen`."""
+        for table, columns in (("members", "model"), ("kinship", "model, family")):
+            query = f"""INSERT OR IGNORE INTO {table} SELECT ?, {columns} FROM {table}
+                JOIN models ON number = model WHERE emitter = ? AND time > ?"""
+            self._database.execute(query, (heir, member, first_seen))
 
     def choice(self) -> Choice:
         return self._database.load("choice", Choice)

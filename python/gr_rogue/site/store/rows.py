@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from gr_rogue.records import FEATURES, WINDOWS, FeatureRow
+from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Finding
 from gr_rogue.site.store.database import EACH, Part, as_json
 from gr_rogue.site.store.state import SiteState
 
@@ -23,13 +23,22 @@ class ScoredRow(NamedTuple):
 class Rows(Part):
     """Ids rise in the order in which the rows were made."""
 
-    def add(self, rows: Sequence[FeatureRow], scores: Sequence[float | None]) -> None:
+    def add(self, rows: Sequence[FeatureRow], findings: Sequence[Finding]) -> None:
         self._database.insert(
             "feature_rows",
-            ("emitter", "time", "first_seen", "partial", "score", "features", "layout"),
+            ("emitter", "time", "first_seen", "partial", "score", "features", "layout", "family"),
             [
-                (it.emitter, it.time, it.first_seen, int(it.partial), score, _packed(it), self._layout)
-                for it, score in zip(rows, scores, strict=True)
+                (
+                    it.emitter,
+                    it.time,
+                    it.first_seen,
+                    int(it.partial),
+                    found.score,
+                    _packed(it),
+                    self._layout,
+                    found.family,
+                )
+                for it, found in zip(rows, findings, strict=True)
             ],
         )
 
@@ -72,16 +81,19 @@ class Rows(Part):
             )
             yield ScoredRow(row, score)
 
-    def ids_of(self, emitter: str, *, end: float = np.inf, span_s: float = 1e12) -> list[int]:
-        """Return an emitter's rows from its last `span_s` of activity up to `end`, oldest first."""
-        query = """SELECT id FROM feature_rows WHERE emitter = ?1 AND time <= ?2
+    def ids_of(
+        self, emitter: str, *, start: float = -np.inf, end: float = np.inf, span_s: float = 1e12
+    ) -> list[int]:
+        """Return an emitter's rows from its last `span_s` of activity between two times, oldest first."""
+        query = """SELECT id FROM feature_rows WHERE emitter = ?1 AND time <= ?2 AND time > ?4
             AND time >= (SELECT max(time) FROM feature_rows WHERE emitter = ?1 AND time <= ?2) - ?3
             ORDER BY time, id"""
-        return self._database.column(query, emitter, end, span_s)
+        return self._database.column(query, emitter, end, span_s, start)
 
-    def latest_score(self, emitter: str) -> float | None:
-        query = "SELECT score FROM feature_rows WHERE emitter = ? ORDER BY time DESC LIMIT 1"
-        return self._database.scalar(query, emitter)
+    def latest(self, emitter: str) -> Finding:
+        """Return what was found of an emitter's latest row."""
+        query = "SELECT score, family FROM feature_rows WHERE emitter = ? ORDER BY time DESC LIMIT 1"
+        return Finding(*self._database.execute(query, (emitter,)).fetchone() or ())
 
     def last_id(self) -> int:
         return self._database.scalar("SELECT ifnull(max(id), 0) FROM feature_rows")

@@ -60,7 +60,8 @@ CREATE TABLE feature_rows (
     emitter TEXT NOT NULL, time REAL NOT NULL, first_seen REAL NOT NULL, partial INTEGER NOT NULL,
     score REAL,  -- null if it was not judged
     features BLOB NOT NULL,  -- little-endian float64
-    layout INTEGER NOT NULL DEFAULT 1
+    layout INTEGER NOT NULL DEFAULT 1,
+    family TEXT  -- that it fits
 );
 CREATE INDEX feature_rows_by_emitter ON feature_rows (emitter, time);
 CREATE TABLE layouts (layout INTEGER PRIMARY KEY, features TEXT NOT NULL UNIQUE);
@@ -84,7 +85,6 @@ CREATE TABLE checkpoints (
 CREATE TABLE models (
     number INTEGER PRIMARY KEY,
     time REAL NOT NULL,  -- the end of its baseline
-    small_site INTEGER NOT NULL,
     threshold REAL,  -- null, with no model file, if no emitter was heard
     bands TEXT NOT NULL  -- JSON: [low_hz, high_hz, emitters] for each band covered
 );
@@ -93,10 +93,19 @@ CREATE TABLE members (
 ) WITHOUT ROWID;
 CREATE INDEX members_by_model ON members (model);
 
+-- Each model's families as JSON, and the family of each emitter that it was shown, learned or not.
+CREATE TABLE families (
+    model INTEGER NOT NULL, family TEXT NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (model, family)
+);
+CREATE TABLE kinship (
+    emitter TEXT NOT NULL, model INTEGER NOT NULL, family TEXT NOT NULL, PRIMARY KEY (emitter, model)
+) WITHOUT ROWID;
+CREATE INDEX kinship_by_model ON kinship (model);
+
 CREATE TABLE alerts (
     id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, emitter TEXT, listener TEXT,
     score REAL, reason TEXT NOT NULL, state TEXT NOT NULL, updated REAL NOT NULL,
-    fault TEXT, late_s REAL
+    fault TEXT, late_s REAL, family TEXT
 );
 CREATE INDEX alerts_by_emitter ON alerts (emitter);
 
@@ -110,5 +119,7 @@ CREATE TABLE decisions (
     emitter TEXT PRIMARY KEY, approved INTEGER NOT NULL,
     newest_model INTEGER NOT NULL  -- the last model trained before the decision
 );
+CREATE TABLE family_names (family TEXT PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE family_decisions (family TEXT PRIMARY KEY, approved INTEGER NOT NULL);
 CREATE TABLE ignored_ranges (low_hz REAL NOT NULL, high_hz REAL NOT NULL, PRIMARY KEY (low_hz, high_hz));
 CREATE TABLE accepted_faults (listener TEXT NOT NULL, fault TEXT NOT NULL, time REAL NOT NULL);

@@ -29,6 +29,19 @@ CREATE TABLE checkpoints (
 ALTER TABLE alerts ADD COLUMN late_s REAL;
 ALTER TABLE notices RENAME TO announcements;
 
+ALTER TABLE models DROP COLUMN small_site;
+ALTER TABLE alerts ADD COLUMN family TEXT;
+ALTER TABLE feature_rows ADD COLUMN family TEXT;
+CREATE TABLE families (
+    model INTEGER NOT NULL, family TEXT NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (model, family)
+);
+CREATE TABLE kinship (
+    emitter TEXT NOT NULL, model INTEGER NOT NULL, family TEXT NOT NULL, PRIMARY KEY (emitter, model)
+) WITHOUT ROWID;
+CREATE INDEX kinship_by_model ON kinship (model);
+CREATE TABLE family_names (family TEXT PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE family_decisions (family TEXT PRIMARY KEY, approved INTEGER NOT NULL);
+
 CREATE TABLE accepted_faults (listener TEXT NOT NULL, fault TEXT NOT NULL, time REAL NOT NULL);
 INSERT INTO accepted_faults
     SELECT listener, fault, json_extract(alert, '$.updated')

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from gr_rogue.quantities import modulation_code
 from gr_rogue.records import FEATURES, WINDOWS, Emitter, FeatureRow, Merge, Progress, Rollcall, Status
 from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features.windows import make_rows
@@ -14,6 +15,8 @@ from gr_rogue.tracking.tables import Table
 from gr_rogue.tracking.vocabulary import Names
 
 Event = FeatureRow | Merge | Rollcall | Status
+
+_MODULATION = FEATURES.index("modulation")
 
 
 class Reporter:
@@ -53,6 +56,7 @@ class Reporter:
         table = self._table
         values = np.full((len(slots), len(FEATURES)), np.nan)
         make_rows(slots, window, table.tracks, table.pages, values, self._context.table)
+        values[:, _MODULATION] = self._modulation_codes(slots)
         window_s = self._window_s
         young = time - WINDOWS * window_s
         self.events += [
@@ -79,6 +83,15 @@ class Reporter:
         )
         self.events, self._assignments, self._mentioned, self._described = [], [], {}, []
         return progress
+
+    def _modulation_codes(self, slots: Table) -> Table:
+        signatures = self._table.tracks["signature"]
+        codes = [modulation_code(name) if name else np.nan for name in self._names.modulations.names]
+        needed = np.minimum(
+            self._table.lives["transmissions"][slots], self._context.tuned.windows.settled_votes
+        )
+        is_settled = signatures["modulation_votes"][slots] >= needed
+        return np.array([*codes, np.nan])[np.where(is_settled, signatures["modulation"][slots], -1)]
 
     def _name(self, slots: Table | list[int]) -> list[str]:
         lives, names = self._table.lives, self._names

@@ -26,7 +26,7 @@ _OVERALL_PLACES = places(*_OVERALL)
 _OVERALL_FEATURES = np.array([FEATURES.index(name) for name in _OVERALL])
 _OVERALL_CARRIER = _OVERALL.index("carrier_hz")
 #: The same for those with a mean for each listener and window. The gap is no listener's measurement.
-_GAP = WINDOW_QUANTITIES.index("gap_s")
+_DURATION, _GAP = map(WINDOW_QUANTITIES.index, ("duration_s", "gap_s"))
 _WINDOWED_PLACES = np.array([-1 if name == "gap_s" else NUMBERS.index(name) for name in WINDOW_QUANTITIES])
 _OLDEST_FEATURES = np.array(
     [
@@ -34,8 +34,8 @@ _OLDEST_FEATURES = np.array(
         for rank in range(STRONGEST_LISTENERS)
     ]
 )
-_LATEST_GAP, _TRANSMISSIONS, _GAP_SPREAD, _CARRIER_SPREAD = map(
-    FEATURES.index, (f"gap_s_l1_w{WINDOWS}", "transmissions", "gap_spread", "carrier_spread_hz")
+_LATEST_GAP, _TRANSMISSIONS, _GAP_SPREAD, _CARRIER_SPREAD, _DUTY_CYCLE = map(
+    FEATURES.index, (f"gap_s_l1_w{WINDOWS}", "transmissions", "gap_spread", "carrier_spread_hz", "duty_cycle")
 )
 
 # Each page has room for more listeners than a row needs, because fading reorders them.
@@ -121,6 +121,8 @@ def book(transmissions: Table, start: int, end: int, window: int, pages: Table, 
     site = context[0]
     for position in range(start, end):
         transmission = transmissions[position]
+        if transmission.slot < 0:
+            continue  # Junk, which was given no track.
         page = _open_page(pages, transmission.slot, transmission.track, window)
         for entry in range(len(_OVERALL_PLACES)):
             _add(page, entry, transmission.measured[_OVERALL_PLACES[entry]])
@@ -134,7 +136,8 @@ def book(transmissions: Table, start: int, end: int, window: int, pages: Table, 
                 column = page.columns[index]
                 column.heard += 1
                 column.power_db += measured[POWER]
-                for entry in range(len(_WINDOWED_PLACES)):
+                # The pieces of a lasting signal are the listener's, and say nothing of the emitter.
+                for entry in range(0 if transmission.continuous else len(_WINDOWED_PLACES)):
                     _add(
                         column,
                         entry,
@@ -218,7 +221,7 @@ def _fill_spreads(track: Record, values: Table, row: Table, site: Record) -> Non
         if schedule.history[place].gap_s > 0:
             values[gaps] = schedule.history[place].gap_s
             gaps += 1
-    if gaps >= fewest:
+    if gaps >= fewest and not signature.continuous:
         typical_s, spread_s = median_and_spread(values, gaps)
         row[_GAP_SPREAD] = spread_s / typical_s
     for place in range(schedule.remembered):
@@ -246,6 +249,28 @@ def _fill_window(page: Record, since_oldest: int, strongest: Table, row: Table) 
     return has_gap
 
 
+@inner
+def _duty_cycle(track: Record, ring: Table, window: int, listener: int, site: Record) -> float:
+    """Return the share of the time between its trains for which one listener heard a track, or NaN."""
+    if track.signature.continuous:
+        return 1.0
+    on_air_s, span_s, gaps = 0.0, 0.0, 0
+    for place in range(WINDOWS):
+        page = ring[place]
+        for index in range(page.column_count if _is_current(page, track.life.number, window) else 0):
+            column = page.columns[index]
+            if column.listener == listener:
+                on_air_s += column.sums[_DURATION]
+                span_s += column.sums[_GAP]
+                gaps += column.counts[_GAP]
+    if gaps < site.tuned.windows.fewest_for_spread or on_air_s <= 0:
+        return math.nan
+    if track.life.trains == gaps + 1:
+        # No gap comes before its first train.
+        span_s += span_s / gaps
+    return min(on_air_s / span_s, 1.0)
+
+
 @compiled
 def make_rows(slots: Table, window: int, tracks: Table, pages: Table, rows: Table, context: Table) -> None:
     """Fill `rows`, which start as NaN, for the tracks in `slots`, with `window` as the latest of twelve."""
@@ -270,6 +295,7 @@ def make_rows(slots: Table, window: int, tracks: Table, pages: Table, rows: Tabl
             page = ring[place]
             if _is_current(page, number, window):
                 has_gap |= _fill_window(page, WINDOWS - 1 - (window - page.window), strongest, row)
-        if not has_gap and track.schedule.mean_gap_s > 0:
+        if not has_gap and track.schedule.mean_gap_s > 0 and not track.signature.continuous:
             row[_LATEST_GAP] = track.schedule.mean_gap_s
+        row[_DUTY_CYCLE] = _duty_cycle(track, ring, window, strongest[0], site)
         _fill_spreads(track, values, row, site)

@@ -100,6 +100,7 @@ class Windows:
     displacing_db = 3.0  # A listener takes a weaker one's column only by more than fading explains.
     regular_share = 0.2  # Of the busiest listener's count: one with less caught only a few lucky peaks.
     fewest_for_spread = 3  # The spread of fewer values means nothing.
+    settled_votes = 3  # A modulation that is disputed, and leads by fewer bursts, may be a wrong guess.
 
 
 class Reporting:

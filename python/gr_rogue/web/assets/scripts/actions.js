@@ -66,17 +66,32 @@ export async function reject(rows) {
   return perform({ action: "reject", emitters: ids(rows) }, `Rejected ${subject(rows)}`);
 }
 
+// An emitter may have a family's id for its own, so the word is always said.
+const asFamily = (row) => `family ${row.family}`;
+
+/** Approve or reject all of a family at once, after asking. */
+export async function decideFamily(action, row) {
+  const [verb, done, warning] = {
+    approve: ["Approve", "Approved", "All its members are trusted at once, and stay watched."],
+    reject: ["Reject", "Rejected", "All its members are rogues, and no later model learns them."],
+  }[action];
+  const label = row.name ?? row.family;
+  if (!(await confirm(`${verb} the family ${label}?`, warning, verb))) return false;
+  return perform({ action, emitters: [asFamily(row)] }, `${done} ${label}`);
+}
+
 export function acknowledge(alerts) {
   const action = { action: "acknowledge", alerts: alerts.map((alert) => alert.id) };
   return perform(action, `Acknowledged ${format.plural(alerts.length, "alert")}`);
 }
 
-/** A field that names an emitter when it is left or Enter is pressed. Escape abandons the change. */
+/** A field that names an emitter or a family when it is left or Enter is pressed. Escape abandons the change. */
 export function nameField(row, onleave = (input) => input.blur()) {
+  const id = row.emitter ?? row.family;
   const onchange = ({ target }) => {
-    const done = target.value.trim() ? `Named ${row.emitter}` : `Removed the name of ${row.emitter}`;
+    const done = target.value.trim() ? `Named ${id}` : `Removed the name of ${id}`;
     if (target.value !== target.defaultValue)
-      perform({ action: "name", emitter: row.emitter, name: target.value }, done);
+      perform({ action: "name", emitter: row.emitter ?? asFamily(row), name: target.value }, done);
   };
   const onkeydown = (event) => {
     if (event.key === "Escape") event.target.value = event.target.defaultValue;
@@ -84,7 +99,7 @@ export function nameField(row, onleave = (input) => input.blur()) {
   };
   const looks = {
     placeholder: "Add name",
-    "aria-label": `Name of ${row.emitter}`,
+    "aria-label": `Name of ${id}`,
     maxlength: 100,
     autocomplete: "off",
   };

@@ -8,6 +8,7 @@ const STROKES = {
   overview: "M4 4h6v8H4zM14 4h6v4h-6zM14 12h6v8h-6zM4 16h6v4H4z",
   alerts: "M5 17h14l-1.5-3v-4a5.5 5.5 0 0 0-11 0v4zM10 20.5h4",
   emitters: `${ring(1.5)}M8 8a5.7 5.7 0 0 0 0 8M16 8a5.7 5.7 0 0 1 0 8M5 5a10 10 0 0 0 0 14M19 5a10 10 0 0 1 0 14`,
+  families: `${ring(3, 12, 7)}${ring(3, 6.5, 16.5)}${ring(3, 17.5, 16.5)}`,
   listeners: "M12 4v17M5 4h14l-7 9zM8 21h8",
   models: "M12 4l9 4.5-9 4.5-9-4.5zM3 12.5L12 17l9-4.5M3 16.5L12 21l9-4.5",
   rogue: "M12 4l9.5 16h-19zM12 10v4.5M12 17.2v.1",

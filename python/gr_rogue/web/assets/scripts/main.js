@@ -11,16 +11,18 @@ import { connection, follow, isLive, isLoading, redraw, view } from "page/source
 import * as alerts from "page/views/alerts.js";
 import * as emitter from "page/views/emitter.js";
 import * as emitters from "page/views/emitters.js";
+import * as families from "page/views/families.js";
 import * as listeners from "page/views/listeners.js";
 import * as models from "page/views/models.js";
 import * as overview from "page/views/overview.js";
 import { signInForm } from "page/views/sign-in.js";
 
-const SECTIONS = { overview, alerts, emitters, listeners, models };
+const SECTIONS = { overview, alerts, families, emitters, listeners, models };
 const VIEWS = { ...SECTIONS, emitter };
 const EXPORTS = [
   "alerts.csv",
   "emitters.csv",
+  "families.csv",
   "locations.geojson",
   "features.csv",
   "observations.csv",

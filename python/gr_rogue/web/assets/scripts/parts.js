@@ -3,7 +3,7 @@
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
 import { icon } from "page/icons.js";
-import { emitterLink } from "page/route.js";
+import { emitterLink, membersLink } from "page/route.js";
 import { failure, redraw, view } from "page/source.js";
 
 export const STANDINGS = {
@@ -41,6 +41,10 @@ export function emitterName(row) {
     h("bdi", format.label(row)),
     row.name && h("small", row.emitter),
   );
+}
+
+export function familyName({ family, name }) {
+  return h("a.emitter", { href: membersLink(family) }, h("bdi", name ?? family), name && h("small", family));
 }
 
 export function button(text, press, { symbol, ...properties } = {}) {

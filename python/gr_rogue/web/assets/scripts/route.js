@@ -6,4 +6,5 @@ export function route() {
 }
 
 export const link = (name, query) => `#/${name}${query ? `?${new URLSearchParams(query)}` : ""}`;
+export const membersLink = (family) => link("emitters", { family });
 export const emitterLink = (id) => link("emitter", { id });

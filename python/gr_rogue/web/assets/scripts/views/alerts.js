@@ -1,11 +1,11 @@
 // Incidents, the most urgent first.
 
-import { acknowledge, approve, reject } from "page/actions.js";
+import { acknowledge, approve, decideFamily, reject } from "page/actions.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
 import { icon } from "page/icons.js";
 import { WorkList } from "page/lists.js";
-import { badge, button, choices, emitterName, empty, time, withView } from "page/parts.js";
+import { badge, button, choices, emitterName, empty, familyName, time, withView } from "page/parts.js";
 import { link } from "page/route.js";
 import { isLive } from "page/source.js";
 
@@ -18,25 +18,27 @@ export const byUrgency = (alerts) => alerts.toSorted((one, other) => urgency(one
 
 function buttons(alert) {
   const isOpen = alert.state === "open";
+  const decide = (action, onEmitters) => () =>
+    alert.emitter ? onEmitters([alert]) : decideFamily(action, alert);
   return h(
     "div.buttons",
     isOpen &&
       alert.kind !== "review" &&
       button("Acknowledge", () => acknowledge([alert]), { title: "Mark it as seen. It stays unresolved." }),
-    alert.kind === "review" && button("Reject", () => reject([alert]), { title: "It does not belong here." }),
-    alert.emitter &&
-      button("Approve", () => approve([alert]), { title: "It belongs here. The alert closes." }),
+    alert.kind === "review" && button("Reject", decide("reject", reject), { title: "It does not belong here." }),
+    (alert.emitter || alert.family) &&
+      button("Approve", decide("approve", approve), { title: "It belongs here. The alert closes." }),
   );
 }
 
 /** The sentences of an alert's reason, the weightiest first. What follows a semicolon is context. */
 export function findings(alert) {
-  if (!alert.emitter) return [h("p", alert.reason)];
+  if (!alert.emitter && !alert.family) return [h("p", alert.reason)];
   return format
     .sentence(alert.reason)
     .split(/\. (?=[A-Z])/)
     .map((text) => {
-      const [finding, context] = text.split(/(?=; the )/, 2);
+      const [finding, context] = text.split(/(?=; (?:the |F\d+:))/, 2);
       return h("p", finding, context && h("span.context", text.slice(finding.length)));
     });
 }
@@ -45,7 +47,9 @@ export function findings(alert) {
 export function alertItem(alert, mostFindings) {
   const subject = alert.emitter
     ? emitterName(alert)
-    : h("a.emitter", { href: link("listeners") }, h("bdi", alert.listener));
+    : alert.family
+      ? familyName(alert)
+      : h("a.emitter", { href: link("listeners") }, h("bdi", alert.listener));
   const details = [
     alert.carrier_hz != null && format.carrier(alert.carrier_hz),
     alert.score !== null && `score ${format.score(alert.score)}`,

@@ -10,7 +10,7 @@ import { h } from "page/dom.js";
 import * as format from "page/format.js";
 import { icon } from "page/icons.js";
 import { badge, button, card, empty, facts, meter, standing, time, withView } from "page/parts.js";
-import { emitterLink, link } from "page/route.js";
+import { emitterLink, link, membersLink } from "page/route.js";
 import { isLive, view } from "page/source.js";
 import { findings } from "page/views/alerts.js";
 import { list, remember, tableLink } from "page/views/emitters.js";
@@ -82,6 +82,7 @@ function heading(row, detail) {
     ),
     detail.alerts.toReversed().map(reason),
     facts(
+      row.family && ["Family", h("a", { href: membersLink(row.family) }, row.family)],
       ["Carrier", format.carrier(row.carrier_hz)],
       ["Keying", format.modulation(row)],
       ["Score", format.score(row.score)],

@@ -17,7 +17,7 @@ import {
   time,
   withView,
 } from "page/parts.js";
-import { emitterLink, link, route } from "page/route.js";
+import { emitterLink, link, membersLink, route } from "page/route.js";
 import { isLive, redraw } from "page/source.js";
 
 const RANKS = Object.keys(STANDINGS);
@@ -39,7 +39,8 @@ const selected = new Set();
 const state = { search: "", sortBy: "standing", isRising: true, filter: "all", rows: [], visited: null };
 
 /** The table as the operator left it. */
-export const tableLink = () => link("emitters", { standing: state.filter });
+export const tableLink = (word = state.filter) =>
+  link("emitters", { standing: word, ...(state.family && { family: state.family }) });
 export const remember = (id) => (state.visited = id);
 
 const rowElements = () => [...document.querySelectorAll("[data-list=emitters] tbody tr")];
@@ -106,6 +107,7 @@ function matches(row) {
     row.emitter,
     row.name,
     row.standing,
+    row.family,
     format.carrier(row.carrier_hz),
     format.modulation(row),
     row.strongest,
@@ -188,6 +190,12 @@ function columns(threshold) {
     ),
     sortable("Name", "name", name, "naming"),
     sortable("Standing", "standing", (row) => standing(row.standing)),
+    sortable(
+      "Family",
+      "family",
+      (row) => row.family && h("a", { href: membersLink(row.family) }, row.family),
+      "roomy",
+    ),
     sortable("Score", "score", score, "number score roomy"),
     sortable("Carrier", "carrier_hz", (row) => format.carrier(row.carrier_hz), "number"),
     sortable("Keying", "modulation", format.modulation, "wide"),
@@ -212,7 +220,7 @@ function toolbar(found) {
     format.sentence(word),
     amount(word),
   ]);
-  const choose = (word) => history.replaceState(null, "", link("emitters", { standing: word }));
+  const choose = (word) => history.replaceState(null, "", tableLink(word));
   const oninput = (event) => {
     state.search = event.target.value;
     redraw();
@@ -230,6 +238,8 @@ function toolbar(found) {
   return h(
     "header",
     choices("Standing", [["all", "All", found.length], ...options], state.filter, choose),
+    state.family &&
+      h("a.button", { href: link("emitters"), title: "Show every family" }, `Family ${state.family}`, icon("reject")),
     h("label.search", icon("search"), h("input", { value: state.search, oninput, onkeydown, ...looks })),
   );
 }
@@ -257,6 +267,7 @@ function shortcuts() {
 export function draw(site) {
   const asked = route().query.get("standing");
   state.filter = RANKS.includes(asked) ? asked : "all";
+  state.family = route().query.get("family");
   return withView("emitters", ({ rows }) => {
     if (!rows.length)
       return h(
@@ -267,11 +278,12 @@ export function draw(site) {
           "An emitter is listed once several of its transmissions have been heard.",
         ),
       );
-    const found = state.search ? rows.filter(matches) : rows;
+    const kin = state.family ? rows.filter((row) => row.family === state.family) : rows;
+    const found = state.search ? kin.filter(matches) : kin;
     const chosen = found.filter((row) => state.filter === "all" || row.standing === state.filter);
     state.rows = list.steady(
       chosen.toSorted(compare),
-      [state.search, state.filter, state.sortBy, state.isRising].join(),
+      [state.search, state.family, state.filter, state.sortBy, state.isRising].join(),
     );
     const properties = (row) => ({
       key: row.emitter,

@@ -11,7 +11,7 @@ const range = (low, high) => `${format.hertz(low, 7)} to ${format.hertz(high, 7)
 
 async function retrain(site) {
   const text = site.model
-    ? "The new model learns what was heard lately, but for the emitters that are flagged or rejected. The present model is kept, and can be restored."
+    ? "The new model adds only the emitters that you have approved, and drops those that you have rejected. It learns nothing from a time when an emitter was flagged. The present model is kept, and can be restored."
     : "This ends learning early. A device that has not been heard yet may be flagged when it comes.";
   if (await confirm("Train a new model?", text, "Retrain"))
     perform({ action: "retrain" }, "Retraining has started");
@@ -33,7 +33,8 @@ function modelTable(site, rows) {
     { title: "Model", cell: (row) => h("strong", row.number) },
     { title: "Learned up to", cell: (row) => time(row.time) },
     { title: "Emitters", cell: (row) => format.count(row.emitters) },
-    { title: "Flags", class: "roomy", cell: (row) => (row.small_site ? "Any stranger" : "Strange habits") },
+    { title: "Added", class: "roomy", cell: (row) => format.count(row.added) },
+    { title: "Dropped", class: "roomy", cell: (row) => format.count(row.dropped) },
     {
       title: "Bands",
       class: "wide",

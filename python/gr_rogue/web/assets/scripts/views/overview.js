@@ -83,13 +83,9 @@ export function learningBanner(site) {
 }
 
 function baselineBanner(site) {
-  if (!site.model?.small_site || !site.unreviewed) return null;
-  const text = `Among so few emitters, a rogue that was here while learning cannot stand out. Not yet approved or rejected: ${site.unreviewed}.`;
-  const start = h(
-    "a.button.primary",
-    { href: link("emitters", { standing: "known" }) },
-    "Review the baseline",
-  );
+  if (!site.unreviewed) return null;
+  const text = `Among small families, a rogue that was here while learning cannot stand out. Emitters not yet approved or rejected: ${site.unreviewed}.`;
+  const start = h("a.button.primary", { href: link("families") }, "Review the baseline");
   return banner("review", "review", h("div", h("h2", "The baseline needs a look"), h("p", text)), start);
 }
 

@@ -1,25 +1,35 @@
 """The paper's attack (Eq. 1), its measures, and the payoffs that they give (Eq. 4 and 5)."""
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.columns import places
 from gr_rogue.formats.tables import Table
-from gr_rogue.learning.default_training import SMALL_SITE
-from gr_rogue.learning.game import Game
-from gr_rogue.learning.habits import feature_columns, window_columns
+from gr_rogue.learning.families.crowds import LEAST_CROWD
+from gr_rogue.learning.families.habits import feature_columns
 from gr_rogue.learning.model import as_rows
+from gr_rogue.learning.paper.adversaries import Flagger, Haul, Impostor, Trainer, change_habits
+from gr_rogue.learning.paper.game import Game
 from gr_rogue.learning.statistics import column_means
 from gr_rogue.learning.training import train_model
-from gr_rogue.records import WINDOW_QUANTITIES
 
 #: The actions of Eq. 4. There a severity of 0 means no attack, although in Eq. 1 it is full mimicry.
 SEVERITIES = (0.0, 0.3, 0.4, 0.5)
 DIMENSION_SHARES = (0.2, 0.4, 0.6, 0.8, 1.0)
+#: What each profile's learner chooses, and among which values. The default hardly feels its dimension.
+LEARNER_ACTIONS = {
+    "paper": ("dimension_share", DIMENSION_SHARES),
+    "default": ("false_alarm_rate", (0.0002, 0.002, 0.02)),
+}
+#: The adversary's further actions against the default profile, on feature rows.
+STAND_IN, DRIFT = "stand-in", "drift"
+#: No action, but a measure of what the secret is worth: the stand-in is the real model.
+INSIDER = "insider"
+RETRAININGS = 3
 #: Rogues as a share of the training set and of the test set.
 POISON_SHARE, TEST_SHARE = 0.05, 0.2
 HABIT_FACTOR = 2.7
@@ -71,16 +81,21 @@ def invent_rogues(
         moved = rng.permutation(len(spreads)) <= len(spreads) // 3
         return borrowed + 3 * spreads * moved * rng.choice([-1, 1], len(spreads))
     bursts, gaps = HABIT_FACTOR ** rng.choice([-1, 1], 2)
-    factors = np.ones(borrowed.shape[1])
-    for quantity in WINDOW_QUANTITIES:
-        factors[places(features, window_columns(quantity))] = gaps if quantity == "gap_s" else bursts
-    return borrowed * factors
+    return change_habits(borrowed, features, bursts, gaps)
 
 
-def make_game(runs: NDArray[np.float64]) -> Game:
-    """The game of Eq. 4, from utilities of shape (runs, severities, dimension shares, 2)."""
-    adversary, learner = [f"{s:g}" for s in SEVERITIES], [f"{share:.0%}" for share in DIMENSION_SHARES]
-    return Game(adversary, learner, runs.transpose(0, 3, 1, 2))
+def make_game(runs: NDArray[np.float64], shares: tuple[float, ...] = DIMENSION_SHARES) -> Game:
+    """The game of Eq. 4, from utilities of shape (runs, adversary's actions, learner's `shares`, 2)."""
+    adversary = [*(f"{severity:g}" for severity in SEVERITIES), STAND_IN, DRIFT][: runs.shape[1]]
+    return Game(adversary, [f"{100 * share:g}%" for share in shares], runs.transpose(0, 3, 1, 2))
+
+
+class Outcome(NamedTuple):
+    """A game that was played out on a table."""
+
+    game: Game
+    #: For each attacker who adapts and each of the learner's actions, the median `Haul.gain`.
+    gains: dict[str, dict[str, float]]
 
 
 def attack_table(
@@ -91,7 +106,7 @@ def attack_table(
     runs: int,
     rng: np.random.Generator,
     advance: Callable[[float], None] = lambda share: None,
-) -> Game:
+) -> Outcome:
     """Build the game by poisoning part of a table of civilians, and testing on the rest.
 
     Given `rogues`, the attack moves them toward the civilians' centroid, as in the paper. Otherwise it
@@ -102,7 +117,10 @@ def attack_table(
         raise InputError(f"the game needs at least {_LEAST_ROWS} rows, got {len(rows)}")
     given = _matched(rogues, table) if rogues else None
     owners = np.unique(table.emitters, return_inverse=True)[1] if table.emitters else np.arange(len(rows))
-    utilities = np.empty((runs, len(SEVERITIES), len(DIMENSION_SHARES), 2))
+    option, shares = LEARNER_ACTIONS[profile]
+    of_radio = feature_columns(rows, table.features) if profile == "default" else ()
+    utilities = np.empty((runs, len(SEVERITIES) + 2 * bool(of_radio), len(shares), 2))
+    gains = {name: np.empty((runs, len(shares))) for name in (STAND_IN, DRIFT, INSIDER) if of_radio}
     for run in range(runs):
         learned, held_out = _split(owners, rng)
         civilians, tested = rows[learned], rows[held_out]
@@ -110,24 +128,59 @@ def attack_table(
         anomalies, targets = _pick_rogues(
             civilians, table.features, given, planted + count_beside(len(tested), TEST_SHARE), rng
         )
-        for row, severity in enumerate(SEVERITIES):
-            disguised = distort(anomalies, targets, severity=severity or 1)
-            poison = disguised[: planted if severity else 0]
-            for column, share in enumerate(DIMENSION_SHARES):
-                model = train_model(
-                    np.vstack([civilians, poison]),
-                    emitters=np.append(owners[learned], -1 - np.arange(len(poison))),
-                    features=table.features,
-                    profile=profile,
-                    dimension_share=share,
-                    seed=rng,
-                )
-                flagged, caught = (
-                    model.score(part) > model.threshold for part in (tested, disguised[planted:])
-                )
-                utilities[run, row, column] = Rates.of(civilians=flagged, rogues=caught).utilities(severity)
-            advance((run + (row + 1) / len(SEVERITIES)) / runs)
-    return make_game(utilities)
+        impostor = Impostor.among(civilians, of_radio, rng) if of_radio else None
+        for column, share in enumerate(shares):
+            train = _trainer(
+                civilians,
+                owners[learned],
+                features=table.features,
+                profile=profile,
+                seed=rng,
+                **{option: share},
+            )
+            for row, severity in enumerate(SEVERITIES):
+                disguised = distort(anomalies, targets, severity=severity or 1)
+                flag = train(disguised[: planted if severity else 0])
+                rates = Rates.of(civilians=flag(tested), rogues=flag(disguised[planted:]))
+                utilities[run, row, column] = rates.utilities(severity)
+            for row, (name, haul, flag) in enumerate(_adapt(impostor, train, planted) if impostor else ()):
+                gains[name][run, column] = haul.gain
+                if name != INSIDER:
+                    utilities[run, len(SEVERITIES) + row, column] = _utilities(haul, flag(tested))
+            advance((run + (column + 1) / len(shares)) / runs)
+    game = make_game(utilities, shares)
+    medians = {name: np.median(each, axis=0).round(2).tolist() for name, each in gains.items()}
+    return Outcome(
+        game, {name: dict(zip(game.learner_actions, it, strict=True)) for name, it in medians.items()}
+    )
+
+
+def _trainer(civilians: NDArray, owners: NDArray, **options: Any) -> Trainer:
+    def train(poison: NDArray) -> Flagger:
+        emitters = np.append(owners, -1 - np.arange(len(poison)))
+        model = train_model(np.vstack([civilians, poison]), emitters=emitters, **options)
+        return lambda rows: model.score(rows) > model.threshold
+
+    return train
+
+
+def _adapt(impostor: Impostor, train: Trainer, members: int) -> list[tuple[str, Haul, Flagger]]:
+    """What each attacker who adapts gets away with, and the model that it then faces."""
+    stand_in, real = train(impostor.covers[:0]), train(impostor.covers[:0])
+    return [
+        (STAND_IN, impostor.mimic(stand_in, real), real),
+        (DRIFT, *impostor.drift(train, members=members, retrainings=RETRAININGS)),
+        (INSIDER, impostor.mimic(real, real), real),
+    ]
+
+
+def _utilities(haul: Haul, civilians: NDArray[np.bool_]) -> tuple[float, float]:
+    """Eq. 5, where a rogue counts as missed as far as it gains what an undisguised one would."""
+    missed = min(math.log(haul.gain) / math.log(HABIT_FACTOR**2), 1)
+    passed = np.count_nonzero(~civilians)
+    return 1 + missed, 2 * passed / (
+        passed + len(civilians) + missed * count_beside(len(civilians), TEST_SHARE)
+    )
 
 
 def _matched(rogues: Table, civilians: Table) -> NDArray:
@@ -145,7 +198,7 @@ def _split(owners: NDArray[np.int64], rng: np.random.Generator) -> tuple[NDArray
     """Rows to learn from and rows to test on: other emitters in a town, and other times at a small site."""
     rows = rng.permutation(len(owners))[:_MOST_ROWS]
     present = rng.permutation(np.unique(owners[rows]))
-    if len(present) * (1 - _HELD_OUT) < SMALL_SITE + 1:
+    if len(present) * (1 - _HELD_OUT) < 5 * LEAST_CROWD:
         held_out = np.arange(len(rows)) < _HELD_OUT * len(rows)
     else:
         held_out = np.isin(owners[rows], present[: round(_HELD_OUT * len(present))])

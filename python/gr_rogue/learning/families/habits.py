@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.columns import BASIC_FEATURES, column_name, features_by_width, name_feature_rows, places
+from gr_rogue.formats.columns import column_name, features_by_width, name_feature_rows, places
 from gr_rogue.jit import compiled
-from gr_rogue.learning.exemplars import Measures
-from gr_rogue.learning.limits import Limits
-from gr_rogue.learning.statistics import known_quantile
-from gr_rogue.quantities import QUANTITIES, STEADY_CARRIER, Quantity
+from gr_rogue.learning.families.measures import Floats, Limits, Measures
+from gr_rogue.learning.statistics import known_median, known_quantile
+from gr_rogue.quantities import HABITS, MODULATIONS, QUANTITIES, STEADY_CARRIER, Quantity, Tolerance
 from gr_rogue.records import (
-    FURTHER_QUANTITIES,
+    BASIC_FEATURES,
+    FEATURES,
     PAPER_FEATURES,
     STATIC_QUANTITIES,
     STRONGEST_LISTENERS,
@@ -26,13 +26,19 @@ from gr_rogue.records import (
 
 #: What every model of feature rows judges, in the order in which its file holds them.
 _BASIC = (*STATIC_QUANTITIES, *WINDOW_QUANTITIES, "gap_spread", "carrier_spread_hz")
-_CARRIER, _GAP, _GAP_SPREAD, _CARRIER_SPREAD = map(
-    _BASIC.index, ("carrier_hz", "gap_s", "gap_spread", "carrier_spread_hz")
+#: What it judges as well, if its rows have them.
+_FURTHER = FEATURES[len(BASIC_FEATURES) :]
+CARRIER, _DURATION, _GAP, _GAP_SPREAD, _CARRIER_SPREAD = map(
+    _BASIC.index, ("carrier_hz", "duration_s", "gap_s", "gap_spread", "carrier_spread_hz")
 )
 _FIRST_WINDOWED = _BASIC.index(WINDOW_QUANTITIES[0])
 #: How many transmissions a window is taken to hold where the table does not say.
 _USUAL_IN_A_WINDOW = 3
 _ROWS_CHECKED = 1000
+#: Codes are so far apart in these units that no kernel reaches from one to the next.
+_OF_A_CATEGORY = Tolerance(least=0.01, own=0.01, most=0.01, scatter=(0, 0))
+#: Larger codes are folded into this many, or they would cost the other quantities their precision.
+_OTHER_CODES = 499
 
 
 def feature_columns(rows: NDArray, names: Sequence[str] | None) -> tuple[str, ...]:
@@ -58,6 +64,11 @@ def window_columns(quantity: str) -> list[str]:
 class Habits:
     """Feature rows, as physical quantities on their declared scales, over listeners and windows."""
 
+    #: A family with under this share of the emitters is rare.
+    rare_share = 0.03
+    #: Emitters whose neighbours are this many least tolerances away form no crowd: 1.7-fold in one habit.
+    loosest = 14.0
+
     #: The size of a usual carrier, since carriers differ by parts per million of it.
     carrier_unit: float
     #: The columns of the rows that it describes. A row may end before them.
@@ -67,13 +78,17 @@ class Habits:
 
     def __post_init__(self) -> None:
         for name in self.further:
-            if name not in FURTHER_QUANTITIES:
+            if name not in _FURTHER:
                 raise InputError(f"it judges {name[:40]!r}: use it with a newer gr-rogue")
 
     @classmethod
     def fit(cls, rows: NDArray, features: tuple[str, ...], *, in_hertz: bool) -> "Habits":
         usual = float(np.nan_to_num(known_quantile(np.abs(rows[:, features.index("carrier_hz")]), 0.5)))
-        further = tuple(name for name in FURTHER_QUANTITIES if name in features)
+        further = tuple(
+            name
+            for name in _FURTHER
+            if name in features and not np.isnan(rows[:, features.index(name)]).all()
+        )
         # Carriers near zero are offsets from an unknown centre, and no steadier for that.
         return cls(max(usual, 1e8) if in_hertz else usual or 1.0, features, further)
 
@@ -84,7 +99,17 @@ class Habits:
 
     @cached_property
     def limits(self) -> Limits:
-        return Limits.of([quantity.tolerance for quantity in self.quantities if quantity.tolerance])
+        tolerances = [quantity.tolerance or _OF_A_CATEGORY for quantity in self.quantities]
+        return Limits.of(tolerances, [quantity.scale == "category" for quantity in self.quantities])
+
+    @cached_property
+    def radio(self) -> NDArray[np.bool_]:
+        """Marks the quantities that come with an emitter's radio, whatever it is used for."""
+        return np.array([not (it.name in HABITS or it.needs_whole_burst) for it in self.quantities])
+
+    def traffic(self, values: Floats) -> float:
+        """The logarithm of the share of the time for which some emitters are usually on the air."""
+        return float(np.nan_to_num(known_median(values[:, _DURATION] - values[:, _GAP])))
 
     def describe(self, rows: NDArray) -> Measures:
         if rows.shape[1] < self._least_width:
@@ -92,12 +117,19 @@ class Habits:
         values, scatter, samples = measure_habits(
             np.require(rows, np.float64, ["C", "W"]), *self._layout, self.carrier_unit
         )
+        for at, name in enumerate(self.further, len(_BASIC)):
+            if name == "duty_cycle":
+                # It is a sum of lengths over a sum of gaps, and as uncertain as the gap.
+                scatter[:, at], samples[:, at] = scatter[:, _GAP], samples[:, _GAP]
+            elif name == "modulation" and (is_other := values[:, at] > len(MODULATIONS)).any():
+                values[is_other, at] = values[is_other, at] % _OTHER_CODES + len(MODULATIONS) + 1
         return Measures(values, np.minimum(scatter, self.limits.most_scatter), samples)
 
     def restore(self, values: NDArray) -> NDArray[np.float64]:
         """Undo `describe`."""
         restored = np.where(self._is_logarithm, np.exp(values.clip(max=100)), values)
-        restored[:, _CARRIER] *= self.carrier_unit
+        restored[:, self.limits.is_category] = restored[:, self.limits.is_category].round()
+        restored[:, CARRIER] *= self.carrier_unit
         restored[:, _CARRIER_SPREAD] = (restored[:, _CARRIER_SPREAD] - 1) * STEADY_CARRIER * self.carrier_unit
         return restored
 
@@ -176,11 +208,11 @@ def measure_habits(
         if values[index, _GAP_SPREAD] > scatter[index, _GAP]:
             scatter[index, _GAP] = values[index, _GAP_SPREAD]
         # The carrier and its spread are measured against the size of a usual carrier.
-        values[index, _CARRIER] = _cell(row, mean_columns[_CARRIER]) / carrier_unit
+        values[index, CARRIER] = _cell(row, mean_columns[CARRIER]) / carrier_unit
         spread = _cell(row, mean_columns[_CARRIER_SPREAD])
         if spread >= 0:
-            scatter[index, _CARRIER] = spread / carrier_unit
-            values[index, _CARRIER_SPREAD] = math.log1p(scatter[index, _CARRIER] / STEADY_CARRIER)
+            scatter[index, CARRIER] = spread / carrier_unit
+            values[index, _CARRIER_SPREAD] = math.log1p(scatter[index, CARRIER] / STEADY_CARRIER)
     return values, scatter, samples
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.delimited import DelimitedText
-from gr_rogue.learning import equilibria
-from gr_rogue.learning.equilibria import Strategy
+from gr_rogue.learning.paper import equilibria
+from gr_rogue.learning.paper.equilibria import Strategy
 
 PAYOFF_COLUMNS = ("adversary", "learner", "adversary_utility", "learner_utility")
 _RESAMPLES = 200

@@ -4,24 +4,22 @@ A description names a few quantities, and says how closely ordinary rows can be 
 each. Feature rows are described by `Habits`, images by `Shape`, and any other table by `Columns`.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.formats.columns import places
-from gr_rogue.learning.exemplars import Floats, Measures
-from gr_rogue.learning.habits import Habits
-from gr_rogue.learning.limits import Limits
+from gr_rogue.learning.families.habits import Habits
+from gr_rogue.learning.families.measures import Floats, Limits, Measures
 from gr_rogue.learning.statistics import column_means, known_quantile
 from gr_rogue.quantities import Tolerance
-from gr_rogue.records import PAPER_FEATURES
 
-#: From this many columns on, a row is a picture or a spectrum, whose single columns mean little.
-WIDE = 256
 _PRINCIPAL_DIRECTIONS = 16
 _MOST_ROWS = 20_000
+#: Rows are described about this many numbers at a time, which bounds the memory for any table.
+_BLOCK = 1 << 20
 
 _OF_A_COLUMN = Tolerance(least=0.03, own=0.5, most=1.0, scatter=(0, 0))
 _OF_A_SHAPE = Tolerance(least=0.1, own=0.2, most=1.0, scatter=(0, 0))
@@ -30,6 +28,10 @@ _OF_A_SHAPE = Tolerance(least=0.1, own=0.2, most=1.0, scatter=(0, 0))
 @dataclass(frozen=True)
 class Columns:
     """Any table, with each column in units of its own spread."""
+
+    #: With no radio by which to know a twin, only smallness can give poison away.
+    rare_share = 0.06
+    loosest = math.inf
 
     #: A column counts as its logarithm above its knee. Infinite where it is taken as it is.
     knees: NDArray[np.float64]
@@ -72,6 +74,9 @@ class Shape:
     leaves it too near, too faint and as foreign in direction as it was.
     """
 
+    rare_share = 0.0
+    loosest = math.inf
+
     mean: Floats
     #: Orthonormal, of shape (directions, columns).
     basis: Floats
@@ -108,43 +113,15 @@ class Shape:
         return np.exp(values.clip(max=100))
 
 
-@dataclass(frozen=True)
-class Scaled:
-    """The paper's description: the columns themselves, divided by their maxima as in its authors' data."""
-
-    maxima: NDArray[np.float64]
-    #: What takes the place of an unknown value.
-    means: NDArray[np.float64]
-    #: The columns that it takes, unless they are simply the first ones.
-    columns: tuple[int, ...] = ()
-
-    @classmethod
-    def fit(cls, rows: NDArray, features: tuple[str, ...] = ()) -> "Scaled":
-        """Of feature rows, whose columns `features` names, it takes only the paper's."""
-        columns: tuple[int, ...] = ()
-        if features[: len(PAPER_FEATURES)] == PAPER_FEATURES:
-            rows = rows[:, : len(PAPER_FEATURES)]
-        elif features:
-            columns = tuple(places(features, PAPER_FEATURES).tolist())
-            rows = rows.take(columns, axis=1)
-        maxima = np.nan_to_num(
-            np.fmax(np.fmax.reduce(rows).astype(float), -np.fmin.reduce(rows).astype(float))
-        )
-        # A table that is already scaled stays as it is, and an image's pixels share one scale.
-        if maxima.max() <= 1 or len(maxima) >= WIDE:
-            maxima[:] = max(maxima.max(), 1)
-        return cls(np.where(maxima > np.finfo(np.float32).tiny, maxima, 1), column_means(rows), columns)
-
-    def scale(self, rows: NDArray) -> Floats:
-        taken = rows.take(self.columns, axis=1) if self.columns else rows[:, : len(self.maxima)]
-        scaled = np.divide(taken, self.maxima, dtype=np.float32)
-        unknown = np.isnan(scaled)
-        if unknown.any():
-            np.copyto(scaled, self.means / self.maxima, where=unknown, casting="same_kind")
-        return scaled
-
-
 Description = Habits | Columns | Shape
+
+
+def describe_in_blocks(description: Description, rows: NDArray) -> Measures:
+    """Describe any number of rows without copying them all at once."""
+    if rows.size <= _BLOCK:
+        return description.describe(rows)
+    blocks = map(description.describe, np.array_split(rows, min(len(rows), 1 + rows.size // _BLOCK)))
+    return Measures(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def _straighten(rows: NDArray, knees: NDArray) -> NDArray[np.float64]:
