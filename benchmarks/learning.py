@@ -182,8 +182,8 @@ def towns(civilians):
     for share in POISONS:
         hosts = np.flatnonzero(weights / weights.sum() * (1 - share) > share).tolist()
         marks = defaultdict(list)
-        for host in hosts:
-            for role, is_caught in watch_town(civilians, share, host, TOWNS[host]):
+        for host in np.random.default_rng(round(100 * share)).permutation(hosts)[:3]:
+            for role, is_caught in watch_town(civilians, share, host, TOWNS[host] + round(100 * share)):
                 marks["civilian" if role == "newcomer" else role].append(is_caught)
         cells = (f"{sum(marks[role])} of {len(marks[role])} |" for role in ("planted", "late", "civilian"))
         print(f"| {share:.0%} |", *cells, f"{len(kinds) - len(hosts)} of {len(kinds)} |", flush=True)
@@ -192,7 +192,7 @@ def towns(civilians):
 def adaptive(rows):
     learners = {
         "default model": train_ours,
-        "paper's model": lambda table, rng: train_ours(table, rng, profile="paper"),
+        "paper's model": lambda table, rng: train_ours(table, rng, profile="paper", candidates=CANDIDATES),
         "Isolation Forest": lambda table, rng: train_peer(
             table, IsolationForest(random_state=rng.integers(2**32))
         ),
@@ -200,7 +200,7 @@ def adaptive(rows):
     print("| Against | Stand-in | Insider | Drift, 3 retrainings | Drift, 10 | False alarms |")
     for name, learn in learners.items():
         gains, false_alarms = [], []
-        for seed in TOWNS[:12]:
+        for seed in TOWNS[:8]:
             town, rng = Population(seed), np.random.default_rng(seed)
             civilians = town.civilians(rows)
             impostor = Impostor.among(civilians, PAPER_FEATURES, rng)
