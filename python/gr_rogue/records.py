@@ -179,6 +179,20 @@ class Merge(Struct, kw_only=True):
     survivor: int
 
 
+class Change(Struct, kw_only=True):
+    """What has lately changed about a listener, all of which is allowed for."""
+
+    #: When the last of it was noticed.
+    time: float
+    tuning_ppm: float = 0.0
+    #: How far it was from the other listeners when it was first aligned, if further than crystals are.
+    mistuned_ppm: float = 0.0
+    gain_db: float = 0.0
+    has_moved: bool = False
+    #: How far, if its statuses say so.
+    moved_m: float | None = None
+
+
 class Calibration(Struct, kw_only=True):
     """What the data has revealed about one listener, relative to the others."""
 
@@ -189,6 +203,11 @@ class Calibration(Struct, kw_only=True):
     observations: int = 0
     clock_error_s: float = 0.0
     frequency_error_ppm: float = 0.0
+    #: By how much it hears louder than at first. Emitters' powers are corrected for this.
+    gain_db: float = 0.0
+    change: Change | None = None
+    #: While it is noisy, how many of its bursts belong to no emitter.
+    junk_per_s: float | None = None
     #: Its clock is too far off to be aligned, so its observations are passed over until it is corrected.
     wild_clock: bool = False
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from gr_rogue.formats.units import format_hz, format_seconds
+from gr_rogue.judging.changes import describe, tell_of_change, tell_of_junk
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
 from gr_rogue.records import Calibration, Rollcall, Status, Timing
@@ -32,6 +33,8 @@ class _Floor(Struct):
     noise_db: float
     covered_s: float = 0.0
     since: float = 0.0
+    #: How far the latest status was from it.
+    change_db: float = 0.0
 
 
 class _History(Struct):
@@ -40,6 +43,8 @@ class _History(Struct):
     floors: dict[str, _Floor] = {}
     faulty_s: dict[str, float] = {}
     sends_statuses: bool = False
+    #: The time of a change that the incident of a floor has told of.
+    told_change: float | None = None
     #: Decaying counts of its own observations and of the others', up to the last that it made.
     own: float = 0.0
     others: float = 0.0
@@ -115,6 +120,8 @@ class Health:
         total = sum(listener.observations for listener in rollcall.listeners)
         for listener in rollcall.listeners:
             history = self._memory.listeners.setdefault(listener.listener, _History())
+            self._check_change(listener, history, rollcall.time)
+            tell_of_junk(self._incidents, listener.listener, listener.junk_per_s, rollcall.time)
             timing = self._timings.get(listener.listener)
             if timing is None:
                 self._set(listener.listener, "clock", rollcall.time, _clock_fault(listener))
@@ -145,6 +152,18 @@ class Health:
     def site_goes_on(self, time: float) -> None:
         self._incidents.close(self._incidents.by_fault.get((None, "blind")), time)
 
+    def _check_change(self, listener: Calibration, history: _History, time: float) -> None:
+        """A floor that moved with all the emitters was neither jammed nor deaf, and its incident says so."""
+        name, change = listener.listener, listener.change
+        for band, floor in history.floors.items():
+            if change and abs(floor.change_db - change.gain_db) < abs(change.gain_db) / 2:
+                floor.noise_db, floor.change_db = floor.noise_db + floor.change_db, 0.0
+                if alert := self._incidents.by_fault.get((name, f"floor at {band}")):
+                    self._incidents.update(alert, time, state="closed", reason=f"{name} {describe(change)}")
+                    history.told_change = change.time
+        if not change or change.time != history.told_change:
+            tell_of_change(self._incidents, name, change, time)
+
     def _check_hearing(self, listener: Calibration, history: _History, time: float) -> None:
         is_overdue = history.missed >= _MISSED_OBSERVATIONS and time - history.last_observed >= _MISSED_S
         unheard_s = time - listener.last_heard
@@ -170,7 +189,7 @@ class Health:
             if len(history.floors) > _MOST_BANDS:
                 del history.floors[next(iter(history.floors))]
         floor = history.floors[band]
-        change_db = status.noise_db - floor.noise_db
+        change_db = floor.change_db = status.noise_db - floor.noise_db
         if change_db > _RAISED_FLOOR_DB:
             return f"may be jammed at {band}: its noise floor has risen by {change_db:.0f} dB"
         if change_db < -_SUNK_FLOOR_DB:

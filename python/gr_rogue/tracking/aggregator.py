@@ -18,6 +18,7 @@ from gr_rogue.tracking.identity.table import TrackTable
 from gr_rogue.tracking.layout import CARRIER, CLOCK_REACH_S
 from gr_rogue.tracking.listeners.alignment import Aligner
 from gr_rogue.tracking.listeners.buffer import Buffer
+from gr_rogue.tracking.listeners.changes import Changes
 from gr_rogue.tracking.parameters import check
 from gr_rogue.tracking.tables import Table, pack, unpack
 from gr_rogue.tracking.timeline.clocks import Clocks
@@ -88,6 +89,7 @@ class Aggregator:
         self._wild = WildClocks(context, state.names.listeners)
         self._aligner = Aligner(context, self._buffer, self._wild)
         self._table = TrackTable(context)
+        self._changes = Changes(context, self._table)
         self._reporter = Reporter(context, self._table, state.names, state.window_s)
         self._reviewer = Reviewer(context, self._table, self._reporter)
 
@@ -197,6 +199,7 @@ class Aggregator:
             **self._buffer.snapshot(),
             **self._wild.snapshot(),
             **self._aligner.snapshot(),
+            **self._changes.snapshot(),
             **self._table.snapshot(self._state.window),
         }
 
@@ -216,7 +219,7 @@ class Aggregator:
         return aggregator
 
     def _restore(self, snapshot: Mapping[str, Table]) -> None:
-        for part in (self._context, self._buffer, self._wild, self._aligner, self._table):
+        for part in (self._context, self._buffer, self._wild, self._aligner, self._changes, self._table):
             part.restore(snapshot)
 
     def _progress(self) -> Progress:
@@ -269,6 +272,7 @@ class Aggregator:
                 self._do_chores(due)
             elif is_final or aligner.can_introduce(watermark):
                 self._table.recalibrate(aligner.introduce())
+                self._changes.note_alignment(due)
                 if not len(self._table) and aligner.carrier_error:
                     self._context.site["noise"]["sigma"][CARRIER] = aligner.carrier_error
             else:
@@ -310,14 +314,20 @@ class Aggregator:
             start, announced = end, applied
             if end <= len(transmissions):
                 self._reviewer.review(int(slots[end - 1]), float(turns[end - 1]), window)
-        reporter.assign(owners["key"].copy(), transmissions["track"][owners["transmission"]])
+        keys, tracks = owners["key"].copy(), transmissions["track"][owners["transmission"]]
+        if not tracks.all():
+            self._buffer.discard(keys[tracks == 0], len(observations))
+            keys, tracks = keys[tracks > 0], tracks[tracks > 0]
+        reporter.assign(keys, tracks)
 
     def _do_chores(self, time: float) -> None:
         state = self._state
         state.chores_at = math.inf
+        self._reviewer.heal(self._changes.examine(time, state.window_s), time, state.window)
         changes = self._aligner.realign(time)
         if changes is not None:
             self._table.recalibrate(changes)
+            self._changes.note_alignment(time)
             self._table.drop_unconfirmed(self._wild.set_aside)
         if time >= state.tidied_at + self._tuned.tidying_s:
             state.tidied_at = time
@@ -351,6 +361,7 @@ class Aggregator:
             )
             if name and (count or heard or status)
         }
+        self._changes.mark(roll, self._state.names.listeners.names, time)
         self._wild.mark(roll, time)
         return list(roll.values())
 

@@ -11,7 +11,9 @@ from gr_rogue.tracking.identity.noise import NOISES
 from gr_rogue.tracking.identity.schedule import SCHEDULE
 from gr_rogue.tracking.layout import LINKS, LISTENER, TRANSMISSION
 from gr_rogue.tracking.listeners.coverage import COVERAGE
+from gr_rogue.tracking.listeners.junk import JUNK
 from gr_rogue.tracking.listeners.matching import SCATTER
+from gr_rogue.tracking.listeners.place import PLACE
 from gr_rogue.tracking.parameters import PARAMETERS, tune
 from gr_rogue.tracking.tables import Record, Table, blank, fill, load, record_type, save
 from gr_rogue.tracking.timeline.ordering import MOST_LISTENERS
@@ -30,8 +32,11 @@ SITE = record_type(
     values=("f8", LINKS),
     # The system gives memory only to those that are used.
     coverages=(COVERAGE, MOST_LISTENERS),
+    places=(PLACE, MOST_LISTENERS),
+    junk=(JUNK, MOST_LISTENERS),
 )
 _LEARNED = ["scatter", "noise", "tally"]
+_OF_LISTENERS = ("coverages", "places", "junk")
 
 
 class _SiteTable(np.ndarray):
@@ -57,13 +62,24 @@ class Context:
         self.site["scatter"]["time_s"] = self.tuned.matching.first_scatter_s
         self.site["scatter"]["carrier_units"] = self.tuned.matching.first_scatter_units
 
+    @property
+    def places(self) -> Table:
+        """Where each listener stands."""
+        return self.site["places"][: len(self.listeners)]
+
+    @property
+    def junk(self) -> Table:
+        """Each listener's strays."""
+        return self.site["junk"][: len(self.listeners)]
+
     def snapshot(self) -> dict[str, Table]:
         """Return the whole state as arrays."""
-        coverages = self.site["coverages"][: len(self.listeners)]
-        return save(site=self._row[_LEARNED], listeners=self.listeners, coverages=coverages)
+        tables = {name: self.site[name][: len(self.listeners)] for name in _OF_LISTENERS}
+        return save(site=self._row[_LEARNED], listeners=self.listeners, **tables)
 
     def restore(self, snapshot: Mapping[str, Table]) -> None:
         """Take on the state that `snapshot` returned."""
         self.listeners = load(snapshot, "listeners", LISTENER)
         fill(self._row[_LEARNED], snapshot, "site")
-        fill(self.site["coverages"][: int(snapshot["coverages"])], snapshot, "coverages")
+        for name in _OF_LISTENERS:
+            fill(self.site[name][: len(self.listeners)], snapshot, name)

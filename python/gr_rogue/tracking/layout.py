@@ -20,6 +20,8 @@ HISTORY = 24
 CLOCK_REACH_S = 2.5
 #: The same for crystals that are each off by 100 ppm.
 CRYSTAL_REACH = 230e-6
+#: How far off a faulty listener may be, as with a wrong crystal or a correction in the wrong unit.
+TUNING_REACH = 5000e-6
 
 _PROOFS = [name for name, trait in TRAITS.items() if trait.proves_signal]
 #: The traits of a signature: the carrier, and then those of its shape. They are learned in this order, so
@@ -71,12 +73,20 @@ OBSERVATION = record_type(
     matched="?",
 )
 
-STATUS = record_type(turn="f8", start="f8", end="f8", low_hz="f8", high_hz="f8", listener=NAME)
+STATUS = record_type(
+    turn="f8", start="f8", end="f8", low_hz="f8", high_hz="f8", latitude="f8", longitude="f8", listener=NAME
+)
 
 LISTENER = record_type(
     clock_error_s="f8",
     # As a share of the carrier.
     frequency_error="f8",
+    # What the operator has been told of that.
+    known_error="f8",
+    # By how much it hears louder than at first.
+    gain_db="f8",
+    # It makes so many strays that finding no partners for them means nothing.
+    noisy="?",
     # Listeners of one group have been aligned with each other.
     group="i8",
     shared="i8",
@@ -101,7 +111,7 @@ LISTENER = record_type(
     last_landmark="f8",
 )
 
-#: What one listener measured of a transmission, and on which of its bands.
+#: What one listener measured of a transmission, with the power corrected, and on which of its bands.
 RECEPTION = record_type(listener=NAME, band="i4", measured=_MEASURED)
 
 TRANSMISSION = record_type(
@@ -118,12 +128,15 @@ TRANSMISSION = record_type(
     continuous="?",
     # Its only listener is out of step with the others, so it may be a second copy of a transmission.
     unaligned="?",
+    # It is like the junk of its only listener, so it teaches nothing about noise.
+    doubtful="?",
     # The variance of its measurements, in proportion to other transmissions'.
     roughness="f8",
     # Strongest first.
     heard="i4",
     receptions=(RECEPTION, LINKS),
     # Filled in by the tracker. The gap is NaN where it would say nothing about the emitter's habits.
+    # Junk that was refused a track has the slot -1.
     slot="i4",
     track="i8",
     gap_s="f8",

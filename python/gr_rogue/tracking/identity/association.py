@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.life import begin_life, count_transmission
+from gr_rogue.tracking.identity.life import begin_life, count_transmission, note_junk
 from gr_rogue.tracking.identity.pattern import learn_pattern, listened_s, mark_train, pattern_fit
+from gr_rogue.tracking.identity.readings import doubted_carrier_hz, take_readings
 from gr_rogue.tracking.identity.schedule import is_repeat, last_train, learn_gap, remember, timing_fit
 from gr_rogue.tracking.identity.signature import (
     carrier_variance,
@@ -17,12 +18,15 @@ from gr_rogue.tracking.identity.signature import (
 )
 from gr_rogue.tracking.layout import CARRIER, Slots
 from gr_rogue.tracking.listeners.coverage import apply_status, note_transmission
+from gr_rogue.tracking.listeners.junk import admits, is_doubtful, note_stray
+from gr_rogue.tracking.listeners.place import apply_position
 from gr_rogue.tracking.statistics import misfit
 from gr_rogue.tracking.tables import Record, Table, record_type
 
 #: How many slots have ever held a track, how many tracks there have been, how many of the statuses at hand
-#: have been applied, and when a new track was last compared with all others.
-TALLY = record_type(slots="i8", tracks="i8", statuses="i8", hops_sought_at="f8")
+#: have been applied, when a new track was last compared with all others, the turn of the last transmission,
+#: and for how long in all the site has been down.
+TALLY = record_type(slots="i8", tracks="i8", statuses="i8", hops_sought_at="f8", turn="f8", downtime_s="f8")
 
 #: Slots are searched in whole blocks of this many, one for each bit of a word.
 BLOCK = 64
@@ -128,6 +132,8 @@ def _extend(track: Record, transmission: Record, site: Record) -> None:
     covered_s, since_s = listened_s(track.pattern, time, site), time - last_train(track.schedule)
     if not covered_s < tuned.covered_share * since_s - tuned.covered_slack_s:
         covered_s = since_s
+    if not repeats:
+        take_readings(track, transmission, site)
     level_db = learn_pattern(track, transmission, not (repeats or track.signature.continuous), site)
     learn_signature(track, transmission, site)
     transmission.gap_s = math.nan
@@ -137,6 +143,11 @@ def _extend(track: Record, transmission: Record, site: Record) -> None:
         remember(track.schedule, time, transmission.traits[CARRIER], level_db, transmission.gap_s)
         mark_train(track.pattern, time, site)
     count_transmission(track.life, transmission, repeats, site)
+    if transmission.identity >= 0:
+        # Its name holds it to the track wherever it is heard, and rows must not show a listener's error.
+        usual_hz = doubted_carrier_hz(track, time, site)
+        if not math.isnan(usual_hz):
+            transmission.measured[CARRIER] = usual_hz
 
 
 @compiled
@@ -152,13 +163,23 @@ def follow(transmissions: Table, start: int, statuses: Table, slots: Slots, cont
         turn = transmissions[position].turn if position < len(transmissions) else math.inf
         while tally.statuses < len(statuses) and statuses[tally.statuses].turn <= turn:
             apply_status(statuses[tally.statuses], site)
+            apply_position(statuses[tally.statuses], site)
             tally.statuses += 1
         if position == len(transmissions):
             break
         transmission = transmissions[position]
         note_transmission(transmission, site)
+        if tally.turn:
+            tally.downtime_s += max(turn - tally.turn - site.tuned.review.longest_quiet_s, 0.0)
+        tally.turn = turn
         identity = transmission.identity
+        transmission.doubtful = is_doubtful(transmission, site)
         slot = slots.named[identity] if identity >= 0 else _choose(transmission, slots, site)
+        is_stray = slot < 0 or not (slots.tracks[slot].life.confirmed or slots.tracks[slot].life.held)
+        junk_density = note_stray(transmission, site) if is_stray else 0.0
+        if slot < 0 and identity < 0 and not admits(transmission, site):
+            transmission.slot, transmission.track = -1, 0
+            continue
         if slot < 0:
             slot, number = claim_slot(slots, tally)
             begin_life(slots.tracks[slot].life, number, transmission)
@@ -166,6 +187,7 @@ def follow(transmissions: Table, start: int, statuses: Table, slots: Slots, cont
                 slots.named[identity] = slot
         track = slots.tracks[slot]
         _extend(track, transmission, site)
+        note_junk(track.life, junk_density)
         slots.lows_hz[slot], slots.highs_hz[slot] = _span(track, transmission.time, site)
         transmission.slot, transmission.track = slot, track.life.number
         if track.life.trains >= track.life.review_at:

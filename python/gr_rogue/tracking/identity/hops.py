@@ -1,5 +1,7 @@
 """Finding the tracks that are one hopper's channels."""
 
+import math
+
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.chains import find_chain, is_most, whole_history
 from gr_rogue.tracking.identity.newcomers import looks_alike
@@ -8,6 +10,7 @@ from gr_rogue.tracking.identity.schedule import unite_times
 from gr_rogue.tracking.identity.signature import site_sigma
 from gr_rogue.tracking.identity.track import typify
 from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, FIRST_OF_SHAPE, TRAIT_COUNT, ZERO
+from gr_rogue.tracking.listeners.junk import excess
 from gr_rogue.tracking.tables import Record, Table
 
 #: One search gathers no more tracks than this.
@@ -65,6 +68,18 @@ def _proving_channels(track: Record, site: Record) -> int:
     return needed[min(measured, len(needed) - 1)] - tuned.located_channels * is_located
 
 
+@inner
+def _may_be_junk(track: Record, alike: int, near: int, site: Record) -> bool:
+    """Tell whether so many strays could be `alike` by chance, where so many more come only `near` that."""
+    tuned, share = site.tuned.junk, 1.0
+    for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
+        if track.signature.counts[trait]:
+            width = tuned.alike_sigmas * site_sigma(track, trait, site)
+            share *= min(width / site.tuned.quantities[trait].noise.alike, 1.0)
+    expected = tuned.clumping * (near + tuned.near_prior) * share / max(1 - share, 0.5)
+    return alike <= expected or alike * math.log(alike / expected) - alike + expected < tuned.hopper_odds
+
+
 @compiled
 def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
     """Fill `hops` with the slots of the tracks that are this one on other channels, and count them."""
@@ -72,6 +87,7 @@ def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
     track, tuned = tracks[slot], site.tuned.hops
     typical, count = typify(track, site), ZERO
     lowest_hz = highest_hz = track.signature.means[CARRIER]
+    near = ZERO
     for index in range(site.tally.slots - 1, -1, -1):
         other = tracks[index]
         is_candidate = count < len(hops) and _could_be_hop(other, track, site)
@@ -80,10 +96,14 @@ def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
             count += 1
             lowest_hz = min(lowest_hz, other.signature.lowest_hz)
             highest_hz = max(highest_hz, other.signature.highest_hz)
+        else:
+            near += is_candidate and not other.life.confirmed
     least_hz = max(CRYSTAL_REACH * abs(highest_hz), tuned.least_range_hz)
     if count < tuned.fewest_channels or highest_hz - lowest_hz < least_hz:
         return 0
     channels, faint = _count_channels(tracks, hops, count, site), is_faint(track, site)
+    if excess(track.pattern.links[0].listener, track.life.last_seen, site) > site.tuned.junk.stirring:
+        faint |= _may_be_junk(track, count, near, site)
     if not faint and channels >= _proving_channels(track, site):
         return count
     if channels < tuned.fewest_channels:

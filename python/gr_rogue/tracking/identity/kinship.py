@@ -44,6 +44,8 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
         other = slots.tracks[index]
         if other.life.trains <= 1 or index == slot or min(other.life.identity, life.identity) >= 0:
             continue
+        if other.life.junk_density and not other.life.confirmed:
+            continue  # Among so many, it would always find strays that fill its holes.
         if hopping and not other.signature.hopping:
             continue
         odds = -math.inf
@@ -72,8 +74,11 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
 
 
 @compiled
-def merge(survivor: Record, absorbed: Record, context: Table) -> bool:
-    """Give the survivor the other's past. Returns whether the two were on the air together."""
+def merge(survivor: Record, absorbed: Record, is_double: bool, context: Table) -> bool:
+    """Give the survivor the other's past. Returns whether the two were on the air together.
+
+    A double, which a listener's step made, has nothing to teach about the emitter.
+    """
     site = context[0]
     tuned = site.tuned.kinship
     is_earlier = survivor.life.first_seen < absorbed.life.first_seen
@@ -85,7 +90,7 @@ def merge(survivor: Record, absorbed: Record, context: Table) -> bool:
     # The present signature is the busier track's, or a successor's unless that may be a run of collisions.
     has_moved = not together and not 0 < blends < tuned.most_blends
     leader = late if has_moved or late.life.trains > early.life.trains else early
-    leads = leader.life.number == absorbed.life.number
+    leads = leader.life.number == absorbed.life.number and not is_double
     merge_signature(survivor.signature, absorbed.signature, leads)
     merge_pattern(survivor.pattern, absorbed.pattern, leads)
     merge_life(survivor.life, absorbed.life, blends, site)

@@ -1,7 +1,7 @@
 """A track's life: who it is, when and how often it was heard, and how far its review has come."""
 
 from gr_rogue.jit import inner
-from gr_rogue.tracking.layout import DURATION, NAME
+from gr_rogue.tracking.layout import DURATION, HISTORY, NAME
 from gr_rogue.tracking.tables import Record, record_type
 
 LIFE = record_type(
@@ -13,11 +13,17 @@ LIFE = record_type(
     offered="?",
     # Its last transmission came from a listener that is out of step.
     unaligned="?",
+    # It waits to be confirmed, because its listener may have changed.
+    held="?",
+    # How many strays like its bursts come for each second and hertz, where a listener is noisy.
+    junk_density="f8",
     # How many runs of collisions it has taken in since it was last heard cleanly.
     blends="i4",
     first_seen="f8",
     last_seen="f8",
     last_end="f8",
+    # The site's downtime as of then.
+    downtime_s="f8",
     transmissions="i8",
     trains="i8",
     # The number of trains at which it is next reviewed.
@@ -38,10 +44,16 @@ def count_transmission(life: Record, transmission: Record, repeats: bool, site: 
     life.transmissions += 1
     life.trains += not repeats
     life.blends, life.unaligned = 0, transmission.unaligned
-    life.last_seen = max(life.last_seen, transmission.time)
+    life.last_seen, life.downtime_s = max(life.last_seen, transmission.time), site.tally.downtime_s
     duration_s = transmission.measured[DURATION]
     lasted_s = min(duration_s, site.tuned.life.longest_burst_s) if duration_s > 0 else 0.0
     life.last_end = max(life.last_end, transmission.time + lasted_s)
+
+
+@inner
+def note_junk(life: Record, density: float) -> None:
+    """Take in how densely junk falls that is like the transmission that was just counted."""
+    life.junk_density += (density - life.junk_density) / min(life.transmissions, HISTORY)
 
 
 @inner
@@ -61,6 +73,7 @@ def merge_life(life: Record, absorbed: Record, blends: int, site: Record) -> Non
     life.first_seen = min(life.first_seen, absorbed.first_seen)
     life.last_seen = max(life.last_seen, absorbed.last_seen)
     life.last_end = max(life.last_end, absorbed.last_end)
+    life.downtime_s = max(life.downtime_s, absorbed.downtime_s)
     life.transmissions += absorbed.transmissions
     life.trains += absorbed.trains
     life.confirmed |= absorbed.confirmed
@@ -82,7 +95,17 @@ def split_life(track: Record, copy: Record, number: int, site: Record) -> None:
 
 def open_review(life: Record) -> None:
     """Have a track reviewed again at its next train, unless this review confirms it."""
-    life["review_at"], life["offered"] = life["trains"] + 1, False
+    life["review_at"], life["offered"], life["held"] = life["trains"] + 1, False, False
+
+
+def postpone(life: Record, trains: int) -> None:
+    """Put the next review off by so many trains."""
+    life["review_at"] += trains
+
+
+def hold(life: Record) -> None:
+    """Have a track reviewed again at each round of chores."""
+    life["held"] = True
 
 
 def confirm(life: Record, rest: int) -> None:

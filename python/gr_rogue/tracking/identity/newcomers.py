@@ -10,7 +10,8 @@ from gr_rogue.tracking.identity.pattern import could_blend, pattern_fit
 from gr_rogue.tracking.identity.schedule import usual_gap_s
 from gr_rogue.tracking.identity.signature import carrier_variance, shape_fit
 from gr_rogue.tracking.identity.track import typify
-from gr_rogue.tracking.layout import CARRIER
+from gr_rogue.tracking.layout import CARRIER, POWER, TRAIT_COUNT
+from gr_rogue.tracking.listeners import junk
 from gr_rogue.tracking.tables import Record, Table
 
 
@@ -48,6 +49,28 @@ def _outlier_rate(other: Record, track: Record, typical: Record, site: Record) -
     return share * life.transmissions / life.trains / (usual_gap_s(other) + 1)
 
 
+@inner
+def _junk_density(track: Record, site: Record) -> float:
+    """Return how densely its noisy listeners make junk that the track would take in. Spoils `typical`."""
+    sample, time, fitting = site.typical, track.life.last_seen, 0.0
+    for index in range(track.pattern.link_count):
+        listener, count = track.pattern.links[index].listener, 0.0
+        if junk.excess(listener, time, site) < site.tuned.junk.wary:
+            continue
+        sample.heard, sample.receptions[0].listener = 1, listener
+        for sort in site.junk[listener].sorts:
+            if sort.count:
+                sample.receptions[0].measured[POWER] = sort.power_db
+                for trait in range(TRAIT_COUNT):
+                    sample.traits[trait] = sort.traits[trait]
+                fit = min(shape_fit(track, sample, 1.0, site), site.tuned.association.best_shape)
+                fit += pattern_fit(track, sample, np.False_, site)
+                count += junk.recent_count(sort, time, site) * (fit > -site.tuned.junk.gate_misfit)
+        fitting += junk.density(site.junk[listener], count, site)
+    # Each sort is tried by one burst, which may happen not to fit. So the track's own sorts count at least.
+    return max(fitting, track.life.junk_density)
+
+
 @compiled
 def is_real(slot: int, odds: float, tracks: Table, context: Table) -> bool:
     """Tell whether a track has more trains than strays and others' outliers would give it by chance.
@@ -78,6 +101,9 @@ def is_real(slot: int, odds: float, tracks: Table, context: Table) -> bool:
                 highest_hz = max(highest_hz, other.signature.highest_hz)
     rate = strays / (life.last_seen - (since if strays > tuned.many_strays else oldest) + 1)
     density = rate / max(highest_hz - lowest_hz, tuned.least_band_hz) if is_lone else tuned.shared_density
+    junk_density = _junk_density(track, site)
+    needed = tuned.confirming_odds + site.tuned.junk.further_odds * (junk_density > density)
+    density = max(density, junk_density)
     # The track may have begun with an old stray, so each recent run of trains gets its chance.
     surprise = 0.0
     for gaps in range(tuned.fewest_trains - 1, schedule.remembered):
@@ -86,5 +112,10 @@ def is_real(slot: int, odds: float, tracks: Table, context: Table) -> bool:
         expected = (outlier_rate + density * tuned.gate_sigmas * math.sqrt(spread)) * span_s
         if expected < gaps:
             surprise = max(surprise, expected - gaps * math.log(expected) + math.lgamma(gaps + 1))
+    if junk_density:
+        # A track with a period prefers bursts on its beat, and junk offers it a choice for each.
+        sigma_hz = math.sqrt(carrier_variance(track, life.last_seen + schedule.period_s, 1.0, site))
+        choice = junk_density * tuned.gate_sigmas * sigma_hz * schedule.period_s
+        odds -= schedule.remembered * math.log1p(site.tuned.junk.clumping * choice)
     retries = tuned.retry_penalty * math.log(life.trains / tuned.fewest_trains)
-    return surprise + max(odds, 0.0) > tuned.confirming_odds + retries
+    return surprise + max(odds, 0.0) > needed + retries

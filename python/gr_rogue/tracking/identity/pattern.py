@@ -13,6 +13,8 @@ _LINK = record_type(
     listener=NAME,
     # The band on which it last heard the track, and that band's time on air at the last train.
     band="i4",
+    # Which of the listener's places the power belongs to.
+    place="i4",
     on_air_s="f8",
     power_db="f4",
     heard="f4",
@@ -55,6 +57,12 @@ def _is_regular(link: Record, site: Record) -> bool:
 
 
 @inner
+def _is_stale(link: Record, site: Record) -> bool:
+    """Tell whether the listener has moved since it last heard the track."""
+    return link.place != site.places[link.listener].number
+
+
+@inner
 def pattern_fit(track: Record, transmission: Record, is_whole: bool, site: Record) -> float:
     """Score the powers against those of an emitter somewhere else, so that a good fit is above zero.
 
@@ -67,7 +75,9 @@ def pattern_fit(track: Record, transmission: Record, is_whole: bool, site: Recor
     for index in range(pattern.link_count):
         link = pattern.links[index]
         place = _find_listener(transmission, link.listener)
-        if place >= 0:
+        if _is_stale(link, site):
+            strangers -= place >= 0
+        elif place >= 0:
             # Student's t with seven degrees of freedom.
             tail = 1 + (_power_db(transmission, place) - link.power_db) ** 2 / (
                 7 * spread * (1 + 1 / link.heard)
@@ -144,14 +154,19 @@ def learn_pattern(track: Record, transmission: Record, is_whole: bool, site: Rec
     for index in range(pattern.link_count):
         link = pattern.links[index]
         place = _find_listener(transmission, link.listener)
+        if place >= 0 and _is_stale(link, site):
+            _begin_link(link, track, transmission.receptions[place], site)
+            known |= 1 << place
+            continue
         if place >= 0:
             error_db = _power_db(transmission, place) - link.power_db
             scaled_db = error_db / math.sqrt(1 + 1 / link.heard)
-            if shared == 0 and not is_faint(track, site):
+            if shared == 0 and not (is_faint(track, site) or transmission.doubtful):
                 learn_noise(POWER, scaled_db, site)
-            pattern.count += 1
-            squared = min(scaled_db**2, most, (tuned.widest_sigmas * site.noise[POWER].sigma) ** 2)
-            pattern.variance += (squared - pattern.variance) / min(pattern.count, tuned.variance_memory)
+            if not transmission.doubtful:
+                pattern.count += 1
+                squared = min(scaled_db**2, most, (tuned.widest_sigmas * site.noise[POWER].sigma) ** 2)
+                pattern.variance += (squared - pattern.variance) / min(pattern.count, tuned.variance_memory)
             link.heard += 1
             link.power_db += error_db / link.heard
             link.band = transmission.receptions[place].band
@@ -179,10 +194,15 @@ def _add_link(track: Record, reception: Record, site: Record) -> None:
         if links[index].heard > tuned.kept_share * links[index].chances:
             return
     pattern.link_count = min(pattern.link_count + 1, LINKS)
-    link = links[index]
-    link.listener, link.band = reception.listener, reception.band
-    link.power_db, link.on_air_s = reception.measured[POWER], math.nan
-    link.heard, link.chances = 1.0, min(track.life.trains + 1, tuned.first_chances)
+    links[index].on_air_s = math.nan
+    _begin_link(links[index], track, reception, site)
+
+
+@inner
+def _begin_link(link: Record, track: Record, reception: Record, site: Record) -> None:
+    link.listener, link.band, link.power_db = reception.listener, reception.band, reception.measured[POWER]
+    link.place = site.places[reception.listener].number
+    link.heard, link.chances = 1.0, min(track.life.trains + 1, site.tuned.pattern.first_chances)
 
 
 @inner
@@ -217,3 +237,9 @@ def split_pattern(pattern: Record, level_db: float, site: Record) -> None:
         link = pattern.links[index]
         link.power_db += level_db
         link.heard, link.chances = chances * link.heard / link.chances, chances
+
+
+def set_power(pattern: Record, listener: int, power_db: float) -> None:
+    """Overwrite the power at one listener."""
+    links = pattern["links"]
+    links["power_db"][links["listener"] == listener] = power_db

@@ -7,11 +7,13 @@ from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features import windows
 from gr_rogue.tracking.features.reporting import Reporter
 from gr_rogue.tracking.identity import hops, kinship, newcomers, splitting
-from gr_rogue.tracking.identity.life import confirm, note_offered, open_review
+from gr_rogue.tracking.identity.life import confirm, hold, note_offered, open_review, postpone
 from gr_rogue.tracking.identity.schedule import fit_schedule, restate_gaps
+from gr_rogue.tracking.identity.shares import choose_surplus
 from gr_rogue.tracking.identity.signature import make_hopper, notice_hopping
 from gr_rogue.tracking.identity.table import TrackTable
 from gr_rogue.tracking.layout import HISTORY, PROVES_SIGNAL
+from gr_rogue.tracking.listeners.votes import may_be_double
 from gr_rogue.tracking.tables import Record, Table
 
 
@@ -22,6 +24,7 @@ class Reviewer:
         self._table, self._reporter = table, reporter
         self._context, self._tally = context.table, context.site["tally"]
         self._tuned, self._fewest_trains = context.tuned.review, context.tuned.newcomers.fewest_trains
+        self._sort_db = context.tuned.junk.sort_db
         self._hops = np.empty(hops.MOST_HOPS, np.int64)
 
     def review(self, slot: int, time: float, window: int) -> None:
@@ -37,6 +40,9 @@ class Reviewer:
         is_unproven = life["unaligned"] and not (is_named or is_confirmed)
         if is_unproven and time < life["first_seen"] + tuned.clock_doubt_s:
             return
+        if life["junk_density"] and not (is_named or is_confirmed):
+            # Junk gives thousands of tracks train after train, and each review looks at all the others.
+            postpone(life, int(trains * tuned.junk_rest))
         track = self._table.tracks[slot]
         odds, chain = self._fit_schedule(slot, track, trains)
         seeks_hops = (
@@ -55,9 +61,24 @@ class Reviewer:
         if kin >= 0:
             self._merge(slot, kin, time, window)
         elif is_confirmed or is_named or self._is_emitter(slot, odds, kin):
+            if not (is_named or is_confirmed) and may_be_double(
+                slot, time, self._table.tracks, self._context
+            ):
+                hold(life)
+                return
             confirm(life, self._rest(trains, track["schedule"]))
             if is_young:
                 self._reporter.add_rows(np.array([slot]), time, window)
+
+    def heal(self, doubles: list[tuple[int, int]], time: float, window: int) -> None:
+        """Give emitters the doubles that a listener's step made of them, and review the tracks on hold."""
+        lives = self._table.lives
+        for slot, double in doubles:
+            if lives["number"][slot] and lives["number"][double]:
+                self._merge(slot, double, time, window, is_double=True)
+        for slot in np.flatnonzero(lives["held"]).tolist():
+            if self._table.lives["held"][slot]:
+                self.review(slot, time, window)
 
     def _fit_schedule(self, slot: int, track: Record, trains: int) -> tuple[float, int]:
         schedule = track["schedule"]
@@ -97,6 +118,7 @@ class Reviewer:
         tuned, used = self._tuned, self._table.used
         lives = used["life"]
         is_slight = (lives["trains"] < HISTORY) & (lives["identity"] < 0) & ~lives["offered"]
+        is_slight &= lives["confirmed"] | (lives["junk_density"] == 0)
         is_due = is_slight & (lives["number"] > 0) & (time - lives["last_seen"] > tuned.offering_s)
         for slot in np.flatnonzero(is_due).tolist():
             life = lives[slot]
@@ -104,8 +126,12 @@ class Reviewer:
             if life["number"] and (kin := self._find_kin(slot, time)) >= 0:
                 self._merge(slot, kin, time, window)
         exists, silence_s = lives["number"] > 0, time - lives["last_seen"]
+        absence_s = self._absences_s(lives, time)
         is_emitter = lives["confirmed"] | (lives["identity"] >= 0)
-        self._forget(exists & is_emitter, silence_s, tuned.most_emitters, tuned.emitter_memory_s)
+        self._forget(lives["confirmed"], absence_s, tuned.most_emitters, tuned.emitter_memory_s)
+        # Names that were heard once, as false decodes are, get only the room that emitters leave.
+        room = max(tuned.most_emitters - np.count_nonzero(lives["confirmed"]), tuned.most_unconfirmed)
+        self._forget((lives["identity"] >= 0) & ~lives["confirmed"], absence_s, room, tuned.emitter_memory_s)
         is_bare = used["pattern"]["audience"] < tuned.bare_audience
         is_bare &= ~used["signature"]["counts"][:, PROVES_SIGNAL].any(axis=1)
         staleness_s = np.where(is_bare, tuned.bare_staleness * silence_s, silence_s)
@@ -113,13 +139,25 @@ class Reviewer:
         self._forget(is_stray & ~is_infant, staleness_s, tuned.most_unconfirmed, tuned.unconfirmed_memory_s)
         self._forget(is_stray & is_infant, silence_s, tuned.most_emitters, tuned.infancy_s)
 
+    def _absences_s(self, lives: Table, time: float) -> Table:
+        """Return for how long each track has gone unheard, leaving out the time when the site was down."""
+        tally = self._tally
+        heard_until = min(time, tally["turn"] + self._tuned.longest_quiet_s)
+        absences_s: Table = heard_until - lives["last_seen"] - (tally["downtime_s"] - lives["downtime_s"])
+        return absences_s
+
     def _forget(self, among: Table, silence_s: Table, most: int, memory_s: float) -> None:
-        slots = np.flatnonzero(among)
-        surplus = max(len(slots) - most, np.count_nonzero(silence_s[slots] > memory_s))
-        if surplus > 0:
-            for slot in slots[np.argsort(-silence_s[slots], kind="stable")[:surplus]].tolist():
-                self._reporter.describe_now(slot)
-                self._table.free(slot)
+        is_stale = silence_s > memory_s
+        doomed, slots = np.flatnonzero(among & is_stale), np.flatnonzero(among & ~is_stale)
+        if len(slots) > most:
+            # The strongest listener of its first burst answers for a track.
+            links = self._table.tracks["pattern"]["links"][slots, 0]
+            sorts = links["power_db"] // self._sort_db
+            surplus = choose_surplus(links["listener"], sorts, silence_s[slots], len(slots) - most)
+            doomed = np.append(doomed, slots[surplus])
+        for slot in doomed.tolist():
+            self._reporter.describe_now(slot)
+            self._table.free(slot)
 
     def _is_emitter(self, slot: int, odds: float, kin: int) -> bool:
         life = self._table.lives[slot]
@@ -145,7 +183,7 @@ class Reviewer:
         self.review(slot, time, window)
         return True
 
-    def _merge(self, one: int, other: int, time: float, window: int) -> int:
+    def _merge(self, one: int, other: int, time: float, window: int, *, is_double: bool = False) -> int:
         """Merge two tracks and return the survivor: one that is named, else confirmed, else the older."""
         table = self._table
         lives = {slot: table.lives[slot] for slot in (one, other)}
@@ -159,7 +197,10 @@ class Reviewer:
         )
         self._reporter.describe_now(absorbed)
         windows.pour(table.pages, table.tracks, absorbed, survivor, window, self._context)
-        if kinship.merge(table.tracks[survivor], table.tracks[absorbed], self._context) and is_sizeable:
+        if (
+            kinship.merge(table.tracks[survivor], table.tracks[absorbed], is_double, self._context)
+            and is_sizeable
+        ):
             self._correct_gaps(survivor)
         if is_news:
             self._reporter.add_rows(np.array([survivor]), time, window)

@@ -281,6 +281,7 @@ def split_schedule(track: Record, trains: int, level_db: float, site: Record) ->
     restate_gaps(schedule)
 
 
-def retune_schedule(schedule: Record, error: float) -> None:
-    """Correct the remembered carriers for an error of their listeners, as a share of them."""
-    schedule["history"]["carrier_hz"] /= 1 + error
+def retune_schedule(schedule: Record, error: float | Table, since: float = -math.inf) -> None:
+    """Correct the carriers remembered since a time for an error of their listeners, as a share of them."""
+    history = schedule["history"]
+    history["carrier_hz"] /= 1 + error * (history["time"] > since)

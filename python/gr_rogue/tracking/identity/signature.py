@@ -66,15 +66,22 @@ def variance(track: Record, trait: int, site: Record) -> float:
 
 
 @inner
+def wander_hz(track: Record, silence_s: float, site: Record) -> float:
+    """Return how far the track's carrier may wander unheard."""
+    tuned = site.tuned.signature
+    steps = min(abs(silence_s) / tuned.wander_s, tuned.most_wander)
+    return steps * max(tuned.wander_share * abs(track.signature.means[CARRIER]), tuned.least_wander_hz)
+
+
+@inner
 def carrier_variance(track: Record, time: float, share: float, site: Record) -> float:
     """Return the variance of a carrier about the track's, for a mean of ``1 / share`` transmissions."""
     signature, tuned = track.signature, site.tuned.signature
     if signature.hopping:
         return (signature.highest_hz - signature.lowest_hz) ** 2 / 4
-    steps = min(abs(time - track.life.last_seen) / tuned.wander_s, tuned.most_wander)
-    wander_hz = steps * max(tuned.wander_share * abs(signature.means[CARRIER]), tuned.least_wander_hz)
+    wandered_hz = wander_hz(track, time - track.life.last_seen, site)
     uncertainty = 1 / min(signature.counts[CARRIER], tuned.mean_memory)
-    return variance(track, CARRIER, site) * (share + uncertainty) + wander_hz**2
+    return variance(track, CARRIER, site) * (share + uncertainty) + wandered_hz**2
 
 
 @inner
@@ -130,7 +137,7 @@ def learn_signature(track: Record, transmission: Record, site: Record) -> None:
         elif trait == CARRIER and signature.hopping:
             signature.means[trait] += (value - signature.means[trait]) / min(count + 1, tuned.hopper_memory)
         else:
-            _learn_trait(track, trait, value, transmission.time, site)
+            _learn_trait(track, trait, transmission, site)
         signature.counts[trait] += 1
     if not math.isnan(snr_db):
         signature.snr_db += (snr_db - signature.snr_db) / memory
@@ -143,17 +150,18 @@ def learn_signature(track: Record, transmission: Record, site: Record) -> None:
 
 
 @inner
-def _learn_trait(track: Record, trait: int, value: float, time: float, site: Record) -> None:
+def _learn_trait(track: Record, trait: int, transmission: Record, site: Record) -> None:
     signature, tuned = track.signature, site.tuned.signature
-    count, error = signature.counts[trait], value - signature.means[trait]
+    count, error = signature.counts[trait], transmission.traits[trait] - signature.means[trait]
     inflation = 1 + 1 / min(count, tuned.mean_memory)
     faint = is_faint(track, site)
-    if not faint:
+    if not (faint or transmission.doubtful):
         learn_noise(trait, error / (math.sqrt(inflation) * _unit(track, trait, site)), site)
     sigma = math.sqrt(variance(track, trait, site) * inflation)
     bounded = min(max(error, -tuned.outlier_sigmas * sigma), tuned.outlier_sigmas * sigma)
     strayed = bounded != error
-    if trait != CARRIER and (signature.strayed[trait] or count < tuned.trusted_count):
+    is_free = trait != CARRIER and not transmission.doubtful
+    if is_free and (signature.strayed[trait] or count < tuned.trusted_count):
         # It is no accident: this emitter varies the trait, or it is hard to measure.
         bounded = error
     signature.strayed[trait] = strayed
@@ -164,12 +172,15 @@ def _learn_trait(track: Record, trait: int, value: float, time: float, site: Rec
     widest = max(widest, tuned.widest_sigmas * usual)
     if trait == CARRIER and faint and not track.life.confirmed:
         widest = tuned.faint_sigmas * usual
-    signature.variances[trait] = min(own, widest**2)
+    if transmission.doubtful:
+        widest = max(math.sqrt(signature.variances[trait]), tuned.faint_sigmas * usual)
+    if not (transmission.doubtful and track.life.confirmed):
+        signature.variances[trait] = min(own, widest**2)
     gain = 1 / min(count + 1, tuned.mean_memory)
     if trait == CARRIER:
         # Errors that keep one sign are a drift, and a silence leaves the old mean in doubt.
         signature.drift += tuned.drift_gain * (bounded / sigma - signature.drift)
-        doubt = 1 - sigma**2 / carrier_variance(track, time, 1.0, site)
+        doubt = 1 - sigma**2 / carrier_variance(track, transmission.time, 1.0, site)
         if doubt > tuned.stale_doubt:
             gain, bounded = doubt, error
         gain = max(gain, min(signature.drift**2 / 2, tuned.most_drift_gain))
@@ -225,6 +236,16 @@ def make_hopper(signature: Record) -> None:
     """Make a hopper of a track that has absorbed its other channels."""
     signature["hopping"] = True
     signature["means"][CARRIER] = (signature["lowest_hz"] + signature["highest_hz"]) / 2
+
+
+def restate_carrier(track: Record, carrier_hz: float) -> None:
+    """Give a track another carrier, and the range of the trains that it remembers."""
+    signature, schedule = track["signature"], track["schedule"]
+    signature["means"][CARRIER], signature["drift"] = carrier_hz, 0
+    if not signature["hopping"]:
+        carriers_hz = schedule["history"]["carrier_hz"][: schedule["remembered"]]
+        signature["lowest_hz"] = carriers_hz.min(initial=carrier_hz)
+        signature["highest_hz"] = carriers_hz.max(initial=carrier_hz)
 
 
 def retune_signature(signature: Record, error: float) -> None:

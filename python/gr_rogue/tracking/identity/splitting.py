@@ -6,6 +6,7 @@ from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.chains import find_chain, is_most, size, whole_history
 from gr_rogue.tracking.identity.life import split_life
 from gr_rogue.tracking.identity.pattern import split_pattern
+from gr_rogue.tracking.identity.readings import forget_readings
 from gr_rogue.tracking.identity.schedule import split_schedule
 from gr_rogue.tracking.identity.signature import site_sigma, split_signature
 from gr_rogue.tracking.layout import CARRIER, HISTORY, POWER, ZERO
@@ -108,3 +109,4 @@ def _keep(track: Record, trains: int, site: Record) -> None:
     split_signature(track.signature, shift_hz, squares, size(trains))
     split_pattern(track.pattern, level_db, site)
     split_schedule(track, trains, level_db, site)
+    forget_readings(track.readings)

@@ -3,11 +3,12 @@
 from gr_rogue.jit import inner
 from gr_rogue.tracking.identity.life import LIFE
 from gr_rogue.tracking.identity.pattern import PATTERN, typify_pattern
+from gr_rogue.tracking.identity.readings import READINGS
 from gr_rogue.tracking.identity.schedule import SCHEDULE
 from gr_rogue.tracking.identity.signature import SIGNATURE, typify_signature
 from gr_rogue.tracking.tables import Record, record_type
 
-TRACK = record_type(life=LIFE, signature=SIGNATURE, pattern=PATTERN, schedule=SCHEDULE)
+TRACK = record_type(life=LIFE, signature=SIGNATURE, pattern=PATTERN, schedule=SCHEDULE, readings=READINGS)
 
 
 @inner

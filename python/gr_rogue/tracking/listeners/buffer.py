@@ -71,7 +71,7 @@ class Buffer:
         heard = list(compress(reports, is_heard))
         table = self._extend(len(heard))
         if heard:
-            table["turn"], table["listener"] = turns[mask], listeners[mask]
+            table["turn"], table["listener"], table["matched"] = turns[mask], listeners[mask], False
             table["key"] = np.fromiter(map(itemgetter(1), entries), np.int64, len(entries))[mask]
             self._convert(heard, table)
         return table
@@ -111,6 +111,16 @@ class Buffer:
         self._state.done += end
         return waiting[:end], transmissions[:made], owners[:owned]
 
+    def discard(self, keys: Table, among: int) -> None:
+        """Drop some of the `among` latest observations to have had their turn, to keep `recent` useful."""
+        state = self._state
+        latest = self._table[state.done - among : state.done]
+        kept = np.concatenate([latest[~np.isin(latest["key"], keys)], self.waiting])
+        start, waiting = state.done - among, len(self.waiting)
+        self._table[start : start + len(kept)] = kept
+        self._filled = start + len(kept)
+        state.done = self._filled - waiting
+
     def take_statuses(self, before: float) -> tuple[list[Status], Table]:
         """Return the statuses whose turn comes `before` a time, as they came and as a table."""
         waiting, find = self._state.statuses, self._names.listeners.find
@@ -119,7 +129,9 @@ class Buffer:
         for turn, it in waiting[:end]:
             statuses.append(it)
             band = it.center_hz - it.samp_rate / 2, it.center_hz + it.samp_rate / 2
-            rows.append((turn, it.time, it.time + it.duration_s, *band, find(it.listener)))
+            rows.append(
+                (turn, it.time, it.time + it.duration_s, *band, it.latitude, it.longitude, find(it.listener))
+            )
         del waiting[:end]
         return statuses, np.array(rows, STATUS)
 

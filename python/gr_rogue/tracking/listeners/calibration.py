@@ -10,7 +10,7 @@ from operator import itemgetter
 import numpy as np
 
 from gr_rogue.jit import compiled
-from gr_rogue.tracking.layout import BANDWIDTH, CARRIER, CLOCK_REACH_S, CRYSTAL_REACH
+from gr_rogue.tracking.layout import BANDWIDTH, CARRIER, CLOCK_REACH_S, CRYSTAL_REACH, TUNING_REACH
 from gr_rogue.tracking.listeners.matching import (
     LEAST_CARRIER_HZ,
     carrier_unit_hz,
@@ -20,8 +20,8 @@ from gr_rogue.tracking.listeners.matching import (
 from gr_rogue.tracking.tables import Table, record_type
 
 #: A pair of listeners as one number, by how much the second's errors exceed the first's beyond what is
-#: known, and how closely another vote must agree in frequency.
-_VOTE = record_type(pair="i8", clock_error_s="f8", frequency_error="f8", tolerance="f8")
+#: known, how closely another vote must agree in frequency, and the first one's carrier.
+_VOTE = record_type(pair="i8", clock_error_s="f8", frequency_error="f8", tolerance="f8", carrier_hz="f8")
 _ERRORS = ("clock_error_s", "frequency_error")
 
 
@@ -38,7 +38,10 @@ def align(observations: Table, lost: Table, listeners: Table, context: Table) ->
     groups = np.where(lost, -1 - np.arange(len(listeners)), listeners["group"])
     is_first = not listeners["shared"].any()
     # As groups grow, fewer pairs are left to vote on, and the same number of votes reaches further back.
-    while piles := _find_piles(observations, listeners, groups, context):
+    while piles := (
+        _find_piles(observations, listeners, groups, CRYSTAL_REACH, context)
+        or _find_piles(observations, listeners, groups, TUNING_REACH, context)
+    ):
         before = listeners.copy()
         for pile in piles:
             _join(pile, listeners, before, groups)
@@ -57,11 +60,15 @@ def _set_scatter(pile: Table, context: Table) -> None:
     scatter["carrier_units"] = max(units, tuned["least_scatter_units"])
 
 
-def _find_piles(observations: Table, listeners: Table, groups: Table, context: Table) -> list[Table]:
+def _find_piles(
+    observations: Table, listeners: Table, groups: Table, reach: float, context: Table
+) -> list[Table]:
     """Return the votes that agree for each pair of listeners that has such a pile, the clearest first."""
     tuned = context[0]["tuned"]["calibration"]
+    if (groups == groups[0]).all():
+        return []
     votes = np.empty(tuned["most_votes"], _VOTE)
-    votes = votes[: _cast_votes(observations, listeners, groups, votes, context)]
+    votes = votes[: _cast_votes(observations, listeners, groups, reach, votes, context)]
     votes = votes.take(np.lexsort((votes["clock_error_s"], votes["pair"])))
     ballots = np.split(votes, np.flatnonzero(np.diff(votes["pair"])) + 1)
     piles = []
@@ -70,10 +77,17 @@ def _find_piles(observations: Table, listeners: Table, groups: Table, context: T
         # Every vote of every pair is a chance to be fooled.
         if surprise > tuned["least_surprise"] + math.log(len(ballots) * len(ballot) + 1):
             apart_s, apart = (np.abs(ballot[error] - ballot[error][place]) for error in _ERRORS)
-            piles.append(
-                (surprise, ballot.compress((apart_s <= width_s) & (apart <= ballot["tolerance"][place])))
-            )
+            pile = ballot.compress((apart_s <= width_s) & (apart <= ballot["tolerance"][place]))
+            # Two emitters of one period pile up too. So a larger error than a crystal's takes several.
+            if reach <= CRYSTAL_REACH or _count_carriers(pile) >= context[0]["tuned"]["steps"]["fewest"]:
+                piles.append((surprise, pile))
     return [pile for _, pile in sorted(piles, key=itemgetter(0), reverse=True)]
+
+
+def _count_carriers(pile: Table) -> int:
+    """Count the carriers in a pile that are too far apart to be one emitter's."""
+    carriers_hz = np.sort(pile["carrier_hz"])
+    return 1 + np.count_nonzero(np.diff(carriers_hz) > np.median(pile["tolerance"] * pile["carrier_hz"]))
 
 
 def centre_errors(listeners: Table) -> None:
@@ -81,7 +95,12 @@ def centre_errors(listeners: Table) -> None:
     for group in np.unique(listeners["group"]):
         members = listeners["group"] == group
         for error in _ERRORS:
-            listeners[error][members] -= np.median(listeners[error][members])
+            errors = listeners[error][members]
+            centre = np.median(errors)
+            if error == "frequency_error" and np.abs(errors - centre).min() > CRYSTAL_REACH / 2:
+                # One side is faulty and nothing says which. Halfway, both would be.
+                centre = errors[np.abs(errors - centre).round(9).argmin()]
+            listeners[error][members] = (errors - centre) / (1 + centre if error == "frequency_error" else 1)
 
 
 @compiled
@@ -103,7 +122,7 @@ def _join(pile: Table, listeners: Table, before: Table, groups: Table) -> None:
         (groups[it].max() >= 0, it.sum(), -listeners["group"][it].min()) for it in (ours, theirs)
     )
     if our_standing < their_standing:
-        one, other, theirs, difference = other, one, ours, -difference
+        one, other, theirs, difference = other, one, ours, -difference / (1, 1 + difference[1])
     for error, voted in zip(_ERRORS, difference, strict=True):
         moved = listeners[error] - before[error]
         listeners[error][theirs] += voted + moved[one] - moved[other]
@@ -112,7 +131,9 @@ def _join(pile: Table, listeners: Table, before: Table, groups: Table) -> None:
 
 
 @compiled
-def _cast_votes(observations: Table, listeners: Table, groups: Table, votes: Table, context: Table) -> int:
+def _cast_votes(
+    observations: Table, listeners: Table, groups: Table, reach: float, votes: Table, context: Table
+) -> int:
     """Fill `votes` from the latest observations backward, and count them."""
     site = context[0]
     count = 0
@@ -132,15 +153,17 @@ def _cast_votes(observations: Table, listeners: Table, groups: Table, votes: Tab
             shift = (other.measured[CARRIER] - carrier_hz) / scale_hz
             unit_hz = carrier_unit_hz(carrier_hz, one.measured[BANDWIDTH], site)
             tolerance = site.tuned.calibration.pile_units * unit_hz / scale_hz
-            if abs(shift) > CRYSTAL_REACH + tolerance or count_disagreements(one, other, site):
+            ours, theirs = listeners[one.listener], listeners[other.listener]
+            # What is left when their known errors are taken out, to the second order for large ones.
+            shift = (1 + shift) * (1 + ours.frequency_error) - 1 - theirs.frequency_error
+            if abs(shift) > reach + tolerance or count_disagreements(one, other, site):
                 continue
             if one.identity != other.identity and min(one.identity, other.identity) >= 0:
                 continue
-            ours, theirs = listeners[one.listener], listeners[other.listener]
             vote = votes[count]
+            vote.carrier_hz = carrier_hz
             vote.pair, vote.tolerance = one.listener * len(listeners) + other.listener, tolerance
             vote.clock_error_s = other.time - one.time - theirs.clock_error_s + ours.clock_error_s
-            shift += ours.frequency_error - theirs.frequency_error
             vote.frequency_error = shift if scale_hz > LEAST_CARRIER_HZ else 0.0
             count += 1
             if count == len(votes):

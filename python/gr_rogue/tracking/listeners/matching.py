@@ -174,6 +174,7 @@ def _collect(
         for quantity in range(NUMBER_COUNT):
             is_void = is_cut and NEEDS_WHOLE_BURST[quantity]
             reception.measured[quantity] = math.nan if is_void else member.measured[quantity]
+        reception.measured[POWER] -= listener.gain_db
         transmission.identity = max(transmission.identity, member.identity)
         if member.modulation >= 0:
             transmission.modulation = member.modulation
@@ -250,7 +251,9 @@ def _count(listener: Record, turn: float, shared: bool, site: Record) -> None:
     listener.last_heard = max(listener.last_heard, turn)
     listener.observations += 1
     listener.shared += shared
-    if listener.unshared_run < tuned.unshared_run:
+    if listener.noisy and not shared:
+        return
+    if listener.unshared_run < tuned.unshared_run and not listener.noisy:
         memory = min(listener.shared + tuned.share_prior, tuned.share_memory)
         listener.shared_share += (shared - listener.shared_share) / memory
     if shared:

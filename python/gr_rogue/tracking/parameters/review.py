@@ -4,6 +4,7 @@
 class Review:
     most_emitters = 10_000  # Bounds the memory. The longest silent give way.
     emitter_memory_s = 90 * 86400.0  # Long enough for a device that rests for a season.
+    longest_quiet_s = 3600.0  # When nothing at all is heard for longer, the site is down and nobody ages.
     most_unconfirmed = 1024  # Every review of a newcomer looks at them all.
     unconfirmed_memory_s = 3 * 86400.0  # Long enough for a daily sender to be heard thrice.
     infancy_s = 900.0  # Younger tracks are safe from the limit on unconfirmed ones, up to that on emitters.
@@ -19,6 +20,7 @@ class Review:
     late_hop_trains = 9  # And again from this one, when a cycle of hops has shown its period.
     last_hop_trains = 12  # After which it is an emitter by itself.
     maturity = 40  # In trains. Until then a track has news, and looks for its kin at each review.
+    junk_rest = 0.25  # The same as the next, for an unconfirmed track among junk.
     young_rest = 0.5  # A young track is reviewed each time its trains have grown by this share.
     longest_young_rest = 12  # In trains: half a history, so that none goes unseen.
     rest = 24  # A mature one is reviewed once for each new history.
