@@ -26,6 +26,7 @@ from gr_rogue.records import Report
 from gr_rogue.site.hub import Hub
 from gr_rogue.site.store import Store
 from mosquitto_broker import START, observations, status
+from uplinks import chirpstack, chirpstack_3, chirpstack_row, things_stack
 
 pytestmark = pytest.mark.timeout(120)
 
@@ -169,7 +170,13 @@ def test_broker_urls(url):
         assert broker.batch_topic("north").count("/") == 3
 
 
-@given(spoiled([*REPORTS, RTL_433], lambda lines: "\n".join(map(json.dumps, lines)).encode()))
+@given(
+    spoiled([*REPORTS, RTL_433], lambda lines: "\n".join(map(json.dumps, lines)).encode())
+    | spoiled(
+        [chirpstack(), chirpstack_3(), chirpstack_row(), things_stack()],
+        lambda events: json.dumps(events, indent=1).encode(),
+    )
+)
 @example(json.dumps(REPORTS[0] | {"time": "9" * 500_000 + "x"}).encode())
 @example(json.dumps(RTL_433 | {"id": "\ud800"}).encode())
 def test_logs(folder, text):

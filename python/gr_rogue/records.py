@@ -55,6 +55,11 @@ class Status(Struct, tag="status", kw_only=True, gc=False):
     latitude: Annotated[float, Meta(ge=-90, le=90)] | None = None
     longitude: Annotated[float, Meta(ge=-180, le=180)] | None = None
 
+    @property
+    def is_position_only(self) -> bool:
+        """It covers no band, and so neither vouches for the listener nor promises further statuses."""
+        return not self.samp_rate and not self.duration_s
+
 
 #: Whatever a listener tells the hub, and so a line of a log.
 Report = Observation | Status

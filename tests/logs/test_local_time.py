@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from gr_rogue.formats.logs import runs
-from gr_rogue.formats.logs.local_time import LocalTimes
+from gr_rogue.formats.logs.dialects.local_time import LocalTimes
 from gr_rogue.pipelines.logs import LogReader
 from gr_rogue.records import Observation
 

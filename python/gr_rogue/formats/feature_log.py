@@ -9,8 +9,8 @@ import msgspec
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.columns import column_name, features_by_width
+from gr_rogue.formats.logs.dialects.native import require_version
 from gr_rogue.formats.logs.exact import UNREADABLE
-from gr_rogue.formats.logs.lines import require_version
 from gr_rogue.formats.text import TextFile
 
 # A title or a header may begin with a bracket too.

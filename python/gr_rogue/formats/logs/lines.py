@@ -1,126 +1,144 @@
-"""From the lines of a log to reports."""
+"""From the lines of a log to its records: JSON objects, however they are laid out."""
 
 import json
-import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Any
 
-import msgspec
+from gr_rogue.errors import InputError
+from gr_rogue.formats.logs.exact import UNREADABLE
 
-from gr_rogue.errors import InputError, RogueError
-from gr_rogue.formats.logs import rtl433
-from gr_rogue.formats.logs.exact import UNREADABLE, Spelling, decode_exact, plain
-from gr_rogue.formats.logs.local_time import LocalTimes
-from gr_rogue.formats.units import parse_time
-from gr_rogue.records import Observation, Report, Status
-
-LOG_VERSION = 1
 MAX_LINE_BYTES = 1 << 20
 
-_TYPES: dict[str, type[Report]] = {"observation": Observation, "status": Status}
+#: Before a line's first object, such as the topic that ``mosquitto_sub -v`` prints.
+_LABEL = re.compile(r'[^{}\[\]"]*\s(?=\{)')
+#: Between objects: what there is of an array around them.
+_GAP = re.compile(r"[\s,\]]*(?:\[\s*\]?\s*)?")
+#: A string cannot span lines, so a line alone shows which of its braces count.
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*"?|[{}]')
+_BRACE = re.compile("[{}]")
+_DEPTHS = {"{": 1, "}": -1}
+_CUT_SHORT = "cut short: the JSON object does not end"
 
-_FLAGS = [it.name for kind in _TYPES.values() for it in msgspec.structs.fields(kind) if it.type is bool]
-_BLANKS = (None, "", math.inf, -math.inf)
+_decode_value = json.JSONDecoder().raw_decode
 
-#: Takes the index of a line that is skipped, and the cause.
-Complaint = Callable[[int, str], None]
+
+@dataclass
+class _Unfinished:
+    """An object that is spread over lines."""
+
+    first_line: int
+    lines: list[str] = field(default_factory=list)
+    depth: int = 1
+    size: int = 0
+
+    def is_cut_by(self, line: str) -> bool:
+        """Whether a line cannot be its next one."""
+        if not self.lines:
+            return not line.lstrip().startswith(('"', "}"))
+        return line.startswith("{") and self.lines[0][0].isspace()
+
+    def extend(self, line: str) -> str | None:
+        """Take a line. If the object ends in it, return what follows."""
+        self.size += len(line)
+        for token in _STRING_OR_BRACE.finditer(line) if "{" in line or "}" in line else ():
+            self.depth += _DEPTHS.get(token[0], 0)
+            if not self.depth:
+                self.lines.append(line[: token.end()])
+                return line[token.end() :]
+        self.lines.append(line)
+        return None
 
 
 class LineDecoder:
-    """Reads lines one by one, as people and other programs spell them."""
+    """Finds the objects in lines: one on each, several, in an array, or indented over many.
 
-    def __init__(self, spelling: Spelling, local_times: LocalTimes, complain: Complaint) -> None:
-        self._spelling = spelling
-        self._local_times = local_times
-        self._complain = complain
+    Parameters
+    ----------
+    read : callable
+        Takes each object, and may refuse it with a `ValueError`.
+    complain : callable
+        Takes the number of the line on which something is skipped, and the cause.
+    """
 
-    def decode(self, data: bytes) -> list[Report]:
-        """Return the reports in whole lines, and complain of each line that cannot be read."""
-        reports = []
-        for index, line in enumerate(data.split(b"\n")):
+    def __init__(self, read: Callable[[dict[str, Any]], None], complain: Callable[[int, str], None]) -> None:
+        self._read, self._complain = read, complain
+        self._unfinished: _Unfinished | None = None
+
+    @property
+    def is_within_object(self) -> bool:
+        return self._unfinished is not None
+
+    def push(self, data: bytes, first_line: int) -> None:
+        """Read whole lines."""
+        for number, line in enumerate(data.split(b"\n"), first_line):
             try:
-                reports += self._decode_line(line)
+                text = line.decode().removeprefix("\ufeff")
+            except UnicodeError:
+                self._complain(number, "not UTF-8 text")
+                self._salvage(line.decode(errors="surrogateescape"))
+                continue
+            if self._unfinished and text.strip():
+                text = self._continue(self._unfinished, text)
+            if text:
+                self._begin(text.rstrip(), number)
+
+    def finish(self, cause: str = _CUT_SHORT) -> None:
+        """Give up on an object that has not ended."""
+        if self._unfinished:
+            self._complain(self._unfinished.first_line, cause)
+        self._unfinished = None
+
+    def _continue(self, unfinished: _Unfinished, line: str) -> str:
+        """Add a line to an object, and return as much of it as is not the object's."""
+        if unfinished.is_cut_by(line):
+            self.finish()
+            return line
+        rest = unfinished.extend(line)
+        if rest is not None:
+            self._unfinished = None
+            self._begin("{" + "".join(unfinished.lines), unfinished.first_line)
+        elif unfinished.size > MAX_LINE_BYTES:
+            self.finish(f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
+        return rest or ""
+
+    def _begin(self, text: str, number: int) -> None:
+        place = label.end() if (label := _LABEL.match(text)) else 0
+        while (place := _GAP.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+            if place == len(text) - 1 and text[place] == "{":
+                self._unfinished = _Unfinished(number)
+                return
+            try:
+                record, end = _decode_value(text, place)
+                if not isinstance(record, dict):
+                    raise InputError("not a JSON object")
             except UNREADABLE as error:
-                self._complain(index, _cause(error, line))
-                # A whole line may have been appended to a cut one.
-                if (start := line.rfind(b'{"')) > 0:
-                    with suppress(*UNREADABLE):
-                        reports += self._decode_line(line[start:])
-        return reports
+                self._complain(number, _cause(error, text[place:]))
+                self._salvage(text[place:])
+                return
+            try:
+                self._read(record)
+            except UNREADABLE as error:
+                self._complain(number, _cause(error, ""))
+            place = end
 
-    def _decode_line(self, line: bytes) -> list[Report]:
-        if b'"carrier_hz"' in line and self._spelling.preview(line):
-            return decode_exact(line) or []
-        # Brackets and commas are what remains of a JSON array with one object on each line.
-        text = line.decode("utf-8-sig").strip().removesuffix(",")
-        if text in ("", "[", "]"):
-            return []
-        given = json.loads(text)
-        if not isinstance(given, dict):
-            raise InputError("not a JSON object")
-        fields = _plain_fields(given)
-        if not rtl433.is_rtl433(fields):
-            report = _report(fields)
-            return [report] if report else []
-        if "model" not in fields:
-            return []
-        fields, repeat_s = rtl433.observation_fields(fields)
-        observation = cast(Observation, _report(fields))
-        self._local_times.add(observation, repeat_s)
-        return [observation]
+    def _salvage(self, text: str) -> None:
+        """Read a whole line that has been appended to a cut one."""
+        depth = 0
+        for brace in _BRACE.finditer(text[::-1]):
+            depth += _DEPTHS[brace[0]]
+            if depth >= 0:
+                with suppress(*UNREADABLE):
+                    if start := len(text) - brace.end():
+                        self._read(json.loads(text[start:]))
+                return
 
 
-def report_from_fields(given: Mapping[str, Any]) -> Report | None:
-    """Make a report of fields as people spell them, or ``None`` if they are of some other type."""
-    fields = _plain_fields(given)
-    if rtl433.is_rtl433(fields):
-        return _report(rtl433.observation_fields(fields)[0]) if "model" in fields else None
-    return _report(fields)
-
-
-def require_version(fields: Mapping[str, Any]) -> None:
-    """Refuse the line that begins a log of another version."""
-    if plain(str(fields.get("type"))) == "log" and str(fields.get("version")).removesuffix(".0") != str(
-        LOG_VERSION
-    ):
-        raise RogueError(f"the log has version {fields.get('version')}: read it with a newer gr-rogue")
-
-
-def _plain_fields(given: Mapping[str, Any]) -> dict[str, Any]:
-    # NaN is the one value that differs from itself.
-    return {plain(name): value for name, value in given.items() if value not in _BLANKS and value == value}
-
-
-def _report(fields: dict[str, Any]) -> Report | None:
-    require_version(fields)
-    kind = plain(str(fields.pop("type", "observation")))
-    if kind not in _TYPES:
-        return None
-    if isinstance(fields.get("time"), str):
-        fields["time"] = parse_time(fields["time"].strip())
-    for key in ("listener", "emitter", "model"):
-        if isinstance(fields.get(key), int):
-            fields[key] = str(fields[key])
-    for key in _FLAGS:
-        # Tools that pass a table through floats write a flag as 0.0 or 1.0.
-        if key in fields and str(fields[key]) in ("0.0", "1.0", "0,0", "1,0"):
-            fields[key] = str(fields[key])[0]
-    if isinstance(fields.get("modulation"), str):
-        fields["modulation"] = plain(fields["modulation"])
-    try:
-        report = msgspec.convert(fields, _TYPES[kind], strict=False)
-        # Python's JSON lets half a surrogate pair through, which nothing later could write.
-        msgspec.json.encode(report)
-    except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`")) from None
-    return report
-
-
-def _cause(error: Exception, line: bytes) -> str:
-    if isinstance(error, UnicodeError) or b"\0" in line.strip(b"\0"):
+def _cause(error: Exception, text: str) -> str:
+    if isinstance(error, UnicodeError) or "\0" in text.strip("\0"):
         return "not UTF-8 text"
     if isinstance(error, json.JSONDecodeError):
-        is_cut = line.lstrip().startswith(b"{") and not line.rstrip().endswith(b"}")
-        return "cut short: a log has one whole JSON object on each line" if is_cut else "not JSON"
+        return _CUT_SHORT if text.startswith("{") and not text.endswith("}") else "not JSON"
     return "nested too deeply" if isinstance(error, RecursionError) else str(error)[:200]

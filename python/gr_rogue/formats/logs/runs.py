@@ -19,15 +19,13 @@ import numpy as np
 from gr_rogue.errors import InputError, RogueError
 from gr_rogue.formats.compression import CutShortError, inner_suffix, is_gzip, unpacked
 from gr_rogue.formats.logs import table
+from gr_rogue.formats.logs.dialects import Interpreter
 from gr_rogue.formats.logs.exact import Spelling, decode_exact
 from gr_rogue.formats.logs.lines import MAX_LINE_BYTES, LineDecoder
-from gr_rogue.formats.logs.local_time import LocalTimes
 from gr_rogue.records import Report
 
 _RUN_BYTES = 1 << 18
 _RUN_ROWS = 1024
-#: How many reports may wait to learn which of two equal local hours they belong to.
-_MAX_DOUBTFUL_REPORTS = 300_000
 _COMPLAINTS_SHOWN = 5
 _PIPE_WAIT_S = 0.2
 
@@ -101,23 +99,27 @@ class Log:
         return reports
 
     def _decode(self, chunks: Iterable[bytes], *, live: bool) -> Iterator[_Lines]:
-        local_times = LocalTimes(live=live)
-        decoder = LineDecoder(self._spelling, local_times, self._complain)
-        waiting: list[_Lines] = []
-        count = 0
+        interpreter = Interpreter(live=live)
+        decoder = LineDecoder(interpreter.push, self._complain)
         for offset, data in self._whole_lines(chunks):
-            if data is not None:
-                waiting.append(self._decode_lines(offset, data, decoder))
-                count += len(waiting[-1].reports)
-            if data is None or count > _MAX_DOUBTFUL_REPORTS:
-                local_times.settle()
-            if local_times.in_doubt or not waiting:
-                yield _Lines([])
-            else:
-                yield from waiting
-                waiting, count = [], 0
-        local_times.settle()
-        yield from waiting
+            preview = self._spelling.preview(data) if data and not decoder.is_within_object else None
+            if data is None or preview:
+                interpreter.flush()
+            elif preview is None:
+                self._push(data, decoder)
+            self._lines += int(np.count_nonzero(np.frombuffer(data or b"", np.uint8) == ord("\n")))
+            self._any_read |= bool(preview) or interpreter.has_read
+            if self._any_read:
+                self._show_complaints()
+            elif self.skipped >= 1000:
+                self._finish()
+            if (reports := interpreter.take()) or not preview:
+                yield _Lines(reports)
+            if preview and data:
+                yield _Lines(preview, offset, data)
+        decoder.finish()
+        interpreter.flush()
+        yield _Lines(interpreter.take())
         self._finish()
 
     def _whole_lines(self, chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes | None]]:
@@ -135,31 +137,23 @@ class Log:
                 yield offset, rest[:size] if data else None
                 offset, rest = offset + size, rest[size:]
                 if len(rest) > MAX_LINE_BYTES:
-                    self._complain(0, f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
+                    self._complain(self._lines + 1, f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
                     self._lines, overlong = self._lines + 1, True
         except CutShortError as error:
             _log.warning("%s: read as far as it goes", error)
         if not overlong:
             yield offset, rest
 
-    def _decode_lines(self, offset: int, data: bytes, decoder: LineDecoder) -> _Lines:
-        preview = self._spelling.preview(data)
+    def _push(self, data: bytes, decoder: LineDecoder) -> None:
         try:
-            lines = _Lines(decoder.decode(data)) if preview is None else _Lines(preview, offset, data)
+            decoder.push(data, self._lines + 1)
         except RogueError as error:
             raise InputError(f"{self._name}: {error}") from None
-        self._lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        self._any_read |= bool(lines.reports)
-        if self._any_read:
-            self._show_complaints()
-        elif self.skipped >= 1000:
-            self._finish()
-        return lines
 
-    def _complain(self, index: int, cause: str) -> None:
+    def _complain(self, line: int, cause: str) -> None:
         self.skipped += 1
         if self.skipped <= _COMPLAINTS_SHOWN:
-            self._complaints.append(f"line {self._lines + index + 1}: {cause}")
+            self._complaints.append(f"line {line}: {cause}")
 
     def _show_complaints(self) -> None:
         for complaint in self._complaints:

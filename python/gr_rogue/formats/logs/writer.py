@@ -10,7 +10,7 @@ from typing import IO
 
 import msgspec
 
-from gr_rogue.formats.logs.lines import LOG_VERSION
+from gr_rogue.formats.logs.dialects.native import LOG_VERSION
 
 _encoder = msgspec.json.Encoder()
 _log = logging.getLogger(__name__)

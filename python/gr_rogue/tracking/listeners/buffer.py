@@ -64,7 +64,9 @@ class Buffer:
         mask = np.array(is_heard)
         turns = np.fromiter(map(itemgetter(0), entries), np.float64, len(entries))
         self._state.statuses += [
-            (entries[place][0], reports[place]) for place in np.flatnonzero(~mask).tolist()
+            (entries[place][0], reports[place])
+            for place in np.flatnonzero(~mask).tolist()
+            if not reports[place].is_position_only
         ]
         # Listeners are numbered in the order of the stream, so that the numbers do not depend on the pushes.
         listeners = self._names.listeners.encode([report.listener for report in reports])
