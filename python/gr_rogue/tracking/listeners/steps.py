@@ -110,6 +110,9 @@ def _find_moved(votes: Table, own: Table, tuned: Any) -> Table:
     )
     if len(ayes) < tuned.fewest:
         return votes[:0]
+    is_common = _agree(ayes["gain"], np.median(ayes["gain"]["offset"]), tuned.slack_db, tuned)
+    if np.count_nonzero(is_common) > tuned.common_share * len(ayes):
+        return votes[:0]  # It is a step of gain that too few can tell.
     others = own[np.isfinite(own["gain"]["sigma"]) & ~np.isin(own["slot"], ayes["slot"])]
     noes = np.count_nonzero(others["gain"]["steady_at"] > np.median(ayes["gain"]["since"]))
     is_carried = len(ayes) > noes and _is_quorum(ayes, others, own, tuned)

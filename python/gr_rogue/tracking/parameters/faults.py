@@ -51,6 +51,7 @@ class Steps:
     majority = 2.0  # Emitters that went along, for each that has not.
     sure_weight = 0.8  # A less certain double does not speak against a step.
     moved_values = 3.0  # With no common offset to show, each power must have been off so many times.
+    common_share = 0.85  # Of the powers that changed: if more changed alike, it is no move.
     missing_share = 0.35  # Of its emitters: fading alone makes fewer miss, so that is not looked into.
     most_trials = 64  # Of offsets as the common one: a true one is among so many.
     vouchers = 2  # Emitters heard as usual, which clear a listener of having made a new track.
