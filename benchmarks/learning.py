@@ -123,6 +123,12 @@ def measure(train, *, rows=600, factor=2.0, share=0.05, looseness=0.1):
     return np.array(rates)
 
 
+def outnumbered(rows, share):
+    """How often the rogues are at least as many as their host, in more populations than are trained on."""
+    planted, others = round(rows * share), map(Population, range(2000, 2400))
+    return np.mean([town.count_hosts(town.civilians(rows - planted)) <= planted for town in others])
+
+
 def cell(rates):
     return "{:.2f} / {:.3f}".format(*rates.mean(axis=0))
 
@@ -134,12 +140,14 @@ def poison(rows):
     def forest(table, rng):
         return train_peer(table, IsolationForest(random_state=0))
 
-    print("| Poison | All | Host is larger | Their number | Paper's model | Isolation Forest |")
+    print(
+        "| Poison | All | Host is larger | Their number | Host is not, of 400 others | Paper's model | Isolation Forest |"
+    )
     for share in POISONS:
         ours, *peers = (measure(train, rows=rows, share=share) for train in (train_ours, paper, forest))
         larger = ours[ours[:, 2] > 0]
         print(
-            f"| {share:.0%} | {cell(ours)} | {cell(larger)} | {len(larger)} |",
+            f"| {share:.0%} | {cell(ours)} | {cell(larger)} | {len(larger)} | {outnumbered(rows, share):.0%} |",
             *(f"{cell(it)} |" for it in peers),
             flush=True,
         )
