@@ -55,6 +55,11 @@ def test_every_server_gives_the_same_reports_of_one_uplink(read, event):
     assert read(lines(event)) == CLEAN
 
 
+def test_a_device_may_lack_a_model_and_an_eui(read):
+    event = things_stack(version_ids={}) | {"end_device_ids": {"device_id": "cellar", "dev_eui": None}}
+    assert [(it.emitter, it.model) for it in read(lines(event))[::2]] == 2 * [("cellar", None)]
+
+
 def test_a_table_of_chirpstacks_database_gives_them_too(read, tmp_path):
     row = {name: json.dumps(it) if "_info" in name else it for name, it in chirpstack_row().items()}
     with (tmp_path / "rows").open("w") as file:

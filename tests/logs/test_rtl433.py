@@ -153,12 +153,13 @@ def test_a_burst_is_passed_on_as_soon_as_a_pipe_pauses():
     os.close(source)
 
 
-def test_a_table_is_read_as_its_json_is(tmp_path):
+def test_a_table_is_read_as_its_json_is_though_a_restart_repeats_its_header(tmp_path):
     messages = bursts(SWITCH, [SENSOR], [{"model": "emonTx-Energy", "node": 8}])
     (tmp_path / "log").write_bytes(text(messages))
     with (tmp_path / "log.csv").open("w") as file:
         writer = csv.DictWriter(file, list({name: 0 for message in messages for name in message}))
-        writer.writeheader()
-        writer.writerows(messages)
+        for run in (messages[:4], messages[4:]):
+            writer.writeheader()
+            writer.writerows(run)
     assert len(read(tmp_path / "log")) == 3
     assert read(tmp_path / "log.csv") == read(tmp_path / "log")

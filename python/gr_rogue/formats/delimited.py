@@ -91,6 +91,11 @@ class DelimitedText:
         for line, cells in self._rows(lines, first):
             if len(cells) < self.width and cells[0].startswith("#"):
                 continue
+            # Tables that were joined, or appended to by a program that started again, repeat their header.
+            if self.header and all(
+                column_name(cell) == name for cell, name in zip(cells, self.header, strict=False)
+            ):
+                continue
             if len(cells) < self.width or any(cells[self.width :]):
                 raise InputError(
                     f"{self.path}, line {line}: {len(cells)} cells, where other rows have {self.width}"

@@ -21,7 +21,7 @@ _HEXADECIMAL_BYTES = "\\x"
 class _Lora(Struct, rename="camel"):
     bandwidth: Rate
     spreading_factor: SpreadingFactor
-    code_rate: str = ""
+    code_rate: str | None = None
 
 
 class _Fsk(Struct):
@@ -59,7 +59,7 @@ class _Reception(Struct, rename="camel"):
 
 class _Device(Struct, rename="camel"):
     dev_eui: str
-    device_profile_name: str = ""
+    device_profile_name: str | None = None
 
 
 class _Uplink(Struct, rename=lambda name: name.replace("_", "")):
@@ -68,7 +68,7 @@ class _Uplink(Struct, rename=lambda name: name.replace("_", "")):
     #: Only version 4's JSON has the device's fields apart.
     device_info: _Device | None = None
     dev_eui: str = ""
-    device_profile_name: str = ""
+    device_profile_name: str | None = None
     time: str | float | None = None
     published_at: str | None = None
     f_port: float = 0

@@ -55,7 +55,7 @@ def frame_bytes(payload: str | None, port: float) -> int | None:
     return _FRAME_BYTES + 1 + len(payload.rstrip("=")) * 3 // 4
 
 
-def lora(bandwidth_hz: float, spreading_factor: int, coding_rate: str, length: int | None) -> Fields:
+def lora(bandwidth_hz: float, spreading_factor: int, coding_rate: str | None, length: int | None) -> Fields:
     """Return the measurements of a LoRa packet of `length` bytes.
 
     Its airtime is by section 4.1.1.7 of Semtech's SX1276 data sheet, which does not cover the shortest

@@ -7,10 +7,13 @@ from gr_rogue.errors import InputError
 from gr_rogue.formats.logs.dialects.dialect import Dialect, Fields, shaped
 from gr_rogue.formats.logs.dialects.folding import Decode, Folder
 from gr_rogue.formats.logs.dialects.local_time import LocalTimes
+from gr_rogue.formats.logs.exact import plain
 from gr_rogue.formats.units import parse_local_time
 from gr_rogue.records import Observation, Report
 
 _MODULATIONS = {"ask": "ook", "fsk": "fsk"}
+#: They mark what rtl_433 says of itself.
+_NOTES = {"stats", "src", "msg", "hop_times"}
 #: How surely each kind of integrity check shows that a decoder is the right one.
 _CHECKS = {"parity": 1, "checksum": 2, "crc": 3, "digest": 3}
 #: As ``-M time:unix:tz`` writes them. Seconds since 1970 are the same in every zone.
@@ -48,11 +51,12 @@ class Rtl433(Dialect):
         self._undated: list[Observation] = []
 
     def recognises(self, fields: Fields) -> bool:
-        # The others mark rtl_433's notes on itself.
-        return "model" in fields or "stats" in fields or "src" in fields or "hop_times" in fields
+        return "model" in fields or "rssi" in fields or not _NOTES.isdisjoint(fields)
 
     def read(self, fields: Fields) -> None:
         if "model" not in fields:
+            if "rssi" in fields:
+                raise InputError("it has rtl_433's rssi, but no model")
             return
         tones_mhz = [float(fields[key]) for key in ("freq", "freq1", "freq2") if key in fields]
         if not tones_mhz or "rssi" not in fields:
@@ -64,13 +68,13 @@ class Rtl433(Dialect):
             "listener": _text(fields.get("listener", "rtl_433")),
             "time": time,
             "carrier_hz": round(1e6 * sum(tones_mhz) / len(tones_mhz), 3),
-            "modulation": _MODULATIONS.get(str(fields.get("mod")).lower()),
+            "modulation": _MODULATIONS.get(plain(str(fields.get("mod")))),
             "power_db": fields["rssi"],
             "snr_db": fields.get("snr"),
             "emitter": "/".join(filter(None, (model, channel, id))),
             "model": model,
         }
-        check = _CHECKS.get(str(fields.get("mic")).lower(), 0)
+        check = _CHECKS.get(plain(str(fields.get("mic"))), 0)
         self._folder.push(Decode(shaped(heard, Observation), bool(id), check, repeat_s))
 
     @property

@@ -12,7 +12,7 @@ from gr_rogue.formats.units import parse_time
 class _Lora(Struct):
     bandwidth: Rate
     spreading_factor: SpreadingFactor
-    coding_rate: str = ""
+    coding_rate: str | None = None
 
 
 class _Fsk(Struct):
@@ -33,7 +33,7 @@ class _Settings(Struct):
     frequency: Rate
     data_rate: _DataRate = field(default_factory=_DataRate)
     #: Older releases have it here.
-    coding_rate: str = ""
+    coding_rate: str | None = None
 
 
 class _Gateway(Struct):
@@ -41,8 +41,8 @@ class _Gateway(Struct):
 
 
 class _Forwarder(Struct):
-    forwarder_gateway_id: str = ""
-    forwarder_gateway_eui: str = ""
+    forwarder_gateway_id: str | None = None
+    forwarder_gateway_eui: str | None = None
 
 
 class _Reception(Struct):
@@ -58,8 +58,8 @@ class _Reception(Struct):
 
 
 class _Version(Struct):
-    brand_id: str = ""
-    model_id: str = ""
+    brand_id: str | None = None
+    model_id: str | None = None
 
 
 class _Uplink(Struct):
@@ -73,8 +73,8 @@ class _Uplink(Struct):
 
 
 class _Device(Struct):
-    device_id: str = ""
-    dev_eui: str = ""
+    device_id: str | None = None
+    dev_eui: str | None = None
 
 
 class _Message(Struct):
