@@ -55,9 +55,9 @@ def command(
 ) -> None:
     """Turn observations into alerts.
 
-    Learns for --learn, trains a model, and then judges by it. A LOG is from listen, simulate or
-    rtl_433, or is - for standard input. Logs are read first; a broker is then served until SIGTERM.
-    Alerts go to stdout as JSON lines.
+    Learns for --learn, trains a model, and then judges by it. A LOG is from listen, simulate,
+    rtl_433, ChirpStack or The Things Stack, or is - for standard input. Logs are read first; a broker
+    is then served until SIGTERM. Alerts go to stdout as JSON lines.
     """
     if not logs and not broker:
         raise click.UsageError("give a LOG to read, or --broker")
