@@ -220,7 +220,7 @@ def test_a_position_is_given_again_only_when_the_gateway_has_moved(read):
 
 
 def test_a_site_places_its_gateways_expects_no_statuses_of_them_and_flags_a_newcomer(read, tmp_path):
-    events = [chirpstack(seconds) for seconds in range(0, 4 * 3600, 300)]
+    events = [chirpstack(seconds) for seconds in range(0, 4 * 3600, 410)]
     events += [chirpstack(seconds, "ff" * 8, spreadingFactor=12) for seconds in range(10_000, 14_000, 40)]
     feed(tmp_path / "site", read(lines(*events)), learn_s=7200)
     assert incidents(tmp_path / "site") == [("rogue", "ff" * 8, "open")]
