@@ -140,14 +140,13 @@ def poison(rows):
     def forest(table, rng):
         return train_peer(table, IsolationForest(random_state=0))
 
-    print(
-        "| Poison | All | Host is larger | Their number | Host is not, of 400 others | Paper's model | Isolation Forest |"
-    )
+    print("| Poison | All | Host is larger | Their number | Host is not | Paper's model | Isolation Forest |")
     for share in POISONS:
         ours, *peers = (measure(train, rows=rows, share=share) for train in (train_ours, paper, forest))
         larger = ours[ours[:, 2] > 0]
         print(
-            f"| {share:.0%} | {cell(ours)} | {cell(larger)} | {len(larger)} | {outnumbered(rows, share):.0%} |",
+            f"| {share:.0%} | {cell(ours)} | {cell(larger)} | {len(larger)} |",
+            f"{outnumbered(rows, share):.0%} |",
             *(f"{cell(it)} |" for it in peers),
             flush=True,
         )
