@@ -113,6 +113,14 @@ class FeatureRow(Struct, kw_only=True):
     values: NDArray[np.float64]
     #: The emitter has been known for less than twelve windows.
     partial: bool = False
+    #: The time of its latest transmission, and the least and the most dBFS at each listener in that window.
+    last_seen: float | None = None
+    power_db: dict[str, tuple[float, float]] = {}
+    #: Its observations give its identity, and perhaps a decoder's name for its type.
+    is_named: bool = False
+    model: str | None = None
+    #: It began with a strong transmission, and the site had never heard the like.
+    is_unheard_of: bool = False
 
 
 class Verdict(Struct, tag="verdict", kw_only=True):
@@ -174,6 +182,7 @@ class Emitter(Traits, kw_only=True, gc=True):
     continuous: bool = False
     #: Its recent mean power in dBFS at each listener that hears it.
     power_db: dict[str, float] = field(default_factory=dict)
+    model: str | None = None
 
 
 class Merge(Struct, kw_only=True):
@@ -265,13 +274,18 @@ class Progress(Struct, kw_only=True):
     late: list[Report] = []
 
 
+Kind = Literal["rogue", "review", "notice", "listener"]
+#: ``docs/alerts.md`` says when each is raised.
+Cause = Literal["strange", "new", "changed", "cloned", "rejected", "missing"]
+
+
 class Alert(Struct, tag="alert", kw_only=True):
     """One incident. It is announced when it opens, when its reason changes much, and when it closes."""
 
     id: int
     #: When it could first be raised.
     time: float
-    kind: Literal["rogue", "review", "listener"]
+    kind: Kind
     emitter: str | None = None
     listener: str | None = None
     score: float | None = None
@@ -284,3 +298,5 @@ class Alert(Struct, tag="alert", kw_only=True):
     late_s: float | None = None
     #: The family that it is about, or that its emitter is in.
     family: str | None = None
+    #: Why it is a rogue, or what a notice is of.
+    cause: Cause | None = None

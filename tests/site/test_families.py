@@ -31,10 +31,9 @@ def go_on(site, start_h, end_h, *others):
     feed(site, make([*METERS, *TWINS, *others], start_h, end_h), lone, learn_s=HOUR / 2)
 
 
-def unresolved(site):
-    return [
-        (it["kind"], it["emitter"], it["family"]) for it in table(site, "alerts") if it["state"] != "closed"
-    ]
+def unresolved(site, kinds=("rogue", "review")):
+    alerts = [it for it in table(site, "alerts") if it["state"] != "closed" and it["kind"] in kinds]
+    return [(it["kind"], it["emitter"], it["family"]) for it in alerts]
 
 
 def families(site):
@@ -73,6 +72,7 @@ def test_a_newcomer_is_judged_by_its_family_and_not_by_the_size_of_the_site(site
     go_on(site, 0.7, 0.9, "meter99", "twin99")
     feed(site, device("copy", 433.5e6, 30, 0.05, start_s=0.9 * HOUR, end_s=HOUR))
     assert unresolved(site)[1:] == [("rogue", "twin99", "F2"), ("rogue", "copy", "F3")]
+    assert unresolved(site, ["notice"]) == [("notice", "meter99", "F1")]
     assert [it["family"] for it in table(site, "emitters") if it["emitter"] == "meter99"] == ["F1"]
 
 

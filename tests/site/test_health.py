@@ -16,7 +16,7 @@ def reasons(site):
 
 def test_a_quiet_band_is_no_fault(tmp_path):
     coverage = statuses("north", 0, 3 * HOUR) + statuses("south", 0, 3 * HOUR)
-    assert feed(tmp_path, neighbours(HOUR, listeners=BOTH), coverage) == []
+    assert feed(tmp_path, neighbours(HOUR / 10, listeners=BOTH), coverage) == []
 
 
 @pytest.mark.parametrize(

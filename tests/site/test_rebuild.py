@@ -136,7 +136,8 @@ def test_an_emitter_whose_reports_retention_has_deleted_is_still_known(tmp_path,
     assert table(tmp_path, "observations")[0]["time"] > START + 3 * HOUR
     rebuild(tmp_path, window_s=window_s)
     feed(tmp_path, neighbours(7 * HOUR, start_s=6 * HOUR, **HEARD), seldom(6, 7))
-    assert (who_is_who(tmp_path), incidents(tmp_path)) == (before, [])
+    assert who_is_who(tmp_path) == before
+    assert [(it["cause"], it["state"]) for it in table(tmp_path, "alerts")] == [("missing", "closed")]
 
 
 def test_an_interrupted_rebuild_leaves_the_site_as_it_was(site, original):

@@ -32,7 +32,7 @@ def standing(site):
 
 def test_the_totals_are_those_of_the_traffic(view, site):
     totals = view("site")
-    assert totals["alerts"] == {"rogue": 1, "review": 0, "listener": 1}
+    assert totals["alerts"] == {"rogue": 1, "review": 0, "listener": 1, "notice": 0}
     assert (totals["emitters"], totals["listeners"], totals["unreviewed"]) == (8, 4, 7)
     assert totals["observations"] == len(table(site, "observations"))
 

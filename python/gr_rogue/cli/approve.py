@@ -18,8 +18,8 @@ _log = logging.getLogger(__name__)
 def command(site: Path, emitters: tuple[str, ...], range_hz: tuple[float, float] | None) -> None:
     """Accept emitters or families, or ignore a range of frequencies.
 
-    Their incidents close, and a running hub raises no more. A family, such as F3, is trusted at once, and the
-    next model learns approved emitters.
+    Their incidents close. An emitter is accepted as it behaves now, and stays watched. A family, such as F3,
+    is trusted at once, and the next model learns approved emitters.
     """
     from gr_rogue.site import decisions
 

@@ -14,9 +14,9 @@ _log = logging.getLogger(__name__)
 @click.command()
 @options.site_argument
 @options.emitters_argument
-@options.range_option("Stop ignoring the ranges within this one.")
+@options.range_option("Stop ignoring this range, or else those within it.")
 def command(site: Path, emitters: tuple[str, ...], range_hz: tuple[float, float] | None) -> None:
-    """Declare emitters or families rogues, or undo an approval.
+    """Declare emitters or families rogues.
 
     A review becomes a rogue alert, and no later model learns them.
     """

@@ -58,6 +58,7 @@ class Detector:
             if row.emitter not in self._met and self._is_in_question(row, finding):
                 self._recognise(row)
             alert = self._judge.judge(row, finding)
+            alert = alert if alert and alert.kind != "notice" else None
             reason = alert.reason if alert else ""
             verdicts.append(
                 Verdict(

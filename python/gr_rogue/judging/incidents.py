@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 from msgspec.structs import replace
 
 from gr_rogue.formats.units import format_seconds
-from gr_rogue.records import Alert
+from gr_rogue.records import Alert, Cause, Kind
 
 # A fault that comes and goes is one incident, not hundreds.
 _SAME_SPELL_S = 3600.0
@@ -61,6 +61,10 @@ class Incidents:
         """Return every incident of an alert's emitter or fault, closed or not."""
         return list(self._past.get(subject(like), {}).values())
 
+    def has_had(self, emitter: str) -> bool:
+        """Tell whether an emitter has had any incident."""
+        return emitter in self._past
+
     def unresolved(self, like: Alert) -> Alert | None:
         """Return the incident of an alert's emitter or fault that is not closed."""
         alerts, key = self._place(like)
@@ -69,11 +73,13 @@ class Incidents:
     def flag(
         self,
         emitter: str,
-        kind: Literal["rogue", "review"],
+        kind: Kind,
         time: float,
         score: float | None,
         reason: str,
         family: str | None = None,
+        *,
+        cause: Cause | None = None,
     ) -> None:
         """Open an emitter's incident, or take up again the one that it had."""
         self.open(
@@ -86,6 +92,7 @@ class Incidents:
                 reason=reason,
                 updated=time,
                 family=family,
+                cause=cause,
             )
         )
 
@@ -109,7 +116,7 @@ class Incidents:
         """Open an incident like `alert` at the time of its update, under an earlier one's id or a new one."""
         time = alert.updated
         if alert.emitter:
-            earlier = [it for it in self.past(alert) if it.kind == alert.kind][:1]
+            earlier = [it for it in self.past(alert) if _is_same_matter(it, alert)][:1]
         elif alert.family:
             earlier = self.past(alert)
         else:
@@ -135,6 +142,10 @@ class Incidents:
         if alert is not None:
             self.update(alert, time, state="closed")
 
+    def restore(self, alert: Alert, emitter: str | None, time: float) -> None:
+        """Bring back an incident as it once was, for the emitter that now has it."""
+        self._announce(replace(alert, emitter=emitter, updated=max(time, alert.updated)))
+
     def withdraw(self, alert: Alert, time: float, reason: str) -> None:
         """Close an incident that should not have been raised."""
         self.withdrawn.add(alert.id)
@@ -147,7 +158,8 @@ class Incidents:
 
     def merge(self, absorbed: str, survivor: str, time: float) -> None:
         """Give the survivor the other's incidents, and leave at most the earlier one open."""
-        both = sorted(filter(None, map(self.by_emitter.get, (absorbed, survivor))), key=lambda it: it.time)
+        unresolved = filter(None, map(self.by_emitter.get, (absorbed, survivor)))
+        both = sorted(unresolved, key=lambda it: (it.kind == "notice", it.time))
         for later in both[1:]:
             self.close(later, time)
         self.by_emitter.pop(absorbed, None)
@@ -184,6 +196,13 @@ class Incidents:
 def subject(alert: Alert) -> str | tuple[str | None, ...]:
     """Return what an incident is about: an emitter, a family, or a listener and its fault."""
     return alert.emitter or ((alert.family,) if alert.family else (alert.listener, alert.fault))
+
+
+def _is_same_matter(one: Alert, other: Alert) -> bool:
+    """An emitter's returns are one incident. A rejection is another, so that it overwrites no evidence."""
+    return one.kind == other.kind and (
+        one.cause == other.cause or not {one.cause, other.cause} & {"rejected", "missing"}
+    )
 
 
 def _with_lateness(reason: str, late_s: float | None) -> str:

@@ -1,12 +1,14 @@
 """What rows are judged by: a model, what it learned, and what the operator has decided."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from gr_rogue.records import Family
+from gr_rogue.judging.customs import Customs, Levels, Usual, find_usual
+from gr_rogue.records import Family, FeatureRow
 
 if TYPE_CHECKING:
     from gr_rogue.learning.model import Model
@@ -18,6 +20,19 @@ class Band(Struct, array_like=True):
     low_hz: float
     high_hz: float
     emitters: int
+
+
+class Approval(Struct):
+    """How an emitter behaved when it was approved: its feature row, with ``None`` for NaN, and its powers."""
+
+    values: list[float | None]
+    levels: Levels
+
+    @classmethod
+    def of(cls, rows: Sequence[FeatureRow]) -> "Approval":
+        """Sum up an emitter's latest rows."""
+        values = [None if math.isnan(value) else value for value in rows[-1].values.tolist()]
+        return cls(values, find_usual(rows, ()).levels)
 
 
 @dataclass(kw_only=True)
@@ -42,8 +57,11 @@ class Policy:
     rejected_families: set[str] = field(default_factory=set)
     bands: list[Band] = field(default_factory=list)
     rejected: set[str] = field(default_factory=set)
-    #: Approved emitters that the model has not learned since.
-    exempt: set[str] = field(default_factory=set)
+    #: Each approved emitter as it then behaved, if it had a row.
+    approved: dict[str, Approval | None] = field(default_factory=dict)
+    #: What the baseline showed of the site, and of each of its residents.
+    customs: Customs = field(default_factory=Customs)
+    usuals: dict[str, Usual] = field(default_factory=dict)
     ignored: list[tuple[float, float]] = field(default_factory=list)
     #: The times at which the operator accepted each listener's fault.
     accepted: dict[tuple[str, str], list[float]] = field(default_factory=dict)
@@ -58,7 +76,3 @@ class Policy:
 
     def ignores(self, carrier_hz: float) -> bool:
         return any(low <= carrier_hz <= high for low, high in self.ignored)
-
-    def excuses(self, emitter: str, carrier_hz: float) -> bool:
-        """Tell whether the operator wants no alert about this emitter."""
-        return emitter in self.exempt or self.ignores(carrier_hz)

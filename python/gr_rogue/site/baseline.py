@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.units import format_hz
+from gr_rogue.judging.customs import Customs, Usual, find_faintest, find_usual
 from gr_rogue.judging.policy import Band
 from gr_rogue.learning.families.lineage import Lineage
 from gr_rogue.learning.model import Model
 from gr_rogue.learning.training import train_model
 from gr_rogue.records import APPROVED, FEATURES, REJECTED, WINDOWS
+from gr_rogue.site.attendance import Attendance
 from gr_rogue.site.changes import tell_changes
 from gr_rogue.site.policy import changing_policy, read_policy
 from gr_rogue.site.store import Store, reading
@@ -45,6 +47,8 @@ class Baseline(Struct, kw_only=True):
     window_s: float
     #: No row is later than this.
     time: float
+    customs: Customs
+    usuals: dict[str, Usual]
 
     def without_held(self) -> "Baseline":
         """Return it without the held families, for a learner that cannot keep them apart."""
@@ -84,7 +88,7 @@ def gather_baseline(
     """Take each emitter's rows from its last `learn_s` of activity up to `time`, while not flagged.
 
     A retraining learns only whom the model numbered `basis` trusted, and whom the operator has approved.
-    Its held families stay held. A first training, with no basis, takes all but the `suspects`.
+    Its held families stay held. A first training, with no basis, takes all that stayed but the `suspects`.
     """
     policy = read_policy(store, basis)
     family_of = store.families.last_kinship() | policy.family_of
@@ -94,9 +98,9 @@ def gather_baseline(
     approved = set(store.decisions.approved())
     trusted = approved | {emitter for emitter, id in family_of.items() if verdicts.get(id)}
 
-    present = set(store.emitters.ids().values())
+    present, attendance = set(store.emitters.ids().values()), Attendance(store, state, time)
     if basis is None:
-        wanted = present - set(suspects) | approved
+        wanted = set(filter(attendance.is_resident, present - set(suspects))) | approved
     else:
         wanted = policy.members | policy.held.keys() | approved
     flagged = _flagged_stretches(store, state.window_s)
@@ -108,12 +112,16 @@ def gather_baseline(
         )
     ]
     most = max(WINDOWS, _MOST_ROWS // max(1, len(spans)))
-    rows = []
+    rows, kept = [], {}
     for ids in spans:
         places = np.linspace(0, len(ids) - 1, min(most, len(ids))).round().astype(int)
         own = [row for row, _ in store.rows.get([ids[place] for place in places])]
         if not policy.ignores(own[-1].values[_CARRIER]):
             rows += own
+            kept[own[-1].emitter] = own
+    gaps_s = attendance.gaps_s(kept)
+    usuals = {emitter: find_usual(own, gaps_s[emitter]) for emitter, own in kept.items()}
+    visitors = attendance.visitors({*wanted, *suspects, *policy.rejected})
     return Baseline(
         values=np.array([row.values for row in rows]).reshape(-1, len(FEATURES)),
         emitters=[row.emitter for row in rows],
@@ -121,6 +129,8 @@ def gather_baseline(
         lineage=Lineage(family_of=family_of, held=held, next_number=store.families.next_number()),
         window_s=state.window_s,
         time=time,
+        customs=Customs(visitors, find_faintest(usuals), {row.model for row in rows if row.model}),
+        usuals=usuals,
     )
 
 
@@ -192,6 +202,7 @@ def keep_model(store: Store, baseline: Baseline, model: Model | None) -> int:
     store.models.add(
         ModelEntry(number, baseline.time, model.threshold if model else None, bands, len(members)), members
     )
+    store.models.add_customs(number, baseline.customs, baseline.usuals)
     _describe(number, len(members), model, bands)
     return number
 

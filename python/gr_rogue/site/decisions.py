@@ -1,5 +1,6 @@
 """What an operator can do to a site, from a command or from the page, with its hub running or not."""
 
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,33 +8,44 @@ from pathlib import Path
 from gr_rogue.errors import InputError
 from gr_rogue.formats.units import format_hz
 from gr_rogue.judging.incidents import Incidents
-from gr_rogue.records import REJECTED, Family
+from gr_rogue.judging.policy import Approval
+from gr_rogue.records import REJECTED, WINDOWS, Family
 from gr_rogue.site.policy import changing_policy, load_model, read_policy
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.models import Term
+from gr_rogue.site.undoing import RANGES, remember, remember_family, restore, undo_emitter, undo_family
 
 MAX_NAME_LENGTH = 100
 
 
 def approve(site: Path | str, spelled: Iterable[str]) -> list[str]:
-    """Accept emitters or families: their incidents close, and the next model learns them. Return their ids.
+    """Accept emitters as they behave now, or families, and return their ids.
 
-    A held family is trusted at once. Those who have come since and were flagged for fitting it join it.
+    Their incidents close, they stay watched, and the next model learns them. A held family is trusted at
+    once. Those who have come since and were flagged for fitting it join it.
     """
     with changing_policy(site) as (store, incidents, now):
         emitters, families = _find(store, spelled)
         policy = read_policy(store, store.models.choice().model)
-        held = {family.id for family in families if not family.trusted}
-        alerts = [
-            it for it in incidents.by_emitter.items() if it[1].family in held and it[0] not in policy.rejected
-        ]
-        emitters += [emitter for emitter, _ in alerts if emitter not in policy.family_of]
+        remember(store, incidents, emitters)
+        reviewed: list[str] = []
         for family in families:
-            store.families.decide(family.id, approved=True)
+            fitting = [
+                (emitter, alert)
+                for emitter, alert in incidents.by_emitter.items()
+                if alert.family == family.id and not family.trusted and emitter not in policy.rejected
+            ]
+            joining = [emitter for emitter, _ in fitting if emitter not in policy.family_of]
             if family.size == 1:
-                emitters += [it for it in policy.rejected if policy.family_of.get(it) == family.id]
-        store.decisions.decide(emitters, approved=True)
-        for emitter in [*emitters, *(emitter for emitter, alert in alerts if alert.kind == "review")]:
+                joining += [it for it in policy.rejected if policy.family_of.get(it) == family.id]
+            waiting = [emitter for emitter, alert in fitting if alert.kind == "review"]
+            remember_family(store, incidents, family.id, joining + waiting)
+            store.families.decide(family.id, approved=True)
+            emitters, reviewed = emitters + joining, reviewed + waiting
+        for emitter in emitters:
+            rows = [row for row, _ in store.rows.get(store.rows.ids_of(emitter)[-WINDOWS:])]
+            store.decisions.decide(emitter, approved=True, as_it_was=Approval.of(rows) if rows else None)
+        for emitter in emitters + reviewed:
             incidents.close(incidents.by_emitter.get(emitter), now)
     return list(dict.fromkeys([*(family.id for family in families), *emitters]))
 
@@ -43,24 +55,37 @@ def reject(site: Path | str, spelled: Iterable[str]) -> list[str]:
     with changing_policy(site) as (store, incidents, now):
         emitters, families = _find(store, spelled)
         family_of = store.families.kinship(store.models.choice().model)
+        remember(store, incidents, emitters)
         for family in families:
-            store.families.decide(family.id, approved=False)
             members = [emitter for emitter, id in family_of.items() if id == family.id]
+            remember_family(store, incidents, family.id, members)
+            store.families.decide(family.id, approved=False)
             # Their own approvals would go before the family's rejection, though it is the later word.
             store.decisions.withdraw_approvals(members)
             emitters += members if family.size == 1 else []
-        store.decisions.decide(emitters, approved=False)
         for emitter in emitters:
+            store.decisions.decide(emitter, approved=False)
             _flag_rejected(incidents, emitter, family_of.get(emitter), now)
+    return list(dict.fromkeys([*(family.id for family in families), *emitters]))
+
+
+def undo(site: Path | str, spelled: Iterable[str]) -> list[str]:
+    """Withdraw the last decision on emitters or families, and return their ids."""
+    with changing_policy(site) as (store, incidents, now):
+        emitters, families = _find(store, spelled)
+        for emitter in dict.fromkeys(emitters):
+            undo_emitter(store, incidents, emitter, now)
+        for family in dict.fromkeys(it.id for it in families):
+            undo_family(store, incidents, family, now)
     return list(dict.fromkeys([*(family.id for family in families), *emitters]))
 
 
 def _flag_rejected(incidents: Incidents, emitter: str, family: str | None, now: float) -> None:
     alert = incidents.by_emitter.get(emitter)
     if alert is None:
-        incidents.flag(emitter, "rogue", now, None, REJECTED, family)
-    elif alert.kind == "review":
-        incidents.update(alert, now, kind="rogue", state="open")
+        incidents.flag(emitter, "rogue", now, None, REJECTED, family, cause="rejected")
+    elif alert.kind != "rogue":
+        incidents.update(alert, now, kind="rogue", cause="rejected", state="open")
 
 
 def _find(store: Store, spelled: Iterable[str]) -> tuple[list[str], list[Family]]:
@@ -94,16 +119,24 @@ def ignore_range(site: Path | str, low_hz: float, high_hz: float) -> None:
         raise InputError(f"a range runs upwards, not from {format_hz(low_hz)} to {format_hz(high_hz)}")
     with changing_policy(site) as (store, incidents, now):
         store.decisions.ignore(low_hz, high_hz)
-        for emitter, carrier_hz in store.emitters.carriers().items():
-            if low_hz <= carrier_hz <= high_hz:
-                incidents.close(incidents.by_emitter.get(emitter), now)
+        carriers = store.emitters.carriers()
+        hidden = [it for it in incidents.by_emitter if low_hz <= carriers.get(it, math.nan) <= high_hz]
+        remember(store, incidents, hidden, RANGES)
+        for emitter in hidden:
+            incidents.close(incidents.by_emitter[emitter], now)
 
 
 def watch_range(site: Path | str, low_hz: float, high_hz: float) -> None:
-    """Stop ignoring the ranges that lie within this one."""
-    with changing_policy(site) as (store, _, _):
+    """Stop ignoring this range, or else those that lie within it. The incidents that they hid are back."""
+    with changing_policy(site) as (store, incidents, now):
         if not store.decisions.stop_ignoring(low_hz, high_hz):
             raise InputError(f"no ignored range lies within {format_hz(low_hz)} to {format_hz(high_hz)}")
+        policy, carriers = read_policy(store, None), store.emitters.carriers()
+        for before in store.decisions.journal(subject=RANGES):
+            if before.emitter in policy.approved or before.emitter not in carriers:
+                store.decisions.take_from_journal(before)
+            elif not policy.ignores(carriers[before.emitter]):
+                restore(store, incidents, before, now)
 
 
 def acknowledge(site: Path | str, alert_ids: Iterable[int]) -> None:

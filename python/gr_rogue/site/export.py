@@ -26,7 +26,7 @@ def _statuses(store: Store) -> Table:
 def _alerts(store: Store) -> Table:
     header = (
         *("time", "kind", "emitter", "score", "reason", "name", "listener", "state", "updated", "id"),
-        *("fault", "late_s", "family"),
+        *("fault", "late_s", "family", "cause"),
     )
     name_of = alert_names(store)
     alerts = sorted(store.alerts.all(), key=lambda it: (it.time, it.emitter or "", it.listener or "", it.id))
@@ -46,6 +46,7 @@ def _emitters(store: Store) -> Table:
     header = (
         *("emitter", "name", "standing", "score", "first_seen", "last_seen", "transmissions", *TRAITS),
         *("period_s", "modulation", "hopping", "continuous", "strongest_listener", "power_db", "family"),
+        *("presence", "model"),
     )
     rows = []
     for emitter, fields in describe_emitters(store):
@@ -131,9 +132,11 @@ def describe_emitters(store: Store) -> Iterable[tuple[Emitter, dict[str, Any]]]:
     emitters = store.emitters.all()
     names, standing = store.decisions.names(), standings(store, emitters)
     family_of = store.families.kinship(store.models.choice().model)
+    residents = {*family_of, *store.models.members(store.models.choice().model), *store.residents()}
     for emitter in emitters:
         id, latest = emitter.emitter, store.rows.latest(emitter.emitter)
         added = {"name": names.get(id), "standing": standing[id], "score": latest.score}
+        added["presence"] = "resident" if id in residents else "visitor"
         yield emitter, asdict(emitter) | added | {"family": family_of.get(id, latest.family)}
 
 

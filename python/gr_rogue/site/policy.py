@@ -26,9 +26,8 @@ def read_policy(store: Store, number: int | None, model: "Model | None" = None) 
     for emitter, decision in decisions.items():
         if not decision.approved:
             policy.rejected.add(emitter)
-        # Once a model has learned an approved emitter, it is judged like any other.
-        elif decision.newest_model >= (number or 0) or emitter not in policy.members:
-            policy.exempt.add(emitter)
+        elif decision.as_it_was or emitter not in policy.members:
+            policy.approved[emitter] = decision.as_it_was
     _read_families(store, number, policy, decisions)
     if model is not None:
         policy.model = model.deciding({id: family.trusted for id, family in policy.families.items()})

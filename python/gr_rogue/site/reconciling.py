@@ -82,12 +82,13 @@ def _add(
 ) -> None:
     opening, goes_on = episode.opening, episode.closed == math.inf
     if current := incidents.unresolved(opening):
-        if goes_on and (current.kind, opening.kind) == ("review", "rogue") and is_in_question(current):
+        if goes_on and current.kind != opening.kind == "rogue" and is_in_question(current):
             incidents.open(opening)
         return
     was_raised = any(
         earlier.time - _SAME_TIME_S <= episode.closed and opening.updated <= earlier.updated + _SAME_TIME_S
         for earlier in incidents.past(opening)
+        if earlier.kind != "notice" or opening.kind == "notice"
     )
     if not was_raised:
         latest = episode.latest

@@ -31,13 +31,16 @@ def review_families(store: Store, policy: Policy, incidents: Incidents, time: fl
             time=time,
             kind="rogue" if id in policy.rejected_families else "review",
             family=id,
+            cause="rejected" if id in policy.rejected_families else None,
             reason=f"{_why(family)}. Its {count:,} emitters: {family.description}",
             updated=time,
         )
         if id not in incidents.by_family:
             incidents.open(wanted)
         elif incidents.by_family[id].kind != wanted.kind:
-            incidents.update(incidents.by_family[id], time, kind=wanted.kind, state="open")
+            incidents.update(
+                incidents.by_family[id], time, kind=wanted.kind, cause=wanted.cause, state="open"
+            )
 
 
 def _why(family: Family) -> str:

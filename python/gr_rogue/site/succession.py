@@ -46,7 +46,9 @@ class Succession:
 
     def policy(self) -> Policy:
         """Return the policy in force, as the store now has it."""
-        return read_policy(self._store, self._number, self._model)
+        policy = read_policy(self._store, self._number, self._model)
+        policy.customs, policy.usuals = self._store.models.customs(self._number)
+        return policy
 
     def is_due(self, time: float) -> bool:
         """Tell whether a coming term has begun before `time`."""

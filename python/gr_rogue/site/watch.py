@@ -125,11 +125,11 @@ class Watch:
 
     def _handle(self, event: Merge | Rollcall | Status) -> None:
         if isinstance(event, Status):
-            self.judge.note_band(event)
+            self.judge.note_status(event)
             self.health.check_status(event)
         elif isinstance(event, Rollcall):
             self.health.check_rollcall(event)
-            self.judge.pass_time(event.time)
+            self.judge.note_rollcall(event)
             errors_s = {name: timing.error_s for name, timing in self._timings.items()}
             self._store.listeners.note_calibrations(
                 [

@@ -375,3 +375,6 @@ class Aggregator:
             if vocabulary.is_crowded(most):
                 in_use = np.union1d(self._table.used[part][name], self._buffer.observations[name])
                 vocabulary.keep_only(in_use.tolist())
+                names.models = {
+                    number: it for number, it in names.models.items() if names.identities.name(number)
+                }

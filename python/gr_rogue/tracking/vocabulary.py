@@ -60,3 +60,5 @@ class Names(Struct):
     modulations: Vocabulary
     #: The ids that were chosen for tracks, by their numbers.
     labels: dict[int, str] = {}
+    #: What a decoder first called the type of each identity, by its number.
+    models: dict[int, str] = {}

@@ -38,7 +38,7 @@ def site(store: Store) -> View:
         "unused": state.unused,
         "emitters": store.emitters.count(),
         "listeners": len(store.listeners.all()),
-        "alerts": {"rogue": 0, "review": 0, "listener": 0} | store.alerts.count_unresolved(),
+        "alerts": {"rogue": 0, "review": 0, "listener": 0, "notice": 0} | store.alerts.count_unresolved(),
         "model": model and asdict(model),
         "unreviewed": _count_unreviewed(store),
         "quantities": [

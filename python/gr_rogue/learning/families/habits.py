@@ -35,6 +35,8 @@ _FIRST_WINDOWED = _BASIC.index(WINDOW_QUANTITIES[0])
 #: How many transmissions a window is taken to hold where the table does not say.
 _USUAL_IN_A_WINDOW = 3
 _ROWS_CHECKED = 1000
+#: So many of its own tolerances are a change of about 1.7-fold in a habit.
+_OWN_SPREADS = 4.5
 #: Codes are so far apart in these units that no kernel reaches from one to the next.
 _OF_A_CATEGORY = Tolerance(least=0.01, own=0.01, most=0.01, scatter=(0, 0))
 #: Larger codes are folded into this many, or they would cost the other quantities their precision.
@@ -152,6 +154,17 @@ class Habits:
         # Unsigned, so that the inner loop need not allow for counting from the end.
         windows = windows.reshape(-1, STRONGEST_LISTENERS, WINDOWS).astype(np.uint64)
         return means, self._is_logarithm, windows, transmissions
+
+
+def differ(row: NDArray, other: NDArray) -> bool:
+    """Tell whether two feature rows differ by more than one emitter's habits vary. `other` may be older."""
+    rows = np.full((2, len(FEATURES)), np.nan)
+    rows[0], rows[1, : len(other)] = row, other
+    habits = Habits.fit(rows, FEATURES, in_hertz=True)
+    measures = habits.describe(rows)
+    scatter = np.maximum(measures.scatter, habits.limits.least_scatter)
+    spread = np.sqrt(habits.limits.own**2 + (scatter**2 / measures.samples).sum(axis=0))
+    return bool((np.abs(measures.values[0] - measures.values[1]) > _OWN_SPREADS * spread).any())
 
 
 @compiled

@@ -157,6 +157,12 @@ class Store:
         self.checkpoints.forget_before(time)
         state.forgotten_before = max(state.forgotten_before, time)
 
+    def residents(self) -> list[str]:
+        """Return the emitters that the hub has seen to stay, apart from those that its model knows."""
+        query = """SELECT it.value FROM state, json_each(state.value, '$.judge.newcomers.residents') AS it
+            WHERE state.key = 'memory'"""
+        return self._database.column(query)
+
     def clips_folder(self) -> Path | None:
         """Return where the site's listeners keep clips, if they do."""
         folder = self.load("clips", str)

@@ -50,9 +50,9 @@ class Alerts(Part):
         return self._database.scalar("SELECT count(*) FROM alerts WHERE state = 'closed'")
 
     def flagged(self) -> list[Flagged]:
-        """Return the emitters with unresolved incidents: rogues first, and the latest first."""
+        """Return the emitters with unresolved incidents but notices: rogues first, and the latest first."""
         query = f"""SELECT {", ".join(Flagged._fields)} FROM alerts JOIN emitters USING (emitter)
-            WHERE state != 'closed' ORDER BY kind DESC, time DESC"""
+            WHERE state != 'closed' AND kind != 'notice' ORDER BY kind DESC, time DESC"""
         return list(map(Flagged._make, self._database.execute(query)))
 
     def save(self, changed: Sequence[Alert], announced: Sequence[Alert]) -> None:

@@ -1,15 +1,35 @@
 """What the operator has said."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from gr_rogue.site.store.database import Part
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gr_rogue.judging.policy import Approval
+from gr_rogue.records import Alert
+from gr_rogue.site.store.database import Part, as_json
 
 
-class Decision(NamedTuple):
+class Decision(Struct):
     approved: bool
     #: The last model that had been trained when it was made, or 0.
     newest_model: int
+    as_it_was: Approval | None = None
+
+
+class Before(Struct):
+    """How an emitter or a family stood before a decision."""
+
+    #: What the decision was on, unless on the emitter itself.
+    subject: str | None
+    emitter: str | None
+    decision: Decision | None
+    alert: Alert | None
+    #: Whether the family had been approved.
+    verdict: bool | None = None
+    #: Its place in the journal.
+    number: int = 0
 
 
 class Decisions(Part):
@@ -17,19 +37,41 @@ class Decisions(Part):
 
     def all(self) -> dict[str, Decision]:
         """Return the decision on each emitter that has one, in order of their ids."""
-        rows = self._database.execute(
-            "SELECT emitter, approved, newest_model FROM decisions ORDER BY emitter"
-        )
-        return {emitter: Decision(bool(approved), model) for emitter, approved, model in rows}
+        query = "SELECT emitter, approved, newest_model, ifnull(as_it_was, 'null') FROM decisions ORDER BY 1"
+        return {
+            emitter: Decision(bool(approved), model, msgspec.json.decode(was, type=Approval | None))
+            for emitter, approved, model, was in self._database.execute(query)
+        }
 
     def approved(self) -> list[str]:
-        return [emitter for emitter, decision in self.all().items() if decision.approved]
+        return self._database.column("SELECT emitter FROM decisions WHERE approved ORDER BY 1")
 
-    def decide(self, emitters: Iterable[str], *, approved: bool) -> None:
-        self._database.executemany(
-            "REPLACE INTO decisions VALUES (?, ?, (SELECT ifnull(max(number), 0) FROM models))",
-            [(emitter, approved) for emitter in emitters],
-        )
+    def decide(self, emitter: str, *, approved: bool, as_it_was: Approval | None = None) -> None:
+        newest_model = self._database.scalar("SELECT ifnull(max(number), 0) FROM models")
+        self.put(emitter, Decision(approved, newest_model, as_it_was))
+
+    def put(self, emitter: str, decision: Decision | None) -> None:
+        """Give an emitter a decision, or none."""
+        self._database.execute("DELETE FROM decisions WHERE emitter = ?", (emitter,))
+        if decision:
+            values = emitter, decision.approved, decision.newest_model, as_json(decision.as_it_was)
+            self._database.execute("INSERT INTO decisions VALUES (?, ?, ?, ?)", values)
+
+    def add_to_journal(self, entries: Iterable[Before]) -> None:
+        rows = [(it.subject, it.emitter, as_json(it)) for it in entries]
+        self._database.insert("journal", ("subject", "emitter", "entry"), rows)
+
+    def journal(self, *, subject: str | None = None, emitter: str | None = None) -> list[Before]:
+        """Return the entries on a subject or an emitter, oldest first, by the emitters' present ids."""
+        where = "subject = ?" if emitter is None else "emitter = ?"
+        query = f"SELECT number, emitter, entry FROM journal WHERE {where} ORDER BY 1"
+        return [
+            replace(msgspec.json.decode(entry, type=Before), number=number, emitter=present)
+            for number, present, entry in self._database.execute(query, (emitter or subject,))
+        ]
+
+    def take_from_journal(self, entry: Before) -> None:
+        self._database.execute("DELETE FROM journal WHERE number = ?", (entry.number,))
 
     def withdraw_approvals(self, emitters: Iterable[str]) -> None:
         query = "DELETE FROM decisions WHERE emitter = ? AND approved"
@@ -51,9 +93,11 @@ class Decisions(Part):
         self._database.execute("REPLACE INTO ignored_ranges VALUES (?, ?)", (low_hz, high_hz))
 
     def stop_ignoring(self, low_hz: float, high_hz: float) -> bool:
-        """End the ignored ranges that lie within this one, and tell whether there were any."""
-        query = "DELETE FROM ignored_ranges WHERE low_hz >= ? AND high_hz <= ?"
-        return bool(self._database.execute(query, (low_hz, high_hz)).rowcount)
+        """End this ignored range, or else those that lie within it. Tell whether there were any."""
+        return any(
+            self._database.execute(f"DELETE FROM ignored_ranges WHERE {where}", (low_hz, high_hz)).rowcount
+            for where in ("abs(low_hz - ?) + abs(high_hz - ?) < 1", "low_hz >= ? AND high_hz <= ?")
+        )
 
     def accepted_faults(self) -> list[tuple[str, str, float]]:
         """Return the listener, the fault and the time of each acknowledgement of one, oldest first."""

@@ -10,6 +10,17 @@ from gr_rogue.errors import InputError
 from gr_rogue.records import Emitter, Merge
 from gr_rogue.site.store.database import EACH, Part, as_json
 
+_ABOUT_EMITTERS = (
+    "feature_rows",
+    "members",
+    "kinship",
+    "usuals",
+    "names",
+    "decisions",
+    "journal",
+    "former_ids",
+)
+
 
 class Emitters(Part):
     """An emitter has an id, by which people and the other tables know it, and is at present one track."""
@@ -97,7 +108,10 @@ class Emitters(Part):
         execute = self._database.execute
         execute("DELETE FROM emitters WHERE emitter = ?", (absorbed,))
         execute("REPLACE INTO former_ids VALUES (?1, ?1)", (absorbed,))
-        for table in ("feature_rows", "members", "kinship", "names", "decisions", "former_ids"):
+        # A rejection outweighs whatever was said of the other.
+        rejection = "SELECT 1 FROM decisions WHERE emitter = ?2 AND NOT approved"
+        execute(f"DELETE FROM decisions WHERE emitter = ?1 AND EXISTS ({rejection})", (survivor, absorbed))
+        for table in _ABOUT_EMITTERS:
             execute(f"UPDATE OR IGNORE {table} SET emitter = ? WHERE emitter = ?", (survivor, absorbed))
             execute(f"DELETE FROM {table} WHERE emitter = ?", (absorbed,))
 

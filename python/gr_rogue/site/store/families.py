@@ -45,8 +45,11 @@ class Families(Part):
         rows = self._database.execute("SELECT family, approved FROM family_decisions")
         return {family: bool(approved) for family, approved in rows}
 
-    def decide(self, family: str, *, approved: bool) -> None:
-        self._database.execute("REPLACE INTO family_decisions VALUES (?, ?)", (family, approved))
+    def decide(self, family: str, *, approved: bool | None) -> None:
+        """Note a decision on a family, or with ``None`` that there is none."""
+        self._database.execute("DELETE FROM family_decisions WHERE family = ?", (family,))
+        if approved is not None:
+            self._database.execute("INSERT INTO family_decisions VALUES (?, ?)", (family, approved))
 
     def names(self) -> dict[str, str]:
         return dict(self._database.execute("SELECT family, name FROM family_names WHERE name != ''"))

@@ -1,11 +1,12 @@
 """The models that a site has had, what each learned, and when each was in force."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from gr_rogue.judging.customs import Customs, Usual
 from gr_rogue.judging.policy import Band
 from gr_rogue.site.store.database import Database, Part, as_json
 
@@ -63,6 +64,18 @@ class Models(Part):
         self._database.executemany(
             "INSERT INTO members VALUES (?, ?)", [(it, entry.number) for it in members]
         )
+
+    def add_customs(self, number: int, customs: Customs, usuals: Mapping[str, Usual]) -> None:
+        self._database.execute("INSERT INTO customs VALUES (?, ?)", (number, as_json(customs)))
+        rows = [(emitter, number, as_json(usual)) for emitter, usual in usuals.items()]
+        self._database.insert("usuals", ("emitter", "model", "entry"), rows)
+
+    def customs(self, number: int | None) -> tuple[Customs, dict[str, Usual]]:
+        """Return what a model's baseline showed of the site, and of each resident by its present id."""
+        entry = self._database.scalar("SELECT entry FROM customs WHERE model = ?", number)
+        rows = self._database.execute("SELECT emitter, entry FROM usuals WHERE model = ?", (number,))
+        usuals = {emitter: msgspec.json.decode(usual, type=Usual) for emitter, usual in rows}
+        return msgspec.json.decode(entry or "{}", type=Customs), usuals
 
     def all(self) -> list[ModelEntry]:
         query = """SELECT *, (SELECT count(*) FROM members WHERE model = number) AS emitters

@@ -12,6 +12,11 @@ from gr_rogue.site.store.database import EACH, Part, as_json
 from gr_rogue.site.store.state import SiteState
 
 _VALUE = np.dtype("<f8")
+_COLUMNS = (
+    *("emitter", "time", "first_seen", "partial", "last_seen", "model", "power_db"),
+    *("features", "layout", "score", "family"),
+)
+_LEVELS = msgspec.json.Decoder(dict[str, tuple[float, float]])
 
 
 class ScoredRow(NamedTuple):
@@ -26,16 +31,19 @@ class Rows(Part):
     def add(self, rows: Sequence[FeatureRow], findings: Sequence[Finding]) -> None:
         self._database.insert(
             "feature_rows",
-            ("emitter", "time", "first_seen", "partial", "score", "features", "layout", "family"),
+            _COLUMNS,
             [
                 (
                     it.emitter,
                     it.time,
                     it.first_seen,
                     int(it.partial),
-                    found.score,
+                    it.last_seen,
+                    it.model,
+                    as_json(it.power_db),
                     _packed(it),
                     self._layout,
+                    found.score,
                     found.family,
                 )
                 for it, found in zip(rows, findings, strict=True)
@@ -62,12 +70,8 @@ class Rows(Part):
                 "SELECT * FROM layouts WHERE features != ?", (as_json(FEATURES),)
             )
         }
-        query = (
-            f"SELECT emitter, time, first_seen, partial, score, features, layout FROM feature_rows {clause}"
-        )
-        for emitter, time, first_seen, partial, score, packed, layout in self._database.execute(
-            query, parameters
-        ):
+        rows = self._database.execute(f"SELECT {', '.join(_COLUMNS)} FROM feature_rows {clause}", parameters)
+        for emitter, time, first_seen, partial, last_seen, model, levels, packed, layout, score, _ in rows:
             values = np.frombuffer(packed, _VALUE)
             if layout in places:
                 values = np.append(values, np.nan)[places[layout]]
@@ -78,6 +82,9 @@ class Rows(Part):
                 window_s=window_s,
                 values=values,
                 partial=bool(partial),
+                last_seen=last_seen,
+                model=model,
+                power_db=_LEVELS.decode(levels or "{}"),
             )
             yield ScoredRow(row, score)
 
@@ -89,6 +96,13 @@ class Rows(Part):
             AND time >= (SELECT max(time) FROM feature_rows WHERE emitter = ?1 AND time <= ?2) - ?3
             ORDER BY time, id"""
         return self._database.column(query, emitter, end, span_s, start)
+
+    def times_heard(self, emitter: str, end: float, span_s: float) -> list[float]:
+        """Return when an emitter had last been heard at each row of its last `span_s` of activity."""
+        query = """SELECT ifnull(last_seen, time) FROM feature_rows WHERE emitter = ?1 AND time <= ?2
+            AND time >= (SELECT max(time) FROM feature_rows WHERE emitter = ?1 AND time <= ?2) - ?3
+            ORDER BY time"""
+        return self._database.column(query, emitter, end, span_s)
 
     def latest(self, emitter: str) -> Finding:
         """Return what was found of an emitter's latest row."""

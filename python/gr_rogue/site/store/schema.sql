@@ -43,7 +43,8 @@ CREATE TABLE emitters (
     first_seen REAL NOT NULL, last_seen REAL NOT NULL, transmissions INTEGER NOT NULL,
     carrier_hz REAL NOT NULL, period_s REAL,
     modulation TEXT, hopping INTEGER NOT NULL, continuous INTEGER NOT NULL,
-    power_db TEXT NOT NULL  -- JSON: listener to dBFS
+    power_db TEXT NOT NULL,  -- JSON: listener to dBFS
+    model TEXT
 );
 CREATE TABLE former_ids (former TEXT PRIMARY KEY, emitter TEXT NOT NULL);
 
@@ -61,7 +62,9 @@ CREATE TABLE feature_rows (
     score REAL,  -- null if it was not judged
     features BLOB NOT NULL,  -- little-endian float64
     layout INTEGER NOT NULL DEFAULT 1,
-    family TEXT  -- that it fits
+    family TEXT,  -- that it fits
+    last_seen REAL, model TEXT,
+    power_db TEXT  -- JSON: listener to the least and the most dBFS in the latest window
 );
 CREATE INDEX feature_rows_by_emitter ON feature_rows (emitter, time);
 CREATE TABLE layouts (layout INTEGER PRIMARY KEY, features TEXT NOT NULL UNIQUE);
@@ -102,10 +105,17 @@ CREATE TABLE kinship (
 ) WITHOUT ROWID;
 CREATE INDEX kinship_by_model ON kinship (model);
 
+-- As JSON, what each model's baseline showed of the site's visitors, and of each resident's own past.
+CREATE TABLE customs (model INTEGER PRIMARY KEY, entry TEXT NOT NULL);
+CREATE TABLE usuals (
+    emitter TEXT NOT NULL, model INTEGER NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (emitter, model)
+) WITHOUT ROWID;
+CREATE INDEX usuals_by_model ON usuals (model);
+
 CREATE TABLE alerts (
     id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, emitter TEXT, listener TEXT,
     score REAL, reason TEXT NOT NULL, state TEXT NOT NULL, updated REAL NOT NULL,
-    fault TEXT, late_s REAL, family TEXT
+    fault TEXT, late_s REAL, family TEXT, cause TEXT
 );
 CREATE INDEX alerts_by_emitter ON alerts (emitter);
 
@@ -117,8 +127,12 @@ CREATE TABLE deliveries (output TEXT PRIMARY KEY, number INTEGER NOT NULL);
 CREATE TABLE names (emitter TEXT PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE decisions (
     emitter TEXT PRIMARY KEY, approved INTEGER NOT NULL,
-    newest_model INTEGER NOT NULL  -- the last model trained before the decision
+    newest_model INTEGER NOT NULL,  -- the last model trained before the decision
+    as_it_was TEXT  -- JSON: how an approved emitter then behaved
 );
+-- How things stood before each decision that has not been undone, as JSON.
+CREATE TABLE journal (number INTEGER PRIMARY KEY, subject TEXT, emitter TEXT, entry TEXT NOT NULL);
+CREATE INDEX journal_by_emitter ON journal (emitter);
 CREATE TABLE family_names (family TEXT PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE family_decisions (family TEXT PRIMARY KEY, approved INTEGER NOT NULL);
 CREATE TABLE ignored_ranges (low_hz REAL NOT NULL, high_hz REAL NOT NULL, PRIMARY KEY (low_hz, high_hz));

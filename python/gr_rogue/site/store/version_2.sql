@@ -47,3 +47,17 @@ INSERT INTO accepted_faults
     SELECT listener, fault, json_extract(alert, '$.updated')
     FROM announcements JOIN alerts ON id = json_extract(alert, '$.id')
     WHERE fault NOT NULL AND json_extract(alert, '$.state') = 'acknowledged';
+
+ALTER TABLE feature_rows ADD COLUMN last_seen REAL;
+ALTER TABLE feature_rows ADD COLUMN model TEXT;
+ALTER TABLE feature_rows ADD COLUMN power_db TEXT;
+ALTER TABLE emitters ADD COLUMN model TEXT;
+ALTER TABLE alerts ADD COLUMN cause TEXT;
+ALTER TABLE decisions ADD COLUMN as_it_was TEXT;
+CREATE TABLE customs (model INTEGER PRIMARY KEY, entry TEXT NOT NULL);
+CREATE TABLE usuals (
+    emitter TEXT NOT NULL, model INTEGER NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (emitter, model)
+) WITHOUT ROWID;
+CREATE INDEX usuals_by_model ON usuals (model);
+CREATE TABLE journal (number INTEGER PRIMARY KEY, subject TEXT, emitter TEXT, entry TEXT NOT NULL);
+CREATE INDEX journal_by_emitter ON journal (emitter);

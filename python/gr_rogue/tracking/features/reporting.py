@@ -59,12 +59,22 @@ class Reporter:
         values[:, _MODULATION] = self._modulation_codes(slots)
         window_s = self._window_s
         young = time - WINDOWS * window_s
+        names, lives = self._name(slots), table.lives[slots][["first_seen", "last_seen", "identity"]].tolist()
         self.events += [
             FeatureRow(
-                emitter=name, time=time, first_seen=seen, window_s=window_s, values=row, partial=seen > young
+                emitter=name,
+                time=time,
+                first_seen=first_seen,
+                window_s=window_s,
+                values=row,
+                partial=first_seen > young,
+                last_seen=last_seen,
+                power_db=levels,
+                is_named=identity >= 0,
+                model=self._names.models.get(identity),
             )
-            for name, seen, row in zip(
-                self._name(slots), table.lives["first_seen"][slots].tolist(), values, strict=True
+            for name, (first_seen, last_seen, identity), row, levels in zip(
+                names, lives, values, self._describe_levels(slots, window), strict=True
             )
         ]
         self.mention(slots.tolist())
@@ -83,6 +93,19 @@ class Reporter:
         )
         self.events, self._assignments, self._mentioned, self._described = [], [], {}, []
         return progress
+
+    def _describe_levels(self, slots: Table, window: int) -> list[dict[str, tuple[float, float]]]:
+        pages = self._table.pages[slots, window % WINDOWS]
+        columns = pages["columns"]
+        is_heard = (
+            np.arange(columns.shape[1]) < (pages["column_count"] * (pages["window"] == window))[:, None]
+        )
+        is_heard &= columns["least_db"] < np.inf
+        heard, counts = columns[is_heard], is_heard.sum(axis=1)
+        listeners = self._names.listeners.names
+        ranges = zip(*(heard[end].round().tolist() for end in ("least_db", "most_db")), strict=True)
+        levels = list(zip([listeners[it] or "" for it in heard["listener"].tolist()], ranges, strict=True))
+        return [dict(levels[start:end]) for start, end in pairwise([0, *np.cumsum(counts).tolist()])]
 
     def _modulation_codes(self, slots: Table) -> Table:
         signatures = self._table.tracks["signature"]
@@ -127,6 +150,7 @@ class Reporter:
             **{field: signatures[field].tolist() for field in ("hopping", "continuous")},
             "period_s": [gap_s or None for gap_s in gaps_s.tolist()],
             "modulation": list(map(self._names.modulations.name, signatures["modulation"].tolist())),
+            "model": list(map(self._names.models.get, lives["identity"].tolist())),
             "power_db": self._describe_powers(tracks["pattern"]),
         }
         means = signatures["means"]

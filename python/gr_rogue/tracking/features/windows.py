@@ -18,7 +18,7 @@ from gr_rogue.records import (
 )
 from gr_rogue.tracking.layout import HISTORY, NAME, NUMBERS, POWER, ZERO, places
 from gr_rogue.tracking.statistics import median_and_spread
-from gr_rogue.tracking.tables import Record, Table, per, record_type
+from gr_rogue.tracking.tables import Record, Table, per, record_type, starting_as
 
 #: The measurements of which a row has one mean: their places in a transmission, and in the row.
 _OVERALL = STATIC_QUANTITIES + FURTHER_QUANTITIES
@@ -45,6 +45,8 @@ _COLUMN = record_type(
     heard="i4",
     # Summed over what it heard.
     power_db="f4",
+    least_db=starting_as("f4", math.inf),
+    most_db=starting_as("f4", -math.inf),
     counts=per(WINDOW_QUANTITIES, "i4"),
     sums=per(WINDOW_QUANTITIES, "f8"),
 )
@@ -111,6 +113,7 @@ def _find_column(page: Record, listener: int, power_db: float, site: Record) -> 
     if weakest >= 0:
         column = page.columns[weakest]
         column.listener, column.heard, column.power_db = listener, 0, 0.0
+        column.least_db, column.most_db = math.inf, -math.inf
         _clear(column)
     return weakest
 
@@ -136,6 +139,8 @@ def book(transmissions: Table, start: int, end: int, window: int, pages: Table, 
                 column = page.columns[index]
                 column.heard += 1
                 column.power_db += measured[POWER]
+                column.least_db = min(column.least_db, measured[POWER])
+                column.most_db = max(column.most_db, measured[POWER])
                 # The pieces of a lasting signal are the listener's, and say nothing of the emitter.
                 for entry in range(0 if transmission.continuous else len(_WINDOWED_PLACES)):
                     _add(
@@ -167,6 +172,8 @@ def pour(pages: Table, tracks: Table, source: int, target: int, window: int, con
                 ours = page.columns[index]
                 ours.heard += theirs.heard
                 ours.power_db += theirs.power_db
+                ours.least_db = min(ours.least_db, theirs.least_db)
+                ours.most_db = max(ours.most_db, theirs.most_db)
                 _add_all(ours, theirs)
 
 

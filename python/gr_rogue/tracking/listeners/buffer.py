@@ -95,6 +95,10 @@ class Buffer:
         table["measured"] = numbers[:, len(_COPIED) :]
         names = self._names
         table["identity"] = names.identities.encode([it.emitter for it in observations])
+        if names.identities.names:
+            for identity, observation in zip(table["identity"].tolist(), observations, strict=True):
+                if observation.model and identity >= 0:
+                    names.models.setdefault(identity, observation.model)
         modulations = names.modulations.encode([it.modulation for it in observations])
         table["modulation"] = np.where(modulations == names.modulations.find("unknown"), -1, modulations)
 

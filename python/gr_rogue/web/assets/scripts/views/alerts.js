@@ -9,7 +9,7 @@ import { badge, button, choices, emitterName, empty, familyName, time, withView 
 import { link } from "page/route.js";
 import { isLive } from "page/source.js";
 
-const KINDS = { rogue: "Rogue", listener: "Listener", review: "Review" };
+const KINDS = { rogue: "Rogue", listener: "Listener", review: "Review", notice: "Notice" };
 const list = new WorkList("alerts", (alert) => alert.id, 50);
 let filter = "unresolved";
 
@@ -49,7 +49,7 @@ export function alertItem(alert, mostFindings) {
     ? emitterName(alert)
     : alert.family
       ? familyName(alert)
-      : h("a.emitter", { href: link("listeners") }, h("bdi", alert.listener));
+      : h("a.emitter", { href: link("listeners") }, h("bdi", alert.listener ?? "This site"));
   const details = [
     alert.carrier_hz != null && format.carrier(alert.carrier_hz),
     alert.score !== null && `score ${format.score(alert.score)}`,
@@ -58,13 +58,14 @@ export function alertItem(alert, mostFindings) {
   return h(
     "li.alert",
     { key: alert.id, class: `${alert.kind} ${alert.state}` },
-    h("span.symbol", icon(alert.kind === "listener" ? "listeners" : alert.kind)),
+    h("span.symbol", icon({ listener: "listeners", notice: "alerts" }[alert.kind] ?? alert.kind)),
     h(
       "div.story",
       h(
         "div.headline",
         subject,
         badge(alert.kind, KINDS[alert.kind]),
+        alert.cause && badge("known", format.sentence(alert.cause)),
         alert.state !== "open" && badge("known", format.sentence(alert.state)),
         h(
           "span.details",

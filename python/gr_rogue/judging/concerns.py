@@ -1,0 +1,190 @@
+"""The table of alerts in ``docs/alerts.md``: what one feature row gives cause for, if anything."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from gr_rogue.formats.units import format_hz
+from gr_rogue.judging.customs import without_timing
+from gr_rogue.judging.levels import Departure, compare_levels
+from gr_rogue.judging.newcomers import Newcomers
+from gr_rogue.judging.policy import Approval, Policy
+from gr_rogue.learning.families.habits import differ
+from gr_rogue.records import FEATURES, REJECTED, WINDOWS, Cause, FeatureRow, Finding, Kind, Rollcall
+
+#: A doubtful sign counts only when so many rows in a row show it.
+STRANGE_ROWS = 3
+# An identity is in two places once it has come back from the other so often, with no longer between.
+_RETURNS, _RETURN_MEMORY_S = 3, 24 * 3600.0
+# If so many others, and this share of all, are heard otherwise at about one time, a listener has changed.
+_FEWEST_TOGETHER, _SHARE_TOGETHER = 2, 0.25
+_CARRIER = FEATURES.index("carrier_hz")
+
+
+class Concern(NamedTuple):
+    kind: Kind
+    cause: Cause | None
+    #: Empty if the model must be asked, which is slow.
+    words: str = ""
+    #: One row is evidence enough.
+    is_plain: bool = False
+
+
+class _Travels(Struct):
+    """How an identity has been heard from elsewhere, and then at home again."""
+
+    first_away: float
+    last_away: float
+    is_away: bool = True
+    returns: int = 0
+
+
+class ConcernMemory(Struct):
+    """All that `Concerns` needs to go on where another stopped."""
+
+    #: Bands that listeners have covered since the site was made.
+    bands: set[tuple[float, float]] = set()
+    travels: dict[str, _Travels] = {}
+    #: When each listener was last found to have moved. Its powers say nothing until a model has learned them.
+    moved: dict[str, float] = {}
+    #: For an emitter that was approved before it had a row, how it then proved to behave.
+    adopted: dict[str, Approval] = {}
+
+
+class Concerns:
+    def __init__(self, policy: Policy, newcomers: Newcomers, memory: ConcernMemory) -> None:
+        self._policy, self._newcomers, self._memory = policy, newcomers, memory
+
+    def is_odd(self, score: float | None) -> bool:
+        """Tell whether the model finds a row unlike all that it learned."""
+        policy = self._policy
+        if policy.model is None or score is None:
+            return True
+        return score > (policy.model.threshold if policy.threshold is None else policy.threshold)
+
+    def find(self, row: FeatureRow, finding: Finding) -> Concern | None:
+        """Take the next row of an emitter that is judged."""
+        policy, emitter = self._policy, row.emitter
+        is_known = emitter in policy.members or emitter in policy.approved
+        if policy.threshold is not None:
+            cause: Cause = "changed" if is_known else "strange"
+            return Concern("rogue", cause, is_plain=True) if self.is_odd(finding.score) else None
+        if emitter in policy.rejected:
+            return Concern("rogue", "rejected", REJECTED, is_plain=True)
+        if emitter in policy.members:
+            self._newcomers.forget(emitter)
+        return self._of_known(row, finding) if is_known else self._of_newcomer(row, finding)
+
+    def explain(self, row: FeatureRow, finding: Finding, concern: Concern) -> str:
+        """Return the reason for a concern."""
+        model, carrier_hz = self._policy.model, row.values[_CARRIER]
+        if concern.words:
+            return concern.words
+        if model is None:
+            return f"transmits at {format_hz(carrier_hz)}, and nothing was heard while learning"
+        bands = self._policy.bands_at(carrier_hz)
+        place = "nothing was learned on this band: " if bands and not any(it.emitters for it in bands) else ""
+        kin = f". It is like {finding.family}, which is not trusted" if finding.family else ""
+        return place + model.explain(row.values) + kin
+
+    def note_listeners(self, rollcall: Rollcall) -> None:
+        for listener in rollcall.listeners:
+            if listener.change and (listener.change.has_moved or listener.change.moved_m):
+                self._memory.moved[listener.listener] = rollcall.time
+
+    def pass_time(self, time: float) -> None:
+        travels = self._memory.travels
+        for emitter in [name for name, it in travels.items() if time - it.last_away > _RETURN_MEMORY_S]:
+            del travels[emitter]
+
+    def _is_far(self, finding: Finding) -> bool:
+        model = self._policy.model
+        return model is None or (finding.score or math.inf) > model.far_threshold
+
+    def _of_known(self, row: FeatureRow, finding: Finding) -> Concern | None:
+        policy, approval = self._policy, self._find_approval(row)
+        departure = self._compare_levels(row, approval)
+        is_twice = self._follow_travels(row, departure) and row.is_named
+        if departure.words and self._have_many_travelled(row):
+            departure, is_twice = Departure(), False
+        if is_twice:
+            words = f"it is heard as before, and also {departure.words}"
+            return Concern("rogue", "cloned", words, is_plain=True)
+        if not departure.is_home:
+            return Concern("rogue", "changed", f"it has moved or changed its power: it is {departure.words}")
+        if not self.is_odd(finding.score):
+            return None
+        if row.emitter in policy.approved and not (
+            approval and differ(row.values, np.array(approval.values, float))
+        ):
+            return None
+        usual = policy.usuals.get(row.emitter)
+        if policy.model and usual and (values := without_timing(row, usual)) is not None:
+            return Concern("rogue", "changed") if self.is_odd(policy.model.score(values[None])[0]) else None
+        return Concern("rogue", "changed", is_plain=self._is_far(finding))
+
+    def _find_approval(self, row: FeatureRow) -> Approval | None:
+        emitter, adopted = row.emitter, self._memory.adopted
+        if emitter not in self._policy.approved:
+            adopted.pop(emitter, None)
+            return None
+        if emitter not in self._policy.members:
+            self._newcomers.follow(row)
+        approval = self._policy.approved[emitter] or adopted.get(emitter)
+        if approval is None and not row.partial:
+            approval = adopted[emitter] = Approval.of([row])
+        return approval
+
+    def _compare_levels(self, row: FeatureRow, approval: Approval | None) -> Departure:
+        usual, faintest_db = self._policy.usuals.get(row.emitter), self._policy.customs.faintest_db
+        departure, levels, moved = Departure(), row.power_db, self._memory.moved
+        if moved:
+            since = self._policy.learned_until
+            levels = {name: level for name, level in levels.items() if moved.get(name, since) <= since}
+        for known in (usual, approval):
+            if known and not (departure := compare_levels(levels, known.levels, faintest_db)).words:
+                break
+        return departure
+
+    def _follow_travels(self, row: FeatureRow, departure: Departure) -> bool:
+        """Tell whether an emitter is heard from elsewhere, and has several times been at home meanwhile."""
+        travels = self._memory.travels.get(row.emitter)
+        if departure.words:
+            travels = self._memory.travels.setdefault(row.emitter, _Travels(row.time, row.time))
+            travels.last_away, travels.is_away = row.time, True
+        if travels and travels.is_away and departure.is_home:
+            travels.is_away, travels.returns = False, travels.returns + 1
+        return bool(travels and travels.returns >= _RETURNS and departure.words)
+
+    def _have_many_travelled(self, row: FeatureRow) -> bool:
+        travels, reach_s = self._memory.travels, WINDOWS * row.window_s
+        since = travels[row.emitter].first_away
+        others = sum(abs(it.first_away - since) < reach_s for it in travels.values()) - 1
+        return others >= max(_FEWEST_TOGETHER, _SHARE_TOGETHER * len(self._policy.usuals))
+
+    def _of_newcomer(self, row: FeatureRow, finding: Finding) -> Concern | None:
+        policy, carrier_hz = self._policy, row.values[_CARRIER]
+        standing, is_odd = self._newcomers.follow(row), self.is_odd(finding.score)
+        was_heard = row.first_seen < policy.first_learned_until
+        is_news = is_odd and not was_heard and (row.is_unheard_of or not standing.may_be_passing)
+        if not (standing.is_resident or is_news):
+            return None
+        where, is_plain = format_hz(carrier_hz), self._is_far(finding) or row.is_unheard_of
+        is_covered_now = any(low <= carrier_hz <= high for low, high in self._memory.bands)
+        if policy.bands and is_covered_now and not policy.bands_at(carrier_hz):
+            return Concern("review", None, f"nothing was learned near {where}: no listener covered it", True)
+        if was_heard and (standing.is_slow or not standing.is_expected):
+            return Concern("notice", "new", f"heard too seldom at {where} to be learned, and it stays", True)
+        if standing.is_expected:
+            words = f"a transmitter at {where} stays, and its like have only passed by before"
+            return Concern("rogue", "new", words, is_plain=True)
+        if is_odd:
+            return Concern("rogue", "strange", is_plain=is_plain or not is_news)
+        family = policy.families.get(finding.family or "")
+        if policy.model and policy.model.expects_newcomers(family):
+            kin = f", one more of the large family {family.id}" if family else ""
+            return Concern("notice", "new", f"a new transmitter at {where}{kin}", is_plain=True)
+        kin = f" in the small family {family.id}" if family else ""
+        return Concern("rogue", "new", f"a new transmitter at {where}{kin}")

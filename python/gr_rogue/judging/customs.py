@@ -1,0 +1,86 @@
+"""What a baseline shows beside its model: who visits, and how loud and how regular each resident is."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import median
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from gr_rogue.judging.presence import Visitor
+from gr_rogue.records import FEATURES, WINDOWS, FeatureRow
+
+#: The least and the most power at each listener, in dBFS.
+Levels = dict[str, tuple[float, float]]
+
+# Fewer times show no rhythm, and a longer silence than this share of them shows none that lasts.
+_FEWEST_REGULAR, _LONGEST_REGULAR_GAP = 12, 0.25
+# One window in this many may hold a collision or a deep fade.
+_STRAY_SHARE = 0.03
+# Gaps that are longer but steadier than this are a new schedule, and no loss on the way.
+_STEADY_GAP_SPREAD = 0.1
+_CARRIER, _GAP_SPREAD, _DUTY_CYCLE = map(FEATURES.index, ("carrier_hz", "gap_spread", "duty_cycle"))
+_GAPS = [place for place, name in enumerate(FEATURES) if name.startswith("gap_s_l")]
+
+
+class Usual(Struct):
+    """One resident's own past."""
+
+    carrier_hz: float
+    levels: Levels
+    #: Its longest silence, if it was regular enough to be missed.
+    longest_gap_s: float | None = None
+    #: Its usual time between transmissions.
+    gap_s: float | None = None
+
+
+class Customs(Struct):
+    """A model's knowledge of its site. One from release 0.1.0 has none."""
+
+    visitors: list[Visitor] = []
+    #: How weak each listener's weakest emitters are. One that it never heard is weaker still.
+    faintest_db: dict[str, float] = {}
+    #: The decoders' names for the types of its residents.
+    resident_models: set[str] = set()
+
+
+def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:
+    """Sum up a resident from some of its rows, and all its silences while the site was listening."""
+    heard = defaultdict(list)
+    for row in rows:
+        for listener, level in row.power_db.items():
+            heard[listener].append(level)
+    levels = {}
+    for listener, pairs in heard.items():
+        lows, highs = map(sorted, zip(*pairs, strict=True))
+        strays = int(_STRAY_SHARE * len(pairs))
+        levels[listener] = lows[strays], highs[-1 - strays]
+    is_regular = len(gaps_s) >= _FEWEST_REGULAR and max(gaps_s) <= _LONGEST_REGULAR_GAP * sum(gaps_s)
+    known_s = [gap_s for row in rows if (gap_s := usual_gap_s(row))]
+    gap_s = median(known_s) if known_s else None
+    return Usual(float(rows[-1].values[_CARRIER]), levels, max(gaps_s) if is_regular else None, gap_s)
+
+
+def usual_gap_s(row: FeatureRow) -> float | None:
+    gaps_s = [gap_s for gap_s in row.values[_GAPS[:WINDOWS]].tolist() if gap_s > 0]
+    return median(gaps_s) if gaps_s else None
+
+
+def without_timing(row: FeatureRow, usual: Usual) -> NDArray[np.float64] | None:
+    """If a row looks as if many transmissions had gone unheard, return its values without the timing."""
+    is_sparser = (usual_gap_s(row) or 0.0) >= (usual.gap_s or math.inf)
+    if not is_sparser or row.values[_GAP_SPREAD] < _STEADY_GAP_SPREAD:
+        return None
+    values = row.values.copy()
+    values[[*_GAPS, _GAP_SPREAD, _DUTY_CYCLE]] = np.nan
+    return values
+
+
+def find_faintest(usuals: Mapping[str, Usual]) -> dict[str, float]:
+    highs = defaultdict(list)
+    for usual in usuals.values():
+        for listener, (_, high) in usual.levels.items():
+            highs[listener].append(high)
+    return {listener: float(np.quantile(values, 0.1)) for listener, values in highs.items()}

@@ -1,0 +1,131 @@
+"""Following the emitters that a model has not learned, until it is clear whether they stay."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from gr_rogue.judging.policy import Policy
+from gr_rogue.judging.presence import (
+    DAY_S,
+    SLOT_S,
+    Patience,
+    Radio,
+    Visitor,
+    find_patience,
+    keeps_a_period,
+    stays,
+)
+from gr_rogue.records import FeatureRow
+
+_MOST_TIMES = 48
+# One that has not stayed is forgotten after this silence, or after a few of its own gaps.
+_SHORTEST_MEMORY_S, _REMEMBERED_GAPS, _LONGEST_MEMORY_S = 6 * 3600.0, 5.0, 30 * DAY_S
+_MOST_FLAGGED = 64
+_UNJUDGED = Patience(visit_s=3600.0, times=4, slots=12, beats=4)
+
+
+class NewcomerMemory(Struct):
+    """All that `Newcomers` needs to go on where another stopped."""
+
+    #: When each was heard, until it has stayed.
+    times: dict[str, list[float]] = {}
+    residents: set[str] = set()
+    #: Those of them that have shown it only by keeping a period.
+    slow: set[str] = set()
+    is_learning: bool = True
+    #: Those that were flagged before they had stayed. Their like that only visit share their alert.
+    flagged: list[Visitor] = []
+
+
+class Standing(NamedTuple):
+    """What is known of one newcomer."""
+
+    is_resident: bool
+    #: The site has had visitors, so that being heard is not yet news; and some were like this one.
+    may_be_passing: bool
+    is_expected: bool
+    #: It is heard no more than a visitor, and stays only in that it keeps a period.
+    is_slow: bool
+
+
+class Newcomers:
+    def __init__(self, policy: Policy, memory: NewcomerMemory) -> None:
+        self._policy, self._memory = policy, memory
+        if memory.is_learning and not policy.is_learning:
+            # The model has taken in those that stayed.
+            memory.is_learning, memory.times, memory.residents = False, {}, set()
+        self._has_visitors = any(visitor.has_left for visitor in policy.customs.visitors)
+
+    def follow(self, row: FeatureRow) -> Standing:
+        """Take the next row of an emitter that is judged."""
+        memory, emitter, radio = self._memory, row.emitter, Radio.of_row(row)
+        precedents = [it for it in memory.flagged if it.emitter != emitter and radio.is_like(it.radio)]
+        patience = self._find_patience(row, radio, precedents)
+        if emitter not in memory.residents or emitter in memory.slow:
+            times = self._note(row)
+            if stays(times, patience):
+                self._settle(emitter)
+            elif times[-1] - times[0] >= patience.visit_s and keeps_a_period(times, patience.beats):
+                memory.residents.add(emitter)
+                memory.slow.add(emitter)
+        may_be_passing = self._has_visitors or bool(precedents)
+        return Standing(
+            emitter in memory.residents, may_be_passing, patience.is_expected, emitter in memory.slow
+        )
+
+    def watch(self, row: FeatureRow) -> None:
+        """Take a row of an emitter that is not judged, only to tell whether it is a resident."""
+        if row.emitter not in self._memory.residents and stays(self._note(row), _UNJUDGED):
+            self._settle(row.emitter)
+
+    def _note(self, row: FeatureRow) -> list[float]:
+        times = self._memory.times.setdefault(row.emitter, [row.first_seen])
+        if (time := row.last_seen or row.time) > times[-1]:
+            times.append(time)
+            del times[:-_MOST_TIMES]
+        return times
+
+    def note_flagged(self, row: FeatureRow) -> None:
+        memory = self._memory
+        if row.emitter not in memory.residents:
+            memory.flagged = [
+                *memory.flagged[-_MOST_FLAGGED:],
+                Visitor(row.emitter, Radio.of_row(row), 0, 1, False),
+            ]
+
+    def forget(self, emitter: str) -> None:
+        """Stop following an emitter that is known."""
+        self._memory.times.pop(emitter, None)
+        self._memory.residents.discard(emitter)
+
+    def merge(self, absorbed: str, survivor: str) -> None:
+        memory = self._memory
+        if times := memory.times.pop(absorbed, None):
+            memory.times[survivor] = sorted({*times, *memory.times.get(survivor, ())})
+        if absorbed in memory.residents:
+            memory.residents.remove(absorbed)
+            self._settle(survivor)
+
+    def pass_time(self, time: float) -> None:
+        memory = self._memory
+        for visitor in memory.flagged:
+            visitor.has_left = time - memory.times.get(visitor.emitter, [0.0])[-1] > SLOT_S
+        for emitter, times in list(memory.times.items()):
+            if (silence_s := time - times[-1]) > _SHORTEST_MEMORY_S:
+                gap_s = max((later - earlier for earlier, later in pairwise(times)), default=0.0)
+                if silence_s > min(_REMEMBERED_GAPS * gap_s, _LONGEST_MEMORY_S):
+                    del memory.times[emitter]
+
+    def _settle(self, emitter: str) -> None:
+        memory = self._memory
+        memory.residents.add(emitter)
+        memory.slow.discard(emitter)
+        memory.times.pop(emitter, None)
+        memory.flagged = [visitor for visitor in memory.flagged if visitor.emitter != emitter]
+
+    def _find_patience(self, row: FeatureRow, radio: Radio, precedents: list[Visitor]) -> Patience:
+        customs = self._policy.customs
+        return find_patience(
+            row.emitter, radio, [*customs.visitors, *precedents], customs.resident_models, row.window_s
+        )

@@ -1,0 +1,191 @@
+"""Whether an emitter stays or only visits, from the times at which it was heard.
+
+There is no one rule for a street and a field of sensors. A newcomer stays once it has outdone, by a wide
+margin, every visitor like it that the site saw while learning.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from gr_rogue.quantities import modulation_code
+from gr_rogue.records import FEATURES, WINDOWS, Emitter, FeatureRow
+
+DAY_S = 86400.0
+#: How often an emitter is heard is counted in slots of this length. A longer silence ends a visit.
+SLOT_S = 600.0
+#: A newcomer must outdo the visitors like it by this factor.
+_MARGIN = 2.0
+# Passers-by are gone within a minute or two, and a car that stops at the lights within five.
+_LEAST_STAY_S, _LONGEST_GUESS_S, _LEAST_STAY_AMONG_VISITORS_S = 120.0, 180.0, 300.0
+# Visitors of a sort are ordinary once so many have come and gone, or one has at a site with so many in all.
+_ORDINARY = 3
+# A neighbour's car may keep a period for a gap or two, by chance.
+_BEATS_AMONG_VISITORS = 4
+# Cheap timers keep their period to well within this, and may miss a few beats.
+_PERIOD_ERROR, _MOST_MISSED = 0.015, 4
+# Transmissions this close are one event, such as a door that opens and shuts.
+_SAME_EVENT_S = 60.0
+# Crystals of one model differ by up to this, and so many are its other traits' factors.
+_SAME_CARRIER, _SAME_BITRATE, _SAME_SIZE = 150e-6, 1.25, 2.5
+
+_CARRIER, _BANDWIDTH, _BITRATE, _MODULATION = map(
+    FEATURES.index, ("carrier_hz", "bandwidth_hz", "bitrate", "modulation")
+)
+_DURATIONS = [FEATURES.index(f"duration_s_l1_w{window + 1}") for window in range(WINDOWS)]
+
+
+class Radio(Struct, array_like=True):
+    """The little that a brief visit tells of a transmitter."""
+
+    carrier_hz: float
+    bandwidth_hz: float | None
+    bitrate: float | None
+    duration_s: float | None
+    modulation: float | None
+    model: str | None
+
+    @classmethod
+    def of_row(cls, row: FeatureRow) -> "Radio":
+        values = [*row.values[[_BANDWIDTH, _BITRATE]], np.fmax.reduce(row.values[_DURATIONS])]
+        bandwidth_hz, bitrate, duration_s, code = (
+            float(it) if it > 0 else None for it in (*values, row.values[_MODULATION])
+        )
+        return cls(float(row.values[_CARRIER]), bandwidth_hz, bitrate, duration_s, code, row.model)
+
+    @classmethod
+    def of_emitter(cls, it: Emitter) -> "Radio":
+        code = modulation_code(it.modulation) if it.modulation else None
+        return cls(it.carrier_hz, it.bandwidth_hz, None, it.duration_s, code, it.model)
+
+    def is_like(self, other: "Radio") -> bool:
+        """Tell whether the two could be of one make. What either lacks counts for nothing."""
+        reach_hz = max(_SAME_CARRIER * abs(self.carrier_hz), self.bandwidth_hz or 0.0)
+        return abs(self.carrier_hz - other.carrier_hz) <= reach_hz and all(
+            not (own and theirs) or max(own / theirs, theirs / own) <= factor
+            for own, theirs, factor in (
+                (self.modulation, other.modulation, 1.0),
+                (self.bitrate, other.bitrate, _SAME_BITRATE),
+                (self.bandwidth_hz, other.bandwidth_hz, _SAME_SIZE),
+                (self.duration_s, other.duration_s, _SAME_SIZE),
+            )
+        )
+
+
+class Visitor(Struct, array_like=True):
+    """An emitter that did not stay."""
+
+    emitter: str
+    radio: Radio
+    #: Its longest visit, and the most slots of a day in which it was heard.
+    visit_s: float
+    slots: int
+    #: It had long been silent, and was not merely slow.
+    has_left: bool
+
+
+class Patience(NamedTuple):
+    """How much a newcomer must show before it counts as staying. Any one of these is enough."""
+
+    #: One visit of this length, with so many times in it.
+    visit_s: float
+    times: int
+    #: So many slots in a day, or so many gaps in a row that keep one period.
+    slots: int
+    beats: int
+    #: Visitors like it are ordinary here.
+    is_expected: bool = False
+
+
+def find_patience(
+    emitter: str, radio: Radio, visitors: Sequence[Visitor], resident_models: Collection[str], window_s: float
+) -> Patience:
+    """Return how long to wait for an emitter, going by the visitors that the site has had."""
+    # Short windows are for sites at which everything is quick.
+    scale = min(1.0, 2 * window_s / SLOT_S)
+    gone = sorted(visitor.visit_s for visitor in visitors if visitor.has_left)
+    usual_s = _MARGIN * gone[len(gone) * 9 // 10] if gone else 0.0
+    patience = Patience(min(max(_LEAST_STAY_S * scale, usual_s), _LONGEST_GUESS_S), 3, 3, 2)
+    kin = [it for it in visitors if it.emitter == emitter or (radio.model and it.radio.model == radio.model)]
+    is_told_apart = radio.model is not None and not kin and all(it.radio.model for it in visitors)
+    if not (radio.model and (kin or radio.model in resident_models)):
+        kin = [it for it in visitors if it.emitter == emitter or radio.is_like(it.radio)]
+    others_gone = sum(it.has_left and it.emitter != emitter for it in kin)
+    if not ((others_gone and len(gone) >= _ORDINARY) or any(it.emitter == emitter for it in kin)):
+        return patience
+    visit_s = max(_LEAST_STAY_AMONG_VISITORS_S * scale, _MARGIN * max(it.visit_s for it in kin))
+    slots = round(_MARGIN * (max(it.slots for it in kin) + 1))
+    if is_told_apart:
+        # It is of a new model, which may yet be one more make of the same thing.
+        return Patience(min(visit_s, SLOT_S), 4, min(slots, 2 * patience.slots), patience.beats)
+    return Patience(visit_s, 4, slots, _BEATS_AMONG_VISITORS, is_expected=others_gone >= _ORDINARY)
+
+
+def stays(times: Sequence[float], patience: Patience) -> bool:
+    """Tell whether an emitter that was heard at these times, in order, is here long or often enough."""
+    visit = visits(times)[-1]
+    span_s = visit[-1] - visit[0]
+    is_lasting = span_s >= patience.visit_s and len(visit) >= patience.times
+    if is_lasting and max(later - earlier for earlier, later in pairwise(visit)) < 0.7 * span_s:
+        return True
+    if times[-1] - times[0] < patience.visit_s:
+        return False
+    slots = count_slots([time for time in times if time > times[-1] - DAY_S])
+    is_habitual = patience.beats < _BEATS_AMONG_VISITORS and count_slots(times) >= _MARGIN * patience.slots
+    return slots >= patience.slots or is_habitual
+
+
+def visits(times: Sequence[float]) -> list[Sequence[float]]:
+    """Cut times at their long silences."""
+    starts = [0, *(place for place in range(1, len(times)) if times[place] - times[place - 1] > SLOT_S)]
+    return [times[start:end] for start, end in pairwise([*starts, len(times)])]
+
+
+def count_slots(times: Sequence[float], slot_s: float = SLOT_S) -> int:
+    """Count the slots that it takes to hold some times."""
+    count, end = 0, -math.inf
+    for time in times:
+        if time >= end:
+            count, end = count + 1, time + slot_s
+    return count
+
+
+def keeps_a_period(times: Sequence[float], beats: int) -> bool:
+    """Tell whether the last so many gaps between events are all a few times one period."""
+    events = [later for earlier, later in pairwise([-math.inf, *times]) if later - earlier > _SAME_EVENT_S]
+    gaps_s = [later - earlier for earlier, later in pairwise(events[-beats - 1 :])]
+    if len(gaps_s) < beats:
+        return False
+    ratios = [gap_s / min(gaps_s) for gap_s in gaps_s]
+    return all(ratio < _MOST_MISSED + 0.5 and abs(ratio - round(ratio)) < _PERIOD_ERROR for ratio in ratios)
+
+
+def is_resident(times: Sequence[float], end: float, learn_s: float, window_s: float) -> bool:
+    """Tell whether an emitter stayed through a site's learning, when nothing was known of visitors."""
+    slot_s = max(learn_s / 24, window_s)
+    if count_slots(times, slot_s) >= learn_s / slot_s / 3:
+        return True
+    spans_s = [visit[-1] - visit[0] for visit in visits(times)]
+    is_here = end - times[-1] < min(SLOT_S, learn_s / 6)
+    if max(spans_s) >= min(learn_s / 6, 3 * 3600.0) or (is_here and spans_s[-1] >= min(learn_s / 24, 3600.0)):
+        return True
+    is_due = len(times) > 1 and end - times[-1] < (_MOST_MISSED + 1) * (times[-1] - times[0]) / (
+        len(times) - 1
+    )
+    return is_due and keeps_a_period(times, 3)
+
+
+def describe_visitor(emitter: str, radio: Radio, times: Sequence[float], end: float) -> Visitor:
+    """Sum up an emitter that is no resident, as of `end`."""
+    longest_gap_s = max((later - earlier for earlier, later in pairwise(times)), default=0.0)
+    return Visitor(
+        emitter=emitter,
+        radio=radio,
+        visit_s=max(visit[-1] - visit[0] for visit in visits(times)),
+        slots=max(count_slots([it for it in times if start <= it < start + DAY_S]) for start in times),
+        has_left=end - times[-1] > max(SLOT_S, _MOST_MISSED * longest_gap_s),
+    )

@@ -1,0 +1,67 @@
+"""Who stayed through a baseline and who only visited, from the rows that a site has stored."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+
+from gr_rogue.judging.presence import Radio, Visitor, describe_visitor, is_resident
+from gr_rogue.site.store import Store
+from gr_rogue.site.store.state import SiteState
+
+# Every newcomer is compared with them all. The latest are as good as any.
+_MOST_VISITORS = 1000
+# A retraining remembers visitors from at least this long.
+_VISITOR_MEMORY_S = 7 * 86400.0
+
+
+class Attendance:
+    """When each emitter was heard up to `end`."""
+
+    def __init__(self, store: Store, state: SiteState, end: float) -> None:
+        self._store, self._state, self._end = store, state, end
+        self._emitters = {it.emitter: it for it in store.emitters.all() if it.first_seen <= end}
+        self._times: dict[str, list[float]] = {}
+
+    def is_resident(self, emitter: str) -> bool:
+        return is_resident(self.times(emitter), self._end, self._state.learn_s, self._state.window_s)
+
+    def times(self, emitter: str) -> list[float]:
+        """Return about one time for each window in which it was heard, in its last stretch of activity."""
+        if emitter not in self._times:
+            heard = self._store.rows.times_heard(emitter, self._end, self._span_s)
+            first_seen = self._emitters[emitter].first_seen if emitter in self._emitters else self._end
+            is_recent = not heard or first_seen > heard[-1] - self._span_s
+            self._times[emitter] = sorted({*heard, *[first_seen] * is_recent})
+        return self._times[emitter]
+
+    @property
+    def _span_s(self) -> float:
+        return max(_VISITOR_MEMORY_S, 2 * self._state.learn_s)
+
+    def visitors(self, others: Collection[str]) -> list[Visitor]:
+        """Describe the emitters that did not stay, apart from `others`."""
+        latest = sorted(self._emitters.values(), key=lambda it: -it.first_seen)
+        visitors: list[Visitor] = []
+        for emitter in latest:
+            name = emitter.emitter
+            if name not in others and len(visitors) < _MOST_VISITORS and not self.is_resident(name):
+                ids = self._store.rows.ids_of(name, end=self._end)[-1:]
+                rows = [row for row, _ in self._store.rows.get(ids)] if ids else []
+                radio = Radio.of_row(rows[0]) if rows else Radio.of_emitter(emitter)
+                visitors.append(describe_visitor(name, radio, self.times(name), self._end))
+        return visitors
+
+    def gaps_s(self, residents: Collection[str]) -> Mapping[str, Sequence[float]]:
+        """Return each resident's silences, but for those in which hardly anything was heard."""
+        heard = sorted(time for emitter in residents for time in self.times(emitter))
+        pauses_s = sorted(later - earlier for earlier, later in pairwise(heard))
+        longest_s = max(4 * self._state.window_s, 4 * pauses_s[len(pauses_s) * 9 // 10]) if pauses_s else 0.0
+        outages = [earlier for earlier, later in pairwise(heard) if later - earlier > longest_s]
+        return {
+            emitter: [
+                later - earlier
+                for earlier, later in pairwise(self.times(emitter))
+                if bisect_left(outages, later) <= bisect_right(outages, earlier - 1e-6)
+            ]
+            for emitter in residents
+        }

@@ -1,0 +1,194 @@
+"""The table of alerts, on a street whose every device the test has made."""
+
+import random
+import shutil
+
+import pytest
+from msgspec.structs import replace
+
+from gr_rogue.errors import InputError
+from gr_rogue.records import Merge
+from gr_rogue.site import decisions
+from gr_rogue.site.store import Store
+from household import HOUR, START, device, feed, neighbours, statuses, stranger, table
+
+THREE = ("north", "south", "east")
+LEARNED = 2 * HOUR
+TYRE_HZ = 434.45e6
+
+
+def tyre(name, start_s, length_s, period_s=12):
+    heard = device(name, TYRE_HZ, period_s, 0.02, start_s=start_s, end_s=start_s + length_s)
+    return [replace(it, model="Tyre") for it in heard]
+
+
+def cars(start_s, end_s):
+    rng = random.Random(start_s)
+    starts = [rng.uniform(start_s, end_s - 100) for _ in range(int((end_s - start_s) / 300))]
+    return [it for start in starts for it in tyre(f"car{start:.0f}", start, rng.uniform(10, 80))]
+
+
+def door(start_s, end_s, changes_db=(0, 0, 0), period_s=60):
+    by = dict(zip(THREE, changes_db, strict=True))
+    heard = device("door", 434.1e6, period_s, 0.1, start_s=start_s, end_s=end_s, listeners=THREE)
+    return [replace(it, power_db=it.power_db + by[it.listener]) for it in heard]
+
+
+def go_on(site, start_s, end_s, *others):
+    street = neighbours(end_s, start_s=start_s, listeners=THREE), cars(start_s, end_s)
+    return feed(site, *street, *others, learn_s=LEARNED)
+
+
+def alerts(site, *columns):
+    columns = columns or ("kind", "cause", "emitter")
+    return [tuple(it[column] for column in columns) for it in table(site, "alerts")]
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    go_on(site, 0, LEARNED + 600, door(0, LEARNED + 600))
+    return site
+
+
+@pytest.fixture
+def site(learned, tmp_path):
+    return shutil.copytree(learned, tmp_path / "site")
+
+
+NOW, LATER = LEARNED + 600, LEARNED + 600 + HOUR
+
+
+def test_passing_cars_raise_nothing_and_are_on_record_as_visitors(site):
+    go_on(site, NOW, LATER, door(NOW, LATER))
+    assert alerts(site) == []
+    presence = {it["emitter"]: (it["presence"], it["model"]) for it in table(site, "emitters")}
+    assert {presence[it.emitter] for it in cars(NOW, LATER)} == {("visitor", "Tyre")}
+    assert presence["door"] == ("resident", None)
+
+
+@pytest.mark.parametrize(("period_s", "within_s"), [(15, 700), (200, 1500), (1500, 3 * HOUR)])
+def test_a_tracker_with_a_tyre_s_radio_is_flagged_once_it_stays(site, period_s, within_s):
+    end_s = NOW + within_s
+    go_on(site, NOW, end_s, door(NOW, end_s), tyre("tracker", NOW, within_s, period_s))
+    assert alerts(site) == [("rogue", "new", "tracker")]
+    assert alerts(site, "time")[0][0] >= START + NOW + 300
+    assert [it["presence"] for it in table(site, "emitters") if it["emitter"] == "tracker"] == ["resident"]
+
+
+def test_a_stranger_with_a_radio_of_its_own_is_flagged_within_minutes(site):
+    go_on(site, NOW, NOW + 300, stranger(NOW, NOW + 300))
+    assert alerts(site) == [("rogue", "strange", "stranger")]
+
+
+def test_visitors_of_a_new_sort_share_one_alert(tmp_path):
+    visits = [tyre(f"car{n}", NOW + 900 * n, 70) for n in range(4)]
+    feed(tmp_path, neighbours(LATER), *visits, learn_s=LEARNED)
+    assert alerts(tmp_path) == [("rogue", "strange", "car0")]
+
+
+@pytest.mark.parametrize(
+    ("changes_db", "words"),
+    [((30, 30, 30), "louder"), ((20, 20, 20), "louder"), ((14, -3, -15), "quieter at east"), ((7, 7, 7), None)],
+)
+def test_a_known_device_that_grows_louder_or_moves_has_changed(site, changes_db, words):
+    go_on(site, NOW, LATER, door(NOW, LATER, changes_db))
+    assert alerts(site) == [("rogue", "changed", "door")] * bool(words)
+    assert all(words in reason for (reason,) in alerts(site, "reason"))
+
+
+def test_an_identity_in_two_places_is_cloned(site):
+    go_on(site, NOW, LATER, door(NOW, LATER), door(NOW + 1, LATER, (-25, 0, 25), period_s=410))
+    assert alerts(site) == [("rogue", "cloned", "door")]
+
+
+def test_a_device_that_is_heard_less_well_has_not_changed(site):
+    rng, heard = random.Random(1), door(NOW, LATER + HOUR)
+    kept = [it for start in range(0, len(heard), 3) if rng.random() < 0.25 for it in heard[start : start + 3]]
+    go_on(site, NOW, LATER + HOUR, kept)
+    assert alerts(site) == []
+
+
+def test_a_regular_device_that_dies_gets_a_notice_until_it_is_back(site):
+    go_on(site, NOW, LATER + HOUR)
+    assert alerts(site, "kind", "cause", "emitter", "state") == [("notice", "missing", "door", "open")]
+    go_on(site, LATER + HOUR, LATER + HOUR + 600, door(LATER + HOUR, LATER + HOUR + 600))
+    assert alerts(site, "state") == [("closed",)]
+
+
+def test_nobody_is_missed_while_the_site_is_down_or_tuned_elsewhere(tmp_path):
+    away = statuses("north", NOW, NOW + 3 * HOUR, center_hz=868e6)
+    feed(tmp_path, neighbours(NOW), statuses("north", 0, NOW), away, learn_s=LEARNED)
+    feed(tmp_path, neighbours(21 * HOUR, start_s=20 * HOUR), statuses("north", 20 * HOUR, 21 * HOUR))
+    assert [it for it in alerts(tmp_path) if it[0] != "listener"] == []
+
+
+def test_a_lone_listener_that_hears_none_of_its_residents_is_blamed_in_their_place(tmp_path):
+    feed(tmp_path, neighbours(NOW), statuses("north", 0, NOW + 3 * HOUR), learn_s=LEARNED)
+    assert alerts(tmp_path, "kind", "listener") == [("listener", "north")]
+    assert alerts(tmp_path, "time")[0][0] < START + NOW + 1800
+
+
+@pytest.fixture
+def flagged(site):
+    go_on(site, NOW, NOW + 900, door(NOW, NOW + 900), stranger(NOW, NOW + 900))
+    return site
+
+
+EVIDENCE = ("id", "kind", "cause", "score", "reason", "state")
+
+
+def test_an_approved_emitter_is_accepted_as_it_behaves_and_stays_watched(flagged):
+    decisions.approve(flagged, ["stranger", "door"])
+    go_on(flagged, NOW + 900, LATER, door(NOW + 900, LATER), stranger(NOW + 900, LATER))
+    assert alerts(flagged, "state") == [("closed",)]
+    greedy = device("stranger", 434.31e6, 4, 1.5, start_s=LATER, end_s=LATER + HOUR)
+    go_on(flagged, LATER, LATER + HOUR, greedy, door(LATER, LATER + HOUR, (30, 30, 30)))
+    assert sorted(alerts(flagged, "emitter", "cause", "state")) == [
+        ("door", "changed", "open"),
+        ("stranger", "changed", "open"),
+    ]
+
+
+@pytest.mark.parametrize("steps", [["approve"], ["reject"], ["approve", "reject"], ["reject", "approve", "reject"]])
+def test_undo_takes_back_one_decision_at_a_time(flagged, steps, run):
+    def view():
+        return [it for it in alerts(flagged, *EVIDENCE) if it[-1] != "closed"], table(flagged, "emitters")
+
+    views = []
+    for step in steps:
+        views.append(view())
+        getattr(decisions, step)(flagged, ["stranger"])
+        assert alerts(flagged, *EVIDENCE)[0][:-1] == views[0][0][0][:-1]
+    for before in reversed(views):
+        run("undo", flagged, "stranger")
+        assert view() == before
+    with pytest.raises(InputError, match="no decision on stranger"):
+        decisions.undo(flagged, ["stranger"])
+
+
+def test_undo_takes_back_a_decision_on_a_family(site):
+    before = table(site, "emitters"), table(site, "families")
+    decisions.reject(site, ["F1"])
+    decisions.undo(site, ["F1"])
+    assert (table(site, "emitters"), table(site, "families")) == before
+    assert set(alerts(site, "state")) == {("closed",)}
+
+
+def test_a_merge_keeps_a_rejection(flagged):
+    decisions.approve(flagged, ["door"])
+    decisions.reject(flagged, ["stranger"])
+    with Store(flagged) as store, store.writing():
+        tracks = {emitter: track for track, emitter in store.emitters.ids().items()}
+        store.emitters.hand_over(*store.emitters.merge(Merge(time=0, absorbed=tracks["stranger"], survivor=tracks["door"])))
+        assert {emitter: it.approved for emitter, it in store.decisions.all().items()} == {"door": False}
+
+
+def test_ending_a_range_restores_what_it_hid_and_leaves_another_inside_it_alone(flagged):
+    before = alerts(flagged, *EVIDENCE)
+    decisions.ignore_range(flagged, 434e6, 435e6)
+    decisions.ignore_range(flagged, 434.3e6, 434.4e6)
+    decisions.watch_range(flagged, 434e6, 435e6)
+    assert alerts(flagged, "state") == [("closed",)]
+    decisions.watch_range(flagged, 434.3e6, 434.4e6)
+    assert alerts(flagged, *EVIDENCE) == before
