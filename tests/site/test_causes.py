@@ -89,7 +89,12 @@ def test_visitors_of_a_new_sort_share_one_alert(tmp_path):
 
 @pytest.mark.parametrize(
     ("changes_db", "words"),
-    [((30, 30, 30), "louder"), ((20, 20, 20), "louder"), ((14, -3, -15), "quieter at east"), ((7, 7, 7), None)],
+    [
+        ((30, 30, 30), "louder"),
+        ((20, 20, 20), "louder"),
+        ((14, -3, -15), "quieter at east"),
+        ((7, 7, 7), None),
+    ],
 )
 def test_a_known_device_that_grows_louder_or_moves_has_changed(site, changes_db, words):
     go_on(site, NOW, LATER, door(NOW, LATER, changes_db))
@@ -129,6 +134,18 @@ def test_a_lone_listener_that_hears_none_of_its_residents_is_blamed_in_their_pla
     assert alerts(tmp_path, "time")[0][0] < START + NOW + 1800
 
 
+def test_a_faint_device_that_a_listener_hears_once_its_gain_is_raised_is_no_rogue(tmp_path):
+    faint = [replace(it, power_db=-70) for it in device("faint", 434.6e6, 200, 0.3, start_s=NOW, end_s=LATER)]
+    heard = neighbours(LATER) + faint + stranger(NOW + 1200, LATER)
+    louder = [replace(it, power_db=it.power_db + 15 * (it.time > START + NOW)) for it in heard]
+    feed(tmp_path, louder, learn_s=LEARNED)
+    assert sorted(alerts(tmp_path, "kind", "emitter")) == [
+        ("listener", None),
+        ("review", "faint"),
+        ("rogue", "stranger"),
+    ]
+
+
 @pytest.fixture
 def flagged(site):
     go_on(site, NOW, NOW + 900, door(NOW, NOW + 900), stranger(NOW, NOW + 900))
@@ -150,7 +167,9 @@ def test_an_approved_emitter_is_accepted_as_it_behaves_and_stays_watched(flagged
     ]
 
 
-@pytest.mark.parametrize("steps", [["approve"], ["reject"], ["approve", "reject"], ["reject", "approve", "reject"]])
+@pytest.mark.parametrize(
+    "steps", [["approve"], ["reject"], ["approve", "reject"], ["reject", "approve", "reject"]]
+)
 def test_undo_takes_back_one_decision_at_a_time(flagged, steps, run):
     def view():
         return [it for it in alerts(flagged, *EVIDENCE) if it[-1] != "closed"], table(flagged, "emitters")
@@ -180,7 +199,9 @@ def test_a_merge_keeps_a_rejection(flagged):
     decisions.reject(flagged, ["stranger"])
     with Store(flagged) as store, store.writing():
         tracks = {emitter: track for track, emitter in store.emitters.ids().items()}
-        store.emitters.hand_over(*store.emitters.merge(Merge(time=0, absorbed=tracks["stranger"], survivor=tracks["door"])))
+        store.emitters.hand_over(
+            *store.emitters.merge(Merge(time=0, absorbed=tracks["stranger"], survivor=tracks["door"]))
+        )
         assert {emitter: it.approved for emitter, it in store.decisions.all().items()} == {"door": False}
 
 

@@ -20,6 +20,8 @@ STRANGE_ROWS = 3
 _RETURNS, _RETURN_MEMORY_S = 3, 24 * 3600.0
 # If so many others, and this share of all, are heard otherwise at about one time, a listener has changed.
 _FEWEST_TOGETHER, _SHARE_TOGETHER = 2, 0.25
+# A change of a listener stays in the rollcalls for an hour, and takes a few minutes to be noticed.
+_NEWS_S = 4500.0
 _CARRIER = FEATURES.index("carrier_hz")
 
 
@@ -49,6 +51,8 @@ class ConcernMemory(Struct):
     travels: dict[str, _Travels] = {}
     #: When each listener was last found to have moved. Its powers say nothing until a model has learned them.
     moved: dict[str, float] = {}
+    #: When each was last found to hear better than before.
+    keener: dict[str, float] = {}
     #: For an emitter that was approved before it had a row, how it then proved to behave.
     adopted: dict[str, Approval] = {}
 
@@ -93,6 +97,8 @@ class Concerns:
         for listener in rollcall.listeners:
             if listener.change and (listener.change.has_moved or listener.change.moved_m):
                 self._memory.moved[listener.listener] = rollcall.time
+            if listener.change and listener.change.gain_db > 0:
+                self._memory.keener[listener.listener] = rollcall.time
 
     def pass_time(self, time: float) -> None:
         travels = self._memory.travels
@@ -164,6 +170,18 @@ class Concerns:
         others = sum(abs(it.first_away - since) < reach_s for it in travels.values()) - 1
         return others >= max(_FEWEST_TOGETHER, _SHARE_TOGETHER * len(self._policy.usuals))
 
+    def _has_come_into_reach(self, row: FeatureRow) -> bool:
+        """Tell whether an emitter may always have been there, unheard until its listeners changed."""
+        memory, faintest_db = self._memory, self._policy.customs.faintest_db
+
+        def explains(listener: str, most_db: float) -> bool:
+            times = [memory.moved.get(listener)]
+            if most_db < faintest_db.get(listener, -math.inf):
+                times.append(memory.keener.get(listener))
+            return any(time and -row.window_s < time - row.first_seen < _NEWS_S for time in times)
+
+        return bool(row.power_db) and all(explains(name, most) for name, (_, most) in row.power_db.items())
+
     def _of_newcomer(self, row: FeatureRow, finding: Finding) -> Concern | None:
         policy, carrier_hz = self._policy, row.values[_CARRIER]
         standing, is_odd = self._newcomers.follow(row), self.is_odd(finding.score)
@@ -175,6 +193,9 @@ class Concerns:
         is_covered_now = any(low <= carrier_hz <= high for low, high in self._memory.bands)
         if policy.bands and is_covered_now and not policy.bands_at(carrier_hz):
             return Concern("review", None, f"nothing was learned near {where}: no listener covered it", True)
+        if self._has_come_into_reach(row):
+            words = f"first heard at {where} as its listener moved or began to hear better"
+            return Concern("review", None, words, is_plain=True)
         if was_heard and (standing.is_slow or not standing.is_expected):
             return Concern("notice", "new", f"heard too seldom at {where} to be learned, and it stays", True)
         if standing.is_expected:
