@@ -3,6 +3,7 @@
 import math
 import random
 from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -11,11 +12,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from faults import DAY, UNSET, Outage, Step, deliver, make_home, misdating_s, verdicts
+from gr_rogue.formats.logs import LogWriter
 from gr_rogue.pipelines.logs import LogReader
 from gr_rogue.site import vigil
 from gr_rogue.site.hub import Hub
+from gr_rogue.site.rework import Rework
 from gr_rogue.site.store import reading
 from gr_rogue.tracking.timeline.clocks import Clocks
+from gr_rogue.tracking.timeline.ordering import Sequencer
 from gr_rogue.tracking.timeline.revisions import Dated
 from gr_rogue.web.bursts import picture
 from household import (
@@ -44,6 +48,19 @@ def assert_caught_alone(site, home):
     assert own
     assert [alert["reason"] for alert in false if alert["state"] != "closed"] == []
     assert np.mean([bool(row["emitter"]) for row in table(site, "observations")]) > 0.97
+
+
+def write_as_they_came(path, reports):
+    with closing(LogWriter(path)) as log:
+        log.write(reports)
+    return path
+
+
+def read_logs(site, logs):
+    with closing(Hub(site, learn_s=HOUR)) as hub:
+        for reports in LogReader(logs):
+            hub.push(reports)
+        hub.flush()
 
 
 def draw_faults(rng, listeners):
@@ -137,12 +154,33 @@ def test_a_replay_repeats_however_it_is_cut(tmp_path):
 def test_a_log_of_its_own_is_aligned_by_the_bursts_that_it_shares(tmp_path, error_s):
     home = make_home("AB", [Step("B", 0, math.inf, error_s)])
     logs = [write_log(tmp_path / name, [it for it in home.reports if it.listener == name]) for name in "AB"]
-    with closing(Hub(tmp_path / "site", learn_s=HOUR)) as hub:
-        for reports in LogReader(logs):
-            hub.push(reports)
-        hub.flush()
+    read_logs(tmp_path / "site", logs)
     assert_caught_alone(tmp_path / "site", home)
     assert np.ptp(misdating_s(tmp_path / "site", home)) < 2.5
+
+
+@pytest.mark.parametrize("cuts_s", [[2 * HOUR], [1.9 * HOUR, 2.5 * HOUR]])
+def test_a_clock_that_is_lost_is_followed_through_rotated_logs(tmp_path, cuts_s):
+    home, logs = make_home("A", [Step("A", 2 * HOUR, math.inf, UNSET)]), []
+    for start_s, end_s in pairwise([-HOUR, *cuts_s, math.inf]):
+        part = [report for _, report, time in home.arrivals if start_s <= time - START < end_s]
+        logs.append(write_as_they_came(tmp_path / f"log{len(logs)}", part))
+    read_logs(tmp_path / "site", logs)
+    assert_caught_alone(tmp_path / "site", home)
+    assert np.abs(misdating_s(tmp_path / "site", home)).max() < 1
+
+
+@pytest.mark.parametrize("length_s", [60, 100, 115])
+def test_a_log_that_begins_with_one_clock_ahead_does_not_lead_the_others_astray(tmp_path, length_s):
+    home = make_home("AB", [Step("B", 0, length_s, HOUR / 2)], end_s=HOUR, rogue_s=(0, 0))
+    read_logs(tmp_path / "site", [write_as_they_came(tmp_path / "log", home.reports)])
+    assert np.abs(misdating_s(tmp_path / "site", home)).max() < 1
+
+
+def test_reports_of_one_moment_keep_their_order_though_some_were_held():
+    first, second = (statuses(name, 0, 10)[0] for name in "AB")
+    sequencer = Sequencer()
+    assert [key for _, key, _ in sequencer.push([second, first], [1, 0]) + sequencer.flush()] == [0, 1]
 
 
 @pytest.mark.parametrize("length_s", [20, 2 * HOUR])
@@ -194,7 +232,7 @@ def test_a_hub_that_never_hears_a_listener_says_so(tmp_path):
     with closing(Hub(tmp_path)) as hub:
         (alert,) = hub.idle(130, now=START)
         assert (alert.time, alert.reason) == (START, "no listener has reported: nothing is being judged")
-        hub.push(statuses("north", 0, 10), now=START + 10)
+    feed(tmp_path, neighbours(600))
     assert faults_of(tmp_path) == [(None, "blind", "closed")]
 
 
@@ -206,6 +244,60 @@ def test_a_clock_that_stands_still_is_an_alert_within_minutes(tmp_path, monkeypa
             announced += hub.push([replace(report, time=min(report.time, START + 600))], now=report.time)
     assert [(it.fault, it.state) for it in announced] == [("blind", "open")]
     assert announced[0].time < START + 600 + 360
+    assert announced[0].late_s is None
+
+
+@pytest.mark.parametrize(
+    "misdate",
+    [lambda time: 20 + time % 60, lambda time: 20.0, lambda time: START + 1800],
+    ids=["starts again every minute", "stands in 1970", "stands"],
+)
+def test_one_listener_of_two_that_keeps_no_time_is_one_steady_alert(tmp_path, misdate):
+    reports = [
+        replace(it, time=misdate(it.time)) if it.listener == "B" and it.time > START + 1800 else it
+        for it in make_home("AB", [], end_s=HOUR, rogue_s=(0, 0)).reports
+    ]
+    with closing(Hub(tmp_path)) as hub:
+        announced = hub.push(reports)
+    assert [(it.listener, it.fault, it.state) for it in announced] == [("B", "clock", "open")]
+    assert announced[0].time < START + 1800 + 420
+
+
+def test_a_listener_whose_last_line_is_wild_is_still_missed(tmp_path):
+    reports = in_order(statuses("A", 0, HOUR), statuses("B", 0, 1800))
+    last = max(place for place, it in enumerate(reports) if it.listener == "B")
+    reports[last] = replace(reports[last], time=START + DAY)
+    with closing(Hub(tmp_path)) as hub:
+        assert [(it.listener, it.fault) for it in hub.push(reports)] == [("B", "silent")]
+
+
+def test_the_machine_places_a_live_listener_that_has_gone_back_behind_its_logs(tmp_path):
+    feed(tmp_path, neighbours(HOUR), learn_s=None)
+    with closing(Hub(tmp_path)) as hub:
+        for report in in_order(neighbours(HOUR + 600, start_s=HOUR)):
+            hub.push([replace(report, time=report.time - 3 * DAY)], now=report.time)
+    errors_s = [error_s for (error_s,) in execute(tmp_path, "SELECT DISTINCT error_s FROM observations")]
+    assert errors_s == pytest.approx([0, -3 * DAY], abs=15)
+    assert faults_of(tmp_path) == [("north", "clock", "open")]
+
+
+def test_a_feed_that_may_be_an_older_log_or_a_slow_clock_is_an_alert(tmp_path):
+    feed(tmp_path, neighbours(HOUR), learn_s=None)
+    with closing(Hub(tmp_path)) as hub:
+        (alert,) = hub.push(in_order(neighbours(HOUR - DAY, start_s=-DAY)), now=START + HOUR)
+    assert (alert.fault, "behind" in alert.reason) == ("clock", True)
+
+
+def test_a_trickle_of_late_reports_is_judged_every_few_minutes_and_not_with_each(tmp_path, monkeypatch):
+    machine, reworks, run = Machine(monkeypatch), [], Rework.run
+    monkeypatch.setattr(Rework, "run", lambda self: reworks.append(machine.seconds) or run(self))
+    feed(tmp_path, statuses("north", 0, 2000), statuses("south", 0, 1000))
+    with closing(Hub(tmp_path)) as hub:
+        for status in statuses("south", 1000, 1600):
+            machine.seconds += 10
+            hub.push([status], now=START + DAY + machine.seconds)
+            hub.idle(3)
+    assert 3 <= len(reworks) <= 6
 
 
 def test_a_live_hub_judges_a_backlog_as_soon_as_it_has_come(tmp_path):

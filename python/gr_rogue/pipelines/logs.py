@@ -36,6 +36,15 @@ class _Block:
         return self.times.places(reports, self.place) - self.error_s
 
 
+def _find_log(logs: list[LogTimes], first: Report) -> LogTimes:
+    """Return the log that a file goes on with, or else add a new one."""
+    for log in reversed(logs):
+        if log.goes_on_with(first):
+            return log
+    logs.append(LogTimes())
+    return logs[-1]
+
+
 class LogReader:
     """Yields the reports of several logs in batches, merged by time.
 
@@ -70,14 +79,17 @@ class LogReader:
     def __iter__(self) -> Iterator[list[Report]]:
         with SpooledTemporaryFile(_SCRATCH_IN_MEMORY_BYTES) as scratch:
             blocks: list[_Block] = []
-            logs = [LogTimes() for _ in self._files]
-            for path, times in zip(self._files, logs, strict=True):
+            logs: list[LogTimes] = []
+            for path in self._files:
+                times = None
                 for run in self._open(path).runs(scratch):
+                    times = times or _find_log(logs, run.preview[0])
                     place = times.look_at(run.preview)
                     blocks.append(_Block(run.read, times, place, min(map(due, run.preview))))
                     # Lets a consumer that was told to stop do so during a long first reading.
                     if len(blocks) % 64 == 0:
                         yield []
+            for times in logs:
                 times.finish()
             errors_s = find_misplaced(logs)
             for block in blocks:

@@ -195,6 +195,7 @@ class Hub:
         self._is_idle = False
         for status in [report for report in new if type(report) is Status]:
             self._watch.health.receive(status)
+        latest = self._clocks.latest
         for step in self._keeper.date(new, now):
             if isinstance(step, Dated):
                 self._track(step)
@@ -205,6 +206,8 @@ class Hub:
             if self._watch.is_due_a_checkpoint:
                 self._checkpoint()
             self._sweep()
+        if self._clocks.latest != latest:
+            self._watch.health.site_goes_on(self._clocks.latest)
         if len(self._waiting) * _PAGE_BYTES_PER_REPORT >= self._store.page_bytes:
             self._keeper.store_dated()
 
@@ -250,11 +253,11 @@ class Hub:
     def _keep_vigil(self, quiet_s: float, now: float | None) -> None:
         clocks, vigil = self._clocks, self._vigil
         is_stale = self.state.stale_since is not None or self._watch.aggregator.has_lags
-        if is_stale and vigil.is_time_to_rework(quiet_s):
+        if is_stale and vigil.allow_rework(quiet_s):
             self._catch_up()
             is_stale = False
-        vigil.note(clocks, self._watch.health, is_stale=is_stale)
-        vigil.check(clocks, self._watch.health, quiet_s, self.state.clock or (now or 0.0) - quiet_s)
+        vigil.note(clocks, is_stale=is_stale)
+        vigil.check(clocks, self._watch.health, quiet_s, now)
 
     def _flush(self) -> None:
         self._revise(self._keeper.flush())

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from gr_rogue.records import Observation, Report, Status, due
 from gr_rogue.tracking.timeline.ordering import DISORDER_S
-from gr_rogue.tracking.timeline.spells import FEWEST_REPORTS, Rhythm, Spell
+from gr_rogue.tracking.timeline.spells import FEWEST_REPORTS, Rhythm, Spell, is_behind_itself
 from gr_rogue.tracking.timeline.survey import Survey
 
 #: A smaller step of a clock does not show in the order of the reports. Shared bursts reveal it.
@@ -53,13 +53,17 @@ class Clock(Struct, omit_defaults=True):
     jump_key: int = -1
     #: The keys and reports of the spells that are not settled.
     held: list[tuple[int, Report]] = []
+    #: For how long the site has gone on without them.
+    held_s: float = 0.0
     #: Up to this time of its own, reports that go on with the latest spell need no second look.
     quiet_until: float = -math.inf
-    #: The site's time at the last look at it, and since it has been delivering far behind that.
+    #: The site's time when it was last seen to report, and when it began to deliver far behind that.
     seen_at: float = -math.inf
     trailing_since: float | None = None
     #: The site's time has leapt on since its last report, while it was delivering.
     is_overtaken: bool = False
+    #: It is live, and its latest spell has run for minutes at a time before its own earlier ones.
+    has_gone_back: bool = False
     #: The stream has been interrupted since its last report.
     is_broken: bool = True
     #: How many more reports must come in order before their order counts as evidence again.
@@ -80,6 +84,10 @@ class Clock(Struct, omit_defaults=True):
     def has_just_jumped(self) -> bool:
         """Its latest spell began with a jump of its own, and not by leaving the site's time."""
         return self.spells[-1].first_key <= self.jump_key
+
+    @property
+    def is_behind_itself(self) -> bool:
+        return is_behind_itself(self.spells, self.rhythm)
 
     def read(self, report: Report) -> float:
         """Return what the clock showed when a report was made. A long burst is reported only when it ends."""

@@ -53,6 +53,7 @@ class Clocks(Struct):
     _clocks: dict[str, Clock] = {}
     _reach_s: float = _LEAST_REACH_S
     _looked_at: float = -math.inf
+    _looked_key: int = -1
     _beat_key: int = 0
     _corrected_key: int = -1
     _retries: int = 0
@@ -114,7 +115,8 @@ class Clocks(Struct):
     def interrupt(self) -> None:
         """Learn that the next reports need not follow the last, as when they are from another log."""
         for clock in self._clocks.values():
-            clock.is_broken, clock.is_overtaken, clock.quiet_until = True, False, -math.inf
+            clock.is_broken, clock.quiet_until = True, -math.inf
+            clock.is_overtaken = clock.has_gone_back = False
             clock.trailing_since, clock.survey = None, clock.survey if clock.held else None
 
     def correct(self, lags: Iterable[Lag]) -> Revision:
@@ -155,6 +157,10 @@ class Clocks(Struct):
                     break
                 if spell.error_s:
                     yield Correction(name, max(spell.first_key, after_key + 1), spell.last_key, spell.error_s)
+
+    def last_given(self, listener: str) -> float | None:
+        """Return the time by its own clock of a listener's last report, if it has made any."""
+        return self._clocks[listener].last_time if listener in self._clocks else None
 
     def are_shuffled(self) -> bool:
         """Tell whether some listener's reports have come in so little order that it is no evidence."""
@@ -202,6 +208,7 @@ class Clocks(Struct):
             self._settle(name, spells, line, revision)
         if line.now is not None:
             spell = clock.spells[-1]
+            clock.has_gone_back = spell.end - spell.start > _OVERDUE_S and clock.is_behind_itself
             spell.was_in_future |= spell.end > line.now + AGREEMENT_S
             if spell.is_settled and line.is_now(spell.end):
                 self.has_been_in_step = True
@@ -223,19 +230,26 @@ class Clocks(Struct):
 
     def _look_at_site(self, line: Line, revision: Revision) -> None:
         """See to the listeners that have been held or trailing, now that the site's time has moved."""
-        self._looked_at = self.latest
+        last_look_key, self._looked_key, self._looked_at = self._looked_key, self.key, self.latest
         self._reach_s = max(_LEAST_REACH_S, JUMP_PAUSES * self.usual_pause_s())
-        for name in list(self.timings):
+        names = [name for name, clock in self._clocks.items() if clock.held or name in self.timings]
+        for name in names:
             clock, line = self._clocks[name], self._line(line.now, line.recall)
-            has_stopped = self.latest - clock.seen_at > _LOOK_S + PATIENCE_S
-            if has_stopped:
+            if clock.spells[-1].last_key > last_look_key:
+                clock.seen_at = self.latest
+            # Not by the site's time itself, which may have leapt.
+            clock.held_s += _SITE_LOOK_S if clock.held else 0.0
+            if has_stopped := self._has_stopped(clock):
                 clock.trailing_since, clock.is_overtaken = None, False
             if clock.held and (spells := placing.fall_in_line(clock, line)):
                 self._settle(name, spells, line, revision)
             elif clock.held and has_stopped and clock.spells[-1].end < self.latest + self._reach_s:
                 self._settle(name, placing.place_by_order(name, clock, line, is_paused=True), line, revision)
                 clock.trailing_since = None
-        self._tell(list(self.timings), revision)
+        self._tell(names, revision)
+
+    def _has_stopped(self, clock: Clock) -> bool:
+        return self.latest - clock.seen_at > _LOOK_S + PATIENCE_S
 
     def _settle(self, name: str, spells: list[Spell], line: Line, revision: Revision) -> None:
         """Take a draft of a listener's spells for true, and release what it held."""
@@ -251,7 +265,7 @@ class Clocks(Struct):
             while spells[place].last_key < key:
                 place += 1
             revision.released.append((moved(report, spells[place].error_s), key))
-        clock.held = []
+        clock.held, clock.held_s = [], 0.0
         clock.quiet_until = clock.survey.next_sample if clock.survey else last.end + _LOOK_S
         if clock.disorder:
             clock.quiet_until = -math.inf
@@ -303,11 +317,15 @@ class Clocks(Struct):
             clock, told = self._clocks[name], self.timings.get(name, Timing())
             spell = clock.spells[-1]
             if clock.held:
-                is_overdue = spell.end - spell.start > _OVERDUE_S and spell.count >= FEWEST_REPORTS
-                timing = Timing(error_s=told.error_s, is_awaited=True)
+                waited_s = max(spell.end - spell.start, clock.held_s)
+                is_overdue = waited_s > _OVERDUE_S and spell.count >= FEWEST_REPORTS
+                # One that has stopped is silent, whatever its last reports claimed.
+                timing = Timing(error_s=told.error_s, is_awaited=not self._has_stopped(clock))
             else:
                 is_trailing = clock.trailing_since is not None or clock.is_overtaken
                 is_overdue = self.latest - (clock.trailing_since or self.latest) > _OVERDUE_S
+                # The site's time stands still while its only listener trails.
+                is_overdue |= is_trailing and clock.has_gone_back
                 error_s = spell.error_s if spell.count >= FEWEST_REPORTS else told.error_s
                 timing = Timing(error_s=error_s, is_awaited=is_trailing)
             if is_overdue and self.latest > -math.inf:

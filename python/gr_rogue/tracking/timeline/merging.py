@@ -16,6 +16,7 @@ from gr_rogue.tracking.layout import CLOCK_REACH_S, CRYSTAL_REACH
 from gr_rogue.tracking.timeline.clock import LEAST_JUMP_S
 from gr_rogue.tracking.timeline.clocks import Clocks
 from gr_rogue.tracking.timeline.revisions import Correction
+from gr_rogue.tracking.timeline.spells import YEAR_2000
 
 _END_OBSERVATIONS = 600
 _FEWEST_SHARED = 12
@@ -28,7 +29,7 @@ _Ends = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 class LogTimes:
-    """Reads one log ahead, to find what its own order says of its listeners' clocks."""
+    """Reads a log ahead, in one file or several, to find what its order says of its listeners' clocks."""
 
     def __init__(self) -> None:
         self._clocks = Clocks()
@@ -47,6 +48,14 @@ class LogTimes:
             self._head += reports[:_END_OBSERVATIONS]
         self._tail = [*self._tail, *reports[-_END_OBSERVATIONS:]][-_END_OBSERVATIONS:]
         return first
+
+    def goes_on_with(self, report: Report) -> bool:
+        """Tell whether a file that begins with this report is the next part of the log, as after a rotation.
+
+        It is if the listener's time runs on, or has just been lost: 1970 is no guide to a file's place.
+        """
+        last, time = self._clocks.last_given(report.listener), due(report)
+        return last is not None and (abs(time - last) < LEAST_JUMP_S or time < YEAR_2000 < last)
 
     def finish(self) -> None:
         self._clocks.flush()

@@ -129,6 +129,7 @@ class Sequencer(Struct):
             self._waiting, self._arrivals = self._waiting + self._arrivals, 0
         for second in sorted([second for second in self._seconds if second < watermark]):
             entries = self._seconds.pop(second)
-            entries.sort(key=itemgetter(0))
+            # By key too, or reports of one moment would change places because a listener was held.
+            entries.sort(key=itemgetter(0, 1))
             self._waiting -= len(entries)
             self._released += entries

@@ -73,7 +73,7 @@ def fall_in_line(clock: Clock, line: Line) -> list[Spell] | None:
 def place_by_order(name: str, clock: Clock, line: Line, *, is_paused: bool) -> list[Spell]:
     """Return a draft that rests on the listener's own reports alone."""
     spell = clock.spells[-1]
-    if line.recall and spell.contradicts is None and is_behind_itself(clock.spells, clock.rhythm):
+    if line.recall and spell.contradicts is None and clock.is_behind_itself:
         clock.compare_with_past(name, line.recall)
     spells = clock.draft()
     place(spells, clock.rhythm, is_paused=is_paused)
@@ -101,7 +101,7 @@ def place_held(name: str, clock: Clock, line: Line) -> list[Spell] | None:
     error_s = _find_error(clock, spells[-1], survey, line)
     if error_s is not None:
         spells[-1].is_measured = bool(error_s)
-        return _with_error(clock, spells, error_s)
+        return _with_lead_in(clock, _with_error(clock, spells, error_s))
     if is_outrunning(clock, spells[-1], line) and len(clock.held) < _MOST_HELD:
         # If it keeps no time at all, its reports belong where they arrived.
         return _with_error(clock, spells, spell.end - line.latest) if is_crowded else None
@@ -160,6 +160,17 @@ def _with_error(clock: Clock, spells: list[Spell], error_s: float) -> list[Spell
     return spells
 
 
+def _with_lead_in(clock: Clock, spells: list[Spell]) -> list[Spell]:
+    """Bring back the held spells that came straight before the latest, but claim to follow it."""
+    first, later = len(spells) - 1, spells[-1].true_start + clock.jump_s
+    while first and spells[first].is_unbroken:
+        if spells[first - 1].is_settled or spells[first - 1].true_start < later:
+            break
+        first -= 1
+    place_before(spells, len(spells) - 1, clock.rhythm, first)
+    return spells
+
+
 def _active(clock: Clock, survey: Survey, line: Line) -> Iterator[tuple[str, float, float]]:
     """Yield the witnesses that have spoken since a survey began."""
     for name, other in line.clocks.items():
@@ -169,7 +180,8 @@ def _active(clock: Clock, survey: Survey, line: Line) -> Iterator[tuple[str, flo
     if line.now is not None and line.now > max(line.earliest, YEAR_2000):
         # A recording may be replayed at its own pace, so the machine alone does not make a time wrong.
         is_suspect = clock.has_just_jumped or spell.end > line.now
-        if spell.is_unset or (line.has_been_in_step and is_suspect):
+        is_impossible = spell.is_unset or clock.is_behind_itself
+        if is_impossible or (line.has_been_in_step and is_suspect):
             yield _MACHINE, line.now, 0.0
 
 
