@@ -288,6 +288,19 @@ def test_a_feed_that_may_be_an_older_log_or_a_slow_clock_is_an_alert(tmp_path):
     assert (alert.fault, "behind" in alert.reason) == ("clock", True)
 
 
+def test_a_replay_does_not_go_back_for_each_of_many_late_reports(tmp_path, monkeypatch):
+    reworks, run = [], Rework.run
+    monkeypatch.setattr(Rework, "run", lambda self: reworks.append(self.since) or run(self))
+    reports = statuses("north", 0, 6 * HOUR)
+    for place in range(len(reports) - 60, len(reports) // 2, -60):
+        reports.insert(place, replace(reports[place // 3], listener="south"))
+    with closing(Hub(tmp_path)) as hub:
+        hub.push(reports)
+        hub.flush()
+        assert hub.state.stale_since is None
+    assert 1 <= len(reworks) <= 5
+
+
 def test_a_trickle_of_late_reports_is_judged_every_few_minutes_and_not_with_each(tmp_path, monkeypatch):
     machine, reworks, run = Machine(monkeypatch), [], Rework.run
     monkeypatch.setattr(Rework, "run", lambda self: reworks.append(machine.seconds) or run(self))

@@ -202,7 +202,8 @@ class Hub:
                 continue
             self._revise(step)
             was_late, self._is_late = self._is_late, False
-            self._catch_up(with_late=not was_late or self.state.late >= _MOST_LATE)
+            is_due = not was_late and self._clocks.key >= self.state.rests_until_id
+            self._catch_up(with_late=is_due or self.state.late >= _MOST_LATE)
             if self._watch.is_due_a_checkpoint:
                 self._checkpoint()
             self._sweep()

@@ -68,7 +68,7 @@ class Rework:
         )
         succession = self._plan_terms(memory.clock, cleared)
         watch = Watch(store, self.state, aggregator, memory, fresh, succession, self.keeper.timings)
-        is_before = False
+        is_before, tracked = False, memory.tracked
         for dated in self._batches(checkpoint, done=0.4, share=0.6):
             was_before, is_before = is_before, bool(dated.reports) and dated.reports[-1].time < self.since
             if was_before and not is_before:
@@ -91,6 +91,7 @@ class Rework:
         aggregator.take_lags()
         aggregator.halts_at_lags = True
         self.state.stale_since, self.state.late = None, 0
+        self.state.rests_until_id = self.state.last_id + (memory.tracked - tracked) // 2
         watch.checkpoint()
         return watch
 

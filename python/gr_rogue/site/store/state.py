@@ -29,6 +29,8 @@ class SiteState(Struct):
     stale_since: float | None = None
     #: How many of them are observations that came late.
     late: int = 0
+    #: More late reports wait for this id, so that going back costs only a few times the stream itself.
+    rests_until_id: int = 0
 
     def mark_stale(self, since: float) -> None:
         """Note that all from `since` on must be worked out again. Infinity changes nothing."""
