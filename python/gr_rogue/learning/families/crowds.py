@@ -44,7 +44,7 @@ def is_crowd(census: Census, emitters: Indices) -> bool:
     some = emitters[:: 1 + len(emitters) // _MOST_SURVEYED]
     # The less that is measured, as by a decoder that gives no burst length, the more it takes to be alike.
     known = ~np.isnan(census.emitters.values[some][:, ~census.limits.is_category])
-    if len(emitters) * known.mean() < LEAST_CROWD:
+    if len(emitters) * max(known.mean(), 0.5) < LEAST_CROWD:
         return False
     return bool(np.median(_survey(census, some)[2]) <= census.loosest)
 
