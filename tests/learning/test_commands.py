@@ -55,6 +55,13 @@ def test_train_prints_the_families_and_trusts_the_one_it_is_told_to(run, tmp_pat
     assert "no family 'F99'" in run("train", table, "-o", model, "--trust", "F99", status=1).stderr
 
 
+def test_train_lists_a_held_family_however_many_are_trusted(run, tmp_path, town, monkeypatch):
+    monkeypatch.setattr("gr_rogue.cli.train._FAMILIES_SHOWN", 1)
+    table = export(tmp_path / "town.csv", np.vstack([town.civilians(300), town.rogues(12, factor=2)]))
+    trusted, held, rest = run("train", table, "-o", tmp_path / "model.npz").stdout.splitlines()
+    assert trusted.endswith("trusted") and "has the radio of F" in held and rest.endswith("0 are held")
+
+
 def test_the_default_models_game_has_adversaries_who_adapt_and_a_choice_that_matters(
     run, tmp_path, monkeypatch
 ):

@@ -91,6 +91,51 @@ def test_a_rare_family_is_held_only_where_few_are_rare():
     assert standings(town) == [(150, True), *[(1, False)] * 5]
 
 
+def test_a_town_of_many_small_kinds_holds_only_what_is_far_smaller_than_those():
+    rows = [
+        values
+        for n in range(40)
+        for values in kind(10 + n % 5, n, bitrate=300 * 2 ** (n % 8), carrier_hz=2e8 * (1 + n // 8))
+    ]
+    model = train_model([*rows, row(carrier_hz=27e6)], dimension_share=0.25, seed=0)
+    assert f"row {len(rows) + 1}" in model.set_aside and len(model.set_aside) < 0.01 * len(rows)
+
+
+@pytest.mark.parametrize(
+    ("lacking", "every", "habits"),
+    [
+        (("duration", "length", "gap", "duty"), 10, {"duration_s": 0.2, "gap_s": 30}),
+        (("duration", "length", "gap", "duty"), 2, {"duration_s": 0.2, "gap_s": 30}),
+        (("gap", "duty"), 4, {"gap_s": 30}),
+    ],
+)
+def test_emitters_whose_habits_are_unknown_are_no_bridge_to_a_twin(lacking, every, habits):
+    rows = np.array(kind(30, 1, **habits) + kind(120))
+    rows[::every, [name.startswith(lacking) for name in FEATURES]] = np.nan
+    model = train_model(rows, seed=0)
+    assert flagged(model, kind(20, 2, **habits)).all()
+    assert not flagged(model, kind(20, 3)).any()
+
+
+@pytest.mark.parametrize("empty", [1, 30])
+def test_empty_rows_vouch_for_nothing(empty):
+    rows = np.random.default_rng(0).normal(size=(5, 30))
+    model = train_model(np.vstack([rows, np.full((empty, 30), np.nan)]), seed=0)
+    assert flagged(model, rows + 100).all() and not flagged(model, rows).any()
+
+
+def test_a_twin_is_compared_with_the_family_whose_radio_it_has():
+    other = kind(40, 1, bitrate=7200, duration_s=0.17, gap_s=30)
+    model = train_model(kind(60) + other, seed=0)
+    assert "the nearest family, F1" in model.explain(row(duration_s=0.1, gap_s=15))
+
+
+def test_a_zero_is_written_as_zero():
+    rows = np.column_stack([np.arange(90) % 3 * 0.7, np.arange(90) % 3 * 50])
+    model = train_model(rows, seed=0)
+    assert {"column 1": 0, "column 2": 0} in [family.typical for family in model.families]
+
+
 def test_a_dozen_devices_vouch_for_a_newcomer_only_if_their_radios_were_measured():
     measured = np.array(kind(12))
     decoded = np.where([it.startswith(("band", "bit", "du", "len")) for it in FEATURES], np.nan, measured)

@@ -177,14 +177,15 @@ def _play(table: "Table", profile: str, seed: int | None, flag: str) -> float:
 
 def _print_families(model: "Model") -> None:
     families = model.families
-    for family in families[:_FAMILIES_SHOWN]:
+    # Held families are small, and must not be lost among the last.
+    by_standing = [[it for it in families if it.trusted == side] for side in (True, False)]
+    rest = {it.id: it for side in by_standing for it in side[_FAMILIES_SHOWN:]}
+    for family in (it for it in families if it.id not in rest):
         standing = "trusted" if family.trusted else f"held, since {family.reason}"
         click.echo(f"{family.id:<4} {family.size:>6,}  {family.description}: {standing}")
-    if rest := families[_FAMILIES_SHOWN:]:
-        held = sum(not family.trusted for family in rest)
-        click.echo(
-            f"and {len(rest):,} more of at most {max(it.size for it in rest):,}, of which {held:,} are held"
-        )
+    if rest:
+        held, largest = sum(not it.trusted for it in rest.values()), max(it.size for it in rest.values())
+        click.echo(f"and {len(rest):,} more of at most {largest:,}, of which {held:,} are held")
     if model.set_aside:
         hint = ": `--trust FAMILY` takes one in" if not all(family.trusted for family in families) else ""
         _log.info("set aside %d of %d as suspect%s", len(model.set_aside), len(model.emitters), hint)

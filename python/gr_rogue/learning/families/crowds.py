@@ -28,7 +28,8 @@ def find_crowds(census: Census, emitters: Indices) -> list[Indices]:
     """Group some emitters by their density. Strays are in no group."""
     if len(emitters) < LEAST_CROWD:
         return []
-    points, distances, isolation = _survey(census, emitters)
+    points = _complete(census, census.places(emitters))
+    distances, isolation = _survey(census, points)
     order = np.argsort(isolation, kind="stable")
     order = order[isolation[order] <= census.loosest]
     if not len(order):
@@ -46,15 +47,37 @@ def is_crowd(census: Census, emitters: Indices) -> bool:
     known = ~np.isnan(census.emitters.values[some][:, ~census.limits.is_category])
     if len(emitters) * max(known.mean(), 0.5) < LEAST_CROWD:
         return False
-    return bool(np.median(_survey(census, some)[2]) <= census.loosest)
+    return bool(np.median(_survey(census, census.places(some))[1]) <= census.loosest)
 
 
-def _survey(census: Census, emitters: Indices) -> tuple[Floats, Floats, Floats]:
-    """Some emitters' places, their distances, and the isolation of each."""
-    count = round(np.clip(_NEIGHBOUR_SHARE * len(emitters), _LEAST_NEIGHBOURS, _MOST_NEIGHBOURS))
-    points = census.places(emitters)
-    distances = pairwise(points, np.ones_like(points) / 2, census.limits.is_category)
-    return points, distances, np.maximum(np.partition(distances, count, axis=1)[:, count], 1)
+def _complete(census: Census, points: Floats) -> Floats:
+    """Lend each point what it lacks from a neighbour that shows it, drawn from those that are as near.
+
+    Otherwise a point without habits would be close to both a twin and its host, and make them one hill.
+    """
+    is_unknown = np.isnan(points)
+    patchy = np.flatnonzero(is_unknown.any(axis=0) & ~is_unknown.all(axis=0))
+    if not len(patchy):
+        return points
+    distances, completed = _distances(census, points), points.copy()
+    distances += np.random.default_rng(0).random(distances.shape, np.float32)
+    for at in patchy:
+        lacking = np.flatnonzero(is_unknown[:, at])
+        offers = np.where(is_unknown[:, at], np.float32(np.inf), distances[lacking])
+        is_near = offers.min(axis=1) <= census.loosest
+        completed[lacking[is_near], at] = points[offers.argmin(axis=1)[is_near], at]
+    return completed
+
+
+def _distances(census: Census, points: Floats) -> Floats:
+    return pairwise(points, np.ones_like(points) / 2, census.limits.is_category)
+
+
+def _survey(census: Census, points: Floats) -> tuple[Floats, Floats]:
+    """The distances between some emitters' places, and the isolation of each."""
+    count = round(np.clip(_NEIGHBOUR_SHARE * len(points), _LEAST_NEIGHBOURS, _MOST_NEIGHBOURS))
+    distances = _distances(census, points)
+    return distances, np.maximum(np.partition(distances, count, axis=1)[:, count], 1)
 
 
 def _climb(distances: Floats, isolation: Floats) -> list[Indices]:

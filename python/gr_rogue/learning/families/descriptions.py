@@ -61,6 +61,8 @@ class Columns:
     def restore(self, values: NDArray) -> NDArray[np.float64]:
         """Undo `describe`."""
         straight = values * self.spreads + self.centers
+        # Described values have single precision, which would turn a zero into 2e-08.
+        straight[np.abs(straight) < 1e-6 * np.abs(self.centers)] = 0
         with np.errstate(over="ignore", invalid="ignore"):
             return np.where(np.isinf(self.knees), straight, np.sinh(straight) * self.knees)
 

@@ -61,7 +61,7 @@ def _settle(fitter: Fitter, groups: list[Indices], left: Indices) -> tuple[list[
     parts: list[Regions] = []
     for group in sorted(groups, key=len, reverse=True):
         if parts:
-            scores, chosen = Regions.join(parts).best(emitters.take(group[:_MOST_COMPARED]))
+            scores, chosen = Regions.join(parts).best(emitters.take(_best_known(fitter.census, group)))
             votes = np.bincount(chosen, scores <= 1)
             if votes.max() > len(scores) / 2:
                 families[votes.argmax()] = np.append(families[votes.argmax()], group)
@@ -72,6 +72,13 @@ def _settle(fitter: Fitter, groups: list[Indices], left: Indices) -> tuple[list[
     scores, chosen = Regions.join(parts).best(emitters.take(left))
     joined = [np.append(it, left[(chosen == place) & (scores <= 1)]) for place, it in enumerate(families)]
     return joined, left[scores > 1]
+
+
+def _best_known(census: Census, group: Indices) -> Indices:
+    """The members that show most. The others may lack just what sets the group apart."""
+    group = group[:_MOST_COMPARED]
+    shown = np.count_nonzero(~np.isnan(census.emitters.values[group]), axis=1)
+    return group[shown >= np.sort(shown)[-LEAST_KIND:][0]]
 
 
 def _gather(census: Census, emitters: Indices) -> list[Indices]:

@@ -49,7 +49,8 @@ class FamilyProfile:
 
     def explain(self, rows: NDArray, features: Sequence[str]) -> list[str]:
         measures = describe_in_blocks(self.description, rows)
-        nearest = self.regions.best(measures, self._trusted)[1]
+        # Not the family that scores it lowest: for a twin, that may be a stranger with habits nearer its own.
+        nearest = self.regions.likest(measures, self._trusted)
         reasons = np.full(len(rows), "no family is trusted", object)
         for place in np.unique(nearest[nearest >= 0]).tolist():
             chosen = np.flatnonzero(nearest == place)

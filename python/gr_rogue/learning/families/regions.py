@@ -66,6 +66,10 @@ class Regions:
         among = np.arange(len(self)) if among is None else among
         return _best(*measures, among, self._units, self._machines, self.limits)
 
+    def likest(self, measures: Measures, among: Indices) -> Indices:
+        """The family that each row agrees with in most respects, however far it departs in the others."""
+        return _likest(*measures, among, self._units, self.landmark_counts)
+
     def compare(self, measures: Measures, family: int) -> tuple[Floats, Floats]:
         """Each row's nearest landmark in a family, as described values, and its departures in spreads."""
         nearest, departures = _compare(*measures, family, self._units, self.landmark_counts)
@@ -164,6 +168,23 @@ def _compare(
         for at in range(values.shape[1]):
             departures[index, at] = work[0, at]
     return nearest, departures
+
+
+@compiled
+def _likest(
+    values: Floats, scatter: Floats, samples: Floats, among: Indices, units: tuple, counts: Indices
+) -> Indices:
+    chosen, work, ends = np.full(len(values), -1), np.zeros((4, values.shape[1])), np.cumsum(counts)
+    for index in range(len(values)):
+        row, least = (values[index], scatter[index], samples[index]), math.inf
+        for family in among:
+            _depart(row, family, units, ends[family] - counts[family], ends[family], math.inf, work)
+            unlikeness = 0.0
+            for at in range(values.shape[1]):
+                unlikeness += math.log1p(work[0, at] ** 2)
+            if unlikeness < least:
+                chosen[index], least = family, unlikeness
+    return chosen
 
 
 @compiled

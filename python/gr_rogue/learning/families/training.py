@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from gr_rogue.errors import InputError
 from gr_rogue.learning.families.crowds import is_crowd
 from gr_rogue.learning.families.descriptions import Description, Shape, describe_in_blocks
 from gr_rogue.learning.families.fitting import FALSE_ALARM_RATE, Fitter
@@ -58,7 +59,11 @@ def train_families(
     )
     is_approved = np.array([name in roll.approved for name in roll.names])
     held = _still_held(roll)
-    free = np.setdiff1d(np.arange(len(roll.names)), np.concatenate([[], *held.values()]))
+    # A family of emitters that show nothing would take in every row.
+    shown = np.flatnonzero(~np.isnan(census.emitters.values).all(axis=1))
+    if not len(shown):
+        raise InputError("there are no values to learn from")
+    free = np.setdiff1d(shown, np.concatenate([[], *held.values()]))
 
     groups = _group(description, census, free, is_approved)
     # The projections are nearly all of the file, which must stay small enough to be opened.

@@ -13,8 +13,8 @@ from gr_rogue.learning.statistics import known_median
 
 #: Two radios are the same within this many deviations.
 _SAME_RADIO = 2.5
-#: Where more than this share of all emitters are in families as small, smallness is ordinary.
-_MOST_RARE = 0.2
+#: A size is ordinary once this share of all emitters are in families no larger.
+_ORDINARY = 0.2
 
 
 def find_hosts(description: Description, census: Census, families: Sequence[Indices]) -> dict[int, int]:
@@ -44,7 +44,7 @@ def find_hosts(description: Description, census: Census, families: Sequence[Indi
 
 
 def find_rare(sizes: NDArray[np.int64], total: int, share: float) -> NDArray[np.bool_]:
-    """Mark the families that have under a `share` of all emitters, if few emitters are in such families."""
+    """Mark the families that have under a `share` of all emitters, and at most half an ordinary size."""
     ranked = np.sort(sizes)
-    as_small = np.cumsum(ranked)[np.searchsorted(ranked, sizes, side="right") - 1]
-    return (sizes < share * total) & (as_small <= _MOST_RARE * total)
+    ordinary = min(ranked[np.cumsum(ranked) > _ORDINARY * ranked.sum()], default=0)
+    return (sizes < share * total) & (2 * sizes <= ordinary)
