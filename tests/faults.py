@@ -1,4 +1,4 @@
-"""What befalls listeners' clocks and links, as changes to how reports are dated and when they arrive."""
+"""What befalls listeners, as changes to their reports and to when those arrive."""
 
 import math
 import random
@@ -34,6 +34,39 @@ class Outage(NamedTuple):
     speed: float = math.inf
 
 
+class Swap(NamedTuple):
+    """A listener gets a dongle with another crystal and gain."""
+
+    listener: str
+    start_s: float
+    ppm: float
+    gain_db: float
+
+
+class Noise(NamedTuple):
+    """A listener hears junk for a while."""
+
+    listener: str
+    start_s: float
+    end_s: float
+    per_s: float
+
+    def bursts(self):
+        rng = random.Random(self.start_s)
+        return [
+            Observation(
+                listener=self.listener,
+                time=START + rng.uniform(self.start_s, self.end_s),
+                duration_s=10 ** rng.uniform(-3, -1),
+                carrier_hz=rng.uniform(433e6, 435e6),
+                bandwidth_hz=10 ** rng.uniform(3.5, 5),
+                power_db=rng.gauss(-60, 3),
+                snr_db=5.0,
+            )
+            for _ in range(int(self.per_s * (self.end_s - self.start_s)))
+        ]
+
+
 class Home(NamedTuple):
     #: In order of arrival: the machine's time, the report as it is given, and its true time.
     arrivals: list
@@ -49,6 +82,7 @@ def make_home(listeners, faults, *, end_s=4 * HOUR, rogue_s=(3 * HOUR, 3.4 * HOU
     rogue = stranger(*rogue_s, listeners=listeners[-1:], named=False)
     reports = neighbours(end_s, listeners=listeners, named=False) + rogue
     reports += [status for name in listeners for status in statuses(name, 0, end_s) if has_statuses]
+    reports += [burst for fault in faults if isinstance(fault, Noise) for burst in fault.bursts()]
     arrivals = []
     for report in reports:
         made_s = arrival_s = report.time + report.duration_s - START
@@ -58,7 +92,13 @@ def make_home(listeners, faults, *, end_s=4 * HOUR, rogue_s=(3 * HOUR, 3.4 * HOU
                 continue
             if isinstance(fault, Outage):
                 arrival_s = max(arrival_s, fault.end_s + (made_s - fault.start_s) / fault.speed)
-            elif made_s < fault.end_s:
+            elif isinstance(fault, Swap) and isinstance(report, Observation):
+                carrier_hz, power_db = (
+                    report.carrier_hz * (1 + fault.ppm * 1e-6),
+                    report.power_db + fault.gain_db,
+                )
+                report = replace(report, carrier_hz=carrier_hz, power_db=power_db)
+            elif isinstance(fault, Step) and made_s < fault.end_s:
                 time += 30 - START - fault.start_s if fault.error_s == UNSET else fault.error_s
         arrivals.append((START + arrival_s, made_s, replace(report, time=time), report.time))
     arrivals.sort(key=lambda it: it[:2])
@@ -91,7 +131,8 @@ def misdating_s(site, home):
 
 def verdicts(site, home):
     """Return the rogue alerts on the rogue, and those on anything else."""
-    carriers_hz = {row["emitter"]: row["carrier_hz"] for row in table(site, "emitters")}
+    rates = {it.symbol_rate for it in home.rogue}
+    emitters = {row["emitter"] for row in table(site, "observations") if row["symbol_rate"] in rates}
     alerts = [row for row in table(site, "alerts") if row["kind"] == "rogue"]
-    own = [it for it in alerts if abs(carriers_hz.get(it["emitter"], 0) - home.rogue[0].carrier_hz) < 5e3]
+    own = [alert for alert in alerts if alert["emitter"] in emitters]
     return own, [alert for alert in alerts if alert not in own]

@@ -81,6 +81,11 @@ def test_a_stranger_with_a_radio_of_its_own_is_flagged_within_minutes(site):
     assert alerts(site) == [("rogue", "strange", "stranger")]
 
 
+def test_a_few_bursts_while_the_site_learns_do_not_buy_silence(tmp_path):
+    feed(tmp_path, neighbours(LATER), stranger(HOUR, HOUR + 60), stranger(NOW, LATER), learn_s=LEARNED)
+    assert alerts(tmp_path, "kind", "emitter", "state") == [("review", "stranger", "open")]
+
+
 def test_visitors_of_a_new_sort_share_one_alert(tmp_path):
     visits = [tyre(f"car{n}", NOW + 900 * n, 70) for n in range(4)]
     feed(tmp_path, neighbours(LATER), *visits, learn_s=LEARNED)

@@ -11,7 +11,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from faults import DAY, UNSET, Outage, Step, deliver, make_home, misdating_s, verdicts
+from faults import DAY, UNSET, Noise, Outage, Step, Swap, deliver, make_home, misdating_s, verdicts
 from gr_rogue.formats.logs import LogWriter
 from gr_rogue.pipelines.logs import LogReader
 from gr_rogue.site import vigil
@@ -47,7 +47,7 @@ def assert_caught_alone(site, home):
     own, false = verdicts(site, home)
     assert own
     assert [alert["reason"] for alert in false if alert["state"] != "closed"] == []
-    assert np.mean([bool(row["emitter"]) for row in table(site, "observations")]) > 0.97
+    assert np.mean([bool(it["emitter"]) for it in table(site, "observations") if it["symbol_rate"]]) > 0.97
 
 
 def write_as_they_came(path, reports):
@@ -68,7 +68,13 @@ def draw_faults(rng, listeners):
         listener = rng.choice(listeners)
         start_s = rng.choice([0, rng.uniform(0, 4 * HOUR), rng.uniform(ROGUE_S - 600, ROGUE_S + 1200)])
         length_s = 10 ** rng.uniform(0.5, 4.2)
-        if rng.random() < 0.3:
+        if (draw := rng.random()) < 0.2:
+            yield Swap(
+                listener, start_s, rng.choice([-1, 1]) * 10 ** rng.uniform(0.5, 3), rng.uniform(-10, 10)
+            )
+        elif draw < 0.3:
+            yield Noise(listener, start_s, start_s + min(length_s, 900), rng.uniform(1, 8))
+        elif draw < 0.5:
             yield Outage(listener, start_s, start_s + min(length_s, HOUR), rng.choice([math.inf, 20, 2]))
         else:
             yield Step(listener, start_s, start_s + length_s, rng.choice([-1, 1]) * 10 ** rng.uniform(0, 7.5))

@@ -197,7 +197,10 @@ class Concerns:
             words = f"first heard at {where} as its listener moved or began to hear better"
             return Concern("review", None, words, is_plain=True)
         if was_heard and (standing.is_slow or not standing.is_expected):
-            return Concern("notice", "new", f"heard too seldom at {where} to be learned, and it stays", True)
+            # A burst or two while the site learned must not excuse whatever it does later.
+            words = f"heard too seldom at {where} to be learned, and it stays"
+            is_doubtful = is_odd and not standing.is_slow
+            return Concern("review", None, words) if is_doubtful else Concern("notice", "new", words, True)
         if standing.is_expected:
             words = f"a transmitter at {where} stays, and its like have only passed by before"
             return Concern("rogue", "new", words, is_plain=True)

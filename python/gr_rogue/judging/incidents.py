@@ -61,10 +61,6 @@ class Incidents:
         """Return every incident of an alert's emitter or fault, closed or not."""
         return list(self._past.get(subject(like), {}).values())
 
-    def has_had(self, emitter: str) -> bool:
-        """Tell whether an emitter has had any incident."""
-        return emitter in self._past
-
     def unresolved(self, like: Alert) -> Alert | None:
         """Return the incident of an alert's emitter or fault that is not closed."""
         alerts, key = self._place(like)

@@ -32,6 +32,8 @@ class JudgeMemory(ConcernMemory, Struct):
     """All that a `Judge` needs to go on where another stopped."""
 
     doubts: dict[str, _Doubt] = {}
+    #: The newcomers of whose arrival notice has been given.
+    announced: set[str] = set()
     newcomers: NewcomerMemory = field(default_factory=NewcomerMemory)
     absence: AbsenceMemory = field(default_factory=AbsenceMemory)
 
@@ -134,8 +136,10 @@ class Judge:
 
     def _give_notice(self, row: FeatureRow, finding: Finding, concern: Concern, alert: Alert | None) -> None:
         """An emitter's arrival is told once."""
-        if alert is None and not self._incidents.has_had(row.emitter):
-            self._open(row, finding, concern)
+        if row.emitter not in self._memory.announced:
+            self._memory.announced.add(row.emitter)
+            if alert is None:
+                self._open(row, finding, concern)
 
     def _family(self, row: FeatureRow, finding: Finding) -> str | None:
         return self.policy.family_of.get(row.emitter, finding.family)

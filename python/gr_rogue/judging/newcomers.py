@@ -126,6 +126,9 @@ class Newcomers:
 
     def _find_patience(self, row: FeatureRow, radio: Radio, precedents: list[Visitor]) -> Patience:
         customs = self._policy.customs
-        return find_patience(
-            row.emitter, radio, [*customs.visitors, *precedents], customs.resident_models, row.window_s
-        )
+        visitors = [*customs.visitors, *precedents]
+        patience = find_patience(row.emitter, radio, visitors, customs.resident_models, row.window_s)
+        if patience.is_expected and not row.is_named:
+            # With no identity, several passers-by on one carrier may be taken for one that returns.
+            return patience._replace(slots=2 * patience.slots)
+        return patience

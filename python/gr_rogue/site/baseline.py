@@ -78,7 +78,9 @@ def find_suspects(store: Store) -> dict[str, float]:
     return {
         alert.emitter: alert.time
         for alert in reversed(store.alerts.all())
-        if alert.emitter and not (alert.state == "closed" and alert.emitter in members)
+        if alert.emitter
+        and alert.kind != "notice"
+        and not (alert.state == "closed" and alert.emitter in members)
     }
 
 
