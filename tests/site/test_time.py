@@ -183,6 +183,27 @@ def test_a_log_that_begins_with_one_clock_ahead_does_not_lead_the_others_astray(
     assert np.abs(misdating_s(tmp_path / "site", home)).max() < 1
 
 
+@pytest.mark.parametrize("listeners", ["A", "AB"])
+def test_a_run_that_begins_with_a_long_leap_of_every_clock_at_once_comes_back(tmp_path, listeners):
+    faults = [Step(name, HOUR, 1.3 * HOUR, 60 * DAY) for name in listeners]
+    home = make_home(listeners, faults, end_s=1.5 * HOUR, rogue_s=(0, 0))
+    cut = next(place for place, it in enumerate(home.reports) if it.time > START + DAY)
+    for reports in (home.reports[:cut], home.reports[cut:]):
+        with closing(Hub(tmp_path)) as hub:
+            hub.push(reports)
+            hub.flush()
+    assert np.abs(misdating_s(tmp_path, home)).max() < 2.5
+
+
+def test_clocks_that_all_step_back_over_their_own_reports_do_not_vouch_for_each_other(tmp_path):
+    home = make_home(
+        "AB", [Step(name, HOUR, math.inf, -3003) for name in "AB"], end_s=1.5 * HOUR, rogue_s=(0, 0)
+    )
+    deliver(tmp_path, home)
+    assert np.abs(misdating_s(tmp_path, home)).max() < 2.5
+    assert sorted(faults_of(tmp_path)) == [("A", "clock", "open"), ("B", "clock", "open")]
+
+
 def test_reports_of_one_moment_keep_their_order_though_some_were_held():
     first, second = (statuses(name, 0, 10)[0] for name in "AB")
     sequencer = Sequencer()

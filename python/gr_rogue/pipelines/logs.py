@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.logs.runs import Log
-from gr_rogue.records import Report, due
+from gr_rogue.records import Report
 from gr_rogue.tracking.timeline.merging import LogTimes, find_misplaced
 
 _BATCH_REPORTS = 8192
@@ -84,11 +84,14 @@ class LogReader:
                 times = None
                 for run in self._open(path).runs(scratch):
                     times = times or _find_log(logs, run.preview[0])
-                    place = times.look_at(run.preview)
-                    blocks.append(_Block(run.read, times, place, min(map(due, run.preview))))
+                    blocks.append(_Block(run.read, times, *times.look_at(run.preview)))
                     # Lets a consumer that was told to stop do so during a long first reading.
                     if len(blocks) % 64 == 0:
                         yield []
+            for block in blocks:
+                if not block.times.is_in_order:
+                    block.times.examine(block.read(), block.place)
+                    yield []
             for times in logs:
                 times.finish()
             errors_s = find_misplaced(logs)

@@ -73,16 +73,24 @@ class Clocks(Struct):
         clocks, key = self._clocks, self.key
         dated = Dated([], [])
         for key, report in zip(keys, reports, strict=True):
-            clock, time = clocks.get(report.listener), due(report)
+            clock, is_observation = clocks.get(report.listener), type(report) is Observation
+            time = report.time if is_observation else due(report)
             if clock is not None and time < clock.quiet_until:
                 spell = clock.spells[-1]
-                lead_s = time - spell.error_s - self.latest
+                error_s, step_s = spell.error_s, time - spell.end
+                lead_s = time - error_s - self.latest
                 is_in_line = -self._reach_s < lead_s < self._reach_s or clock.trailing_since is not None
-                if is_in_line and time > spell.end - DISORDER_S:
-                    clock.extend(key, time, report)
+                if is_in_line and step_s > -DISORDER_S:
+                    if is_observation and 0 <= step_s <= 1:
+                        # All that `extend` would do. A busy site has time for no call here.
+                        spell.end = clock.last_time = time
+                        spell.last_key = key
+                        spell.count += 1
+                    else:
+                        clock.extend(key, time, report)
                     if lead_s > 0:
-                        self.latest = time - spell.error_s
-                    dated.reports.append(moved(report, spell.error_s) if spell.error_s else report)
+                        self.latest = time - error_s
+                    dated.reports.append(moved(report, error_s) if error_s else report)
                     dated.keys.append(key)
                     continue
             self.key, revision = key, Revision()
@@ -126,6 +134,10 @@ class Clocks(Struct):
             self._retries = self._retries + 1 if lag.at_key <= self._corrected_key else 0
             if self._retries > _MOST_RETRIES or not {lag.listener, lag.peer} <= self._clocks.keys():
                 continue
+            parties = self._clocks[lag.listener], self._clocks[lag.peer]
+            if any(clock.held and clock.is_behind_itself for clock in parties):
+                # Clocks that leapt together come back in turn, and disagree only until the last is placed.
+                continue
             name, spells = blame(lag, self._clocks)
             clock = self._clocks[name]
             if blamed.isdisjoint((lag.listener, lag.peer)):
@@ -157,10 +169,6 @@ class Clocks(Struct):
                     break
                 if spell.error_s:
                     yield Correction(name, max(spell.first_key, after_key + 1), spell.last_key, spell.error_s)
-
-    def last_given(self, listener: str) -> float | None:
-        """Return the time by its own clock of a listener's last report, if it has made any."""
-        return self._clocks[listener].last_time if listener in self._clocks else None
 
     def are_shuffled(self) -> bool:
         """Tell whether some listener's reports have come in so little order that it is no evidence."""

@@ -17,6 +17,7 @@ from gr_rogue.tracking.timeline.clock import LEAST_JUMP_S
 from gr_rogue.tracking.timeline.clocks import Clocks
 from gr_rogue.tracking.timeline.revisions import Correction
 from gr_rogue.tracking.timeline.spells import YEAR_2000
+from gr_rogue.tracking.timeline.survey import AGREEMENT_S
 
 _END_OBSERVATIONS = 600
 _FEWEST_SHARED = 12
@@ -29,33 +30,51 @@ _Ends = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 class LogTimes:
-    """Reads a log ahead, in one file or several, to find what its order says of its listeners' clocks."""
+    """Reads a log ahead, in one file or several, to find what its order says of its listeners' clocks.
+
+    Attributes
+    ----------
+    is_in_order : bool
+        Its times never go far back, nor from before 2000 to after. They are then merged as they are.
+    corrections : list of Correction
+        The reports that are not merged by the time they bear, by their places in the log.
+    """
 
     def __init__(self) -> None:
+        self.is_in_order = True
+        self.corrections: list[Correction] = []
         self._clocks = Clocks()
         self._count = 0
         self._head: list[Report] = []
         self._tail: Sequence[Report] = ()
-        #: The reports that are not merged by the time they bear, by their places in the log.
-        self.corrections: list[Correction] = []
+        self._last_times: dict[str, float] | None = None
 
-    def look_at(self, reports: Sequence[Report]) -> int:
-        """Take the next reports, and return the place of the first in the log."""
+    def look_at(self, reports: Sequence[Report]) -> tuple[int, float]:
+        """Take the next reports. Return the place of the first in the log, and the earliest time."""
         first, self._count = self._count, self._count + len(reports)
-        for _ in self._clocks.date(reports, range(first, self._count)):
-            pass
+        times = _times(reports)
+        joined = np.append(_times(self._tail[-1:]), times)
+        if np.diff(joined).min(initial=0) < -AGREEMENT_S or joined.min() < YEAR_2000 < joined.max():
+            self.is_in_order = False
         if len(self._head) < _END_OBSERVATIONS:
             self._head += reports[:_END_OBSERVATIONS]
         self._tail = [*self._tail, *reports[-_END_OBSERVATIONS:]][-_END_OBSERVATIONS:]
-        return first
+        self._last_times = None
+        return first, float(times.min())
 
     def goes_on_with(self, report: Report) -> bool:
         """Tell whether a file that begins with this report is the next part of the log, as after a rotation.
 
         It is if the listener's time runs on, or has just been lost: 1970 is no guide to a file's place.
         """
-        last, time = self._clocks.last_given(report.listener), due(report)
+        self._last_times = self._last_times or {it.listener: due(it) for it in self._tail}
+        last, time = self._last_times.get(report.listener), due(report)
         return last is not None and (abs(time - last) < LEAST_JUMP_S or time < YEAR_2000 < last)
+
+    def examine(self, reports: Sequence[Report], first: int) -> None:
+        """Take the reports of a log that is not in order a second time, to find its clocks' errors."""
+        for _ in self._clocks.date(reports, range(first, first + len(reports))):
+            pass
 
     def finish(self) -> None:
         self._clocks.flush()
@@ -63,7 +82,7 @@ class LogTimes:
 
     def places(self, reports: Sequence[Report], first: int) -> NDArray[np.float64]:
         """Return the times by which to merge some reports, of which the first has the place `first`."""
-        times = np.fromiter(map(due, reports), float, len(reports))
+        times = _times(reports)
         for name, first_key, last_key, error_s in self.corrections:
             span = range(max(first_key - first, 0), min(last_key + 1 - first, len(reports)))
             times[[place for place in span if reports[place].listener == name]] -= error_s
@@ -112,6 +131,10 @@ def find_misplaced(logs: Sequence[LogTimes]) -> Mapping[LogTimes, float]:
         if lag_s and abs(lag_s) > LEAST_JUMP_S:
             errors_s[log] = lag_s
     return errors_s
+
+
+def _times(reports: Sequence[Report]) -> NDArray[np.float64]:
+    return np.array([it.time if type(it) is Observation else due(it) for it in reports], float)
 
 
 def _find_twin_span(own: _Ends, other: _Ends) -> float | None:

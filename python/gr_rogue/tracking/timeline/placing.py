@@ -98,6 +98,8 @@ def place_held(name: str, clock: Clock, line: Line) -> list[Spell] | None:
     if not (spell.is_sustained or is_crowded):
         return None
     spells = place_by_order(name, clock, line, is_paused=False)
+    if spell.contradicts and _have_all_gone_back(clock, survey, line):
+        return spells
     error_s = _find_error(clock, spells[-1], survey, line)
     if error_s is not None:
         spells[-1].is_measured = bool(error_s)
@@ -183,6 +185,12 @@ def _active(clock: Clock, survey: Survey, line: Line) -> Iterator[tuple[str, flo
         is_impossible = spell.is_unset or clock.is_behind_itself
         if is_impossible or (line.has_been_in_step and is_suspect):
             yield _MACHINE, line.now, 0.0
+
+
+def _have_all_gone_back(clock: Clock, survey: Survey, line: Line) -> bool:
+    """Clocks that are set from one source step together, and then none is a witness for another."""
+    witnesses = [line.clocks.get(name) for name, *_ in _active(clock, survey, line)]
+    return bool(witnesses) and all(other and other.is_behind_itself for other in witnesses)
 
 
 def _find_error(clock: Clock, spell: Spell, survey: Survey, line: Line) -> float | None:

@@ -140,7 +140,9 @@ def _find_detour(spells: Sequence[Spell], index: int, line_error_s: float, rhyth
     else:
         return None
     spare_s = resumed - before.true_end - length_s
-    came_between = (spell.is_unbroken and after.is_unbroken) or not spell.is_sustained
+    # A run may begin with the wrong time, and then only a room that it fills speaks for it.
+    came_next = spell.is_unbroken or spare_s < rhythm.jump_s
+    came_between = (came_next and after.is_unbroken) or not spell.is_sustained
     if spare_s < -_SLACK_S or not came_between or (spare_s > rhythm.jump_s and not is_ahead):
         return None
     room = before.true_end + rhythm.jump_s, resumed - rhythm.jump_s
