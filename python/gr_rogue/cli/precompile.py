@@ -38,12 +38,15 @@ def _listen(folder: Path) -> None:
     from gr_rogue.simulation import Town, load_scenario
     from gr_rogue.simulation.output import write_recordings
 
-    town = Town(load_scenario("demo", duration_s=6, arrival_s=0, arrival_spread_s=0, listeners=1))
-    recording = open_recording(write_recordings(town, folder)[0])
-    listener = Listener(name="L1", samp_rate=recording.samp_rate, center_hz=0.0, start_time=0.0)
-    for samples in recording.chunks(2**17):
-        listener.push(samples)
-    listener.flush()
+    street = load_scenario("demo", duration_s=6, arrival_s=0, arrival_spread_s=0, listeners=1)
+    for scenario in (street, load_scenario("crowded", duration_s=0.1)):
+        recording = open_recording(write_recordings(Town(scenario), folder)[0])
+        listener = Listener(name="L1", samp_rate=recording.samp_rate, center_hz=0.0, start_time=0.0)
+        for samples in recording.chunks(2**17):
+            # A carrier gives the loops for lasting signals their work.
+            samples[::4] += 0.02
+            listener.push(samples)
+        listener.flush()
 
 
 def _judge(folder: Path) -> None:

@@ -29,6 +29,8 @@ class Burst(Struct, kw_only=True):
     piece_duration_s: float | None = None
     clipped: bool = False
     cut_short: bool = False
+    #: It is about as wide as the receiver's band, as the noise of sparks and switches is.
+    fills_band: bool = False
 
     @property
     def noise_power(self) -> float | None:

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,13 @@ from gr_rogue.radio.measurement.measuring import measure
 from gr_rogue.records import Observation, Report, Status
 
 _STATUS_S = 10.0
+
+
+@lru_cache(maxsize=8)
+def _status_samples(samp_rate: float) -> int:
+    """A status covers whole steps, so that its levels are those of its own samples."""
+    step = grid_for(samp_rate).step_samples
+    return step * max(1, round(_STATUS_S * samp_rate / step))
 
 
 class Listener:
@@ -62,9 +70,7 @@ class Listener:
     def push(self, samples: NDArray[np.complex64]) -> list[Report]:
         """Take the next samples, full scale being 1, and return what is ready."""
         detector, reports = self._detector, []
-        # A status covers whole steps, so that its levels are those of its own samples.
-        step = grid_for(detector.samp_rate).step_samples
-        period = step * max(1, round(_STATUS_S * detector.samp_rate / step))
+        period = _status_samples(detector.samp_rate)
         while len(samples):
             due = period - self._samples_since_status
             part, samples = samples[:due], samples[due:]

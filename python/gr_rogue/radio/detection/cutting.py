@@ -9,6 +9,8 @@ from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.detection.grid import Grid
 from gr_rogue.radio.detection.tape import FLAT_SHARE, Tape
 
+_MOST_OF_BAND = 0.7
+
 
 class Cutter:
     """Knows when and where the samples of a run were taken.
@@ -52,6 +54,7 @@ class Cutter:
             center_hz=self.center_hz + offset_hz,
             time=self.start_time + self._first_sample(start) / rate,
             passband_hz=(high - low) * grid.bin_hz,
+            fills_band=high - low > _MOST_OF_BAND * grid.bins,
             noise_density_db=10 * math.log10(max(noise, 1e-30) / rate),
         )
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.detection.rows import Rows
 
 Cells = NDArray[np.float32]
 
@@ -19,7 +20,7 @@ _ZONES = 16
 _MEDIAN_ROWS = 9
 _MEMORY_S = 4.0
 #: A gain that has held this long becomes part of the shape.
-_SETTLING_S = 1.0
+SETTLING_S = 1.0
 #: Nothing is measured further than this below the loudest bin, which is where rounding errors lie.
 _DYNAMIC_RANGE = 1e-10
 
@@ -37,8 +38,8 @@ class Floor:
         The bins of the signals that are being followed. However wide one is, it never becomes noise.
     passband
         The bins that the receiver's channel filter passes, if it has been seen to have one.
-    gain
-        The usual gain of the rows last normalised.
+    gain, highest_gain, rows_heard
+        The usual and the highest gain of the rows last normalised, and how many were not all zeros.
     rows_learned
         How many rows the estimate is worth.
     """
@@ -57,6 +58,7 @@ class Floor:
         self.gain = 1.0
         self._rows_at_gain = self._rows_since_split = 0
         self.held = np.zeros(grid.bins, bool)
+        self.highest_gain, self.rows_heard = 1.0, 0
         self.passband: tuple[int, int] | None = None
         self.noise = np.zeros(grid.bins, np.float32)
         power = _calm_rows(power)
@@ -73,7 +75,9 @@ class Floor:
         A row of zeros gets a gain of 0 and cells of 1, and so does not count for or against a burst.
         """
         levels = _row_levels(power, self.background, self._shares, self._zones)
-        gain = _normalise(power, levels, self.background, self.noise, self._row_error, cells, gains)
+        gain, self.highest_gain, self.rows_heard = _normalise(
+            power, levels, self.background, self.noise, self._row_error, cells, gains
+        )
         if gain:
             self._rows_at_gain = self._rows_at_gain + len(power) if 0.8 < gain / self.gain < 1.25 else 0
             self.gain = gain
@@ -82,6 +86,11 @@ class Floor:
     def noise_power(self) -> float:
         """The noise power over the whole band in the rows last normalised."""
         return self.gain * float(self.noise @ self._averaging)
+
+    @property
+    def quiet_level(self) -> float:
+        """The share of the background that, in every cell of a row, leaves the gain as it is."""
+        return self.gain * self._bias
 
     def hold(self, low: int, high: int, power: NDArray[np.floating]) -> None:
         """Make a lasting signal, with this mean `power` in each of its bins, part of the background."""
@@ -107,11 +116,12 @@ class Floor:
         self.passband = low, high
         self._set_background(self.background)
 
-    def learn(self, cells: Cells, gains: NDArray[np.float32], clipped: NDArray[np.int64]) -> None:
+    def learn(self, cells: Cells, gains: NDArray[np.float32], rows: Rows) -> None:
         """Follow the rows last normalised, which are the `cells`, but for those that bursts have claimed.
 
         The `gains` end with theirs. If the floor takes in a lasting gain, they are all divided by it.
-        A row that `clipped` teaches nothing, since clipping suppresses the noise unevenly.
+        Those of the `rows` that were disturbed teach nothing, nor do those that clipped, which suppresses
+        the noise unevenly.
         """
         gain = self.gain
         if 0.85 < gain < 1.18:
@@ -119,7 +129,8 @@ class Floor:
             _learn(
                 cells,
                 gains[len(gains) - len(cells) :],
-                clipped,
+                rows.disturbed,
+                rows.clipped,
                 gain,
                 self._grid.frames,
                 self.rows_learned,
@@ -129,7 +140,7 @@ class Floor:
             self._rows_since_split += len(cells)
             if self._rows_since_split * self._grid.row_s > _MEMORY_S:
                 self._set_background(self.background)
-        elif self._rows_at_gain * self._grid.row_s > _SETTLING_S:
+        elif self._rows_at_gain * self._grid.row_s > SETTLING_S:
             signals = max(gain, 1) * (self.background - self.noise)
             self.noise *= np.float32(gain)
             self._set_background(self.noise + signals)
@@ -243,8 +254,9 @@ def _normalise(
     row_error: float,
     cells: Cells,
     gains: NDArray[np.float32],
-) -> float:
+) -> tuple[float, float, int]:
     rows, bins = power.shape
+    highest, heard, weighed, weights = 0.0, 0, np.float32(0), np.empty(bins, np.float32)
     scratch = np.empty(rows, np.float32)
     usual = _median_above_zero(levels, scratch)
     for row in range(rows):
@@ -262,18 +274,23 @@ def _normalise(
                 gain = np.float32(local)
             if levels[row] > gain * (1 + 4 * row_error):
                 gain = levels[row]
-        gains[row] = gain
+        gains[row], highest, heard = gain, max(highest, float(gain)), heard + 1
         # A carrier may keep its power when the noise sinks, and must not look like a burst then.
         carrier_gain = max(gain, np.float32(1))
+        if gain != weighed:
+            weighed = gain
+            for k in range(bins):
+                weights[k] = np.float32(1) / (gain * noise[k] + carrier_gain * (background[k] - noise[k]))
         for k in range(bins):
-            cells[row, k] = power[row, k] / (gain * noise[k] + carrier_gain * (background[k] - noise[k]))
-    return usual
+            cells[row, k] = power[row, k] * weights[k]
+    return usual, highest, heard
 
 
 @compiled
 def _learn(
     cells: Cells,
     gains: NDArray[np.float32],
+    disturbed: NDArray[np.bool_],
     clipped: NDArray[np.int64],
     usual_gain: float,
     frames: int,
@@ -284,7 +301,7 @@ def _learn(
     rows, bins = cells.shape
     totals, counts = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
     for row in range(rows):
-        if 0.8 * usual_gain < gains[row] < 1.25 * usual_gain and clipped[row] < frames:
+        if 0.8 * usual_gain < gains[row] < 1.25 * usual_gain and not disturbed[row] and clipped[row] < frames:
             for k in range(bins):
                 totals[k] += max(cells[row, k], np.float32(0))
                 counts[k] += np.float32(cells[row, k] > 0)

@@ -14,6 +14,13 @@ PIECE_S = 5.0
 _MOST_HELD_SAMPLES = 16_000_000
 #: The longest silence inside one transmission. Remote controls pause for up to 40 ms between repeats.
 BRIDGE_S = 0.044
+#: A burst of no more rows than this is brief, and is sought in slots of two short frames.
+BRIEF_ROWS = 4
+_SHORT_FRAME_S = 12.8e-6
+#: Below this rate no burst is both brief and wide.
+_LEAST_RATE_FOR_SLOTS = 200e3
+#: The window all but hides this share of a frame at each end.
+SEAM_SHARE = 1 / 16
 
 
 def _power_of_two(value: float, least: int, most: int) -> int:
@@ -39,6 +46,11 @@ class Grid:
         self.bridge_rows = max(2, int(BRIDGE_S / self.row_s))
         piece_samples = min(PIECE_S * samp_rate, _MOST_HELD_SAMPLES)
         self.piece_rows = max(4, round(piece_samples / self.step_samples)) * self.step_rows
+        self.slot_bins = _power_of_two(_SHORT_FRAME_S * samp_rate, 8, 256)
+        #: The waterfall stays this far behind, so that a brief burst has ended before its rows are judged.
+        self.held_back_rows = (
+            BRIEF_ROWS + 2 if samp_rate >= _LEAST_RATE_FOR_SLOTS and self.step_rows > 8 else 0
+        )
         self.window = _tapered_window(self.bins)
         overlap = np.abs(np.fft.fft(self.window.astype(float) ** 2)) ** 2
         self._correlation = overlap / overlap[0]

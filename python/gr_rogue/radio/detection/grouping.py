@@ -179,7 +179,7 @@ def _relation(scene: Scene, weak: Record, strong: Record) -> int:
         return _JOIN
     # Comparing envelopes is costly, and can wait until the answer is final.
     due = min(weak.stop, strong.stop) < scene.ended_by or min(weak.start, strong.start) <= scene.begun_by
-    if due and near and apart > 0 and ratio > 0.03 and shared >= 0.7 * min(rows, strong.stop - strong.start):
+    if due and near and apart >= 0 and ratio > 0.03 and shared >= 0.7 * min(rows, strong.stop - strong.start):
         envelopes = compare_envelopes(scene, weak, strong)
         together = within and strong.stop - strong.start - shared <= 2 * slack
         if envelopes == OPPOSED and (shared > 8 or together):

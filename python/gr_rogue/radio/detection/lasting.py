@@ -251,10 +251,11 @@ class LastingSignals:
             signal.calm_since = stop
             return
         signal.until = stop if seen.last_on > len(power) - grid.bridge_rows // 2 else start + seen.last_on
-        gains = self._waterfall.gains[-len(power) :]
         loudest = _LOUDEST_CALM * (noise + signal.power / max(signal.duty, 0.1))
         is_calm = (
-            seen.peak < loudest and seen.share > 0.8 * signal.duty and gains.max() < 1.5 * self._floor.gain
+            seen.peak < loudest
+            and seen.share > 0.8 * signal.duty
+            and self._floor.highest_gain < 1.5 * self._floor.gain
         )
         signal.powers.append(max(seen.mean - noise, 1e-30))
         signal.power = statistics.median_low(signal.powers)

@@ -1,10 +1,12 @@
 """Turns samples into rows of power. Every sample passes through here, so this is the hot path."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.radio.alignment import aligned_empty
-from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.detection.grid import SEAM_SHARE, Grid
 from gr_rogue.radio.fourier import Plan, execute
 from gr_rogue.radio.loops import uncounted
 
@@ -20,13 +22,26 @@ _MAGNITUDE = 0x7FFFFFFF
 _DC_REACH = 64
 
 
+class Rows(NamedTuple):
+    """Some rows in order of time."""
+
+    #: Their cells, from the lowest frequency up. White noise gives its own power in each.
+    power: Floats
+    #: How many samples of each touched full scale.
+    clipped: NDArray[np.int64]
+    #: The greatest power at either end of any of its frames.
+    seams: Floats
+    #: A brief burst was erased from it.
+    disturbed: NDArray[np.bool_]
+
+
 class RowMaker:
     """Windows, transforms and squares the samples of one step.
 
     Attributes
     ----------
     power
-        The step's cells, from the lowest frequency up. White noise gives its own power in each.
+        The step's cells.
     """
 
     def __init__(self, grid: Grid) -> None:
@@ -38,33 +53,54 @@ class RowMaker:
         self._dc_gain = float(leakage[grid.bins // 2].real) * grid.frames * grid.step_rows
         self._dc_leakage = np.zeros_like(self._dc_response)
         self.dc = self._dc_sum = 0j
-        self.power = aligned_empty(grid.step_rows * grid.bins, np.float32, 0).reshape(grid.step_rows, -1)
-        # The last says that a sample of the step lay beyond full scale, which is then no limit.
-        self._clipped = np.zeros(grid.step_rows + 1, np.int64)
+        self._held_back = held = grid.held_back_rows
+        count = held + grid.step_rows
+        cells = aligned_empty(count * grid.bins, np.float32, 0).reshape(count, -1)
+        self._rows = Rows(
+            cells, np.zeros(count, np.int64), np.zeros(count, np.float32), np.zeros(count, bool)
+        )
+        self.power = cells[held:]
+        # A sample of the step lay beyond full scale, which is then no limit.
+        self._is_unbounded = np.zeros(1, bool)
+        self._dc_samples = np.zeros(round(SEAM_SHARE * grid.bins), np.complex64)
         interleaved = aligned_empty(2 * grid.bins, np.float32, 512)
         interleaved[:] = np.repeat(window, 2)
         self._workspace = (
             interleaved,
-            *(array.view(np.float32) for array in (self._dc_leakage, plan.source, plan.result)),
+            aligned_empty(2 * grid.bins, np.float32, 3584),
+            *(
+                array.view(np.float32)
+                for array in (self._dc_samples, self._dc_leakage, plan.source, plan.result)
+            ),
             *plan.handle,
             grid.frames,
             self.power,
-            self._clipped,
+            self._rows.clipped[held:],
+            self._rows.seams[held:],
+            self._is_unbounded,
         )
 
     def remove_dc(self, dc: complex) -> None:
         """Take `dc` off every later sample."""
-        self.dc = dc
+        self.dc = self._dc_samples[:] = dc
         self._dc_leakage[:] = self._dc_response * dc
 
     def blank_from(self, row: int) -> None:
-        """Empty the rows that a stream did not reach."""
-        self.power[row:] = self._clipped[row:-1] = 0
+        """Empty the rows of the step that a stream did not reach."""
+        for array in self._rows:
+            array[self._held_back + row :] = 0
 
-    @property
-    def clipped(self) -> NDArray[np.int64]:
-        """How many samples of each row touched full scale."""
-        return np.zeros(len(self.power), np.int64) if self._clipped[-1] else self._clipped[:-1]
+    def latest(self, earlier: int, rows: int) -> Rows:
+        """The first `rows` of the step, after so many of those that were held back."""
+        if self._is_unbounded[0]:
+            self._rows.clipped[:] = 0
+        if earlier == self._held_back and rows == len(self.power):
+            return self._rows
+        return Rows._make(array[self._held_back - earlier : self._held_back + rows] for array in self._rows)
+
+    def hold_back(self) -> None:
+        """Keep the last rows of the step before those of the next."""
+        _hold_back(*self._rows, self._held_back)
 
     @property
     def mean(self) -> complex:
@@ -110,12 +146,44 @@ def _window(frame: Floats, window: Floats, windowed: Floats) -> np.int32:
 
 
 @uncounted
-def _add_power(spectrum: Floats, dc_leakage: Floats, row: Floats) -> None:
-    centre = spectrum[len(row) - len(dc_leakage) // 2 :]
+def _seam_power(frame: Floats, dc: Floats) -> np.float32:
+    total, end = np.float32(0), frame[len(frame) - len(dc) :]
+    for i in range(len(dc)):
+        total += (frame[i] - dc[i]) * (frame[i] - dc[i]) + (end[i] - dc[i]) * (end[i] - dc[i])
+    return total / np.float32(len(dc))
+
+
+@uncounted
+def _add_squares(spectrum: Floats, dc_leakage: Floats, squares: Floats) -> None:
+    centre = spectrum[(len(spectrum) - len(dc_leakage)) // 2 :]
     for i in range(len(dc_leakage)):
         centre[i] -= dc_leakage[i]
+    for i in range(len(squares)):
+        squares[i] += spectrum[i] * spectrum[i]
+
+
+@uncounted
+def _fold(squares: Floats, row: Floats) -> None:
+    """Add real and imaginary parts. That shuffles, and so is done once for a row and not for each frame."""
     for k in range(len(row)):
-        row[k] += spectrum[2 * k] ** 2 + spectrum[2 * k + 1] ** 2
+        row[k] = squares[2 * k] + squares[2 * k + 1]
+
+
+@uncounted
+def _hold_back(
+    power: Floats, clipped: NDArray[np.int64], seams: Floats, disturbed: NDArray[np.bool_], held: int
+) -> None:
+    step = len(power) - held
+    for row in range(held):
+        clipped[row], seams[row], disturbed[row] = (
+            clipped[step + row],
+            seams[step + row],
+            disturbed[step + row],
+        )
+        cells, later = power[row], power[step + row]
+        for k in range(len(cells)):
+            cells[k] = later[k]
+    disturbed[held:] = False
 
 
 @uncounted
@@ -124,6 +192,8 @@ def _add_frames(
     start: int,
     stop: int,
     window: Floats,
+    squares: Floats,
+    dc: Floats,
     dc_leakage: Floats,
     windowed: Floats,
     spectrum: Floats,
@@ -132,16 +202,18 @@ def _add_frames(
     frames: int,
     power: Floats,
     clipped: NDArray[np.int64],
+    seams: Floats,
+    is_unbounded: NDArray[np.bool_],
 ) -> complex:
     floats, bins, dc_sum = page.view(np.float32), power.shape[1], 0j
     if start < bins:
-        clipped[-1] = 0
+        is_unbounded[0] = False
     for number in range(start // bins, stop // bins):
         frame, row = floats[2 * bins * number : 2 * bins * (number + 1)], number // frames
         if number % frames == 0:
-            clipped[row] = 0
-            for k in range(bins):
-                power[row, k] = 0
+            clipped[row] = seams[row] = 0
+            for i in range(len(squares)):
+                squares[i] = 0
         peak = _window(frame, window, windowed)
         if peak >= _ABSURD and _blank_non_numbers(frame) < bins // 16:
             peak = _window(frame, window, windowed)
@@ -149,11 +221,14 @@ def _add_frames(
             if _RAIL_LOW <= peak <= _RAIL_HIGH:
                 clipped[row] += _count_clipped(frame, _RAIL_LOW)
             elif peak > _RAIL_HIGH:
-                clipped[-1] = 1
+                is_unbounded[0] = True
             elif _SHORT_LOW <= peak <= _SHORT_HIGH:
                 piled = _count_clipped(frame, _SHORT_LOW)
                 clipped[row] += piled if piled >= _PILE else 0
+            seams[row] = max(seams[row], _seam_power(frame, dc))
             execute(function, plan)
             dc_sum += complex(spectrum[bins], spectrum[bins + 1])
-            _add_power(spectrum, dc_leakage, power[row])
+            _add_squares(spectrum, dc_leakage, squares)
+        if (number + 1) % frames == 0 or number + 1 == stop // bins:
+            _fold(squares, power[row])
     return dc_sum

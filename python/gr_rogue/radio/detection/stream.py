@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.detection.artefacts import is_dc_line
+from gr_rogue.radio.detection.brief import BriefSearch
 from gr_rogue.radio.detection.cutting import Cutter
 from gr_rogue.radio.detection.floor import Cells, Floor
 from gr_rogue.radio.detection.grid import Grid
 from gr_rogue.radio.detection.lasting import LastingSignals
 from gr_rogue.radio.detection.rows import RowMaker
+from gr_rogue.radio.detection.surges import Surges
 from gr_rogue.radio.detection.tape import Tape
 from gr_rogue.radio.detection.waterfall import Outline, Waterfall, held_rows
 from gr_rogue.radio.measurement.packets import split_packets
@@ -71,6 +73,7 @@ class Stream:
         self._tape = Tape(page_samples=grid.step_samples, pages=held_rows(grid) // grid.step_rows + 2)
         self._rows, self._cutter = RowMaker(grid), Cutter(grid, self._tape)
         self._waterfall = Waterfall(grid, self._tape, false_bursts_per_min=false_bursts_per_min)
+        self._brief = BriefSearch(grid, self._tape, self._cutter) if grid.held_back_rows else None
         self._priming_steps = min(math.ceil(_PRIMING_S / (grid.step_rows * grid.row_s)), 4)
 
     def begin(self, band: Band, time: float) -> None:
@@ -80,9 +83,11 @@ class Stream:
         self._waterfall.rewind()
         self._rows.remove_dc(band.dc)
         self._page = self._tape.new_page()
-        self._filled = self._rows_done = 0
+        self._filled = self._rows_done = self._rows_searched = 0
         self._unprimed: list[NDArray[np.complex64]] = []
-        self._lasting: LastingSignals | None = None
+        self._followers: tuple[LastingSignals, Surges] | None = None
+        if self._brief:
+            self._brief.rewind()
 
     def shift_clock(self, seconds: float) -> None:
         """Date all that is still to be reported later by this much."""
@@ -132,7 +137,7 @@ class Stream:
             self._convert(self._page, rows)
         self._rows.blank_from(-(-filled // grid.row_samples))
         bursts += self._step(rows, self.band.floor, last=True)
-        return bursts + (self._lasting.end() if self._lasting else [])
+        return bursts + (self._followers[0].end() if self._followers else [])
 
     def _turn_page(self) -> list[Burst]:
         if self.band.floor is not None:
@@ -147,7 +152,10 @@ class Stream:
                     self._filled = 0
                     self.begin(self.band, self.time)
                     return []
-        self._tape.release(self._waterfall.needed_row * self.grid.row_samples)
+        needed = self._waterfall.needed_row
+        if self._followers and self._followers[1].start is not None:
+            needed = min(needed, self._followers[1].start - self.grid.step_rows // 2)
+        self._tape.release(needed * self.grid.row_samples)
         self._page, self._filled = self._tape.new_page(), 0
         return bursts
 
@@ -180,43 +188,54 @@ class Stream:
         self._unprimed = []
         return bursts
 
-    def _step(self, rows: int, floor: Floor, *, last: bool = False) -> list[Burst]:
-        power, clipped = self._rows.power[:rows], self._rows.clipped[:rows]
-        outlines = self._waterfall.advance(power, clipped, floor, last=last)
-        self._rows_done += rows
-        self._tape.end_sample = self._rows_done * self.grid.row_samples
-        heard = np.count_nonzero(self._waterfall.gains[-rows:]) if rows else 0
-        self.levels.clipped_samples += sum(clipped.tolist())
+    def _step(self, count: int, floor: Floor, *, last: bool = False) -> list[Burst]:
+        """Search `count` new rows, as far as they need not be held back."""
+        grid, first = self.grid, self._rows_searched
+        rows = self._rows.latest(self._rows_done - first, count)
+        self._rows_done += count
+        self._rows_searched = stop = self._rows_done - (0 if last else grid.held_back_rows)
+        self._tape.end_sample, self._cutter.dc = self._rows_done * grid.row_samples, self._rows.dc
+        due, power = stop - first, rows.power[: stop - first]
+        bursts = self._brief.take(rows, first, due, floor) if self._brief and due else []
 
-        self._cutter.dc = self._rows.dc
-        lasting = self._lasting or self._begin_lasting(floor)
+        lasting, surges = self._followers or self._begin_following(floor)
+        outlines = self._waterfall.advance(rows, due, floor, last=last)
+        heard = floor.rows_heard
+        self.levels.clipped_samples += sum(rows.clipped[:due].tolist())
         if heard:
-            lasting.search(power, self._rows_done - rows)
-            middle = self.grid.bins // 2
-            self.band.dc_powers.append(float(power[:, middle].sum()) / heard - float(floor.noise[middle]))
-
-        bursts = []
+            lasting.search(power, first)
+            middle = grid.bins // 2
+            self.band.dc_powers.append(sum(power[::4, middle].tolist()) * 4 / due - floor.noise.item(middle))
+        for outline in surges.follow(first, stop):
+            bursts += self._take(outline, floor, lasting)
         for outline in outlines:
-            if not (outline.at_dc and self._is_dc_line(outline, floor)) and not lasting.explain(outline):
+            is_dc_line = outline.at_dc and self._is_dc_line(outline, floor)
+            if not (is_dc_line or surges.explain(outline, stop) or lasting.explain(outline)):
                 bursts += self._take(outline, floor, lasting)
-        if rows:
-            bursts += lasting.follow(power, self._rows_done)
+        if due:
+            bursts += lasting.follow(power, stop)
+
         noise_power = floor.noise_power
-        if heard == self.grid.step_rows:
+        if heard == due and not last and rows.power[-1, 0]:
             self.band.means.append(self._rows.mean)
             if abs(self._rows.mean - self._rows.dc) ** 2 > noise_power / self.grid.bins / 32:
                 self._rows.remove_dc(self.band.dc)
         if heard:
             self.levels.noise.append(noise_power)
+        self._rows.hold_back()
         return bursts
 
-    def _begin_lasting(self, floor: Floor) -> LastingSignals:
-        self._lasting = LastingSignals(self.grid, self._cutter, self._waterfall, floor)
-        if abs(self._cutter.start_time - self.band.search_time) < _LEAST_PIECE_GAP_S:
-            self._lasting.put_off_search(self.band.search_time + _LEAST_PIECE_GAP_S - self._cutter.start_time)
+    def _begin_following(self, floor: Floor) -> tuple[LastingSignals, Surges]:
+        lasting, time = (
+            LastingSignals(self.grid, self._cutter, self._waterfall, floor),
+            self._cutter.start_time,
+        )
+        if abs(time - self.band.search_time) < _LEAST_PIECE_GAP_S:
+            lasting.put_off_search(self.band.search_time + _LEAST_PIECE_GAP_S - time)
         else:
-            self.band.search_time = self._cutter.start_time
-        return self._lasting
+            self.band.search_time = time
+        self._followers = lasting, Surges(self.grid, self._waterfall, floor)
+        return self._followers
 
     def _is_dc_line(self, outline: Outline, floor: Floor) -> bool:
         noise = max(outline.gain * float(floor.noise[self.grid.bins // 2]), floor.noise_power)

@@ -1,5 +1,6 @@
 """The recent samples of a stream, and the cutting of a narrow band out of them."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -57,11 +58,23 @@ class Tape:
             self._free.append(int(self.slots[self._first_page % len(self.slots)]))
             self._first_page += 1
 
+    def read(self, start: int, stop: int) -> Iterator[NDArray[np.complex64]]:
+        """Samples `start` to `stop` where they lie, a page at a time."""
+        size = self.pool.shape[1]
+        for page in range(start // size, -(-stop // size)):
+            yield self.pool[
+                self.slots[page % len(self.slots)], max(start - page * size, 0) : stop - page * size
+            ]
+
     def cut(
         self, start: int, stop: int, *, cycles: float, decimation: int, dc: complex
     ) -> NDArray[np.complex64]:
         """Samples `start` to `stop`, less `dc`, moved down by `cycles` a sample and decimated."""
         count = -(-(stop - start) // decimation)
+        if decimation == 1 and count:
+            narrow = np.concatenate(list(self.read(start, stop)))
+            _mix(narrow, float(cycles), dc)
+            return narrow
         narrow = np.empty(count + -count % _BATCH, np.complex64)
         low_pass = _low_pass(decimation)
         # The filter reaches beyond the cut, or else the abrupt end of a loud neighbour would click.
@@ -71,7 +84,7 @@ class Tape:
             self.first_sample,
             self.end_sample,
             start,
-            cycles,
+            float(cycles),
             decimation,
             low_pass,
             dc,
@@ -83,8 +96,6 @@ class Tape:
 @lru_cache(maxsize=256)
 def _low_pass(decimation: int) -> NDArray[np.float64]:
     """Taps of unit gain, of which the one at half their number is the centre."""
-    if decimation == 1:
-        return np.ones(1)
     count = _TAPS_PER_OUTPUT * decimation
     taps = (np.sinc(np.arange(-count // 2, count // 2 + 1) / decimation) * np.kaiser(count + 1, 4.8))[:-1]
     # Whole vectors of taps leave the dot product no remainder to finish one float at a time.

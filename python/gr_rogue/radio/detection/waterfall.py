@@ -16,6 +16,7 @@ from gr_rogue.radio.detection.grouping import group_patches
 from gr_rogue.radio.detection.kinship import Scene
 from gr_rogue.radio.detection.passband import survey
 from gr_rogue.radio.detection.patches import PATCH, grow_patches, settle
+from gr_rogue.radio.detection.rows import Rows
 from gr_rogue.radio.detection.tape import Tape
 
 #: Rows kept before the present, for the tallest box and for the faint beginning of a burst.
@@ -75,8 +76,9 @@ class Waterfall:
         #: The first row of the stream that may yet be needed.
         self.needed_row = 0
 
-    def advance(self, power: Cells, clipped: NDArray[np.int64], floor: Floor, *, last: bool) -> list[Outline]:
-        """Take a step's rows. With `last`, the stream ends here and so does every burst."""
+    def advance(self, rows: Rows, count: int, floor: Floor, *, last: bool) -> list[Outline]:
+        """Take the first `count` of some rows. With `last`, the stream ends there and so does every burst."""
+        power, clipped = rows.power[:count], rows.clipped[:count]
         self._make_room(len(power))
         start, stop = self._rows, self._rows + len(power)
         self._rows = stop
@@ -87,13 +89,13 @@ class Waterfall:
             self._cells, start, stop, self._origin, floor, self._reopened[: self._open_patches]
         )
         if not len(seeds):
-            floor.learn(cells, self.gains, clipped)
+            floor.learn(cells, self.gains, rows)
             self.needed_row = max(self.needed_row, self._origin + stop - HISTORY_ROWS)
             return []
         grid = self._grid
         ended_by, begun_by = stop + 1 if last else stop - grid.bridge_rows - 2, stop - grid.piece_rows
         patches, groups = self._fit(seeds, floor, ended_by, begun_by)
-        floor.learn(cells, self.gains, clipped)
+        floor.learn(cells, self.gains, rows)
 
         ended, self._open_patches, earliest = settle(
             self._cells,
@@ -127,6 +129,10 @@ class Waterfall:
     def gains(self) -> NDArray[np.float32]:
         """The gains of the rows that are held, the latest last."""
         return self._gains[: self._rows]
+
+    def gains_of(self, start: int, stop: int) -> NDArray[np.float32]:
+        """The gains of rows `start` to `stop` of the stream, as far as they are held."""
+        return self.gains[max(start - self._origin, 0) : max(stop - self._origin, 0)]
 
     def power(self, start: int, stop: int, floor: Floor) -> Cells:
         """The power in rows `start` to `stop` of the stream, as far as they are held."""

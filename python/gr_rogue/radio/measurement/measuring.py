@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gr_rogue.jit import compiled, inner
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.fourier import Transforms, fast_size, transform, transforms_up_to
-from gr_rogue.radio.measurement.findings import CHIRP, FAMILIES, FM, OFDM, OOK, Channel, Samples
+from gr_rogue.radio.measurement.findings import CHIRP, FAMILIES, FM, OFDM, OOK, UNKNOWN, Channel, Samples
 from gr_rogue.radio.measurement.modulation import classify
 from gr_rogue.radio.measurement.occupancy import (
     amplitudes,
@@ -26,7 +26,10 @@ from gr_rogue.radio.measurement.occupancy import (
 from gr_rogue.records import Observation
 
 _LEAST_SAMPLES = 4
-_EXCERPT_SAMPLES = 4000
+#: The samples from a burst's start and end that are tried first. Brief bursts are many, and get fewer.
+_EXCERPTS = ((4000, 1000),)
+_BRIEF_EXCERPTS = ((1100, 140), *_EXCERPTS)
+_BRIEF_MARGIN_S = 0.001
 _EXCERPT_SYMBOLS = 250
 _EXCERPT_SWEEPS = 8
 #: A longer burst is measured by its two ends, whatever it holds.
@@ -39,6 +42,8 @@ _LEAST_NOISE = 1e-9
 _LINE_HZ = 60.0
 _FASTEST_SWEEP_HZ_PER_S = 1e15
 _SHORTEST_OVER_S = 0.5
+#: What fills the band, shows no modulation and stays below this SNR is taken for electrical noise.
+_LOUDEST_CRACKLE = 10.0
 
 
 class _Reading(NamedTuple):
@@ -64,13 +69,18 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
         return None
     # A fast burst is much the same throughout, so its two ends, spliced, tell all in far less time.
     margin = round(burst.margin_s * burst.samp_rate)
-    head, tail = margin + _EXCERPT_SAMPLES, margin + _EXCERPT_SAMPLES // 4
-    if count - tail > 3 * head // 2 and head + tail < _MOST_SAMPLES and not burst.continuous:
-        reading = _read_ends(burst, head, tail)
-        if _stands_for_whole(reading, burst):
-            return _observe(reading, burst, listener)
+    for excerpt, ending in _BRIEF_EXCERPTS if burst.margin_s < _BRIEF_MARGIN_S else _EXCERPTS:
+        head, tail = margin + excerpt, margin + ending
+        if count - tail > 3 * head // 2 and head + tail < _MOST_SAMPLES and not burst.continuous:
+            reading = _read_ends(burst, head, tail)
+            if _stands_for_whole(reading, burst, excerpt):
+                return _observe(reading, burst, listener)
     reading = _read_ends(burst, _MOST_SAMPLES // 2, _MOST_SAMPLES // 2)
-    return _observe(reading, burst, listener) if reading.power else None
+    is_crackle = burst.fills_band and reading.family == UNKNOWN and reading.snr < _LOUDEST_CRACKLE
+    is_crackle = is_crackle and reading.bandwidth_hz > burst.samp_rate / 2
+    return (
+        _observe(reading, burst, listener) if reading.power and (burst.continuous or not is_crackle) else None
+    )
 
 
 def _read_ends(burst: Burst, head: int, tail: int) -> _Reading:
@@ -79,13 +89,19 @@ def _read_ends(burst: Burst, head: int, tail: int) -> _Reading:
     transforms = transforms_up_to(max(4 * count, 4096))
     passband = (burst.passband_hz or burst.samp_rate) / burst.samp_rate
     noise = burst.noise_power or 0.0
-    settings = float(burst.samp_rate), passband, noise, not burst.continuous, bool(burst.clipped)
+    settings = (
+        float(burst.samp_rate),
+        float(passband),
+        float(noise),
+        not burst.continuous,
+        bool(burst.clipped),
+    )
     return _Reading(*_read(samples, min(head, count), count, *settings, *transforms))
 
 
-def _stands_for_whole(reading: _Reading, burst: Burst) -> bool:
+def _stands_for_whole(reading: _Reading, burst: Burst, excerpt: int) -> bool:
     """Whether a spliced burst showed many symbols or sweeps, and both of its edges within the margins."""
-    cycles = reading.rate * _EXCERPT_SAMPLES / burst.samp_rate
+    cycles = reading.rate * excerpt / burst.samp_rate
     if reading.family == CHIRP:
         typical = cycles > _EXCERPT_SWEEPS * reading.bandwidth_hz
     else:

@@ -26,6 +26,12 @@ _SHORTEST_PACKET_S = 0.0025
 _SHORTEST_PAUSE_S = 0.005
 #: Below this, noise itself makes pauses.
 _LEAST_SNR = 6.0
+#: A brief packet spreads most of its power over at least this width. Ten times that needs fewer symbols.
+LEAST_PACKET_HZ = 30e3
+_LEAST_BRIEF_SYMBOLS, _LEAST_WIDE_SYMBOLS = 24, 8
+#: A click is wide too, but shorter than this.
+_SHORTEST_BRIEF_S = 30e-6
+_BRIEF_SAMPLES = 2048
 
 
 @inner
@@ -74,6 +80,50 @@ def _packets(samples: Samples, samp_rate: float, transforms: Transforms) -> NDAr
     ):
         return spans
     return spans[:0]
+
+
+@compiled
+def _spread(
+    samples: Samples, noise: float, source: Samples, result: Samples, function: int, plans: NDArray[np.int64]
+) -> tuple[float, float]:
+    """The length that holds most of the power, in samples; and the least share of the spectrum that does."""
+    running = np.zeros(len(samples) + 1)
+    for i in range(len(samples)):
+        running[i + 1] = running[i] + samples[i].real ** 2 + samples[i].imag ** 2 - noise
+    first, last = occupied_band(running, 0, len(samples), 0.9)
+    size = fast_size(len(samples))
+    spectrum = transform(samples, size, Transforms(source, result, function, plans))
+    # Sorting the bins by their octave above the noise is close enough.
+    powers, counts, total = np.zeros(128), np.zeros(128), 0.0
+    for value in spectrum:
+        level = np.float32((value.real * value.real + value.imag * value.imag) / (noise * len(samples)))
+        if level > 2:
+            octave = min((level.view(np.int32) >> 23) - 127, 127)
+            powers[octave], counts[octave], total = (
+                powers[octave] + level,
+                counts[octave] + 1,
+                total + float(level),
+            )
+    left, bins = 0.8 * total, 0.0
+    for octave in range(127, -1, -1):
+        if powers[octave] and left > 0:
+            bins, left = bins + counts[octave] * min(left / powers[octave], 1.0), left - powers[octave]
+    return float(last - first), bins / size
+
+
+def is_packet(burst: Burst) -> bool:
+    """Whether a brief burst is modulated, and so is more than a click or one pulse of a longer train."""
+    samples = burst.samples[:_BRIEF_SAMPLES]
+    length, width = _spread(samples, float(burst.noise_power or 1.0), *transforms_up_to(_MOST_SAMPLES))
+    width_hz = width * burst.samp_rate
+    needed = _LEAST_WIDE_SYMBOLS if width_hz > 10 * LEAST_PACKET_HZ else _LEAST_BRIEF_SYMBOLS
+    # Clipping spreads even a bare pulse.
+    needed *= 4 if burst.clipped else 1
+    return (
+        width_hz > LEAST_PACKET_HZ
+        and length * width > needed
+        and length > _SHORTEST_BRIEF_S * burst.samp_rate
+    )
 
 
 def split_packets(burst: Burst) -> list[Burst]:
