@@ -96,6 +96,17 @@ def test_one_rejection_makes_one_rogue_alert_and_can_be_taken_back(site, family,
     assert unresolved(site) == []
 
 
+@pytest.mark.parametrize(
+    ("family", "reason"), [("F1", "it stood rejected"), ("F2", "it has the radio of F1")]
+)
+def test_a_rejection_that_is_undone_after_a_retraining_is_no_longer_the_reason(site, family, reason):
+    decisions.reject(site, [family])
+    baseline.retrain(site)
+    decisions.undo(site, [family])
+    (told,) = [it for it in table(site, "families") if it["family"] == family]
+    assert told["standing"] == "held" and told["reason"].startswith(reason)
+
+
 def test_a_family_of_one_is_rejected_and_approved_like_its_emitter(site):
     decisions.reject(site, ["F3"])
     assert unresolved(site)[1:] == [("rogue", "known0", "F3")]

@@ -20,7 +20,7 @@ from gr_rogue.judging.policy import Band
 from gr_rogue.learning.families.lineage import Lineage
 from gr_rogue.learning.model import Model
 from gr_rogue.learning.training import train_model
-from gr_rogue.records import APPROVED, FEATURES, REJECTED, WINDOWS
+from gr_rogue.records import APPROVED, FEATURES, WINDOWS
 from gr_rogue.site.attendance import Attendance
 from gr_rogue.site.changes import tell_changes
 from gr_rogue.site.policy import changing_policy, read_policy
@@ -32,6 +32,7 @@ from gr_rogue.site.store.state import SiteState
 # time and memory however long the site learned.
 _MOST_ROWS = 20_000
 _CARRIER = FEATURES.index("carrier_hz")
+_ONCE_REJECTED = "it stood rejected at a training"
 
 _log = logging.getLogger(__name__)
 
@@ -95,8 +96,10 @@ def gather_baseline(
     policy = read_policy(store, basis)
     family_of = store.families.last_kinship() | policy.family_of
     verdicts = store.families.decisions()
-    held = {id: family.reason for id, family in policy.families.items() if not family.trusted}
-    held |= {id: REJECTED for id, approved in verdicts.items() if not approved}
+    # A rejection can be undone, so the reason that the model keeps must be true without it.
+    held = {id: _ONCE_REJECTED for id, approved in verdicts.items() if not approved}
+    trained = store.families.of(basis).items()
+    held |= {id: it.reason for id, it in trained if not (it.trusted or policy.families[id].trusted)}
     approved = set(store.decisions.approved())
     trusted = approved | {emitter for emitter, id in family_of.items() if verdicts.get(id)}
 
