@@ -125,6 +125,20 @@ def test_the_machine_tells_the_time_for_a_lone_live_listener(tmp_path, fault):
     assert np.abs(misdating_s(tmp_path, home)).max() < 15
 
 
+@pytest.mark.parametrize(
+    ("listeners", "faults"),
+    [
+        ("ABC", [Step("C", 2 * HOUR, 2 * HOUR + 50, 1.5)]),
+        ("AB", [Swap("B", 0, 450, 0), Step("A", 2 * HOUR, math.inf, -29)]),
+    ],
+    ids=["two small steps", "mistuned"],
+)
+def test_listeners_find_each_other_again(tmp_path, listeners, faults):
+    home = make_home(listeners, faults)
+    deliver(tmp_path, home)
+    assert_caught_alone(tmp_path, home)
+
+
 def test_an_alert_on_a_backlog_has_its_burst_s_time_and_says_that_it_is_late(tmp_path):
     in_time, late = tmp_path / "in time", tmp_path / "late"
     deliver(in_time, make_home("AB", []))

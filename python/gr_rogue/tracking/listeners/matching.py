@@ -255,6 +255,9 @@ def _count(listener: Record, turn: float, shared: bool, site: Record) -> None:
         return
     if listener.unshared_run < tuned.unshared_run and not listener.noisy:
         memory = min(listener.shared + tuned.share_prior, tuned.share_memory)
+        if listener.lost_at:
+            # Its share is known from before. If that faded at once, a false alignment would go unnoticed.
+            memory = tuned.share_memory
         listener.shared_share += (shared - listener.shared_share) / memory
     if shared:
         listener.last_shared = turn

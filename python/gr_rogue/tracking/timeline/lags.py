@@ -61,6 +61,9 @@ def compare_clocks(recent: Table, landmarks: Table, listeners: Table, context: T
     circles, tuned = _circles(listeners), context[0]["tuned"]["clocks"]
     heard = [recent.compress(recent["listener"] == number)[-tuned["most_recent"] :] for number in numbers]
     marks = [landmarks.compress(landmarks["listener"] == number) for number in numbers]
+    for error, *tables in zip(listeners["frequency_error"], heard, marks, strict=True):
+        for table in tables:
+            table["measured"][:, CARRIER] /= 1 + error
     width_s = float(
         max(tuned["width_scatters"] * np.median(context[0]["scatter"]["time_s"]), tuned["least_width_s"])
     )
@@ -105,7 +108,7 @@ def tune_wild(listeners: Table, disputes: list[Dispute]) -> None:
     for sound, other, _, shift, *_ in disputes:
         if listeners["group"][other] != listeners["group"][sound]:
             listeners["group"][other] = listeners["group"][sound]
-            listeners["frequency_error"][other] = listeners["frequency_error"][sound] + shift
+            listeners["frequency_error"][other] += shift
 
 
 def make_wild(listeners: Table, which: Table, now: float) -> None:
