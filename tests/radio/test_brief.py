@@ -117,6 +117,13 @@ def test_the_pulses_and_sweeps_of_a_long_burst_are_no_bursts_of_their_own(wavefo
     assert_one_each([truth], air.heard())
 
 
+def test_a_chirp_that_echoes_cut_into_stretches_is_still_one_burst():
+    air, paths = Air(2.6, 500e3), {"delay_spread_s": 3e-6, "doppler_hz": 2}
+    for at in np.arange(0.4, 2.4, 0.1):
+        air.send("chirp", at=at, snr_db=25, offset_hz=130e3, rate=977, width=128, seconds=0.04, **paths)
+    assert [heard.modulation for heard in air.heard()] == ["chirp"] * 20
+
+
 def test_real_mode_s_replies_are_reported_apart(data):
     recording = open_recording(data / "air" / "ads_b.sigmf-meta")
     listener = Listener(name="north", samp_rate=recording.samp_rate, start_time=START_TIME)

@@ -176,7 +176,7 @@ def _stands_alone(power: Cells, blip: Record) -> bool:
         inside = _mean(power, start, start + pause, blip.low, blip.high)
         below = _mean(power, start, start + pause, max(blip.low - 2, 0), blip.low)
         above = _mean(power, start, start + pause, blip.high, min(blip.high + 2, bins))
-        if (inside - max(below, above, blip.noise)) * width > blip.power / 8 + error:
+        if (inside - max(min(below, above), blip.noise)) * width > blip.power / 8 + error:
             return False
     return True
 
@@ -186,8 +186,8 @@ def _is_overshadowed(power: Cells, floor: Floats, local: Floats, blip: Record, s
     """Whether it may be only a peak of something longer, or the splatter of something narrow and loud."""
     lifted = 0
     for k in range(blip.low, blip.high):
-        lifted += local[k] > 3 * floor[k]
-    if 2 * lifted > blip.high - blip.low and blip.power < _LOUDER * blip.noise * (blip.high - blip.low):
+        lifted += local[k] > 2.5 * floor[k]
+    if lifted and blip.high - blip.low <= 4 + 2 * lifted:
         return True
     spectrum[:] = 0
     for slot in range(blip.start, min(blip.stop, blip.start + 8)):
