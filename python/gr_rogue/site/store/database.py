@@ -75,10 +75,12 @@ class Database:
     ) -> None:
         values = list(chain.from_iterable(rows))
         head = f"{'REPLACE' if replacing else 'INSERT'} INTO {table} ({', '.join(columns)}) VALUES "
-        marks = f"({','.join('?' * len(columns))})"
-        start = 0
+        terms = ["?"] * len(columns)
+        if len(values) >= _ROWS_PER_STATEMENT[0] * len(columns):
+            _write_out_blanks(values, terms)
+        marks, start = f"({','.join(terms)})", 0
         for count in _ROWS_PER_STATEMENT:
-            size = count * len(columns)
+            size = count * terms.count("?")
             while start + size <= len(values):
                 self.execute(head + ",".join([marks] * count), values[start : start + size])
                 start += size
@@ -94,6 +96,15 @@ class Database:
     def put(self, key: str, value: str | bytes) -> None:
         query = "INSERT INTO state VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2"
         self.execute(query, (key, value))
+
+
+def _write_out_blanks(values: list[Any], terms: list[str]) -> None:
+    """Take out the columns that are null or false throughout, which are the slowest to bind."""
+    for place in range(len(terms) - 1, 0, -1):
+        width, first = terms.count("?"), values[place]
+        if (first is None or first is False) and values[place::width].count(first) == len(values) // width:
+            del values[place::width]
+            terms[place] = "NULL" if first is None else "0"
 
 
 class Part:

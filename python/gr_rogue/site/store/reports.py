@@ -6,8 +6,8 @@ A report keeps the time that its listener gave it. Its *true time* is that less 
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from operator import attrgetter, itemgetter
+from itertools import compress, islice
+from operator import add, attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -96,7 +96,9 @@ class Reports(Part):
         if not self.waiting:
             self._waiting_keys = set()
         for kind, table in _TABLES.items():
-            rows = [(*astuple(it), id) for id, it in enumerate(reports, first_id) if type(it) is kind]
+            is_its = [type(report) is kind for report in reports]
+            ids = zip(compress(range(first_id, first_id + count), is_its))
+            rows = map(add, map(astuple, compress(reports, is_its)), ids)
             self._database.insert(table, (*kind.__struct_fields__, "id"), rows)
 
     def redate(self, listener: str, first_id: int, last_id: int, error_s: float) -> None:

@@ -70,30 +70,29 @@ class Clocks(Struct):
 
         Keys must rise. `now` is the machine's time, if the reports are live.
         """
-        clocks, key = self._clocks, self.key
+        find, key, latest, reach_s = self._clocks.get, self.key, self.latest, self._reach_s
         dated = Dated([], [])
         for key, report in zip(keys, reports, strict=True):
-            clock, is_observation = clocks.get(report.listener), type(report) is Observation
+            clock, is_observation = find(report.listener), type(report) is Observation
             time = report.time if is_observation else due(report)
             if clock is not None and time < clock.quiet_until:
                 spell = clock.spells[-1]
                 error_s, step_s = spell.error_s, time - spell.end
-                lead_s = time - error_s - self.latest
-                is_in_line = -self._reach_s < lead_s < self._reach_s or clock.trailing_since is not None
-                if is_in_line and step_s > -DISORDER_S:
-                    if is_observation and 0 <= step_s <= 1:
+                lead_s = time - error_s - latest
+                if step_s > -DISORDER_S and (abs(lead_s) < reach_s or clock.trailing_since is not None):
+                    if is_observation and 0.0 <= step_s <= 1.0:
                         # All that `extend` would do. A busy site has time for no call here.
                         spell.end = clock.last_time = time
                         spell.last_key = key
                         spell.count += 1
                     else:
                         clock.extend(key, time, report)
-                    if lead_s > 0:
-                        self.latest = time - error_s
+                    if lead_s > 0.0:
+                        latest = time - error_s
                     dated.reports.append(moved(report, error_s) if error_s else report)
                     dated.keys.append(key)
                     continue
-            self.key, revision = key, Revision()
+            self.key, self.latest, revision = key, latest, Revision()
             passed = self._look(report, self._line(now, recall), revision)
             if passed:
                 dated.reports.append(passed)
@@ -103,7 +102,8 @@ class Clocks(Struct):
                 yield dated
                 yield revision
                 dated = Dated([], [])
-        self.key = key
+            latest, reach_s = self.latest, self._reach_s
+        self.key, self.latest = key, latest
         yield dated
 
     def flush(self, *, recall: Recall | None = None) -> Revision:
