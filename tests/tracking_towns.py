@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 from gr_rogue.records import FEATURES, Emitter, FeatureRow, Merge, Observation
 from gr_rogue.tracking.aggregator import Aggregator
@@ -144,3 +145,32 @@ def track(reports, *, window_s=300.0, push_size=4000):
     aggregator = Aggregator(window_s=window_s)
     pushes = [reports[start : start + push_size] for start in range(0, len(reports), push_size)]
     return gather([*map(aggregator.push, pushes), aggregator.flush()], len(reports))
+
+
+def device(seed, times, carrier_hz=433.92e6, pattern=None, **fields):
+    """Return noisy observations of one device. Its carrier may be a function of time."""
+    rng = np.random.default_rng(seed)
+    return [
+        burst(
+            time + rng.normal(0, 0.001),
+            listener,
+            carrier_hz=(carrier_hz(time) if callable(carrier_hz) else carrier_hz) + rng.normal(0, 200),
+            power_db=power_db + rng.normal(0, 2),
+            **fields,
+        )
+        for time in times
+        for listener, power_db in (pattern or {"north": -40.0}).items()
+    ]
+
+
+def track_devices(*devices, **options):
+    """Return the outcome, and how well it tells the devices apart."""
+    pairs = sorted(
+        ((it, number) for number, own in enumerate(devices) for it in own), key=lambda it: it[0].time
+    )
+    outcome = track([report for report, _ in pairs], **options)
+    return outcome, adjusted_rand_score([number for _, number in pairs], outcome.labels)
+
+
+def ever_confirmed(outcome):
+    return len({row.emitter for row in outcome.rows})

@@ -7,7 +7,9 @@ import numpy as np
 from numba.extending import typeof_impl
 
 from gr_rogue.tracking.identity.association import TALLY
+from gr_rogue.tracking.identity.duplication import EVIDENCE
 from gr_rogue.tracking.identity.noise import NOISES
+from gr_rogue.tracking.identity.repertoire import REPERTOIRE
 from gr_rogue.tracking.identity.schedule import SCHEDULE
 from gr_rogue.tracking.layout import LINKS, LISTENER, TRANSMISSION
 from gr_rogue.tracking.listeners.coverage import COVERAGE
@@ -26,16 +28,19 @@ SITE = record_type(
     scatter=SCATTER,
     noise=NOISES,
     tally=TALLY,
-    # Room to work in: a track's typical transmission, several tracks' trains, and values to be sorted.
+    repertoire=REPERTOIRE,
+    # Room to work in: a track's typical transmission, several tracks' trains, a pair's evidence, and values
+    # to be sorted.
     typical=TRANSMISSION,
     union=SCHEDULE,
+    evidence=EVIDENCE,
     values=("f8", LINKS),
     # The system gives memory only to those that are used.
     coverages=(COVERAGE, MOST_LISTENERS),
     places=(PLACE, MOST_LISTENERS),
     junk=(JUNK, MOST_LISTENERS),
 )
-_LEARNED = ["scatter", "noise", "tally"]
+_LEARNED = ["scatter", "noise", "tally", "repertoire"]
 _OF_LISTENERS = ("coverages", "places", "junk")
 
 

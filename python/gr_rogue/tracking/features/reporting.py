@@ -59,7 +59,8 @@ class Reporter:
         values[:, _MODULATION] = self._modulation_codes(slots)
         window_s = self._window_s
         young = time - WINDOWS * window_s
-        names, lives = self._name(slots), table.lives[slots][["first_seen", "last_seen", "identity"]].tolist()
+        names = self._name(slots)
+        lives = table.lives[slots][["first_seen", "last_seen", "identity", "unheard_of"]].tolist()
         self.events += [
             FeatureRow(
                 emitter=name,
@@ -72,12 +73,17 @@ class Reporter:
                 power_db=levels,
                 is_named=identity >= 0,
                 model=self._names.models.get(identity),
+                is_unheard_of=is_unheard_of,
             )
-            for name, (first_seen, last_seen, identity), row, levels in zip(
+            for name, (first_seen, last_seen, identity, is_unheard_of), row, levels in zip(
                 names, lives, values, self._describe_levels(slots, window), strict=True
             )
         ]
         self.mention(slots.tolist())
+
+    def model(self, slot: int) -> str | None:
+        """Return what a decoder calls a track's type of device."""
+        return self._names.models.get(int(self._table.lives["identity"][slot]))
 
     def take(self, unused: int) -> Progress:
         """Return all that has been collected, and start afresh."""

@@ -6,14 +6,22 @@ from typing import Any
 import numpy as np
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.life import begin_life, count_transmission, note_junk
-from gr_rogue.tracking.identity.pattern import learn_pattern, listened_s, mark_train, pattern_fit
+from gr_rogue.tracking.identity.life import begin_life, count_transmission, is_accounted_for, note_junk
+from gr_rogue.tracking.identity.pattern import excess_db, learn_pattern, listened_s, mark_train, pattern_fit
 from gr_rogue.tracking.identity.readings import doubted_carrier_hz, take_readings
-from gr_rogue.tracking.identity.schedule import is_repeat, last_train, learn_gap, remember, timing_fit
+from gr_rogue.tracking.identity.schedule import (
+    is_repeat,
+    last_train,
+    learn_gap,
+    note_turn,
+    remember,
+    timing_fit,
+)
 from gr_rogue.tracking.identity.signature import (
     carrier_variance,
     learn_signature,
     relative_roughness,
+    revisit_odds,
     shape_fit,
 )
 from gr_rogue.tracking.layout import CARRIER, Slots
@@ -78,6 +86,8 @@ def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> 
         return -math.inf
     shape = shape_fit(track, transmission, roughness, site)
     rank = carrier - 0.5 * math.log(spread) + shape + beat + rate
+    if track.signature.hopping:
+        rank += revisit_odds(track, transmission.traits[CARRIER], spread, site)
     hope = tuned.hope_per_listener * transmission.heard + tuned.hope
     if allowance + shape < -tuned.hopeless or rank + hope < to_beat:
         return -math.inf
@@ -134,8 +144,12 @@ def _extend(track: Record, transmission: Record, site: Record) -> None:
         covered_s = since_s
     if not repeats:
         take_readings(track, transmission, site)
-    level_db = learn_pattern(track, transmission, not (repeats or track.signature.continuous), site)
-    learn_signature(track, transmission, site)
+        note_turn(track, time, site)
+    level_db = excess_db(track.pattern, transmission, site)
+    if not track.schedule.out_of_turn:
+        # Each visitor that it learned from would widen it for the next.
+        learn_pattern(track, transmission, not (repeats or track.signature.continuous), site)
+        learn_signature(track, transmission, site)
     transmission.gap_s = math.nan
     if not repeats:
         if track.life.trains:
@@ -175,7 +189,7 @@ def follow(transmissions: Table, start: int, statuses: Table, slots: Slots, cont
         identity = transmission.identity
         transmission.doubtful = is_doubtful(transmission, site)
         slot = slots.named[identity] if identity >= 0 else _choose(transmission, slots, site)
-        is_stray = slot < 0 or not (slots.tracks[slot].life.confirmed or slots.tracks[slot].life.held)
+        is_stray = slot < 0 or not is_accounted_for(slots.tracks[slot].life)
         junk_density = note_stray(transmission, site) if is_stray else 0.0
         if slot < 0 and identity < 0 and not admits(transmission, site):
             transmission.slot, transmission.track = -1, 0
@@ -189,7 +203,7 @@ def follow(transmissions: Table, start: int, statuses: Table, slots: Slots, cont
         _extend(track, transmission, site)
         note_junk(track.life, junk_density)
         slots.lows_hz[slot], slots.highs_hz[slot] = _span(track, transmission.time, site)
-        transmission.slot, transmission.track = slot, track.life.number
+        transmission.slot, transmission.track = slot, track.life.host or track.life.number
         if track.life.trains >= track.life.review_at:
             return position + 1
     return len(transmissions) + 1

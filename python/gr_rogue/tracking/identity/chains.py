@@ -35,12 +35,12 @@ def is_most(chain: int, trains: int, site: Record) -> bool:
 
 
 @inner
-def _walk(schedule: Record, trains: int, last: int, period_s: float, tolerance: float, site: Record) -> Chain:
+def _walk(schedule: Record, trains: int, last: int, period_s: float, slack_s: float, site: Record) -> Chain:
     """Step back through `trains` from `last` by whole periods."""
     history, tuned = schedule.history, site.tuned.chains
     chain, time = 1 << last, history[last].time
     steps = missed = periods = squares = 0.0
-    widening = 1.0
+    widening, is_rounded = 1.0, True
     oldest = time
     for place in range(last - 1, -1, -1):
         if not trains >> place & 1:
@@ -48,7 +48,7 @@ def _walk(schedule: Record, trains: int, last: int, period_s: float, tolerance: 
         oldest = history[place].time
         beats = math.floor((time - oldest) / period_s + 0.5)
         error_s = time - oldest - beats * period_s
-        if beats < 1 or abs(error_s) > tolerance * period_s:
+        if beats < 1 or abs(error_s) > slack_s:
             continue
         has_rival = place > 0 and trains >> (place - 1) & 1 == 1
         if has_rival and abs(time - history[place - 1].time - beats * period_s) < abs(error_s):
@@ -56,11 +56,13 @@ def _walk(schedule: Record, trains: int, last: int, period_s: float, tolerance: 
         squares += error_s**2 / beats * periods / (periods + beats)
         steps, missed, periods = steps + 1, missed + beats - 1, periods + beats
         period_s, widening = period_s + error_s / periods, widening * beats
+        is_rounded &= time - oldest == math.floor(time - oldest)
         chain, time = chain | 1 << place, oldest
     # One step only sets the period.
     if steps <= 1 or (missed > tuned.few_misses * steps and steps < tuned.few_steps):
         return _NO_CHAIN
-    jitter_s = math.sqrt((squares + (tuned.jitter_prior * period_s) ** 2) / steps)
+    jitter_s = math.sqrt((squares + min(tuned.jitter_prior * period_s, tuned.jitter_prior_s) ** 2) / steps)
+    jitter_s = max(jitter_s, is_rounded * tuned.rounding_s)
     if missed > steps and jitter_s > tuned.sparse_jitter * period_s:
         return _NO_CHAIN
     gaps, span_s = size(trains) - 1, history[last].time - oldest
@@ -89,8 +91,11 @@ def find_chain(schedule: Record, trains: int, site: Record) -> Chain:
                 period_s = schedule.history[later].time - schedule.history[earlier].time
                 if period_s <= 0 or not (trains >> later & trains >> earlier & 1):
                     continue
-                for tolerance in (tuned.strict_tolerance, tuned.loose_tolerance):
-                    found = _walk(schedule, trains, last, period_s, tolerance, site)
+                loose_s = tuned.loose_tolerance * period_s
+                strict_s = max(tuned.strict_tolerance * period_s, min(tuned.least_tolerance_s, loose_s / 2))
+                slacks_s = (tuned.tight_tolerance_s, strict_s, loose_s)
+                for choice in range(int(strict_s < 2 * tuned.tight_tolerance_s), len(slacks_s)):
+                    found = _walk(schedule, trains, last, period_s, slacks_s[choice], site)
                     odds, chain, _, _, missed_share = found
                     is_whole = odds > tuned.periodic_odds and is_most(chain, trains, site)
                     merit = odds + tuned.whole_bonus * is_whole

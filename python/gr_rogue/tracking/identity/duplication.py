@@ -1,19 +1,26 @@
-"""Whether two tracks that are both on the air are one emitter.
+"""Whether two tracks that are both on the air are one emitter: one log-odds, over named pieces of evidence.
 
-The younger may fill the holes in the other's schedule, collect its outliers, trail its bursts, or be one
-of its channels.
+The younger may fill the holes in the other's schedule, collect its outliers, be one of its channels, or be
+its copy at a listener that is out of step. ``benchmarks/kinship.py`` fits the weights.
 """
 
 import math
+
+from numba import literal_unroll
 
 from gr_rogue.jit import inner
 from gr_rogue.tracking.identity.pattern import could_blend, shares_listeners
 from gr_rogue.tracking.identity.schedule import apart_s, beat_odds, usual_gap_s
 from gr_rogue.tracking.identity.signature import carrier_variance, shape_fit
 from gr_rogue.tracking.identity.succession import mean_pattern_fit
-from gr_rogue.tracking.layout import BANDWIDTH, CARRIER, CLOCK_REACH_S, DURATION
+from gr_rogue.tracking.layout import BANDWIDTH, CARRIER, CLOCK_REACH_S, DURATION, TRAIT_COUNT
+from gr_rogue.tracking.parameters.review import Evidence
 from gr_rogue.tracking.statistics import misfit
-from gr_rogue.tracking.tables import Record
+from gr_rogue.tracking.tables import Record, record_type
+
+_PIECES = tuple(name for name in vars(Evidence) if not name.startswith("_"))
+#: A piece is positive where it speaks for one emitter, and negative where it speaks for two.
+EVIDENCE = record_type(**dict.fromkeys(_PIECES, "f8"))
 
 
 @inner
@@ -24,83 +31,100 @@ def may_be_collisions(main: Record, young: Record, typical: Record, site: Record
 
 
 @inner
-def _interplay(main: Record, young: Record, until: float, site: Record) -> tuple[float, float, float, float]:
+def _interplay(main: Record, young: Record, until: float, site: Record) -> tuple[float, bool, bool]:
     """Relate the young track's trains to the nearest of the main one's.
 
-    Returns the log-odds that those before `until` fill holes in its schedule, and the shares of them that
-    adjoin one of its bursts, lie within a clock's error of one, and lie halfway between two.
+    Returns the log-odds that those before `until` fill holes in its schedule, whether most lie within a
+    clock's error of one, and whether most lie halfway between two.
     """
     schedule, tuned = main.schedule, site.tuned.duplication
-    reach_s = tuned.adjoining_s
-    for signature in (main.signature, young.signature):
-        reach_s += math.exp(signature.means[DURATION]) if signature.counts[DURATION] else 0.0
     middle_s = tuned.halfway_periods * schedule.period_s + tuned.halfway_jitters * schedule.jitter_s
-    holes = adjoining = near = halfway = compared = 0.0
+    holes = near = halfway = compared = 0.0
     for place in range(young.schedule.remembered):
         time = young.schedule.history[place].time
         if time < schedule.history[0].time - usual_gap_s(main) - CLOCK_REACH_S:
             continue
         nearest_s = apart_s(schedule, time)
         compared += 1
-        adjoining += nearest_s < reach_s
         near += nearest_s < CLOCK_REACH_S
-        halfway += abs(nearest_s - schedule.period_s / 2) < middle_s
-        if schedule.period_s and time < until:
-            holes += min(
-                max(math.log(beat_odds(schedule, nearest_s, site)), -tuned.hole_odds), tuned.hole_odds
-            )
-    each = 1 / compared if compared >= tuned.fewest_compared else 0.0
-    return holes, adjoining * each, near * each, halfway * each
+        if schedule.period_s:
+            halfway += abs(nearest_s % schedule.period_s - schedule.period_s / 2) < middle_s
+            odds = math.log(beat_odds(schedule, nearest_s, site)) if time < until else 0.0
+            holes += min(max(odds, -tuned.hole_odds), tuned.hole_odds)
+    most = tuned.most_share * compared if compared >= tuned.fewest_compared else math.inf
+    return holes, near > most, halfway > most
+
+
+@inner
+def _is_distinctive(track: Record, site: Record) -> bool:
+    """Tell whether so much is known of a track that another emitter would hardly match it in everything."""
+    is_measured = True
+    for trait in range(TRAIT_COUNT):
+        is_measured &= track.signature.counts[trait] > 0
+    return is_measured or track.pattern.audience > site.tuned.kinship.located_audience
+
+
+@inner
+def gather_evidence(main: Record, young: Record, typical: Record, now: float, site: Record) -> bool:
+    """Fill in ``site.evidence``, unless the two are plainly in different places. Tells whether it did."""
+    life, signature, tuned, evidence = young.life, main.signature, site.tuned.duplication, site.evidence
+    pattern = min(mean_pattern_fit(main, young, typical, site), 0.0)
+    is_blend = may_be_collisions(main, young, typical, site)
+    if pattern < -tuned.hopeless_pattern and not is_blend and not life.unaligned:
+        return False
+    # Two emitters of one period collide time after time, and the main track is silent meanwhile.
+    holes, coincides, is_halfway = _interplay(
+        main, young, math.inf if is_blend else main.life.last_seen, site
+    )
+    apart_hz = abs(young.signature.means[CARRIER] - signature.means[CARRIER])
+    carrier = -misfit(apart_hz**2 / carrier_variance(main, main.life.last_seen, 1.0, site))
+    width_hz = math.exp(signature.means[BANDWIDTH]) if signature.counts[BANDWIDTH] else 0.0
+    is_mismeasured = apart_hz < tuned.overlap_share * width_hz and holes > tuned.sure_holes
+    is_copy, is_shared = life.unaligned and coincides, shares_listeners(main, typical, site)
+    # A listener that is out of step has its own errors, and a copy has the main track's schedule.
+    is_comparable, has_own_times = is_shared or not is_copy, not (is_copy or is_halfway)
+    period_s = young.schedule.period_s
+    keeps_period = period_s > 0 and now - life.last_seen < tuned.lapsed_periods * period_s
+    is_regular = keeps_period and young.schedule.missed_share < tuned.own_missed_share
+    is_rare = life.trains * usual_gap_s(main) < tuned.sparse_share * (now - life.first_seen)
+    is_irregular = not period_s and (life.trains > tuned.settled_trains or not main.schedule.period_s)
+
+    evidence.prior = -1.0
+    evidence.carrier = is_comparable * (max(carrier, -tuned.forgiven_carrier) if is_mismeasured else carrier)
+    evidence.shape = min(shape_fit(main, typical, 1.0, site), 0.0)
+    evidence.pattern = is_comparable * (max(pattern, -tuned.blend_pattern) if is_blend else pattern)
+    evidence.elsewhere = -1.0 * (not is_shared and not is_copy)
+    evidence.blend = is_blend
+    evidence.copy = is_copy
+    evidence.channel = signature.hopping and not young.signature.hopping
+    evidence.in_step = holes > 0
+    evidence.holes = min(max(holes, 0.0), tuned.sure_holes)
+    evidence.out_of_step = has_own_times * min(max(holes, -tuned.sure_holes), 0.0)
+    evidence.halfway = is_halfway
+    evidence.own_period = -1.0 * (keeps_period and has_own_times and holes <= 0)
+    evidence.own_schedule = -1.0 * (is_regular and has_own_times and not is_blend)
+    evidence.rare = is_rare and not keeps_period
+    evidence.lone = is_rare and life.trains == 1
+    # Hoppers with no schedule differ in nothing but power, and one alone spreads widely in that.
+    # Their payloads may differ in length.
+    is_of_model = evidence.shape > -site.tuned.quantities[DURATION].noise.worst_misfit
+    is_like = signature.hopping and is_shared and is_of_model
+    is_like |= not signature.hopping and _is_distinctive(young, site)
+    evidence.irregular = is_irregular and not is_rare and is_like
+    return True
+
+
+@inner
+def _weigh(evidence: Record, weights: Record) -> float:
+    odds = 0.0
+    for piece in literal_unroll(_PIECES):
+        odds += evidence[piece] * weights[piece]
+    return odds
 
 
 @inner
 def duplication(main: Record, young: Record, typical: Record, now: float, site: Record) -> float:
     """Return the log-odds that two tracks that are both on the air are one emitter."""
-    life, signature, tuned = young.life, main.signature, site.tuned.duplication
-    period_s = young.schedule.period_s
-    pattern = min(mean_pattern_fit(main, young, typical, site), 0.0)
-    is_blend = may_be_collisions(main, young, typical, site)
-    if pattern < -tuned.hopeless_pattern and not is_blend and not life.unaligned:
+    if not gather_evidence(main, young, typical, now, site):
         return -math.inf
-    shape = min(shape_fit(main, typical, 1.0, site), 0.0)
-    apart_hz = abs(young.signature.means[CARRIER] - signature.means[CARRIER])
-    carrier = -misfit(apart_hz**2 / carrier_variance(main, main.life.last_seen, 1.0, site))
-    # Two emitters of one period collide time after time, and the main track is silent meanwhile.
-    until = math.inf if is_blend else main.life.last_seen
-    holes, adjoining, near, halfway = _interplay(main, young, until, site)
-    if (
-        life.unaligned
-        and near > tuned.most_share
-        and shape > -tuned.copy_shape
-        and (carrier + pattern > -tuned.copy_misfit or not shares_listeners(main, typical, site))
-    ):
-        return tuned.copy_odds  # One burst, at listeners that are not aligned.
-    has_width = signature.counts[BANDWIDTH] > 0
-    overlaps = has_width and apart_hz < tuned.overlap_share * math.exp(signature.means[BANDWIDTH])
-    if (
-        overlaps
-        and adjoining > tuned.most_share
-        and pattern > -tuned.part_pattern
-        and shape < -tuned.part_shape
-        and young.pattern.link_count >= main.pattern.link_count
-    ):
-        return tuned.part_odds  # A second part of each burst.
-    if overlaps and holes > tuned.sure_holes:
-        carrier = max(carrier, -tuned.forgiven_carrier)
-    fit = carrier + shape + pattern
-    if signature.hopping and not young.signature.hopping and pattern > -tuned.channel_pattern:
-        # Without a shape to go by, a schedule of its own is all that sets a neighbour apart.
-        return fit + tuned.channel_odds if has_width or not period_s else -math.inf
-    keeps_period = period_s > 0 and now - life.last_seen < tuned.lapsed_periods * period_s
-    is_regular = keeps_period and young.schedule.missed_share < tuned.own_missed_share
-    if is_regular and not (is_blend and holes > tuned.sure_holes):
-        # It keeps a schedule of its own, unless the two take strict turns and cannot be told apart.
-        return fit + tuned.turn_odds if holes > tuned.turn_holes or halfway > tuned.most_share else -math.inf
-    if is_blend:
-        fit = carrier + shape + max(pattern, -tuned.blend_pattern)
-    if holes > 0:
-        return fit + tuned.filling_odds + min(tuned.hole_weight * holes, tuned.most_hole_odds)
-    if not keeps_period and life.trains * usual_gap_s(main) < tuned.sparse_share * (now - life.first_seen):
-        return fit + (tuned.lone_odds if life.trains == 1 else tuned.sparse_odds)
-    is_settled = not period_s and (life.trains > tuned.settled_trains or not main.schedule.period_s)
-    return carrier + shape + pattern + tuned.settled_odds if is_settled else -math.inf
+    return _weigh(site.evidence, site.tuned.evidence)

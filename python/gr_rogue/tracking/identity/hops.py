@@ -23,9 +23,10 @@ def _could_be_hop(other: Record, track: Record, site: Record) -> bool:
     life, signature, period_s, tuned = other.life, other.signature, other.schedule.period_s, site.tuned.hops
     if life.number == 0 or life.last_seen < track.life.last_seen - tuned.memory_s:
         return False
-    if life.identity >= 0 or signature.hopping or signature.continuous:
+    if life.identity >= 0 or life.host or signature.hopping or signature.continuous:
         return False
-    keeps_period = period_s > 0 and life.trains > tuned.own_period_trains
+    is_regular = period_s > 0 and other.schedule.missed_share < tuned.own_missed_share
+    keeps_period = is_regular and life.trains > tuned.own_period_trains
     if keeps_period and abs(period_s - track.schedule.period_s) > tuned.same_period * period_s:
         return False
     for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
@@ -34,7 +35,7 @@ def _could_be_hop(other: Record, track: Record, site: Record) -> bool:
             > site.tuned.quantities[trait].noise.alike
         ):
             return False
-    return is_faint(other, site) == is_faint(track, site)
+    return is_faint(other, site) == is_faint(track, site) or (life.confirmed and track.life.confirmed)
 
 
 @inner
@@ -87,13 +88,13 @@ def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
     track, tuned = tracks[slot], site.tuned.hops
     typical, count = typify(track, site), ZERO
     lowest_hz = highest_hz = track.signature.means[CARRIER]
-    near = ZERO
+    near = emitters = ZERO
     for index in range(site.tally.slots - 1, -1, -1):
         other = tracks[index]
         is_candidate = count < len(hops) and _could_be_hop(other, track, site)
         if is_candidate and looks_alike(other, typical, tuned.misfit, site):
             hops[count] = index
-            count += 1
+            count, emitters = count + 1, emitters + other.life.confirmed
             lowest_hz = min(lowest_hz, other.signature.lowest_hz)
             highest_hz = max(highest_hz, other.signature.highest_hz)
         else:
@@ -101,7 +102,9 @@ def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
     least_hz = max(CRYSTAL_REACH * abs(highest_hz), tuned.least_range_hz)
     if count < tuned.fewest_channels or highest_hz - lowest_hz < least_hz:
         return 0
-    channels, faint = _count_channels(tracks, hops, count, site), is_faint(track, site)
+    channels = _count_channels(tracks, hops, count, site)
+    # However weak, channels that have each been confirmed are no noise. LoRa is heard even below it.
+    faint = is_faint(track, site) and emitters < tuned.fewest_channels
     if excess(track.pattern.links[0].listener, track.life.last_seen, site) > site.tuned.junk.stirring:
         faint |= _may_be_junk(track, count, near, site)
     if not faint and channels >= _proving_channels(track, site):

@@ -18,16 +18,36 @@ NOBODY, UNDECIDED = -1, -2
 
 
 @inner
-def _reach_hz(track: Record, site: Record) -> float:
+def search_reach_hz(track: Record, site: Record) -> float:
     """A few trains on a carrier of their own may still be mismeasured, or come from an unaligned listener."""
     life, tuned = track.life, site.tuned.kinship
     reach_hz = 0.0
     if life.unaligned:
         reach_hz = max(CRYSTAL_REACH * abs(track.signature.means[CARRIER]), tuned.unaligned_reach_hz)
-    if not life.confirmed:
-        is_near = life.trains < tuned.few_trains or track.pattern.audience > tuned.located_audience
-        reach_hz += (tuned.near_units if is_near else tuned.far_units) * track.signature.unit_hz
-    return reach_hz
+    is_located = track.pattern.audience > tuned.located_audience
+    if life.confirmed and is_located:
+        return reach_hz
+    is_near = life.confirmed or is_located or life.trains < tuned.few_trains
+    return reach_hz + (tuned.near_units if is_near else tuned.far_units) * track.signature.unit_hz
+
+
+@inner
+def may_be_kin(other: Record, young: Record) -> bool:
+    """Tell whether a track is worth comparing with the young one."""
+    life = other.life
+    if life.trains <= 1 or life.number == young.life.number or life.host:
+        return False
+    if life.junk_density and not life.confirmed:
+        return False  # Among so many, it would always find strays that fill its holes.
+    return min(life.identity, young.life.identity) < 0 and other.signature.hopping >= young.signature.hopping
+
+
+@inner
+def is_main_beside(other: Record, young: Record, site: Record) -> bool:
+    """Tell whether a track is the greater of the two, and was on the air with the young one."""
+    is_main = other.life.trains >= young.life.trains or other.signature.hopping > young.signature.hopping
+    quiet_s = site.tuned.kinship.concurrent_gaps * usual_gap_s(other)
+    return is_main and other.life.last_seen > young.life.first_seen - quiet_s
 
 
 @compiled
@@ -35,18 +55,14 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
     """Return the slot of the track that is the same emitter as this one, `NOBODY` or `UNDECIDED`."""
     site = context[0]
     young, tuned = slots.tracks[slot], site.tuned.kinship
-    life, carrier_hz, hopping = young.life, young.signature.means[CARRIER], young.signature.hopping
-    typical, reach_hz = typify(young, site), _reach_hz(young, site)
+    life, carrier_hz = young.life, young.signature.means[CARRIER]
+    typical, reach_hz = typify(young, site), search_reach_hz(young, site)
     best, best_odds, next_odds, awaited_odds = NOBODY, 0.0, -math.inf, -math.inf
     for index in range(site.tally.slots):
         if not slots.lows_hz[index] - reach_hz < carrier_hz < slots.highs_hz[index] + reach_hz:
             continue
         other = slots.tracks[index]
-        if other.life.trains <= 1 or index == slot or min(other.life.identity, life.identity) >= 0:
-            continue
-        if other.life.junk_density and not other.life.confirmed:
-            continue  # Among so many, it would always find strays that fill its holes.
-        if hopping and not other.signature.hopping:
+        if not may_be_kin(other, young):
             continue
         odds = -math.inf
         if life.trains > 1 and ends_before(other, young, site):
@@ -56,8 +72,7 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
                 awaited_odds = max(awaited_odds, odds)
             odds -= doubt
             awaited_odds = max(awaited_odds, odds + tuned.near_miss)
-        is_main = other.life.trains >= life.trains or other.signature.hopping > hopping
-        if is_main and other.life.last_seen > life.first_seen - tuned.concurrent_gaps * usual_gap_s(other):
+        if is_main_beside(other, young, site):
             odds = max(odds, duplication(other, young, typical, now, site))
         if odds > best_odds:
             best, best_odds, next_odds = index, odds, best_odds if best >= 0 else next_odds

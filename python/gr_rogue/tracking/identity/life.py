@@ -19,6 +19,12 @@ LIFE = record_type(
     junk_density="f8",
     # How many runs of collisions it has taken in since it was last heard cleanly.
     blends="i4",
+    # The number of the track that it is a companion of, or zero; and whether it has ever had a companion.
+    host="i8",
+    is_host="?",
+    # How unlike all that the site had heard its first transmission was, and whether that confirmed it.
+    novelty="f4",
+    unheard_of="?",
     first_seen="f8",
     last_seen="f8",
     last_end="f8",
@@ -51,6 +57,12 @@ def count_transmission(life: Record, transmission: Record, repeats: bool, site: 
 
 
 @inner
+def is_accounted_for(life: Record) -> bool:
+    """Tell whether a track's bursts are no strays."""
+    return life.confirmed or life.held or life.host > 0
+
+
+@inner
 def note_junk(life: Record, density: float) -> None:
     """Take in how densely junk falls that is like the transmission that was just counted."""
     life.junk_density += (density - life.junk_density) / min(life.transmissions, HISTORY)
@@ -70,14 +82,15 @@ def _settle(life: Record, site: Record) -> None:
 @inner
 def merge_life(life: Record, absorbed: Record, blends: int, site: Record) -> None:
     """Add the life of an absorbed track."""
-    life.first_seen = min(life.first_seen, absorbed.first_seen)
+    if absorbed.first_seen < life.first_seen:
+        life.first_seen, life.unheard_of = absorbed.first_seen, absorbed.unheard_of
     life.last_seen = max(life.last_seen, absorbed.last_seen)
     life.last_end = max(life.last_end, absorbed.last_end)
     life.downtime_s = max(life.downtime_s, absorbed.downtime_s)
     life.transmissions += absorbed.transmissions
     life.trains += absorbed.trains
     life.confirmed |= absorbed.confirmed
-    life.identity, life.blends = max(life.identity, absorbed.identity), blends
+    life.blends = blends
     _settle(life, site)
 
 
@@ -86,6 +99,7 @@ def split_life(track: Record, copy: Record, number: int, site: Record) -> None:
     """Make a track's copy a newcomer, once the two have shared out the history."""
     old, new = track.life, copy.life
     new.number, new.confirmed, new.first_seen = number, False, copy.schedule.history[0].time
+    new.is_host = new.unheard_of = False
     new.trains = new.transmissions = copy.schedule.remembered
     old.trains, old.transmissions = old.trains - new.trains, old.transmissions - new.trains
     for it in (track, copy):
@@ -111,6 +125,23 @@ def hold(life: Record) -> None:
 def confirm(life: Record, rest: int) -> None:
     """Take a track for an emitter, and leave it alone for `rest` trains."""
     life["confirmed"], life["review_at"] = True, life["trains"] + rest
+
+
+def accompany(life: Record, host: Record, rest: int) -> None:
+    """Make a track a companion, and leave it alone for `rest` trains."""
+    life["host"], life["confirmed"], life["review_at"] = host["number"], False, life["trains"] + rest
+    host["is_host"] = True
+
+
+def note_novelty(life: Record, novelty: float) -> None:
+    """Note how unlike all that came before a new track is."""
+    life["novelty"] = novelty
+
+
+def confirm_unheard_of(life: Record) -> None:
+    """Take a track for an emitter at once, since nothing else at the site could have made it."""
+    life["unheard_of"] = True
+    confirm(life, 1)
 
 
 def note_offered(life: Record) -> None:

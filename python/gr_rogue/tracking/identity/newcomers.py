@@ -6,7 +6,7 @@ import numpy as np
 
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.noise import is_faint
-from gr_rogue.tracking.identity.pattern import could_blend, pattern_fit
+from gr_rogue.tracking.identity.pattern import channel_fit, could_blend, pattern_fit
 from gr_rogue.tracking.identity.schedule import usual_gap_s
 from gr_rogue.tracking.identity.signature import carrier_variance, shape_fit
 from gr_rogue.tracking.identity.track import typify
@@ -27,7 +27,7 @@ def looks_alike(other: Record, typical: Record, misfit: float, site: Record) -> 
     shape = min(shape_fit(other, typical, 1.0, site), tuned.best_shape)
     if shape + tuned.best_pattern <= -misfit:
         return False
-    return shape + min(pattern_fit(other, typical, np.True_, site), tuned.best_pattern) > -misfit
+    return shape + min(channel_fit(other, typical, site), tuned.best_pattern) > -misfit
 
 
 @inner

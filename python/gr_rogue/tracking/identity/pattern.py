@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from gr_rogue.jit import inner
 from gr_rogue.tracking.identity.noise import is_faint, learn_noise, pooled_variance
 from gr_rogue.tracking.layout import LINKS, NAME, POWER
@@ -68,8 +70,23 @@ def pattern_fit(track: Record, transmission: Record, is_whole: bool, site: Recor
 
     If the transmission `is_whole`, listeners that could have heard it but did not count against it.
     """
+    tuned = site.tuned.pattern
+    silence = min(abs(transmission.time - track.life.last_seen) / tuned.wander_s, 1.0)
+    return _fit(
+        track, transmission, is_whole, _power_variance(track, site) + silence * tuned.wander_db**2, site
+    )
+
+
+@inner
+def channel_fit(track: Record, transmission: Record, site: Record) -> float:
+    """Score the powers of a transmission on another channel, which fades in its own way."""
+    spread = max(_power_variance(track, site), site.tuned.pattern.hopping_fade_db**2)
+    return _fit(track, transmission, np.True_, spread, site)
+
+
+@inner
+def _fit(track: Record, transmission: Record, is_whole: bool, spread: float, site: Record) -> float:
     pattern, tuned = track.pattern, site.tuned.pattern
-    spread = _power_variance(track, site)
     peak = tuned.peak_db / math.sqrt(spread)
     odds, strangers = 1.0, transmission.heard
     for index in range(pattern.link_count):
@@ -112,6 +129,19 @@ def could_blend(track: Record, transmission: Record, site: Record) -> bool:
 
 
 @inner
+def offset_db(pattern: Record, transmission: Record, widest_db: float) -> float:
+    """Return by how much a transmission exceeds the pattern, or NaN unless its listeners agree on that."""
+    least_db, most_db, shared = math.inf, -math.inf, 0
+    for index in range(pattern.link_count):
+        place = _find_listener(transmission, pattern.links[index].listener)
+        if place >= 0:
+            error_db = _power_db(transmission, place) - pattern.links[index].power_db
+            least_db, most_db, shared = min(least_db, error_db), max(most_db, error_db), shared + 1
+    is_parallel = shared == transmission.heard and most_db - least_db < widest_db
+    return (least_db + most_db) / 2 if is_parallel else math.nan
+
+
+@inner
 def shares_listeners(track: Record, transmission: Record, site: Record) -> bool:
     """Tell whether any of the track's regular listeners heard a transmission."""
     for index in range(track.pattern.link_count):
@@ -142,15 +172,27 @@ def mark_train(pattern: Record, time: float, site: Record) -> None:
 
 
 @inner
-def learn_pattern(track: Record, transmission: Record, is_whole: bool, site: Record) -> float:
-    """Take a transmission's powers into the pattern, and return by how many dB they exceeded it."""
+def excess_db(pattern: Record, transmission: Record, site: Record) -> float:
+    """Return by how much a transmission's powers exceed the pattern, on average."""
+    total_db, shared = 0.0, 0
+    for index in range(pattern.link_count):
+        link = pattern.links[index]
+        place = _find_listener(transmission, link.listener)
+        if place >= 0 and not _is_stale(link, site):
+            total_db, shared = total_db + _power_db(transmission, place) - link.power_db, shared + 1
+    return total_db / max(shared, 1)
+
+
+@inner
+def learn_pattern(track: Record, transmission: Record, is_whole: bool, site: Record) -> None:
+    """Take a transmission's powers into the pattern."""
     pattern, tuned = track.pattern, site.tuned.pattern
     most = tuned.most_squared_sigmas * _power_variance(track, site)
     pattern.audience += (transmission.heard - pattern.audience) / min(
         track.life.transmissions + 1, tuned.memory
     )
+    widest_db = max(tuned.widest_sigmas * site.noise[POWER].sigma, tuned.widest_db)
     known = shared = 0
-    level_db = 0.0
     for index in range(pattern.link_count):
         link = pattern.links[index]
         place = _find_listener(transmission, link.listener)
@@ -165,12 +207,13 @@ def learn_pattern(track: Record, transmission: Record, is_whole: bool, site: Rec
                 learn_noise(POWER, scaled_db, site)
             if not transmission.doubtful:
                 pattern.count += 1
-                squared = min(scaled_db**2, most, (tuned.widest_sigmas * site.noise[POWER].sigma) ** 2)
+                squared = min(scaled_db**2, most)
                 pattern.variance += (squared - pattern.variance) / min(pattern.count, tuned.variance_memory)
+                pattern.variance = min(pattern.variance, widest_db**2)
             link.heard += 1
             link.power_db += error_db / link.heard
             link.band = transmission.receptions[place].band
-            known, shared, level_db = known | 1 << place, shared + 1, level_db + error_db
+            known, shared = known | 1 << place, shared + 1
         if place >= 0 or (is_whole and is_witness(link.listener, link.band, transmission.time, site)):
             link.chances += 1
             if link.chances > tuned.memory:
@@ -179,7 +222,6 @@ def learn_pattern(track: Record, transmission: Record, is_whole: bool, site: Rec
     for place in range(transmission.heard):
         if not known >> place & 1:
             _add_link(track, transmission.receptions[place], site)
-    return level_db / max(shared, 1)
 
 
 @inner

@@ -6,8 +6,17 @@ from gr_rogue.records import Merge
 from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features import windows
 from gr_rogue.tracking.features.reporting import Reporter
-from gr_rogue.tracking.identity import hops, kinship, newcomers, splitting
-from gr_rogue.tracking.identity.life import confirm, hold, note_offered, open_review, postpone
+from gr_rogue.tracking.identity import companions, hops, kinship, newcomers, renaming, repertoire, splitting
+from gr_rogue.tracking.identity.life import (
+    accompany,
+    confirm,
+    confirm_unheard_of,
+    hold,
+    note_novelty,
+    note_offered,
+    open_review,
+    postpone,
+)
 from gr_rogue.tracking.identity.schedule import fit_schedule, restate_gaps
 from gr_rogue.tracking.identity.shares import choose_surplus
 from gr_rogue.tracking.identity.signature import make_hopper, notice_hopping
@@ -25,18 +34,25 @@ class Reviewer:
         self._context, self._tally = context.table, context.site["tally"]
         self._tuned, self._fewest_trains = context.tuned.review, context.tuned.newcomers.fewest_trains
         self._sort_db = context.tuned.junk.sort_db
+        self._novel, self._companion_rest = context.tuned.repertoire, context.tuned.companions.rest
+        self._renaming = context.tuned.renaming
         self._hops = np.empty(hops.MOST_HOPS, np.int64)
 
     def review(self, slot: int, time: float, window: int) -> None:
         """Review a track that has just been heard, and make a row of it if it has news."""
-        tuned, life = self._tuned, self._table.lives[slot]
-        trains, is_named, is_confirmed = int(life["trains"]), life["identity"] >= 0, life["confirmed"]
+        life = self._table.lives[slot]
+        trains = int(life["trains"])
         open_review(life)
         if trains == 1:
             self._welcome(slot, time, window)
-            return
-        if trains < self._fewest_trains and not is_named:
-            return
+        elif trains < self._fewest_trains and life["novelty"] >= self._novel.new:
+            self._announce(slot, time, window)
+        elif life["identity"] >= 0 or (trains >= self._fewest_trains and not self._accompany(slot, time)):
+            self._examine(slot, trains, time, window)
+
+    def _examine(self, slot: int, trains: int, time: float, window: int) -> None:
+        tuned, life = self._tuned, self._table.lives[slot]
+        is_named, is_confirmed = life["identity"] >= 0, life["confirmed"]
         is_unproven = life["unaligned"] and not (is_named or is_confirmed)
         if is_unproven and time < life["first_seen"] + tuned.clock_doubt_s:
             return
@@ -44,9 +60,15 @@ class Reviewer:
             # Junk gives thousands of tracks train after train, and each review looks at all the others.
             postpone(life, int(trains * tuned.junk_rest))
         track = self._table.tracks[slot]
+        schedule, habit_since = track["schedule"], track["schedule"]["habit_since"]
         odds, chain = self._fit_schedule(slot, track, trains)
-        seeks_hops = (
-            trains <= tuned.early_hop_trains or tuned.late_hop_trains <= trains <= tuned.last_hop_trains
+        is_young, is_steady = trains < tuned.maturity or not is_confirmed, self._is_steady(schedule)
+        is_due = not is_steady and trains // tuned.rest % tuned.curious_rests == 0
+        is_curious = is_young or is_due or schedule["habit_since"] != habit_since
+        seeks_hops = trains <= tuned.early_hop_trains or (
+            trains >= tuned.late_hop_trains
+            and is_curious
+            and (trains <= tuned.last_hop_trains or not is_steady)
         )
         if is_named:
             notice_hopping(track, self._context)
@@ -55,9 +77,9 @@ class Reviewer:
             return
         elif seeks_hops and not track["signature"]["hopping"] and self._gather_hops(slot, time, window):
             return
-        is_young = trains < tuned.maturity or not is_confirmed
-        is_curious = is_young or (trains // tuned.rest - 1) % tuned.curious_rests == 0
         kin = self._find_kin(slot, time) if is_curious else kinship.NOBODY
+        if kin < 0 and is_named and trains <= self._renaming.last_trains and schedule["period_s"]:
+            kin = self._find_former_self(slot, time)
         if kin >= 0:
             self._merge(slot, kin, time, window)
         elif is_confirmed or is_named or self._is_emitter(slot, odds, kin):
@@ -66,7 +88,7 @@ class Reviewer:
             ):
                 hold(life)
                 return
-            confirm(life, self._rest(trains, track["schedule"]))
+            confirm(life, self._rest(trains, is_steady))
             if is_young:
                 self._reporter.add_rows(np.array([slot]), time, window)
 
@@ -74,7 +96,7 @@ class Reviewer:
         """Give emitters the doubles that a listener's step made of them, and review the tracks on hold."""
         lives = self._table.lives
         for slot, double in doubles:
-            if lives["number"][slot] and lives["number"][double]:
+            if lives["number"][slot] and lives["number"][double] and not lives["host"][double]:
                 self._merge(slot, double, time, window, is_double=True)
         for slot in np.flatnonzero(lives["held"]).tolist():
             if self._table.lives["held"][slot]:
@@ -90,21 +112,52 @@ class Reviewer:
             self._correct_gaps(slot)
         return fit
 
-    def _rest(self, trains: int, schedule: Record) -> int:
+    def _rest(self, trains: int, is_steady: bool) -> int:
         """Return how many trains may pass until a confirmed track's next review."""
         tuned = self._tuned
         if trains < tuned.maturity:
             return min(max(int(trains * tuned.young_rest), 1), tuned.longest_young_rest)
-        is_steady = (
+        return tuned.steady_rest if is_steady else tuned.rest
+
+    def _is_steady(self, schedule: Record) -> bool:
+        tuned = self._tuned
+        return bool(
             schedule["period_s"]
             and schedule["on_time_share"] > tuned.steady_on_time_share
             and schedule["missed_share"] < tuned.steady_missed_share
         )
-        return tuned.steady_rest if is_steady else tuned.rest
+
+    def _announce(self, slot: int, time: float, window: int) -> None:
+        confirm_unheard_of(self._table.lives[slot])
+        self._reporter.add_rows(np.array([slot]), time, window)
+
+    def _accompany(self, slot: int, time: float) -> bool:
+        """Tell whether a track is, or until now was, another's companion."""
+        table, life = self._table, self._table.lives[slot]
+        if life["confirmed"] and life["trains"] >= self._tuned.maturity:
+            return False
+        host = companions.find_host(slot, table.tracks, self._context)
+        if host < 0:
+            was_companion = bool(life["host"])
+            if was_companion:
+                table.free(slot)
+            return was_companion
+        if not life["host"]:
+            self._reporter.describe_now(slot)
+            table.dismiss_companions(slot)
+            survivor = int(table.lives["number"][host])
+            self._reporter.events.append(Merge(time=time, absorbed=int(life["number"]), survivor=survivor))
+        accompany(life, table.lives[host], self._companion_rest)
+        return True
 
     def _welcome(self, slot: int, time: float, window: int) -> None:
         tuned = self._tuned
-        if self._table.lives["identity"][slot] >= 0:
+        novelty = repertoire.note_sort(slot, self._table.tracks, self._context)
+        if novelty:
+            note_novelty(self._table.lives[slot], novelty)
+        if novelty >= self._novel.plainly_new:
+            self._announce(slot, time, window)
+        elif self._table.lives["identity"][slot] >= 0:
             self._reporter.mention([slot])
         elif time >= self._tally["hops_sought_at"] + tuned.hop_search_s:
             self._tally["hops_sought_at"] = time
@@ -118,6 +171,7 @@ class Reviewer:
         tuned, used = self._tuned, self._table.used
         lives = used["life"]
         is_slight = (lives["trains"] < HISTORY) & (lives["identity"] < 0) & ~lives["offered"]
+        is_slight &= lives["host"] == 0
         is_slight &= lives["confirmed"] | (lives["junk_density"] == 0)
         is_due = is_slight & (lives["number"] > 0) & (time - lives["last_seen"] > tuned.offering_s)
         for slot in np.flatnonzero(is_due).tolist():
@@ -168,6 +222,14 @@ class Reviewer:
     def _find_kin(self, slot: int, time: float) -> int:
         return kinship.find_kin(slot, time, self._table.slots, self._context)
 
+    def _find_former_self(self, slot: int, time: float) -> int:
+        table, model = self._table, self._reporter.model
+        if not model(slot):
+            return kinship.NOBODY
+        lapsed = renaming.find_lapsed(table.tracks[slot], table.used, self._renaming)
+        lapsed = lapsed[[model(it) == model(slot) for it in lapsed.tolist()]] if len(lapsed) else lapsed
+        return renaming.find_former_self(slot, lapsed, time, table.tracks, self._context)
+
     def _gather_hops(self, slot: int, time: float, window: int) -> bool:
         table = self._table
         count = hops.find_hops(slot, table.tracks, self._hops, self._context)
@@ -184,12 +246,17 @@ class Reviewer:
         return True
 
     def _merge(self, one: int, other: int, time: float, window: int, *, is_double: bool = False) -> int:
-        """Merge two tracks and return the survivor: one that is named, else confirmed, else the older."""
+        """Merge two tracks and return the survivor: one that is named, else confirmed, else the older.
+
+        Of two names, the later is the one in use.
+        """
         table = self._table
         lives = {slot: table.lives[slot] for slot in (one, other)}
         survivor, absorbed = sorted(
             lives, key=lambda it: (lives[it]["identity"] < 0, not lives[it]["confirmed"], lives[it]["number"])
         )
+        if lives[absorbed]["identity"] >= 0:
+            absorbed, survivor = sorted(lives, key=lambda it: lives[it]["number"])
         kept, lost = lives[survivor], lives[absorbed]
         is_news, is_sizeable = (
             lost["confirmed"] and not kept["confirmed"],

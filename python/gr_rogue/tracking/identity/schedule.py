@@ -19,6 +19,11 @@ SCHEDULE = record_type(
     on_time_share="f8",
     missed_share="f8",
     mean_gap_s="f8",
+    # The last period that it kept well, and when it took that up, unless it did so from the start.
+    habit_s="f8",
+    habit_since="f8",
+    # Its last train was out of turn, and so may have been somebody else's.
+    out_of_turn="?",
     remembered="i4",
     history=(_TRAIN, HISTORY),
 )
@@ -90,7 +95,8 @@ def timing_fit(track: Record, time: float, site: Record) -> tuple[float, float]:
         return 0.0, math.log((life.transmissions - life.trains + tuned.repeat_prior) / (life.trains + 1))
     gaps = min(life.trains - 1, tuned.rate_memory)
     # A track that has been silent for long is ever less likely to be the sender.
-    rate = (gaps + tuned.rate_prior) / (gaps * usual_gap_s(track) + abs(time - life.last_seen) + 1)
+    silence_s = abs(time - life.last_seen - (site.tally.downtime_s - life.downtime_s))
+    rate = (gaps + tuned.rate_prior) / (gaps * usual_gap_s(track) + silence_s + 1)
     beat = math.log(beat_odds(schedule, time - schedule.beat, site)) if schedule.period_s else 0.0
     return beat, math.log(rate)
 
@@ -109,7 +115,17 @@ def _is_silence(track: Record, pause_s: float, site: Record) -> bool:
 def _is_on_time(schedule: Record, since_s: float, site: Record) -> bool:
     tuned = site.tuned.schedule
     _, error_s, sigma_s = _deviation(schedule, since_s, site)
-    return abs(error_s) < max(tuned.on_time_sigmas * sigma_s, tuned.on_time_periods * schedule.period_s)
+    slack_s = min(tuned.on_time_periods * schedule.period_s, tuned.on_time_s)
+    return abs(error_s) < max(tuned.on_time_sigmas * sigma_s, slack_s)
+
+
+@inner
+def note_turn(track: Record, time: float, site: Record) -> None:
+    """Note whether a new train is out of turn for a nameless emitter that mostly keeps its period."""
+    schedule = track.schedule
+    is_regular = schedule.period_s > 0 and schedule.on_time_share > site.tuned.schedule.teaching_share
+    is_guess = is_regular and track.life.confirmed and track.life.identity < 0
+    schedule.out_of_turn = is_guess and not _is_on_time(schedule, time - schedule.beat, site)
 
 
 @inner
@@ -118,6 +134,8 @@ def _has_restarted(schedule: Record, time: float, site: Record) -> bool:
     tuned = site.tuned.schedule
     if schedule.remembered < tuned.restart_trains or schedule.on_time_share < tuned.restarting_share:
         return False
+    if schedule.missed_share > tuned.suspect_missed_share:
+        return False  # The old phase may only have gone unheard, beside a second emitter.
     last = last_train(schedule)
     for place in range(schedule.remembered - tuned.restart_trains, schedule.remembered - 1):
         if _is_on_time(schedule, last - schedule.history[place].time, site):
@@ -164,7 +182,7 @@ def _learn_beat(track: Record, time: float, gap_s: float, site: Record) -> float
     if not on_time:
         # Soon look whether the schedule has changed, or a second emitter has joined the track.
         review_within(life, 1 if life.trains < tuned.young_trains else tuned.review_trains)
-        if beats > tuned.lost_beats:
+        if beats * (1 - schedule.missed_share) ** 2 > tuned.lost_beats:
             schedule.beat = time
         return math.nan if is_reliable else gap_s
     missed_share = schedule.missed_share + tuned.share_gain * ((beats > 1) - schedule.missed_share)
@@ -214,6 +232,20 @@ def fit_schedule(track: Record, context: Table) -> tuple[float, int]:
 
 
 @inner
+def _note_habit(track: Record, chain: int, site: Record) -> None:
+    """A track that takes up a new period may have caught another emitter, whose own track then stops."""
+    schedule = track.schedule
+    shorter_s = min(schedule.habit_s, schedule.period_s)
+    ratio = max(schedule.habit_s, schedule.period_s) / shorter_s if shorter_s else math.nan
+    is_kept = (
+        abs(ratio / math.floor(ratio + 0.5) - 1) < site.tuned.schedule.same_period if shorter_s else False
+    )
+    if not is_kept and track.life.trains > HISTORY:
+        schedule.habit_since = schedule.history[size((chain & -chain) - 1)].time
+    schedule.habit_s = schedule.period_s
+
+
+@inner
 def _fit(track: Record, site: Record) -> tuple[float, int]:
     schedule, tuned = track.schedule, site.tuned.schedule
     odds, chain, period_s, jitter_s, missed_share = find_chain(schedule, whole_history(schedule), site)
@@ -225,6 +257,8 @@ def _fit(track: Record, site: Record) -> tuple[float, int]:
         for place in range(schedule.remembered):
             if chain >> place & 1:
                 schedule.beat = schedule.history[place].time
+        if size(chain) >= tuned.young_trains and missed_share < tuned.sparse_missed_share:
+            _note_habit(track, chain, site)
     elif schedule.remembered >= min(track.life.trains, tuned.refuting_trains):
         schedule.period_s = 0.0
     return odds, chain

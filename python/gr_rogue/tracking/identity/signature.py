@@ -85,6 +85,17 @@ def carrier_variance(track: Record, time: float, share: float, site: Record) -> 
 
 
 @inner
+def revisit_odds(track: Record, carrier_hz: float, spread: float, site: Record) -> float:
+    """Return the log-odds of a carrier among a hopper's channels, against anywhere within its `spread`."""
+    schedule, tuned, sigma_hz = track.schedule, site.tuned.signature, site_sigma(track, CARRIER, site)
+    visits = 0
+    for place in range(schedule.remembered):
+        visits += abs(schedule.history[place].carrier_hz - carrier_hz) < tuned.channel_sigmas * sigma_hz
+    narrowing = math.sqrt(spread) / sigma_hz
+    return math.log1p(tuned.revisit_share * (narrowing * visits / max(schedule.remembered, 1) - 1))
+
+
+@inner
 def relative_roughness(track: Record, transmission: Record, site: Record) -> float:
     """Return a transmission's variance in units of the track's: large if only weak listeners caught it."""
     tuned = site.tuned.signature

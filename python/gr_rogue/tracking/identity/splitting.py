@@ -75,6 +75,9 @@ def find_intruder(track: Record, odds: float, chain: int, context: Table) -> int
         )
         if is_regular and _interleave(schedule, other, site):
             return other
+        for quantity in range(int(hopping), 2):
+            if _separation(track, chain, (CARRIER, POWER)[quantity], site) > tuned.off_beat_sigmas:
+                return chain
     if hopping or schedule.remembered < tuned.fewest_trains:
         return 0
     for quantity in (CARRIER, POWER):

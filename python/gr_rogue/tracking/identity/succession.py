@@ -20,9 +20,15 @@ def _trains_since(schedule: Record, time: float) -> int:
 
 
 @inner
+def _began(track: Record) -> float:
+    """Return since when a track has been what it is now."""
+    return max(track.life.first_seen, track.schedule.habit_since)
+
+
+@inner
 def ends_before(old: Record, young: Record, site: Record) -> bool:
     """Tell whether one track stopped when the other began, but for a burst or two that it took by mistake."""
-    tuned, began = site.tuned.kinship, young.life.first_seen
+    tuned, began = site.tuned.kinship, _began(young)
     mistakes = min(young.life.trains // tuned.trains_per_mistake, tuned.mistaken_trains)
     return old.life.first_seen < began and _trains_since(old.schedule, began) <= mistakes
 
@@ -74,7 +80,7 @@ def succession(old: Record, young: Record, typical: Record, site: Record) -> flo
     tuned, located = site.tuned.succession, site.tuned.kinship.located_audience
     carrier_hz, hopping, audience = old.signature.means[CARRIER], old.signature.hopping, old.pattern.audience
     share = 1 / min(young.signature.counts[CARRIER], site.tuned.signature.mean_memory)
-    spread = carrier_variance(old, young.life.first_seen, 0.0, site) + share * variance(young, CARRIER, site)
+    spread = carrier_variance(old, _began(young), 0.0, site) + share * variance(young, CARRIER, site)
     crystals_hz = max(tuned.crystals * abs(carrier_hz), tuned.least_crystals_hz)
     pattern = mean_pattern_fit(old, young, typical, site)
     # Without a carrier to know it by, a hopper that moves must at least keep some of its listeners.

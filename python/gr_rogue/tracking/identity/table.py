@@ -75,8 +75,15 @@ class TrackTable:
         self.tracks[copy] = self.tracks[slot]
         return copy, number
 
+    def dismiss_companions(self, slot: int) -> None:
+        """Forget a track's companions, which begin anew at their next bursts."""
+        if self.lives["is_host"][slot]:
+            for companion in np.flatnonzero(self.lives["host"] == self.lives["number"][slot]).tolist():
+                self.free(companion)
+
     def free(self, slot: int) -> None:
         """Forget a track."""
+        self.dismiss_companions(slot)
         identity = self.lives["identity"][slot]
         if identity >= 0 and self.slots.named[identity] == slot:
             self.slots.named[identity] = -1

@@ -40,6 +40,8 @@ class Signature:
     drift_gain = 0.2  # Errors that keep one sign for some five bursts are a drift.
     most_drift_gain = 0.7  # Even in a fast drift, one measurement is not the truth.
     stale_doubt = 0.5  # When wandering is this share of the variance, the old mean gives way.
+    revisit_share = 0.7  # Of a hopper's bursts, those on a channel that it has used lately.
+    channel_sigmas = 3.0  # Carriers this close are on one channel.
     leap_units = 10.0  # A hop is further than any error of measurement.
     leaping_share = 0.3  # Of a hopper's trains. A drift or a new battery leaps only once.
 
@@ -48,6 +50,8 @@ class Pattern:
     memory = 12.0  # Of powers and of who hears them: short enough to follow the weather.
     variance_memory = 80.0  # Each transmission gives a value at every listener.
     hopping_fade_db = 3.0  # Each channel fades in its own way, so a hopper's next may be unlike the rest.
+    wander_db = 3.0  # Unheard, an emitter's power may change by this much: doors, parked cars and rain.
+    wander_s = 6 * 3600.0  # It takes this long.
     peak_db = 7.5  # Over the sigma, the odds of an exact power against an emitter somewhere else.
     young_link_doubt = 0.4  # A power that was heard only once is a rough guess.
     least_odds = 0.005  # One collision or fade must not cost more.
@@ -60,7 +64,8 @@ class Pattern:
     equal_sigmas = 2.5  # Powers this close are the same, where a collision is in question.
     weaker_tolerances = 1.4  # A collision only adds power, so one this much lower rules it out.
     most_squared_sigmas = 12.0  # One collision must not widen the track.
-    widest_sigmas = 7.0  # Of the site's fading: nor may many.
+    widest_sigmas = 1.6  # Of the site's fading: nor may many, or it would take in all of its model.
+    widest_db = 4.0  # But any emitter may fade by this much.
     least_heard = 0.05  # Keeps the weight of a link that has long been silent above zero.
     regular_share = 0.3  # Of its chances: a listener that catches more is one of the track's own.
     kept_share = 0.5  # A link that catches more never gives way to a new listener.
@@ -84,6 +89,8 @@ class Schedule:
     rate_prior = 0.3  # Imagined gaps, which give a track of one train a rate.
     on_time_sigmas = 4.0  # Jitter has heavy tails.
     on_time_periods = 0.1  # And a train this close is on time, however strict the schedule was.
+    on_time_s = 10.0  # But no further than this: a slow emitter's clock is no worse than a fast one's.
+    teaching_share = 0.5  # Of trains on time: from here on, one that is out of turn may be a visitor's.
     restarting_share = 0.7  # Of trains on time: a looser schedule has no phase to lose.
     restart_trains = 4  # A train that is in step with none of the last so many begins a new phase.
     memory = 16  # Of the period, the jitter and the mean gap.
@@ -91,30 +98,39 @@ class Schedule:
     share_gain = 0.1  # Of the shares of trains on time and of beats missed.
     young_trains = 12  # A younger track is reviewed as soon as it is out of step.
     review_trains = 4  # An older one after so many more, which may show a second emitter.
-    lost_beats = 2.0  # After more, a train that is out of step sets the phase.
+    lost_beats = 2.0  # After more, a train that is out of step sets the phase. More yet if many are missed.
     suspect_missed_share = 0.3  # With more beats missed, the true period may be a multiple.
     least_jitter = 0.002  # Of the period: a run of luck must not close the gate.
     sparse_missed_share = 0.6  # Some short period fits random arrivals, if nearly all beats may be missed.
     sparse_penalty = 20.0  # So each share of misses beyond that takes better odds.
     least_chain_share = 0.4  # Of the history: a period that explains less is not the track's.
     refuting_trains = 6  # A shorter history, as after a silence, cannot take a period away.
+    same_period = (
+        0.03  # As a share: a period this near the last, or a multiple or part of it, is no new habit.
+    )
     same_train_gaps = 0.3  # In a merge, trains closer than this share of a gap are one.
 
 
 class Chains:
     periodic_odds = 3.0  # Against random arrivals: from here on, trains are taken to keep a period.
     strict_tolerance = 0.04  # Of the period: keeps another emitter's trains out of a strict chain.
+    least_tolerance_s = 1.3  # Many logs give only whole seconds.
+    tight_tolerance_s = (
+        5.0  # A crystal keeps even a long period to this, which tells many of one model apart.
+    )
     loose_tolerance = 0.3  # Takes in a jittery schedule whole.
     ends = 3  # The latest trains may be strays, so chains are tried from each of so many.
-    pair_reach = 4  # Periods are guessed from trains fewer than so many places apart.
+    pair_reach = 7  # Periods are guessed from trains fewer than so many places apart.
     few_steps = 5  # Among fewer, some period divides any gaps if misses come free.
     few_misses = 0.7  # So this many are allowed for each step.
     jitter_prior = 0.012  # Of the period: two or three gaps may agree by luck.
+    jitter_prior_s = 2.0  # But a long period is not kept so well by luck.
+    rounding_s = 0.4  # The jitter of gaps between times that were rounded to whole seconds.
     sparse_jitter = 0.04  # Of the period: a chain that misses most beats must be this strict.
     missed_prior = 0.1  # Imagined misses, so that a first one is possible.
     search_penalty = 2.0  # Many periods are tried.
     most_share = 0.85  # A chain with this share leaves out only a few odd trains.
-    whole_bonus = 1000.0  # Every other train of a jittery schedule may keep better time than all do.
+    whole_bonus = 6.0  # Every other train of a jittery schedule may keep better time than all do.
     perfect_missed_share = 0.1  # A whole chain that misses less cannot be bettered, and ends the search.
 
 

@@ -18,7 +18,7 @@ class Review:
     hop_search_s = 0.5  # However many tracks are born, they look for other channels no more often.
     early_hop_trains = 4  # A track looks for its other channels up to this age.
     late_hop_trains = 9  # And again from this one, when a cycle of hops has shown its period.
-    last_hop_trains = 12  # After which it is an emitter by itself.
+    last_hop_trains = 12  # After which it is an emitter by itself, if it keeps a steady schedule.
     maturity = 40  # In trains. Until then a track has news, and looks for its kin at each review.
     junk_rest = 0.25  # The same as the next, for an unconfirmed track among junk.
     young_rest = 0.5  # A young track is reviewed each time its trains have grown by this share.
@@ -27,7 +27,9 @@ class Review:
     steady_rest = 192  # Or seldom if it is steady, since a train out of step calls for a review anyway.
     steady_on_time_share = 0.9  # What steady means: a second emitter would lower this.
     steady_missed_share = 0.2  # And a period that is too short would raise this.
-    curious_rests = 8  # A mature track's kin are younger and will find it, so it looks once in so many.
+    curious_rests = (
+        2  # A mature track that is not steady may be part of an emitter, and looks once in so many.
+    )
 
 
 class Newcomers:
@@ -55,6 +57,7 @@ class Newcomers:
 class Hops:
     memory_s = 6 * 3600.0  # A slow hopper takes hours to show enough channels.
     misfit = 1.5  # A hopper's channels are alike in all but the carrier.
+    own_missed_share = 0.5  # One channel of a periodic hopper keeps its period too, but misses more.
     own_period_trains = 6  # A track that keeps a period for longer is an emitter by itself.
     same_period = 0.02  # Unless a cycle of hops gives each channel the same, within this share.
     fewest_channels = 3  # Two may be two emitters.
@@ -110,37 +113,81 @@ class Succession:
 
 
 class Duplication:
-    adjoining_s = 0.2  # Beyond their lengths, bursts this close are parts of one.
     halfway_periods = 0.05  # How near the middle between two beats counts as halfway.
     halfway_jitters = 2.0  # And more for a jittery schedule.
     hole_odds = 3.0  # One train says no more than this for or against filling a hole.
     fewest_compared = 3.0  # Of trains: a share of fewer means nothing.
-    most_share = 0.75  # Of trains that are near, adjoining or halfway: the rule, and no accident.
+    most_share = 0.75  # Of trains that are near or halfway: the rule, and no accident.
     hopeless_pattern = 14.0  # Nothing but a collision or a wrong clock explains such a misfit.
-    copy_shape = 3.0  # The worst misfit in shape of one burst at listeners that are not aligned.
-    copy_misfit = 4.0  # And in carrier and pattern, if they share a listener.
-    copy_odds = 5.0  # For such a copy.
     overlap_share = 0.6  # Of the bandwidth: a carrier this close lies within the signal.
-    part_pattern = 1.0  # A second part of each burst comes from the same place.
-    part_shape = 5.0  # And is unlike the first, or it would have joined its track as a repeat.
-    part_odds = 5.0  # For such a part.
-    sure_holes = 6.0  # From these odds of filling holes, a collision or a wrong carrier is forgiven.
+    sure_holes = 6.0  # From these odds of filling holes, more say nothing, and a wrong carrier is forgiven.
     forgiven_carrier = 6.0  # The most that the carrier then costs.
-    channel_pattern = 1.5  # A hopper's channel comes from the same place.
-    channel_odds = 5.0  # For such a channel.
     lapsed_periods = 5.0  # A track that has been silent for longer keeps no period now.
     own_missed_share = 0.25  # With fewer beats missed, it keeps a schedule of its own.
-    turn_holes = 5.0  # Unless the two take strict turns by these odds.
-    turn_odds = 2.5  # For one emitter, in that case.
     blend_pattern = 2.0  # The most that the pattern of a collision costs.
-    filling_odds = 4.0  # For a track that fills holes in the other's schedule at all.
-    hole_weight = 2.0  # The other's silence at those beats counts as much again.
-    most_hole_odds = 12.0  # No schedule makes up for every misfit.
     sparse_share = 0.25  # Of the other's rate: a rarer track may be its outliers.
-    lone_odds = 7.0  # For a single train being an outlier.
-    sparse_odds = 5.5  # For a few.
     settled_trains = 3  # After more with no period, a track is known to keep none.
-    settled_odds = 2.0  # For two irregular tracks that nothing tells apart.
+
+
+class Evidence:
+    """The weights of the evidence that two tracks on the air are one emitter, from benchmarks/kinship.py."""
+
+    prior = 1.5  # Against any pair.
+    carrier = 0.5  # Times the misfit of the younger track's carrier.
+    shape = 0.4  # And of its shape.
+    pattern = 0.2  # And of its powers.
+    elsewhere = 3.4  # None of the main track's listeners hears it.
+    blend = 1.6  # Its powers could be the main track's in a collision.
+    copy = 1.2  # It has the same bursts, at a listener that is not aligned.
+    channel = 0.1  # The main track hops, and it does not.
+    in_step = 2.5  # It fills holes in the main track's schedule.
+    holes = 0.3  # Times the log-odds of that.
+    out_of_step = 0.2  # Times the log-odds against that.
+    halfway = 0.1  # It sends halfway between the main track's beats.
+    own_period = 0.7  # It keeps a period, in a phase of its own.
+    own_schedule = 0.3  # It misses few beats.
+    rare = 0.9  # It is heard far less often, as outliers are.
+    lone = 2.7  # And only once.
+    irregular = 2.9  # Or it is heard about as often, keeps no period, and hops or is measured well.
+
+
+class Companions:
+    reach_hz = 500e3  # Spurs and distortion fall within a narrow receiver's band.
+    memory = 8  # In trains, so that a track that goes its own way is soon an emitter.
+    fewest = 2  # Trains in company, before the one at which a track could first be confirmed.
+    least_share = 0.7  # Of its trains: collisions hide some of the host's.
+    pause_s = 0.2  # Between the parts of one transmission, at most.
+    spur_db = 8.0  # A spur is weaker by more, and a part differs by less.
+    parallel_db = 10.0  # From one place, the difference in power varies less than this between listeners.
+    overlap_share = 0.6  # Of the host's bandwidth: a carrier this close lies within the signal.
+    part_shape = 3.0  # The least misfit in shape of a part.
+    rest = 4  # In trains, between the reviews of a companion.
+
+
+class Repertoire:
+    clear_snr_db = 10.0  # Weaker bursts may be noise, and are not remembered.
+    strong_snr_db = 20.0  # Far enough above that for a known sort's fading to make no news.
+    shortest_s = 120.0  # Until the site has listened for so long, everything is new.
+    brief_s = 0.25  # Shorter bursts count as this long. Tyre sensors stay well below it.
+    lasting_s = 10.0  # And the piece of a lasting signal as this long.
+    band_share = 0.01  # Of the carrier: a distance of one, which takes in a hopper's next channels.
+    least_band_hz = 1e6  # The same at low frequencies.
+    longer = 4.0  # The factor in length that is a distance of one. Collisions and joined repeats do less.
+    wider = 8.0  # From this factor on, the width has its whole weight.
+    width = 0.35  # That weight.
+    modulation = 0.35  # And that of another modulation. Together they stay under one.
+    same = 0.2  # A nearer sort is not kept apart.
+    new = 1.0  # From this distance, two trains confirm a track.
+    plainly_new = 2.0  # And from this, one does.
+
+
+class Renaming:
+    shortest_life_s = 6 * 3600.0  # Of the old name: a visitor is soon followed by another of its model.
+    last_trains = 9  # Of the new name: by then its period is known, and the old name is plainly silent.
+    longest_pause_s = 86400.0  # A flat battery may wait for a day.
+    least_odds = 4.0  # Of succession: the carrier, shape, period and powers must all agree.
+    same_period = 0.02  # As a share.
+    worst_pattern = 1.5  # Unlike a nameless successor, it must not have moved.
 
 
 class Splitting:
@@ -148,6 +195,7 @@ class Splitting:
     least_sigma = 0.7  # Of the site's noise: a few trains may agree by luck.
     alternate_sigmas = 14.0  # Between the means of alternate trains, times the root of their number.
     second_odds = 2.0  # A second chain is sought among leftovers, so it needs better odds than the first.
-    second_missed_share = 0.4  # And must be heard regularly.
+    second_missed_share = 0.7  # And must be heard regularly, though a gateway may lose every other burst.
     fewest_trains = 12  # To part two irregular emitters by carrier or power alone.
+    off_beat_sigmas = 3.0  # Between the trains that keep the period and the rest, which no cut has chosen.
     apart_sigmas = 6.0  # Cutting one normal distribution at its mean already gives nearly three.

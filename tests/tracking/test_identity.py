@@ -1,0 +1,148 @@
+"""One device is one emitter among visitors, spurs and its like; and what is new is known at once."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from gr_rogue.site.hub import Hub
+from gr_rogue.site.store import reading
+from tracking_towns import START, burst, device, ever_confirmed, in_order, track, track_devices
+
+BARE = dict.fromkeys(("duration_s", "bandwidth_hz", "symbol_rate", "bitrate", "length_bits"))
+VOICE = BARE | {"duration_s": 4.0, "bandwidth_hz": 11e3, "modulation": "fm", "snr_db": 35.0}
+
+
+def logged(rng, times, carrier_hz, power_db):
+    """Return bursts as rtl_433 logs them: in whole seconds, with a rough carrier and no shape."""
+    return [
+        burst(
+            round(time), carrier_hz=rng.normal(carrier_hz, 1400), power_db=rng.normal(power_db, 0.7), **BARE
+        )
+        for time in times
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_sensors_keep_their_own_bursts_while_cars_pass(seed):
+    rng = np.random.default_rng(seed)
+    beats = np.arange(7, 6 * 3600, 18.75)
+    one = logged(rng, np.arange(0, 6 * 3600, 33.4), 433.942e6, -14)
+    other = logged(rng, beats[rng.random(len(beats)) < 0.7], 433.949e6, -17)
+    cars = [
+        it
+        for start in rng.uniform(600, 6 * 3600, 60)
+        for it in logged(rng, start + 9 * np.arange(4), rng.normal(433.925e6, 8e3), rng.uniform(-20, -5))
+    ]
+    reports = in_order(one + other + cars)
+    labels = dict(zip(map(id, reports), track(reports).labels, strict=True))
+    counts = [np.bincount([labels[id(it)] for it in own]) for own in (one, other)]
+    assert counts[0].argmax() != counts[1].argmax()
+    assert min(it.max() / it.sum() for it in counts) > 0.9
+
+
+def test_a_carrier_that_wanders_by_80_ppm_with_the_weather_is_one_emitter():
+    def carrier_hz(time):
+        return 433.92e6 * (1 + 40e-6 * np.sin(2 * np.pi * time / 86400))
+
+    assert ever_confirmed(track(device(1, range(0, 86400, 120), carrier_hz))) == 1
+
+
+def test_hoppers_of_one_model_are_told_apart_by_schedule_and_power():
+    rng = np.random.default_rng(4)
+    hoppers = []
+    for number, (phase_s, power_db) in enumerate([(0, -80), (217, -87), (561, -94)]):
+        times = np.arange(phase_s, 2 * 86400, 900.2)
+        hops = {time: 903.9e6 + 2e5 * rng.integers(8) for time in times[rng.random(len(times)) < 0.7]}
+        hoppers.append(device(number, list(hops), hops.get, {"north": power_db}))
+    assert track_devices(*hoppers)[1] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("lag_s", "offset_hz", "power_db", "shape"),
+    [(0.001, 32e3, -56, {}), (-0.04, -9e3, -40, BARE | {"duration_s": 0.001, "bandwidth_hz": 5e3})],
+    ids=["spur", "tone"],
+)
+def test_what_always_sounds_with_an_emitter_is_part_of_it_and_stays_out_of_its_rows(
+    lag_s, offset_hz, power_db, shape
+):
+    times = np.arange(1, 1800, 40.0)
+    companion = device(2, times + lag_s, 433.92e6 + offset_hz, {"north": power_db}, **shape)
+    outcome = track(in_order(device(1, times) + companion))
+    assert (ever_confirmed(outcome), set(outcome.labels)) == (1, set(outcome.emitters))
+    assert outcome.column("carrier_hz") == pytest.approx(433.92e6, abs=500)
+
+
+def test_a_spur_that_goes_its_own_way_is_an_emitter():
+    times = np.arange(1, 3600, 40.0)
+    weak = device(2, times + 13 * (times > 1000), 433.95e6, {"north": -56})
+    outcome = track(in_order(device(1, times) + weak))
+    assert len(outcome.emitters) == 2
+    assert max(it.first_seen for it in outcome.emitters.values()) < START + 1400
+
+
+def test_a_reply_from_another_device_is_no_part_of_what_it_answers():
+    times = np.arange(1, 1800, 40.0)
+    reply = device(2, times + 0.15, pattern={"north": -60}, duration_s=0.01)
+    assert track_devices(device(1, times), reply)[1] == 1
+
+
+def unheard_of(*reports):
+    """Return when each emitter that the site had never heard the like of got its first row."""
+    rows = track(in_order([*device(1, range(0, 3600, 30)), *reports])).rows
+    return sorted({row.emitter: row.time - START for row in reversed(rows) if row.is_unheard_of}.values())
+
+
+def test_a_handheld_is_confirmed_at_its_first_transmission():
+    assert unheard_of(burst(2000, carrier_hz=433.95e6, **VOICE)) == [pytest.approx(2000, abs=5)]
+
+
+def test_a_somewhat_new_sort_is_confirmed_at_its_second():
+    overs = [burst(time, carrier_hz=434.2e6, duration_s=1.5, snr_db=30.0) for time in (2000, 2100)]
+    assert unheard_of(*overs) == [pytest.approx(2100, abs=5)]
+
+
+@pytest.mark.parametrize(
+    "reports",
+    [
+        [burst(time, carrier_hz=434.3e6, **VOICE | {"snr_db": 12.0}) for time in (2000, 2100)],
+        [burst(20, carrier_hz=434.3e6, **VOICE), burst(2000, carrier_hz=433.4e6, **VOICE)],
+        device(2, [2000, 2009], 434.4e6, duration_s=0.2, bandwidth_hz=3e5, modulation="ook", snr_db=50.0),
+    ],
+    ids=["weak", "heard before", "a car"],
+)
+def test_other_newcomers_are_not_unheard_of(reports):
+    assert unheard_of(*reports) == []
+
+
+def renamed(**changes):
+    old = device(1, range(0, 30000, 60), emitter="THGR/12", model="THGR")
+    new = {"times": range(30417, 45000, 60), "emitter": "THGR/201", "model": "THGR"} | changes
+    return in_order(old + device(2, **new) + device(3, range(5, 45000, 100), 433.5e6, emitter="door"))
+
+
+def test_a_sensor_that_draws_a_new_id_is_the_same_emitter_and_raises_nothing(tmp_path):
+    with closing(Hub(tmp_path, learn_s=4 * 3600)) as hub:
+        hub.push(renamed())
+        hub.flush()
+    with reading(tmp_path) as store:
+        assert {it.emitter: it.first_seen < START + 10 for it in store.emitters.all()} == {
+            "THGR/201": True,
+            "door": True,
+        }
+        assert store.alerts.all() == []
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"model": "WH2"},
+        {"pattern": {"north": -55.0}},
+        {"carrier_hz": 433.94e6},
+        {"times": range(30417, 45000, 48)},
+        {"times": range(29017, 45000, 60)},
+    ],
+    ids=["model", "power", "carrier", "period", "both on the air"],
+)
+def test_a_new_id_that_differs_in_anything_is_another_emitter(changes):
+    assert len(track(renamed(**changes)).emitters) == 3
