@@ -61,7 +61,7 @@ def command(site: Path, seed: int | None) -> None:
         )
         with progress("simulating") as advance, precompiling():
             recordings = write_recordings(town, scratch, advance)
-            _log.info("Loading compiled code. After an installation, compiling it takes about half a minute.")
+            _log.info("Loading compiled code. After an installation, compiling it takes a minute or two.")
         _monitor(recordings, scratch / "site", learn_s=scenario.arrival_s)
         _move(scratch / "site", site)
         _show(town, scratch, site)

@@ -4,6 +4,7 @@ Numba compiles one function at a time in a process, so the listener's and the hu
 process of their own, which gives them a little simulated work.
 """
 
+import compileall
 import logging
 import os
 import subprocess
@@ -68,4 +69,5 @@ if __name__ == "__main__":
         _JOBS[sys.argv[1]](Path(sys.argv[1]))
     else:
         with precompiling():
-            pass
+            # An editable install has no bytecode, and not every user's Python is allowed to write it.
+            compileall.compile_dir(Path(__file__).parents[1], quiet=2)
