@@ -174,7 +174,7 @@ def watch_town(civilians, share, host, seed):
         with reading(site) as store:
             standing, votes = standings(store, store.emitters.all()), defaultdict(Counter)
             suspects = {it for it, word in standing.items() if word in ("rogue", "review")}
-            suspects |= {alert.emitter for alert in store.alerts.all()}
+            suspects |= {alert.emitter for alert in store.alerts.all() if alert.kind != "notice"}
             for it in store.reports.sightings():
                 votes[it.emitter][truth[it.listener, it.time]] += 1
     caught = {votes[it].most_common(1)[0][0] for it in suspects if it and votes[it]}
