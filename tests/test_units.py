@@ -53,3 +53,20 @@ def test_any_text_gives_a_finite_number_or_a_message(parse, text):
 def test_written_values_read_back(value):
     assert units.parse_hz(units.format_hz(value)) == pytest.approx(value, rel=1e-5, abs=1e-5)
     assert units.parse_seconds(units.format_seconds(value)) == pytest.approx(value, rel=6e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "heard_hz", "meant_hz"),
+    [
+        ("433.05", (433.1e6, 434.7e6), 433.05e6),
+        ("433050", (433.1e6, 434.7e6), 433.05e6),
+        ("868", None, 868e6),
+        ("2.4", (27e6, 2.44e9), 2.4e9),
+        ("5000", (-2e4, 9e4), 5e3),
+        ("433.05 Hz", (433e6, 434e6), 433.05),
+        ("1000000", (433e6, 434e6), 1e6),
+        ("0", (433e6, 434e6), 0),
+    ],
+)
+def test_a_carrier_with_no_unit_gets_that_of_what_the_site_hears(text, heard_hz, meant_hz):
+    assert units.parse_carrier(text, heard_hz) == meant_hz

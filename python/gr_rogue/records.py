@@ -300,3 +300,5 @@ class Alert(Struct, tag="alert", kw_only=True):
     family: str | None = None
     #: Why it is a rogue, or what a notice is of.
     cause: Cause | None = None
+    #: Only in an announcement: why it has closed, or what the operator has just decided.
+    why: str | None = None

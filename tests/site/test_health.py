@@ -1,3 +1,4 @@
+import re
 from contextlib import closing
 
 import pytest
@@ -85,3 +86,11 @@ def test_a_wild_clock_is_an_alert_and_accuses_nobody(tmp_path, error_s):
     assert incidents(tmp_path) == [("listener", "wild", "open")]
     assert "clock" in reasons(tmp_path)[0]
     assert len(table(tmp_path, "observations")) == len(heard)
+
+
+def test_an_outage_is_told_once_and_its_record_says_how_long_it_lasted(tmp_path):
+    away = statuses("south", 0, 600) + statuses("south", 600 + HOUR, 1200 + HOUR)
+    announced = feed(tmp_path, statuses("north", 0, 1200 + HOUR), away)
+    assert [alert.state for alert in announced] == ["open", "closed"]
+    [minutes] = re.findall(r"no report for ([\d.]+) min", reasons(tmp_path)[0])
+    assert float(minutes) == pytest.approx(60, abs=5)

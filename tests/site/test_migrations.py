@@ -85,3 +85,13 @@ def test_rows_are_read_by_the_names_of_their_features(old):
     np.testing.assert_array_equal(
         *([[row[name] for name in kept] for row in rows] for rows in (before, after))
     )
+
+
+def test_a_site_of_this_version_gains_the_parts_that_it_lacks(tmp_path):
+    Store(tmp_path, create=True).close()
+    whole = shape(tmp_path)
+    execute(tmp_path, "DROP TABLE journal")
+    execute(tmp_path, "DROP INDEX announcements_by_alert")
+    execute(tmp_path, "ALTER TABLE announcements DROP COLUMN decided")
+    Store(tmp_path).close()
+    assert shape(tmp_path) == whole

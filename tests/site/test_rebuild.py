@@ -185,3 +185,14 @@ def test_decoders_that_claim_one_burst_are_all_kept(tmp_path):
     feed(tmp_path, [burst])
     feed(tmp_path, [replace(burst, emitter="other"), burst])
     assert sorted(row["emitter"] for row in table(tmp_path, "observations")) == ["other", "stranger"]
+
+
+def test_a_slip_in_the_settings_leaves_the_baseline_alone(tmp_path, run):
+    late = [device(f"late{n}", 434e6 + n * 1e5, 30, 0.1, start_s=600, end_s=HOUR) for n in range(4)]
+    feed(tmp_path, neighbours(HOUR, count=1), *late, learn_s=HOUR / 2)
+    before = table(tmp_path, "emitters"), incidents(tmp_path)
+    assert "less than one window" in run("rebuild", tmp_path, "--learn", "1s", status=1).stderr
+    assert "from 5 emitters to 1" in run("rebuild", tmp_path, "--learn", "8m", status=1).stderr
+    assert (table(tmp_path, "emitters"), incidents(tmp_path)) == before
+    run("rebuild", tmp_path, "--learn", "8m", "--force")
+    assert len(incidents(tmp_path)) == 4

@@ -15,16 +15,19 @@ _log = logging.getLogger(__name__)
 @options.site_argument
 @options.emitters_argument
 @options.range_option("Ignore every emitter whose carrier is in this range.")
-def command(site: Path, emitters: tuple[str, ...], range_hz: tuple[float, float] | None) -> None:
+def command(site: Path, emitters: tuple[str, ...], ends: tuple[str, str] | None) -> None:
     """Accept emitters or families, or ignore a range of frequencies.
 
     Their incidents close. An emitter is accepted as it behaves now, and stays watched. A family, such as F3,
     is trusted at once, and the next model learns approved emitters.
     """
     from gr_rogue.site import decisions
+    from gr_rogue.site.store import Store
 
-    if not emitters and not range_hz:
+    if not emitters and not ends:
         raise click.UsageError("name an EMITTER or a FAMILY to approve, or give --range")
+    with Store(site) as store:
+        range_hz = ends and decisions.read_range(store, *ends)
     if emitters:
         _log.info("approved %s", ", ".join(decisions.approve(site, emitters)))
     if range_hz:

@@ -42,7 +42,7 @@ seed_option = click.option("--seed", type=click.IntRange(min=0), help="Make the 
 
 
 def range_option(purpose: str) -> Callable[[Any], Any]:
-    return click.option("--range", "range_hz", type=FREQUENCY, nargs=2, metavar="LOW HIGH", help=purpose)
+    return click.option("--range", "ends", nargs=2, metavar="LOW HIGH", help=purpose)
 
 
 def stack(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:

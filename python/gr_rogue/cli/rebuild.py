@@ -13,7 +13,8 @@ from gr_rogue.cli.summary import summarise
 @options.site_argument
 @click.option("--learn", "learn_s", type=options.DURATION, help="Learn anew, for this long.")
 @click.option("--window", "window_s", type=options.DURATION, help="Average habits over twelve of these.")
-def command(site: Path, learn_s: float | None, window_s: float | None) -> None:
+@click.option("--force", is_flag=True, help="Even if the new baseline has under half as many emitters.")
+def command(site: Path, learn_s: float | None, window_s: float | None, force: bool) -> None:
     """Work a site out afresh from its stored reports.
 
     Emitters keep their ids, names and decisions, and past alerts stay. Stop the hub first. If this is
@@ -22,5 +23,5 @@ def command(site: Path, learn_s: float | None, window_s: float | None) -> None:
     from gr_rogue.site.rebuild import rebuild
 
     with progress("Rebuilding") as advance:
-        rebuild(site, learn_s=learn_s, window_s=window_s, advance=advance)
+        rebuild(site, learn_s=learn_s, window_s=window_s, force=force, advance=advance)
     summarise(site)

@@ -15,15 +15,18 @@ _log = logging.getLogger(__name__)
 @options.site_argument
 @options.emitters_argument
 @options.range_option("Stop ignoring this range, or else those within it.")
-def command(site: Path, emitters: tuple[str, ...], range_hz: tuple[float, float] | None) -> None:
+def command(site: Path, emitters: tuple[str, ...], ends: tuple[str, str] | None) -> None:
     """Declare emitters or families rogues.
 
     A review becomes a rogue alert, and no later model learns them.
     """
     from gr_rogue.site import decisions
+    from gr_rogue.site.store import Store
 
-    if not emitters and not range_hz:
+    if not emitters and not ends:
         raise click.UsageError("name an EMITTER or a FAMILY to reject, or give --range")
+    with Store(site) as store:
+        range_hz = ends and decisions.read_range(store, *ends)
     if emitters:
         _log.info("rejected %s", ", ".join(decisions.reject(site, emitters)))
     if range_hz:

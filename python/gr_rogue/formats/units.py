@@ -31,6 +31,19 @@ def parse_hz(text: str) -> float:
     return _finite(round(float(match[1]) * 1000 ** _POWERS[match[2].lower()], 5), text)
 
 
+def parse_carrier(text: str, heard_hz: tuple[float, float] | None = None) -> float:
+    """Read a carrier as `parse_hz` does, but a bare ``433.92`` in the unit that its writer must have meant.
+
+    That is the one which brings it nearest to the range `heard_hz`, or else to the ISM bands.
+    """
+    value = parse_hz(text)
+    if not re.fullmatch(r"[\d.\s]+", text) or not 0 < value < 1e6:
+        return value
+    low, high = (max(abs(hz), 1.0) for hz in heard_hz or (433e6, 915e6))
+    readings = [parse_hz(text + prefix) for prefix in ("", "k", "M", "G")]
+    return min(readings, key=lambda hz: max(min(low, high) / hz, hz / max(low, high)))
+
+
 def parse_seconds(text: str) -> float:
     """Read a span of time such as ``20s``, ``5m``, ``24h`` or ``7d``. A bare number is seconds."""
     match = _DURATION.fullmatch(text)

@@ -62,7 +62,7 @@ class Absence:
         self._memory.heard_at_s.pop(row.emitter, None)
         alert = self._incidents.by_emitter.get(row.emitter)
         if alert and alert.cause == "missing":
-            self._incidents.close(alert, row.time)
+            self._incidents.close(alert, row.time, "it was heard again")
 
     def check(self, rollcall: Rollcall) -> None:
         memory = self._memory
@@ -99,16 +99,16 @@ class Absence:
             return
         self._incidents.close(self._incidents.by_fault.get((listener, "residents")), time)
         for emitter, usual, silence_s in residents:
-            if (
-                is_overdue(usual, silence_s, _GAPS, _LEAST_SILENCE_S)
-                and emitter not in self._incidents.by_emitter
-            ):
+            if is_overdue(usual, silence_s, _GAPS, _LEAST_SILENCE_S):
                 reason = (
                     f"has been silent for {format_seconds(silence_s)} while {listener} was listening;"
                     f" while learning, never for over {format_seconds(usual.longest_gap_s or 0.0)}"
                 )
                 family = self._policy.family_of.get(emitter)
-                self._incidents.flag(emitter, "notice", time, None, reason, family, cause="missing")
+                if (alert := self._incidents.by_emitter.get(emitter)) is None:
+                    self._incidents.flag(emitter, "notice", time, None, reason, family, cause="missing")
+                elif alert.cause == "missing":
+                    self._incidents.prolong(alert, reason)
 
     def _listening(self, listener: str) -> _Listening:
         return self._memory.listeners.setdefault(listener, _Listening())

@@ -8,7 +8,7 @@ def tell_of_change(incidents: Incidents, listener: str, change: Change | None, t
     """Keep an incident open while a change is news, and add to it what else proves to have changed."""
     alert = incidents.by_fault.get((listener, "changed"))
     if change is None:
-        incidents.close(alert, time)
+        incidents.close(alert, time, "the change is allowed for")
     elif alert is None:
         incidents.fault(listener, "changed", time, describe(change))
     elif not alert.reason.startswith(reason := f"{listener} {describe(change)}"):

@@ -170,6 +170,8 @@ class Health:
         is_silent = unheard_s > SILENT_S if history.sends_statuses else is_overdue
         silence = f"is silent: no report for {format_seconds(unheard_s)}"
         self._set(listener.listener, "silent", time, silence if is_silent else None)
+        if alert := self._incidents.by_fault.get((listener.listener, "silent")):
+            self._incidents.prolong(alert, f"{listener.listener} {silence}")
         if not is_silent:
             deafness = f"is deaf: it made none of about {history.missed:.0f} observations that it should have"
             self._set(listener.listener, "deaf", time, deafness if is_overdue else None)

@@ -122,7 +122,7 @@ class Incidents:
         id, first = (earlier[-1].id, min(earlier[-1].time, time)) if earlier else (self._last_id + 1, time)
         late_s = round(self.present - time) if self.present - time > _LATE_S else None
         if (current := self.unresolved(alert)) and current.id != id:
-            self.close(current, time)
+            self.close(current, time, "another alert took its place")
         reason = _with_lateness(alert.reason, late_s)
         self._announce(replace(alert, id=id, time=first, state="open", reason=reason, late_s=late_s))
         return self._changed[id]
@@ -133,10 +133,10 @@ class Incidents:
             changes["reason"] = _with_lateness(changes["reason"], alert.late_s)
         self._announce(replace(alert, updated=max(time, alert.updated), **changes))
 
-    def close(self, alert: Alert | None, time: float) -> None:
+    def close(self, alert: Alert | None, time: float, why: str | None = None) -> None:
         """Close an incident, which keeps the reason for which it was raised."""
         if alert is not None:
-            self.update(alert, time, state="closed")
+            self.update(alert, time, state="closed", why=why)
 
     def restore(self, alert: Alert, emitter: str | None, time: float) -> None:
         """Bring back an incident as it once was, for the emitter that now has it."""
@@ -145,19 +145,25 @@ class Incidents:
     def withdraw(self, alert: Alert, time: float, reason: str) -> None:
         """Close an incident that should not have been raised."""
         self.withdrawn.add(alert.id)
-        self._announce(replace(alert, updated=max(time, alert.updated), state="closed", reason=reason))
+        closed = replace(alert, updated=max(time, alert.updated), state="closed", reason=reason)
+        self._announce(replace(closed, why="it was withdrawn"))
 
     def amend(self, alert: Alert) -> None:
         """Correct the record of an incident, with no announcement."""
         self._changed[alert.id] = alert
         self._file(alert)
 
+    def prolong(self, alert: Alert, reason: str) -> None:
+        """Keep up to date a reason that says how long something has lasted. That is no news."""
+        if (reason := _with_lateness(reason, alert.late_s)) != alert.reason:
+            self.amend(replace(alert, reason=reason))
+
     def merge(self, absorbed: str, survivor: str, time: float) -> None:
         """Give the survivor the other's incidents, and leave at most the earlier one open."""
         unresolved = filter(None, map(self.by_emitter.get, (absorbed, survivor)))
         both = sorted(unresolved, key=lambda it: (it.kind == "notice", it.time))
         for later in both[1:]:
-            self.close(later, time)
+            self.close(later, time, "it proved to be an emitter that has an alert already")
         self.by_emitter.pop(absorbed, None)
         for alert in self._past.pop(absorbed, {}).values():
             if alert.state == "closed":
@@ -170,7 +176,7 @@ class Incidents:
         self._past = {key: self._past[key] for key in map(subject, self.not_closed())}
 
     def _announce(self, alert: Alert) -> None:
-        self.amend(alert)
+        self.amend(replace(alert, why=None))
         self._announced.append(alert)
 
     def _place(self, like: Alert) -> tuple[dict[Any, Alert], Any]:

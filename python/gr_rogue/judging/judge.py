@@ -102,7 +102,8 @@ class Judge:
             last = doubts[emitter].time if emitter in doubts and alert.kind == "rogue" else 0.0
             can_lapse = alert.kind != "review" and alert.cause != "missing"
             if can_lapse and time - max(alert.updated + (alert.late_s or 0), last) > _GONE_S:
-                self._incidents.close(alert, time)
+                why = "it has been silent for a day" if alert.kind == "rogue" else "it is a day old"
+                self._incidents.close(alert, time, why)
         for emitter in [emitter for emitter, doubt in doubts.items() if time - doubt.time > _DOUBT_MEMORY_S]:
             del doubts[emitter]
         self._newcomers.pass_time(time)
@@ -124,7 +125,7 @@ class Judge:
         if alert and not concern:
             calm_rows = _CALM_ROWS_OF_A_CLONE if alert.cause == "cloned" else _CALM_ROWS
             if doubt.run <= -calm_rows or self.policy.threshold is not None:
-                self._incidents.close(alert, row.time)
+                self._incidents.close(alert, row.time, "it behaves in an ordinary way again")
         elif concern and not alert:
             if concern.is_plain or doubt.run >= STRANGE_ROWS:
                 self._open(row, finding, concern)

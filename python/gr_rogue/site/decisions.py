@@ -6,16 +6,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.units import format_hz
+from gr_rogue.formats.units import format_hz, parse_carrier
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Approval
-from gr_rogue.records import REJECTED, WINDOWS, Family
+from gr_rogue.records import REJECTED, WINDOWS, Alert, Family
 from gr_rogue.site.policy import changing_policy, load_model, read_policy
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.models import Term
 from gr_rogue.site.undoing import RANGES, remember, remember_family, restore, undo_emitter, undo_family
 
 MAX_NAME_LENGTH = 100
+# Controls, halves of characters, and what would reverse the text around a name. Joiners and marks of
+# direction are invisible too, but Persian, Hindi and emoji are spelled with them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_INVISIBLE = " \u061c\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 
 
 def approve(site: Path | str, spelled: Iterable[str]) -> list[str]:
@@ -24,7 +28,7 @@ def approve(site: Path | str, spelled: Iterable[str]) -> list[str]:
     Their incidents close, they stay watched, and the next model learns them. A held family is trusted at
     once. Those who have come since and were flagged for fitting it join it.
     """
-    with changing_policy(site) as (store, incidents, now):
+    with changing_policy(site, "approved") as (store, incidents, now):
         emitters, families = _find(store, spelled)
         policy = read_policy(store, store.models.choice().model)
         remember(store, incidents, emitters)
@@ -52,7 +56,7 @@ def approve(site: Path | str, spelled: Iterable[str]) -> list[str]:
 
 def reject(site: Path | str, spelled: Iterable[str]) -> list[str]:
     """Declare emitters or families rogues, which no later model learns. Return their ids."""
-    with changing_policy(site) as (store, incidents, now):
+    with changing_policy(site, "rejected") as (store, incidents, now):
         emitters, families = _find(store, spelled)
         family_of = store.families.kinship(store.models.choice().model)
         remember(store, incidents, emitters)
@@ -71,7 +75,7 @@ def reject(site: Path | str, spelled: Iterable[str]) -> list[str]:
 
 def undo(site: Path | str, spelled: Iterable[str]) -> list[str]:
     """Withdraw the last decision on emitters or families, and return their ids."""
-    with changing_policy(site) as (store, incidents, now):
+    with changing_policy(site, "undone") as (store, incidents, now):
         emitters, families = _find(store, spelled)
         for emitter in dict.fromkeys(emitters):
             undo_emitter(store, incidents, emitter, now)
@@ -113,11 +117,17 @@ def _find(store: Store, spelled: Iterable[str]) -> tuple[list[str], list[Family]
     return emitters, families
 
 
+def read_range(store: Store, low: str, high: str) -> tuple[float, float]:
+    """Read the ends of a range as they were typed. One with no unit gets that which suits the site."""
+    heard = store.emitters.extent_hz()
+    return parse_carrier(low, heard), parse_carrier(high, heard)
+
+
 def ignore_range(site: Path | str, low_hz: float, high_hz: float) -> None:
     """Neither judge nor learn emitters whose carrier lies in a range. Their incidents close."""
     if not low_hz < high_hz:
         raise InputError(f"a range runs upwards, not from {format_hz(low_hz)} to {format_hz(high_hz)}")
-    with changing_policy(site) as (store, incidents, now):
+    with changing_policy(site, "ignored") as (store, incidents, now):
         store.decisions.ignore(low_hz, high_hz)
         carriers = store.emitters.carriers()
         hidden = [it for it in incidents.by_emitter if low_hz <= carriers.get(it, math.nan) <= high_hz]
@@ -128,7 +138,7 @@ def ignore_range(site: Path | str, low_hz: float, high_hz: float) -> None:
 
 def watch_range(site: Path | str, low_hz: float, high_hz: float) -> None:
     """Stop ignoring this range, or else those that lie within it. The incidents that they hid are back."""
-    with changing_policy(site) as (store, incidents, now):
+    with changing_policy(site, "watched") as (store, incidents, now):
         if not store.decisions.stop_ignoring(low_hz, high_hz):
             raise InputError(f"no ignored range lies within {format_hz(low_hz)} to {format_hz(high_hz)}")
         policy, carriers = read_policy(store, None), store.emitters.carriers()
@@ -141,22 +151,38 @@ def watch_range(site: Path | str, low_hz: float, high_hz: float) -> None:
 
 def acknowledge(site: Path | str, alert_ids: Iterable[int]) -> None:
     """Mark incidents as seen. They stay unresolved, and are not announced again until they close."""
-    with changing_policy(site) as (store, incidents, now):
-        alerts = {alert.id: alert for alert in store.alerts.all()}
-        for alert_id in dict.fromkeys(alert_ids):
-            if alert_id not in alerts:
-                raise InputError(f"the site has no alert {alert_id}")
-            alert = alerts[alert_id]
+    with changing_policy(site, "acknowledged") as (store, incidents, now):
+        for alert in _find_alerts(incidents, alert_ids):
             if alert.state == "open":
                 incidents.update(alert, now, state="acknowledged")
                 if alert.listener and alert.fault:
                     store.decisions.accept_fault(alert.listener, alert.fault, now)
 
 
+def reopen(site: Path | str, alert_ids: Iterable[int]) -> None:
+    """Withdraw the acknowledgement of incidents. Those that have closed since stay closed."""
+    with changing_policy(site, "undone") as (store, incidents, now):
+        alerts = [it for it in _find_alerts(incidents, alert_ids) if it.state == "acknowledged"]
+        if not alerts:
+            raise InputError("there is no acknowledgement to undo: the alert is open, or has closed since")
+        for alert in alerts:
+            incidents.update(alert, now, state="open")
+            if alert.listener and alert.fault:
+                store.decisions.withdraw_acceptance(alert.listener, alert.fault)
+
+
+def _find_alerts(incidents: Incidents, alert_ids: Iterable[int]) -> list[Alert]:
+    alerts = {alert.id: alert for alert in incidents.all()}
+    try:
+        return [alerts[alert_id] for alert_id in dict.fromkeys(alert_ids)]
+    except KeyError as error:
+        raise InputError(f"the site has no alert {error}") from None
+
+
 def give_name(site: Path | str, spelled: str, name: str) -> None:
     """Give an emitter or a family a name, or take its name away with an empty one."""
-    name = " ".join(name.split())
-    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+    name = " ".join(name.split()) if name.strip(_INVISIBLE) else ""
+    if len(name) > MAX_NAME_LENGTH or _UNPRINTABLE.search(name):
         raise InputError(f"a name has at most {MAX_NAME_LENGTH} characters, all printable")
     with changing_policy(site) as (store, _, _):
         emitters, families = _find(store, [spelled])

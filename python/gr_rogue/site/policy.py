@@ -1,9 +1,12 @@
 """Reading what a site judges by, and changing it under a running hub."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
@@ -31,8 +34,8 @@ def read_policy(store: Store, number: int | None, model: "Model | None" = None) 
     _read_families(store, number, policy, decisions)
     if model is not None:
         policy.model = model.deciding({id: family.trusted for id, family in policy.families.items()})
-    for listener, fault, time in store.decisions.accepted_faults():
-        policy.accepted.setdefault((listener, fault), []).append(time)
+    for listener, fault, moment in store.decisions.accepted_faults():
+        policy.accepted.setdefault((listener, fault), []).append(moment)
     return policy
 
 
@@ -71,15 +74,22 @@ def load_model(store: Store, number: int | None, window_s: float) -> "Model | No
 
 
 @contextmanager
-def changing_policy(site: Path | str) -> Iterator[tuple[Store, Incidents, float]]:
+def changing_policy(
+    site: Path | str, decision: str | None = None
+) -> Iterator[tuple[Store, Incidents, float]]:
     """Open a site for one change, which a running hub takes up with its next batch.
 
-    Yields the store, its incidents, and the site's time.
+    Yields the store, its incidents, and the site's time. `decision` is what the history of each alert that it
+    changes will say.
     """
     with Store(site) as store, store.writing():
         incidents = Incidents(store.alerts.all())
         now = store.state().clock
         yield store, incidents, now
         review_families(store, read_policy(store, store.models.choice().model), incidents, now)
-        store.alerts.save(*incidents.take())
+        changed, announced = incidents.take()
+        if decision:
+            store.alerts.save(changed, [replace(it, why=decision) for it in announced], decided=time.time())
+        else:
+            store.alerts.save(changed, announced)
         store.models.revise()

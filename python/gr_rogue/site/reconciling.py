@@ -25,6 +25,7 @@ class _Episode:
     opening: Alert
     latest: Alert
     closed: float = math.inf
+    why: str | None = None
 
 
 def reconcile(
@@ -52,7 +53,7 @@ def reconcile(
     for alert in incidents.not_closed():
         is_borne_out = fresh.unresolved(alert) or (_awaits_notice(alert) and subject(alert) in openings)
         if is_in_question(alert) and not is_borne_out:
-            incidents.close(alert, now)
+            incidents.close(alert, now, "a second look at the reports did not bear it out")
 
 
 def _awaits_notice(alert: Alert) -> bool:
@@ -68,7 +69,8 @@ def _episodes(fresh: Incidents) -> list[_Episode]:
     for alert in announced:
         if alert.state == "closed":
             if alert.id in running:
-                running.pop(alert.id).closed = alert.updated
+                episode = running.pop(alert.id)
+                episode.closed, episode.why = alert.updated, alert.why
         elif alert.id in running:
             running[alert.id].latest = alert
         elif alert.id not in fresh.withdrawn:
@@ -95,6 +97,6 @@ def _add(
         alert = incidents.open(replace(opening, score=latest.score, reason=latest.reason))
         incidents.amend(replace(alert, updated=latest.updated))
         if not goes_on and not _awaits_notice(alert):
-            incidents.close(incidents.unresolved(opening), episode.closed)
+            incidents.close(incidents.unresolved(opening), episode.closed, episode.why)
     elif goes_on:
         incidents.open(replace(opening, updated=now))

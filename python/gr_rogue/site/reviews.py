@@ -23,7 +23,7 @@ def review_families(store: Store, policy: Policy, incidents: Incidents, time: fl
     counts = Counter(family.id for family in waiting.values() if family.size > 1)
     for id, alert in list(incidents.by_family.items()):
         if id not in counts:
-            incidents.close(alert, time)
+            incidents.close(alert, time, "none of its members waits for a decision")
     for id, count in counts.items():
         family = policy.families[id]
         wanted = Alert(

@@ -1,13 +1,25 @@
 """Incidents, their announcements, and how far each output has come."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import astuple
 
 from gr_rogue.records import Alert
-from gr_rogue.site.store.database import Part, as_json
+from gr_rogue.site.store.database import EACH, Part, as_json
+
+_COLUMNS = tuple(name for name in Alert.__struct_fields__ if name != "why")
+_ALERT = msgspec.json.Decoder(Alert)
+
+
+class Announcement(NamedTuple):
+    """One step in an incident's history."""
+
+    number: int
+    alert: Alert
+    #: If it is the operator's doing, the machine's time.
+    decided: float | None
 
 
 class Flagged(NamedTuple):
@@ -55,16 +67,28 @@ class Alerts(Part):
             WHERE state != 'closed' AND kind != 'notice' ORDER BY kind DESC, time DESC"""
         return list(map(Flagged._make, self._database.execute(query)))
 
-    def save(self, changed: Sequence[Alert], announced: Sequence[Alert]) -> None:
-        self._database.insert("alerts", Alert.__struct_fields__, map(astuple, changed), replacing=True)
-        self._database.insert("announcements", ("alert",), [(as_json(alert),) for alert in announced])
+    def save(
+        self, changed: Sequence[Alert], announced: Sequence[Alert], *, decided: float | None = None
+    ) -> None:
+        self._database.insert("alerts", _COLUMNS, map(attrgetter(*_COLUMNS), changed), replacing=True)
+        rows = [(as_json(alert), decided) for alert in announced]
+        self._database.insert("announcements", ("alert", "decided"), rows)
+
+    def histories(self, ids: Sequence[int]) -> dict[int, list[Announcement]]:
+        """Return all the announcements of each of these incidents, oldest first."""
+        query = f"""SELECT number, alert, decided FROM announcements
+            WHERE json_extract(alert, '$.id') IN {EACH} ORDER BY +number"""
+        histories: dict[int, list[Announcement]] = {id: [] for id in ids}
+        for number, text, decided in self._database.execute(query, (as_json(ids),)):
+            alert = _ALERT.decode(text)
+            histories[alert.id].append(Announcement(number, alert, decided))
+        return histories
 
     def announcements(self, after: int, most: int = -1) -> list[tuple[int, Alert]]:
         """Return the announcements that follow the one numbered `after`, each with its number."""
         query = "SELECT number, alert FROM announcements WHERE number > ? ORDER BY number LIMIT ?"
         return [
-            (number, msgspec.json.decode(alert, type=Alert))
-            for number, alert in self._database.execute(query, (after, most))
+            (number, _ALERT.decode(alert)) for number, alert in self._database.execute(query, (after, most))
         ]
 
     def last_announcement(self) -> int:

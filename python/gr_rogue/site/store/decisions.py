@@ -105,3 +105,9 @@ class Decisions(Part):
 
     def accept_fault(self, listener: str, fault: str, time: float) -> None:
         self._database.execute("INSERT INTO accepted_faults VALUES (?, ?, ?)", (listener, fault, time))
+
+    def withdraw_acceptance(self, listener: str, fault: str) -> None:
+        """Forget the latest acknowledgement of a listener's fault."""
+        query = """DELETE FROM accepted_faults
+            WHERE rowid = (SELECT max(rowid) FROM accepted_faults WHERE listener = ? AND fault = ?)"""
+        self._database.execute(query, (listener, fault))

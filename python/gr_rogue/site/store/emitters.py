@@ -56,6 +56,11 @@ class Emitters(Part):
     def carriers(self) -> dict[str, float]:
         return dict(self._database.execute("SELECT emitter, carrier_hz FROM emitters ORDER BY track"))
 
+    def extent_hz(self) -> tuple[float, float] | None:
+        """Return the lowest and the highest of the carriers."""
+        low, high = self._database.execute("SELECT min(carrier_hz), max(carrier_hz) FROM emitters").fetchone()
+        return None if low is None else (low, high)
+
     def present_id(self, emitter: str) -> str | None:
         """Return the id that an emitter has now, after any merges."""
         query = """SELECT coalesce((SELECT emitter FROM emitters WHERE emitter = ?1),

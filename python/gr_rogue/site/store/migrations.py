@@ -1,13 +1,16 @@
 """Making a new site's database, and bringing that of an earlier release up to date.
 
 To change the format, change ``schema.sql`` and append a step to `_STEPS`, which raises `SITE_VERSION`.
-A step knows only the two versions that it lies between. A newly declared measurement needs none.
+A step knows only the two versions that it lies between. A newly declared measurement needs none, and nor
+does a new table, index or optional column: a site gains those as it opens.
 """
 
 import json
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
+from functools import cache
 from importlib import resources
+from pathlib import Path
 
 from gr_rogue.errors import InputError
 from gr_rogue.quantities import MEASUREMENTS, TRAITS
@@ -115,20 +118,42 @@ def _version(database: Database) -> int:
 
 
 def _is_current(database: Database) -> bool:
-    return _version(database) == SITE_VERSION and not _missing_columns(database)
+    return _version(database) == SITE_VERSION and not _missing_parts(database)
 
 
 def _finish(database: Database) -> None:
-    for table, column in _missing_columns(database):
-        database.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
+    for statement in _missing_parts(database):
+        database.execute(statement)
     database.execute(f"PRAGMA user_version = {SITE_VERSION}")
 
 
-def _missing_columns(database: Database) -> list[tuple[str, str]]:
+def _missing_parts(database: Database) -> list[str]:
+    """Return the statements that would add what a new site has and this one lacks."""
+    present = _parts(database)
     return [
-        (table, f"{name} {'TEXT' if quantity.scale == 'category' else 'REAL'}")
-        for table, quantities in _DECLARED.items()
-        for present in [database.column("SELECT name FROM pragma_table_info(?)", table)]
-        for name, quantity in quantities.items()
-        if name not in present
+        statement
+        for (name, column), statement in _parts_of_a_new_site().items()
+        if (name, column) not in present and (column is None or (name, None) in present)
     ]
+
+
+@cache
+def _parts_of_a_new_site() -> dict[tuple[str, str | None], str]:
+    new = Database(Path(":memory:"))
+    with closing(new.connection):
+        new.run_script(_script("schema.sql"))
+        for table, quantities in _DECLARED.items():
+            present = new.column("SELECT name FROM pragma_table_info(?)", table)
+            for name in (name for name in quantities if name not in present):
+                kind = "TEXT" if quantities[name].scale == "category" else "REAL"
+                new.execute(f"ALTER TABLE {table} ADD COLUMN {name} {kind}")
+        return _parts(new)
+
+
+def _parts(database: Database) -> dict[tuple[str, str | None], str]:
+    """Return the statement that makes each column, and then each table, index and view."""
+    query = """SELECT it.name, info.name, 'ALTER TABLE ' || it.name || ' ADD COLUMN ' || info.name || ' '
+            || info.type || iif("notnull", ' NOT NULL', '') || ifnull(' DEFAULT ' || dflt_value, '')
+        FROM sqlite_master AS it, pragma_table_info(it.name) AS info WHERE it.type = 'table'
+        UNION ALL SELECT name, NULL, sql FROM sqlite_master WHERE sql NOT NULL"""
+    return {(name, column): statement for name, column, statement in database.execute(query)}

@@ -120,7 +120,11 @@ CREATE TABLE alerts (
 CREATE INDEX alerts_by_emitter ON alerts (emitter);
 
 -- Every announcement of an alert as JSON, and the last that each output has taken.
-CREATE TABLE announcements (number INTEGER PRIMARY KEY, alert TEXT NOT NULL);
+CREATE TABLE announcements (
+    number INTEGER PRIMARY KEY, alert TEXT NOT NULL,
+    decided REAL  -- if it is the operator's doing, the machine's time
+);
+CREATE INDEX announcements_by_alert ON announcements (json_extract(alert, '$.id'));
 CREATE TABLE deliveries (output TEXT PRIMARY KEY, number INTEGER NOT NULL);
 
 -- What the operator has said.
