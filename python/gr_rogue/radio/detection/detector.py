@@ -44,7 +44,7 @@ class BurstDetector:
         false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
     ) -> None:
         require_positive(false_bursts_per_min=false_bursts_per_min)
-        _require_tuning(samp_rate, center_hz, start_time)
+        require_tuning(samp_rate, center_hz, start_time)
         self._false_bursts_per_min = false_bursts_per_min
         self._bands: dict[tuple[float, float], Band] = {}
         self._stream = Stream(grid_for(samp_rate), false_bursts_per_min=false_bursts_per_min)
@@ -87,7 +87,7 @@ class BurstDetector:
         samp_rate = self.samp_rate if samp_rate is None else samp_rate
         center_hz = self.center_hz if center_hz is None else center_hz
         time = self.time if time is None else time
-        _require_tuning(samp_rate, center_hz, time)
+        require_tuning(samp_rate, center_hz, time)
         bursts = self._stream.end()
         if samp_rate != self.samp_rate:
             levels = self._stream.levels
@@ -121,7 +121,8 @@ class BurstDetector:
         self._stream.begin(band, time)
 
 
-def _require_tuning(samp_rate: float, center_hz: float, time: float) -> None:
+def require_tuning(samp_rate: float, center_hz: float, time: float) -> None:
+    """Refuse what no detector can follow."""
     require_positive(samp_rate=samp_rate)
     if not _SAMP_RATES[0] <= samp_rate <= _SAMP_RATES[1]:
         raise InputError(f"samp_rate must be between 1 kS/s and 1 GS/s, got {samp_rate:g}")
