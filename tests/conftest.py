@@ -11,6 +11,10 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
+# No test may reach whoever a developer has set up to be told.
+for variable in ("GR_ROGUE_NOTIFY", "GR_ROGUE_WEBHOOK", "GR_ROGUE_PAGE_URL"):
+    os.environ.pop(variable, None)
+
 ROOT = Path(__file__).resolve().parents[1]
 
 

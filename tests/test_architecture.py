@@ -14,15 +14,26 @@ PACKAGE = Path(gr_rogue.__file__).parent
 COMMON = {"errors", "files", "jit", "records", "quantities", "formats", "__version__"}
 STAGES = {"radio", "tracking", "learning"}
 MAY_IMPORT = {
-    **{folder: set() for folder in (*STAGES, *COMMON, "__init__", "network", "simulation")},
+    **{folder: set() for folder in (*STAGES, *COMMON, "__init__", "network", "simulation", "hints")},
     "judging": {"learning"},
-    "site": {"tracking", "learning", "judging"},
+    "site": {"tracking", "learning", "judging", "hints"},
+    "notifying": {"site", "network"},
     "reproduction": {"tracking", "learning", "simulation"},
-    "web": {"site", *STAGES},
+    "web": {"site", "hints", *STAGES},
     "pipelines": {"site", "network", *STAGES},
     "blocks": {"pipelines", "judging", "site", "network", "gnuradio", *STAGES},
     "flowgraphs": {"blocks", "pipelines", "gnuradio"},
-    "cli": {"flowgraphs", "pipelines", "web", "site", "network", "simulation", "reproduction", *STAGES},
+    "cli": {
+        "flowgraphs",
+        "notifying",
+        "pipelines",
+        "web",
+        "site",
+        "network",
+        "simulation",
+        "reproduction",
+        *STAGES,
+    },
 }
 #: It loads GNU Radio only when it runs as a process of its own.
 RADIO_PROCESS = PACKAGE / "radio" / "devices" / "osmosdr_process.py"

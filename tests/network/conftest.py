@@ -1,7 +1,10 @@
 """A broker, and listeners and hubs that run in the test's own process."""
 
 import threading
+import time
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -48,6 +51,35 @@ def no_password_from_outside(monkeypatch):
 def broker(tmp_path):
     with Mosquitto(tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def webhook(cleanup, monkeypatch):
+    """A web server on loopback, which answers with its `statuses` in turn and then as `answer` says."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+            server.requests.append(SimpleNamespace(body=body, time=time.monotonic()))
+            self.send_response(server.statuses.pop(0) if server.statuses else server.answer(body))
+            self.send_header("Location", "/elsewhere")
+            if server.retry_after:
+                self.send_header("Retry-After", server.retry_after)
+            self.end_headers()
+
+        do_GET = do_POST
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.requests, server.statuses, server.retry_after, server.answer = [], [], None, lambda body: 200
+    server.url = f"http://127.0.0.1:{server.server_port}/secret-token"
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    cleanup.callback(server.server_close)
+    cleanup.callback(server.shutdown)
+    return server
 
 
 @pytest.fixture

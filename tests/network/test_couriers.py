@@ -1,14 +1,18 @@
+import json
 import queue
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+import time
+from email.utils import formatdate
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from gr_rogue.errors import InputError
+from gr_rogue.network import couriers
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.connection import Connection
-from gr_rogue.network.couriers import AlertTopic, Courier, Webhook
+from gr_rogue.network.couriers import Courier, Undelivered
+from gr_rogue.network.destinations import AlertTopic, Webhook
 from gr_rogue.records import Alert
 from mosquitto_broker import wait_until
 
@@ -17,51 +21,82 @@ ALERTS = [Alert(id=n, time=n, kind="rogue", emitter=f"E{n}", reason="new", updat
 
 class ListOutbox:
     def __init__(self):
-        self.delivered = 0
+        self.delivered, self.refusals, self.troubles = 0, [], []
+        self.note_trouble = self.troubles.append
 
-    def pending(self):
+    def pending(self, is_last_call):
         return list(enumerate(ALERTS, 1))[self.delivered :][:2]
 
-    def mark_delivered(self, number):
+    def mark_delivered(self, number, refusal):
+        self.refusals += [number] * bool(refusal)
         self.delivered = number
 
     def close(self):
         pass
 
 
-@pytest.fixture
-def webhook(cleanup, monkeypatch):
-    """A server that answers with its `statuses` in turn, and then with 200."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-            server.requests.append((self.command, msgspec.json.decode(body, type=Alert) if body else None))
-            self.send_response(server.statuses.pop(0) if server.statuses else 200)
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-
-        do_GET = do_POST
-
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.requests, server.statuses = [], []
-    server.url = f"http://127.0.0.1:{server.server_port}/secret-token"
-    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    cleanup.callback(server.server_close)
-    cleanup.callback(server.shutdown)
-    return server
+def posted(webhook):
+    return [msgspec.json.decode(request.body, type=Alert) for request in webhook.requests]
 
 
-@pytest.mark.parametrize("failure", [503, 302])
-def test_an_alert_is_posted_again_until_it_is_taken(webhook, cleanup, caplog, failure):
-    webhook.statuses = [200, failure]
+def deliver_all(webhook, cleanup):
     outbox = ListOutbox()
     cleanup.callback(Courier(lambda: outbox, Webhook(webhook.url)).close)
     wait_until(lambda: outbox.delivered == 3)
-    assert webhook.requests == [("POST", ALERTS[index]) for index in (0, 1, 1, 2)]
+    return outbox
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(couriers, "_POLL_S", 0.002)
+
+
+@pytest.mark.parametrize("failure", [503, 302, 429])
+def test_an_alert_is_posted_again_until_it_is_taken(webhook, cleanup, caplog, failure):
+    webhook.statuses = [200, failure]
+    outbox = deliver_all(webhook, cleanup)
+    assert posted(webhook) == [ALERTS[index] for index in (0, 1, 1, 2)]
+    assert (outbox.refusals, len(outbox.troubles)) == ([], 1)
     assert f"answered {failure}" in caplog.text
     assert "secret-token" not in caplog.text
+
+
+@pytest.mark.parametrize("status", [400, 404, 500])
+def test_an_alert_that_is_always_refused_holds_up_no_other(webhook, cleanup, status):
+    webhook.answer = lambda body: status if b"E0" in body else 204
+    assert deliver_all(webhook, cleanup).refusals == [1]
+    assert posted(webhook)[-2:] == ALERTS[1:]
+
+
+@pytest.mark.parametrize("failures", [8, 9])
+def test_a_long_outage_loses_nothing_and_ends_in_order(webhook, cleanup, failures):
+    webhook.statuses = [500] * failures
+    assert deliver_all(webhook, cleanup).refusals == []
+    assert posted(webhook)[-3:] == ALERTS
+
+
+def test_a_service_that_asks_for_a_pause_gets_it(webhook, cleanup):
+    webhook.statuses, webhook.retry_after = [429], "0.4"
+    deliver_all(webhook, cleanup)
+    assert webhook.requests[1].time - webhook.requests[0].time >= 0.4
+
+
+def test_the_pause_may_be_given_as_a_date_or_as_nonsense():
+    def pause_s(header):
+        return Undelivered.from_answer("it", 503, header).retry_after_s
+
+    assert pause_s(formatdate(time.time() + 600, usegmt=True)) == pytest.approx(600, abs=30)
+    assert [pause_s(it) for it in (None, "soon", "-5", "nan", "1e99")] == [None, None, 0, 0, 6 * 3600]
+
+
+def test_slack_and_discord_get_the_field_that_each_needs_and_no_markup(webhook):
+    Webhook(webhook.url).deliver(replace(ALERTS[0], emitter="<!here> @everyone", reason="it is new; context"))
+    body = json.loads(webhook.requests[0].body)
+    assert body["text"] == "Rogue &lt;!here&gt; @everyone: it is new."
+    assert (body["content"], body["allowed_mentions"]) == (
+        "Rogue <!here> @everyone: it is new.",
+        {"parse": []},
+    )
 
 
 def test_closing_delivers_what_is_pending(webhook):

@@ -17,7 +17,7 @@ from gr_rogue.errors import RogueError
 
 _HELP = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
 _COMMANDS = (
-    *("demo", "listen", "hub", "monitor", "serve", "report", "export"),
+    *("demo", "listen", "hub", "monitor", "serve", "report", "export", "notify"),
     *("approve", "reject", "undo", "acknowledge", "name", "models", "backup", "rebuild"),
     *("train", "score", "game", "simulate", "reproduce", "doctor"),
 )

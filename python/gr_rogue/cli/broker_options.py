@@ -1,8 +1,7 @@
 """The options by which ``listen`` and ``hub`` join a network, and the parts that they call for."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from gr_rogue.cli import options
 from gr_rogue.network import DEFAULT_SPOOL_CAP_BYTES
 
 if TYPE_CHECKING:
-    from gr_rogue.network.couriers import Outbox
+    from gr_rogue.network.broker import Broker
     from gr_rogue.network.receiver import Receiver
     from gr_rogue.network.sender import Sender
 
@@ -47,27 +46,17 @@ listener_broker_options = options.stack(
     ),
 )
 
-alert_options = options.stack(
+alert_broker_options = options.stack(
     click.option("--broker", metavar="URL", help=f"The broker, at {_URL}. Alerts are published there."),
     _credential_options,
-    click.option(
-        "--webhook",
-        metavar="URL",
-        envvar="GR_ROGUE_WEBHOOK",
-        show_envvar=True,
-        help="POST each alert here as JSON.",
-    ),
 )
 
-hub_broker_options = options.stack(
-    alert_options,
-    click.option(
-        "--band",
-        type=options.FREQUENCY,
-        nargs=2,
-        metavar="LOW HIGH",
-        help="Of the reports that come through the broker, keep only this band's.",
-    ),
+band_option = click.option(
+    "--band",
+    type=options.FREQUENCY,
+    nargs=2,
+    metavar="LOW HIGH",
+    help="Of the reports that come through the broker, keep only this band's.",
 )
 
 
@@ -99,44 +88,13 @@ def open_senders(
 
 
 def open_receiver(
-    stack: ExitStack,
-    *,
-    broker: str | None,
-    password_file: Path | None,
-    ca_file: Path | None,
-    band: tuple[float, float] | None,
+    stack: ExitStack, broker: "Broker | None", band: tuple[float, float] | None
 ) -> "Receiver | None":
     """Make a receiver if there is a ``--broker``, which `stack` closes."""
     if broker is None:
         if band:
             raise click.UsageError("--band chooses among the reports on a broker: give --broker too")
         return None
-    from gr_rogue.network.broker import Broker
     from gr_rogue.network.receiver import Receiver
 
-    address = Broker.from_url(broker, password_file=password_file, ca_file=ca_file)
-    return stack.enter_context(closing(Receiver(address, band_hz=band)))
-
-
-@contextmanager
-def alert_couriers(
-    open_outbox: Callable[[str], "Outbox"],
-    *,
-    broker: str | None,
-    password_file: Path | None,
-    ca_file: Path | None,
-    webhook: str | None,
-) -> Iterator[None]:
-    """Meanwhile, carry a site's alerts to the broker and the webhook, where they are given."""
-    with ExitStack() as couriers:
-        if webhook:
-            from gr_rogue.network.couriers import Courier, Webhook
-
-            couriers.callback(Courier(partial(open_outbox, "webhook"), Webhook(webhook)).close)
-        if broker:
-            from gr_rogue.network.broker import Broker
-            from gr_rogue.network.couriers import AlertTopic, Courier
-
-            topic = AlertTopic(Broker.from_url(broker, password_file=password_file, ca_file=ca_file))
-            couriers.callback(Courier(partial(open_outbox, "mqtt"), topic).close)
-        yield
+    return stack.enter_context(closing(Receiver(broker, band_hz=band)))

@@ -3,18 +3,19 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from gr_rogue.cli import options
-from gr_rogue.cli.broker_options import alert_couriers, hub_broker_options, open_receiver
+from gr_rogue.cli.broker_options import band_option, open_receiver
+from gr_rogue.cli.output_options import output_options, take_outputs
 from gr_rogue.cli.progress import showing_progress
 from gr_rogue.cli.summary import summarise
 
 if TYPE_CHECKING:
+    from gr_rogue.notifying.outputs import Outputs
     from gr_rogue.pipelines.inbox import Source
     from gr_rogue.site.hub import Hub
 
@@ -43,36 +44,29 @@ site_options = options.stack(
 @click.command()
 @click.argument("logs", nargs=-1, metavar="[LOG]...", type=options.PATH)
 @site_options
-@hub_broker_options
-def command(
-    logs: tuple[Path, ...],
-    band: tuple[float, float] | None,
-    webhook: str | None,
-    broker: str | None,
-    password_file: Path | None,
-    ca_file: Path | None,
-    **settings: Any,
-) -> None:
+@output_options
+@band_option
+def command(logs: tuple[Path, ...], band: tuple[float, float] | None, **settings: Any) -> None:
     """Turn observations into alerts.
 
     Learns for --learn, trains a model, and then judges by it. A LOG is from listen, simulate,
     rtl_433, ChirpStack or The Things Stack, or is - for standard input. Logs are read first; a broker
     is then served until SIGTERM. Alerts go to stdout as JSON lines.
     """
-    if not logs and not broker:
+    if not logs and not settings["broker"]:
         raise click.UsageError("give a LOG to read, or --broker")
     from gr_rogue.pipelines.hub import received
     from gr_rogue.pipelines.inbox import Delivery, source_of
     from gr_rogue.pipelines.logs import LogReader
     from gr_rogue.site.hub import Hub
 
-    access: dict[str, Any] = {"broker": broker, "password_file": password_file, "ca_file": ca_file}
+    outputs = take_outputs(settings)
 
     def run(source: "Source", **manner: Any) -> bool:
-        return run_hub(Hub(**settings), [source], site=settings["site"], webhook=webhook, **access, **manner)
+        return run_hub(Hub(**settings), [source], site=settings["site"], outputs=outputs, **manner)
 
     with ExitStack() as stack:
-        receiver = open_receiver(stack, band=band, **access)
+        receiver = open_receiver(stack, outputs.broker, band)
         if logs:
             reader = LogReader(logs)
             is_piped = not all(log.is_file() for log in logs)
@@ -88,9 +82,9 @@ def run_hub(
     sources: Sequence["Source"],
     *,
     site: Path,
+    outputs: "Outputs",
     share_done: Callable[[], float] | None = None,
     confirm: Callable[[bytes], object] = lambda receipt: None,
-    **outputs: Any,
 ) -> bool:
     """Run `hub` and close it, with its alerts going to stdout and `outputs`.
 
@@ -99,13 +93,12 @@ def run_hub(
     from gr_rogue.formats.logs import LogWriter
     from gr_rogue.pipelines.hub import feed_hub
     from gr_rogue.pipelines.stopping import stopping_at_signals
-    from gr_rogue.site.outbox import Outbox
 
     live, announce = share_done is None, LogWriter(None).write
     with (
         stopping_at_signals() as stop,
         closing(hub),
-        alert_couriers(partial(Outbox, site), **outputs),
+        outputs.delivering(site, lambda: bool(stop)),
         showing_progress("Working", share_done) as tick,
     ):
         if live:

@@ -7,16 +7,16 @@ from typing import Any
 
 import click
 
-from gr_rogue.cli.broker_options import alert_options
 from gr_rogue.cli.hub import run_hub, site_options
 from gr_rogue.cli.listen import listener_options
+from gr_rogue.cli.output_options import output_options, take_outputs
 
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @site_options
 @listener_options
-@alert_options
+@output_options
 def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
     """Turn samples into alerts, on one machine.
 
@@ -27,7 +27,7 @@ def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
     from gr_rogue.site.hub import Hub
     from gr_rogue.site.store import Store
 
-    outputs = {key: settings.pop(key) for key in ("broker", "password_file", "ca_file", "webhook")}
+    outputs = take_outputs(settings)
     spans = {key: settings.pop(key) for key in ("learn_s", "window_s", "retention_s")}
     with closing(open_listeners(sources, **settings)) as listeners:
         hub = Hub(site, **spans)
@@ -36,7 +36,7 @@ def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
                 store.note_clips_folder(Path(settings["clips"]))
             listeners.clips.is_flagged = partial(_is_flagged, site)
         share_done = None if listeners.live else listeners.share_done
-        run_hub(hub, listeners.sources, site=site, share_done=share_done, **outputs)
+        run_hub(hub, listeners.sources, site=site, share_done=share_done, outputs=outputs)
 
 
 def _is_flagged(site: Path, listener: str, time: float, carrier_hz: float) -> bool:

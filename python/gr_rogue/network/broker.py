@@ -90,6 +90,16 @@ class Broker:
         """Where the hub publishes its alerts."""
         return f"rogue-hub/{escape(self.hub)}/alerts"
 
+    @property
+    def state_topic(self) -> str:
+        """Where the hub keeps a summary of its open alerts."""
+        return f"rogue-hub/{escape(self.hub)}/state"
+
+    @property
+    def availability_topic(self) -> str:
+        """Holds ``online`` while the hub runs, and otherwise ``offline``."""
+        return f"rogue-hub/{escape(self.hub)}/availability"
+
 
 def escape(name: str) -> str:
     """Percent-encode a name, so that it is one level of a topic or one part of a path."""

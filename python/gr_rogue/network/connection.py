@@ -38,6 +38,8 @@ class Connection:
         The user name that goes with a password, unless the broker's URL has one.
     persist : bool
         Keep trying even if the broker turns us away, and so never set `refusal`.
+    will : (str, bytes), optional
+        A topic, and what the broker is to retain there if we vanish.
     on_connect : callable
         Called after each connection. The broker remembers nothing, so subscribe here.
     on_message : callable
@@ -57,6 +59,7 @@ class Connection:
         *,
         account: str,
         persist: bool = False,
+        will: tuple[str, bytes] | None = None,
         on_connect: Callable[[], None] = lambda: None,
         on_message: Callable[[str, bytes], None] = lambda topic, payload: None,
         on_published: Callable[[int, bool], None] = lambda number, accepted: None,
@@ -75,6 +78,8 @@ class Connection:
         self._client = client = mqtt.Client(CallbackAPIVersion.VERSION2, protocol=mqtt.MQTTv5)
         client.reconnect_delay_set(1, RECONNECT_S)
         client.max_queued_messages_set(2 * BATCHES_IN_FLIGHT)
+        if will:
+            client.will_set(*will, retain=True)
         if broker.user or broker.password:
             client.username_pw_set(self._account, broker.password)
         if broker.tls:
@@ -123,11 +128,13 @@ class Connection:
         for topic in topics:
             self._client.unsubscribe(topic)
 
-    def publish(self, topic: str, payload: bytes, *, confirmed: bool = False) -> int | None:
+    def publish(
+        self, topic: str, payload: bytes, *, confirmed: bool = False, retained: bool = False
+    ) -> int | None:
         """Queue a message and return its number, or ``None`` if the link is down or clogged."""
         if not self.is_up:
             return None
-        sending = self._client.publish(topic, payload, qos=int(confirmed))
+        sending = self._client.publish(topic, payload, qos=int(confirmed), retain=retained)
         if sending.rc != mqtt.MQTT_ERR_SUCCESS:
             return None
         self._sending = sending

@@ -1,166 +1,150 @@
-"""Carrying alerts out of a site, at least once, to an MQTT topic or a webhook."""
+"""Carrying news out of a site at least once, so that nothing which is refused holds up the rest."""
 
-import http.client
 import logging
-import queue
 import threading
-import urllib.error
-import urllib.request
-from collections.abc import Callable
-from contextlib import closing
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from email.utils import parsedate_to_datetime
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
-import msgspec
-
-from gr_rogue import __version__
-from gr_rogue.errors import InputError, RogueError
-from gr_rogue.network.broker import Broker
-from gr_rogue.network.connection import Connection
-from gr_rogue.records import Alert
+from gr_rogue.errors import RogueError
 
 _POLL_S = 0.25
 _LONGEST_PAUSE_S = 60.0
-_TIMEOUT_S = 10.0
+_LONGEST_RETRY_AFTER_S = 6 * 3600.0
+#: After so many failures, the fault may be the parcel's own.
+_TRIES_ALONE = 4
+#: The statuses of 4xx that mean "not now": a timeout, too early, and too many requests.
+_PASSING = (408, 425, 429)
 _log = logging.getLogger(__name__)
 
 
-class Outbox(Protocol):
-    """The announcements of alerts that one destination has yet to get."""
+class Undelivered(RogueError):
+    """A destination has not taken a parcel. If that `is_final`, it never will."""
 
-    def pending(self) -> list[tuple[int, Alert]]: ...
-    def mark_delivered(self, number: int) -> None: ...
+    def __init__(self, cause: str, *, is_final: bool = False, retry_after_s: float | None = None) -> None:
+        super().__init__(cause)
+        self.is_final, self.retry_after_s = is_final, retry_after_s
+
+    @classmethod
+    def from_answer(cls, who: str, status: int, retry_after: str | None) -> "Undelivered":
+        """Read an HTTP status, and the header ``Retry-After``."""
+        wait_s = _read_retry_after(retry_after)
+        is_final = 400 <= status < 500 and status not in _PASSING and wait_s is None
+        return cls(f"{who} answered {status}", is_final=is_final, retry_after_s=wait_s)
+
+
+def _read_retry_after(header: str | None) -> float | None:
+    for read in (float, lambda date: parsedate_to_datetime(date).timestamp() - time.time()):
+        with suppress(TypeError, ValueError, OverflowError):
+            return min(_LONGEST_RETRY_AFTER_S, max(0.0, read(header or "")))
+    return None
+
+
+class Outbox(Protocol):
+    """The parcels that one destination has yet to get, each with the receipt that settles it."""
+
+    def pending(self, *, is_last_call: bool = False) -> Sequence[tuple[Any, Any]]: ...
+    def mark_delivered(self, receipt: Any, *, refusal: str | None = None) -> None: ...
+    def note_trouble(self, trouble: str) -> None: ...
     def close(self) -> None: ...
 
 
 class Destination(Protocol):
-    """Somewhere that takes JSON. `deliver` returns once it has, and otherwise raises `RogueError`."""
+    """Somewhere that takes parcels. `deliver` returns once it has, and otherwise raises `Undelivered`."""
 
-    def deliver(self, payload: bytes) -> None: ...
+    def deliver(self, parcel: Any) -> None: ...
     def close(self) -> None: ...
 
 
-class AlertTopic:
-    """The hub's alert topic on a broker."""
-
-    def __init__(self, broker: Broker) -> None:
-        self._broker = broker
-        self._connected = threading.Event()
-        self._answers: queue.SimpleQueue[tuple[int, bool]] = queue.SimpleQueue()
-        self._connection = Connection(
-            broker,
-            account="hub",
-            persist=True,
-            on_connect=self._connected.set,
-            on_published=lambda number, accepted: self._answers.put((number, accepted)),
-        )
-        self._connection.open()
-
-    def deliver(self, payload: bytes) -> None:
-        """Publish, and wait for the broker's confirmation."""
-        self._connected.wait(_TIMEOUT_S)
-        sent = self._connection.publish(self._broker.alert_topic, payload, confirmed=True)
-        try:
-            while sent is not None:
-                number, accepted = self._answers.get(timeout=_TIMEOUT_S)
-                if number == sent and accepted:
-                    return
-                if number == sent:
-                    break
-        except queue.Empty:
-            pass
-        raise RogueError(f"the broker at {self._broker} has not taken it")
-
-    def close(self) -> None:
-        """Leave the broker."""
-        self._connection.close()
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """urllib would follow with a GET that has no body, and call that a success."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
-
-
-class Webhook:
-    """An HTTP or HTTPS address that takes a POST. Its path is often a secret, so it is never shown."""
-
-    def __init__(self, url: str) -> None:
-        try:
-            parts = urlsplit(url)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or parts.username is not None or not url.isascii() or len(url.split()) != 1:
-            raise InputError("a webhook's URL looks like https://HOST/PATH, with no account and no spaces")
-        self._url = url
-        self._host = parts.netloc
-        self._opener = urllib.request.build_opener(_NoRedirects)
-
-    def deliver(self, payload: bytes) -> None:
-        """Post, and expect a status of 2xx."""
-        headers = {"Content-Type": "application/json", "User-Agent": f"gr-rogue/{__version__}"}
-        try:
-            self._opener.open(urllib.request.Request(self._url, payload, headers), timeout=_TIMEOUT_S).close()
-        except urllib.error.HTTPError as error:
-            error.close()
-            raise RogueError(f"the webhook at {self._host} answered {error.code}") from None
-        except (OSError, UnicodeError, http.client.HTTPException) as error:
-            cause = error.reason if isinstance(error, urllib.error.URLError) else type(error).__name__
-            raise RogueError(f"cannot reach the webhook at {self._host} ({cause})") from None
-
-    def close(self) -> None:
-        """Nothing stays open between posts."""
-
-
 class Courier:
-    """A thread that delivers an outbox's alerts in order, and retries each until it has arrived.
+    """A thread that delivers an outbox's parcels in order, and retries each until it is taken or refused.
 
     Parameters
     ----------
     open_outbox : callable
-        Called in the courier's thread, as SQLite requires.
+        Called in the courier's thread, and again after a failure of the outbox itself.
     """
 
     def __init__(self, open_outbox: Callable[[], Outbox], destination: Destination) -> None:
         self._open_outbox = open_outbox
         self._destination = destination
+        self._failures = 0
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, name="courier", daemon=True)
         self._thread.start()
 
+    def hurry(self) -> None:
+        """Begin the last round, without waiting for its end."""
+        self._closing.set()
+
     def close(self, *, timeout_s: float = 1.5) -> None:
         """Try once more, then stop. What is left stays in the outbox for the next start."""
-        self._closing.set()
+        self.hurry()
         self._thread.join(timeout_s)
-        if self._thread.is_alive():
+        if self._thread.is_alive() or self._failures:
             _log.warning("some alerts are not yet delivered, and will be sent at the next start")
         self._destination.close()
 
     def _work(self) -> None:
-        pause_s = _POLL_S
         while True:
             try:
                 with closing(self._open_outbox()) as outbox:
-                    while True:
-                        last_round = self._closing.is_set()
-                        self._deliver_pending(outbox)
-                        pause_s = _POLL_S
-                        if last_round:
-                            return
-                        self._closing.wait(_POLL_S)
+                    while self._make_round(outbox):
+                        pass
+                    return
             # Whatever the cause, alerts must not stop for good while the hub runs on.
             except Exception as error:
-                if pause_s == _POLL_S:
-                    _log.warning("an alert is not yet delivered, and will be sent again: %s", error)
-                if self._closing.is_set():
+                if self._closing.wait(self._note_failure(error)):
                     return
-                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
-                self._closing.wait(pause_s)
 
-    def _deliver_pending(self, outbox: Outbox) -> None:
-        while pending := outbox.pending():
-            for number, alert in pending:
-                self._destination.deliver(msgspec.json.encode(alert))
-                outbox.mark_delivered(number)
+    def _make_round(self, outbox: Outbox) -> bool:
+        """Deliver what is pending and pause. Tell whether another round may follow."""
+        is_last, pause_s = self._closing.is_set(), _POLL_S
+        try:
+            while pending := outbox.pending(is_last_call=is_last):
+                for place, (receipt, parcel) in enumerate(pending):
+                    refusal = self._deliver(parcel, pending[place + 1 : place + 2])
+                    outbox.mark_delivered(receipt, refusal=refusal)
+                    self._failures = 0
+        except Undelivered as error:
+            pause_s = self._note_failure(error)
+            outbox.note_trouble(str(error))
+            if error.retry_after_s and not is_last:
+                # Not even a last round may come sooner than the service has asked.
+                return not self._closing.wait(max(pause_s, error.retry_after_s))
+        self._closing.wait(pause_s)
+        return not is_last
+
+    def _deliver(self, parcel: Any, following: Sequence[tuple[Any, Any]]) -> str | None:
+        """Deliver a parcel, or return why it is refused for good."""
+        try:
+            self._destination.deliver(parcel)
+        except Undelivered as error:
+            if not error.is_final:
+                if error.retry_after_s is not None or self._failures < _TRIES_ALONE or not following:
+                    raise
+                if not self._is_singled_out(parcel, following[0][1]):
+                    return None
+            _log.warning("an alert is refused, and will not be sent again: %s", error)
+            return str(error)
+        return None
+
+    def _is_singled_out(self, parcel: Any, other: Any) -> bool:
+        """Tell whether the destination takes another parcel, and even then not this one."""
+        self._destination.deliver(other)
+        try:
+            self._destination.deliver(parcel)
+        except Undelivered as error:
+            if error.retry_after_s is not None:
+                raise
+            return True
+        return False
+
+    def _note_failure(self, error: Exception) -> float:
+        """Return how long to pause."""
+        if not self._failures:
+            _log.warning("an alert is not yet delivered, and will be sent again: %s", error)
+        self._failures += 1
+        return min(_POLL_S * 2 ** min(self._failures, 16), _LONGEST_PAUSE_S)

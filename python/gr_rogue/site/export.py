@@ -1,13 +1,15 @@
 """A site's contents as tables, and its emitters' places as GeoJSON."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import asdict
 
+from gr_rogue.hints.catalogue import commonest
 from gr_rogue.judging.policy import Policy
 from gr_rogue.quantities import MEASUREMENTS, TRAITS
 from gr_rogue.records import FEATURES, Alert, Emitter, Family, Observation, Status
+from gr_rogue.site.hinting import read_hinting
 from gr_rogue.site.policy import read_policy
 from gr_rogue.site.store import Store
 
@@ -46,7 +48,7 @@ def _emitters(store: Store) -> Table:
     header = (
         *("emitter", "name", "standing", "score", "first_seen", "last_seen", "transmissions", *TRAITS),
         *("period_s", "modulation", "hopping", "continuous", "strongest_listener", "power_db", "family"),
-        *("presence", "model"),
+        *("presence", "model", "looks_like"),
     )
     rows = []
     for emitter, fields in describe_emitters(store):
@@ -68,6 +70,7 @@ def _families(store: Store) -> Table:
             "period_s",
             "duty_cycle",
             "members",
+            "looks_like",
         ),
     )
     rows = [fields | {"members": " ".join(fields["members"])} for fields in describe_families(store)]
@@ -105,8 +108,8 @@ def locations(store: Store) -> dict[str, Any]:
     return {"type": "FeatureCollection", "features": features}
 
 
-def standings(store: Store, emitters: Iterable[Emitter]) -> dict[str, str]:
-    """Say in one word where each emitter stands. ``docs/alerts.md`` explains the words."""
+def standings(store: Store, carriers: Mapping[str, float]) -> dict[str, str]:
+    """Say in one word where each of these emitters stands. ``docs/alerts.md`` explains the words."""
     policy = read_policy(store, store.models.choice().model)
     alerts: dict[str, str] = {it.emitter: it.kind for it in store.alerts.flagged()}
     approved_families = {id for id, is_approved in store.families.decisions().items() if is_approved}
@@ -125,18 +128,28 @@ def standings(store: Store, emitters: Iterable[Emitter]) -> dict[str, str]:
             return "learning"
         return "known" if emitter in policy.members else "new"
 
-    return {emitter.emitter: standing(emitter.emitter, emitter.carrier_hz) for emitter in emitters}
+    return {emitter: standing(emitter, carrier_hz) for emitter, carrier_hz in carriers.items()}
 
 
-def describe_emitters(store: Store) -> Iterable[tuple[Emitter, dict[str, Any]]]:
-    emitters = store.emitters.all()
-    names, standing = store.decisions.names(), standings(store, emitters)
+def resident_ids(store: Store) -> set[str]:
+    """Return the emitters that stay. Every other is a visitor."""
+    model = store.models.choice().model
+    return {*store.families.kinship(model), *store.models.members(model), *store.residents()}
+
+
+def describe_emitters(
+    store: Store, emitters: Sequence[Emitter] | None = None
+) -> Iterable[tuple[Emitter, dict[str, Any]]]:
+    """Yield these emitters, or else all, each with its fields and what the site makes of it."""
+    emitters = store.emitters.all() if emitters is None else emitters
+    names, residents, catalogue = store.decisions.names(), resident_ids(store), read_hinting(store).catalogue
+    standing = standings(store, {it.emitter: it.carrier_hz for it in emitters})
     family_of = store.families.kinship(store.models.choice().model)
-    residents = {*family_of, *store.models.members(store.models.choice().model), *store.residents()}
     for emitter in emitters:
         id, latest = emitter.emitter, store.rows.latest(emitter.emitter)
         added = {"name": names.get(id), "standing": standing[id], "score": latest.score}
         added["presence"] = "resident" if id in residents else "visitor"
+        added["looks_like"] = catalogue.looks_like(emitter)
         yield emitter, asdict(emitter) | added | {"family": family_of.get(id, latest.family)}
 
 
@@ -144,9 +157,10 @@ def describe_families(store: Store) -> list[dict[str, Any]]:
     """Return the fields of each of the active model's families, with its typical values and its members."""
     policy, names = read_policy(store, store.models.choice().model), store.families.names()
     members: dict[str, list[str]] = {id: [] for id in policy.families}
-    for emitter in store.emitters.ids().values():
-        if emitter in policy.family_of:
-            members[policy.family_of[emitter]].append(emitter)
+    catalogue, hints = read_hinting(store).catalogue, {}
+    for emitter in store.emitters.some(policy.family_of):
+        members[policy.family_of[emitter.emitter]].append(emitter.emitter)
+        hints[emitter.emitter] = catalogue.looks_like(emitter)
     rows = []
     for id, family in policy.families.items():
         code, standing = family.typical.get("modulation"), _family_standing(policy, family, members[id])
@@ -155,6 +169,7 @@ def describe_families(store: Store) -> list[dict[str, Any]]:
             | {"family": id, "name": names.get(id), "standing": standing, "reason": family.reason}
             | {"size": len(members[id]), "is_crowd": family.is_crowd, "description": family.description}
             | {"period_s": family.typical.get("gap_s"), "members": members[id]}
+            | {"looks_like": commonest(map(hints.get, members[id]))}
             | {"modulation": MEASUREMENTS["modulation"].write(code).lower() if code else None}
         )
     return rows

@@ -59,7 +59,7 @@ def _families(store: Store) -> Iterator[Metric]:
     ):
         yield _family(name, help, None, {"": value})
     yield _family("alerts", "Unresolved alerts.", "kind", site["alerts"])
-    counts = Counter(standings(store, store.emitters.all()).values())
+    counts = Counter(standings(store, store.emitters.carriers()).values())
     yield _family("emitters", "Confirmed emitters.", "standing", counts)
     listeners = [
         (row["status"] or {}) | row | {"faults": len(row["faults"])} for row in views.listeners(store)["rows"]

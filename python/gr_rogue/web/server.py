@@ -9,6 +9,7 @@ from pathlib import Path
 import waitress
 
 from gr_rogue.errors import InputError, RogueError
+from gr_rogue.site.store import Store
 from gr_rogue.web.access import LEAST_TOKEN_LENGTH, is_loopback
 from gr_rogue.web.app import MOST_REQUEST_BYTES, create_app
 
@@ -43,8 +44,16 @@ def serve(site: Path, *, host: str, port: int, token: str | None, announce: Call
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         # Waitress ends its loop cleanly on KeyboardInterrupt.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}/")
+        port = listening.getsockname()[1]
+        with Store(site) as store:
+            # A link in a message needs a name by which a phone can find this machine.
+            store.note_page_url(_url(socket.gethostname() if host in ("", "0.0.0.0", "::") else host, port))
+        announce(_url(host, port))
         server.run()
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -54,7 +54,7 @@ def _count_unreviewed(store: Store) -> int:
     small = {id for id, family in store.families.of(number).items() if family.trusted and not family.is_crowd}
     if not small:
         return 0
-    standing = standings(store, store.emitters.all())
+    standing = standings(store, store.emitters.carriers())
     return sum(
         id in small and standing.get(it) == "known" for it, id in store.families.kinship(number).items()
     )

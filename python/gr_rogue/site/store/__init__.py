@@ -4,7 +4,7 @@ import fcntl
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -29,6 +29,8 @@ from gr_rogue.site.store.rows import Rows
 from gr_rogue.site.store.state import SiteState
 
 DATABASE, INBOX, MODELS, LOCK = "site.db", "inbox.jsonl", "models", "hub.lock"
+#: The owner's additions to the catalogue of signals, and where the page was last served.
+SIGNALS, _PAGE_URL = "signals.toml", "page.url"
 
 T = TypeVar("T")
 
@@ -120,6 +122,11 @@ class Store:
         """The least that a change to any one table costs in writing."""
         return self._database.scalar("PRAGMA page_size")
 
+    @property
+    def name(self) -> str:
+        """What people call the site."""
+        return self.folder.resolve().name
+
     def state(self) -> SiteState:
         return self.load("site", SiteState)
 
@@ -171,6 +178,17 @@ class Store:
     def note_clips_folder(self, folder: Path) -> None:
         self.save("clips", str(folder.resolve()))
 
+    def page_url(self) -> str | None:
+        """Return where the site's page was last served, if it has been."""
+        with suppress(OSError, UnicodeDecodeError):
+            return (self.folder / _PAGE_URL).read_text("utf-8").strip() or None
+        return None
+
+    def note_page_url(self, url: str) -> None:
+        # Outside the database, since serving must not wait for a hub that is training.
+        with suppress(OSError):
+            (self.folder / _PAGE_URL).write_text(f"{url}\n", "utf-8")
+
     def copy_into(self, folder: Path) -> None:
         """Write one moment of the site into an empty folder."""
         # In this order, whatever a hub commits meanwhile is in one place or the other, with its model.
@@ -180,6 +198,8 @@ class Store:
         (folder / MODELS).mkdir()
         for model in (self.folder / MODELS).glob("*.npz"):
             shutil.copy2(model, folder / MODELS)
+        if (self.folder / SIGNALS).is_file():
+            shutil.copy2(self.folder / SIGNALS, folder)
 
 
 @contextmanager

@@ -47,8 +47,8 @@ class Alerts(Part):
         return self._select("WHERE state != 'closed' ORDER BY time DESC, id DESC")
 
     def closed(self, most: int) -> list[Alert]:
-        """Return the latest of the closed incidents, newest first."""
-        return self._select("WHERE state = 'closed' ORDER BY time DESC, id DESC LIMIT ?", most)
+        """Return the latest of the closed incidents, the last to close first."""
+        return self._select("WHERE state = 'closed' ORDER BY updated DESC, id DESC LIMIT ?", most)
 
     def _select(self, clause: str, *parameters: Any) -> list[Alert]:
         return list(self._database.records(Alert, f"SELECT * FROM alerts {clause}", *parameters))
@@ -57,6 +57,12 @@ class Alerts(Part):
         """Count the incidents that are not closed, by kind."""
         query = "SELECT kind, count(*) FROM alerts WHERE state != 'closed' GROUP BY kind"
         return dict(self._database.execute(query))
+
+    def count_open(self) -> dict[str, int]:
+        """Count those that have not been acknowledged either."""
+        return dict(
+            self._database.execute("SELECT kind, count(*) FROM alerts WHERE state = 'open' GROUP BY kind")
+        )
 
     def count_closed(self) -> int:
         return self._database.scalar("SELECT count(*) FROM alerts WHERE state = 'closed'")
@@ -97,6 +103,11 @@ class Alerts(Part):
     def delivered(self, output: str) -> int:
         """Return the number of the last announcement that an output has taken."""
         return self._database.scalar("SELECT number FROM deliveries WHERE output = ?", output) or 0
+
+    def start_delivering(self, output: str) -> None:
+        """If an output is new, let it begin with the next announcement."""
+        query = "INSERT OR IGNORE INTO deliveries VALUES (?, ?)"
+        self._database.execute(query, (output, self.last_announcement()))
 
     def mark_delivered(self, output: str, number: int) -> None:
         self._database.execute("REPLACE INTO deliveries VALUES (?, ?)", (output, number))

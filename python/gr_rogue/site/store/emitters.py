@@ -37,6 +37,13 @@ class Emitters(Part):
         """Return the emitter that has this id at present."""
         return self._select("WHERE emitter = ?", emitter)[0]
 
+    def some(self, emitters: Iterable[str]) -> list[Emitter]:
+        """Return those of these emitters that there are, oldest track first."""
+        return self._select(f"WHERE emitter IN {EACH} ORDER BY track", as_json(list(emitters)))
+
+    def heard_after(self, time: float) -> list[Emitter]:
+        return self._select("WHERE last_seen > ? ORDER BY track", time)
+
     def _select(self, clause: str, *parameters: Any) -> list[Emitter]:
         names = Emitter.__struct_fields__
         rows = self._database.execute(f"SELECT {', '.join(names)} FROM emitters {clause}", parameters)

@@ -1,0 +1,87 @@
+"""What people are told: alerts that have opened, and a digest of what needs no action."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from gr_rogue.formats.sentences import sentence
+from gr_rogue.formats.units import format_hz, format_seconds
+from gr_rogue.records import Alert
+from gr_rogue.site.export import alert_names, resident_ids
+from gr_rogue.site.hinting import read_hinting
+from gr_rogue.site.store import Store
+
+_MOST_LINES = 5
+#: The most urgent first, each in the singular and the plural.
+_KINDS = {
+    "rogue": ("rogue", "rogues"),
+    "listener": ("listener fault", "listener faults"),
+    "review": ("to review", "to review"),
+    "notice": ("notice", "notices"),
+}
+
+
+class Message(NamedTuple):
+    title: str
+    body: str
+    is_urgent: bool = False
+
+
+def about_alerts(store: Store, alerts: Sequence[Alert], page_url: str) -> Message:
+    """One message for any number of alerts, with a link to where they can be decided on."""
+    first = alerts[0]
+    if len(alerts) > 1:
+        place = "alerts"
+    elif first.emitter:
+        place = f"emitter?{urlencode({'id': first.emitter})}"
+    else:
+        place = "families" if first.family else "listeners"
+    title = f"{store.name}: {_count(Counter(alert.kind for alert in alerts))}"
+    is_urgent = any(alert.kind != "review" for alert in alerts)
+    return Message(title, "\n".join([*_lines(store, alerts), f"{page_url}#/{place}"]), is_urgent)
+
+
+def digest(store: Store, notices: Sequence[Alert], since: float, page_url: str) -> Message | None:
+    """The notices, and the visitors that were heard after `since`, if there were any."""
+    residents, catalogue = resident_ids(store), read_hinting(store).catalogue
+    visitors = [it for it in store.emitters.heard_after(since) if it.emitter not in residents]
+    if not notices and not visitors:
+        return None
+    counts = [_count(Counter(notice=len(notices)))] if notices else []
+    lines = _lines(store, notices)
+    if visitors:
+        counts.append(f"{len(visitors):,} visitor{'s' * (len(visitors) > 1)}")
+        kinds = Counter(catalogue.looks_like(it) or "unknown" for it in visitors).most_common()
+        listed = [f"{count:,} {kind}" for kind, count in kinds[:_MOST_LINES]]
+        if others := sum(count for _, count in kinds[_MOST_LINES:]):
+            listed.append(f"{others:,} of other kinds")
+        lines.append(f"Visitors in {format_seconds(store.state().clock - since)}: {', '.join(listed)}.")
+    waiting = Counter(store.alerts.count_open())
+    del waiting["notice"]
+    lines.append(f"Still open: {_count(waiting)}." if waiting else "No alert needs attention.")
+    return Message(f"{store.name}, daily digest: {', '.join(counts)}", "\n".join([*lines, page_url]))
+
+
+def trial(page_url: str) -> Message:
+    return Message("gr-rogue: a test", f"This is how an alert will reach you.\n{page_url}")
+
+
+def _count(kinds: Counter[str]) -> str:
+    return ", ".join(
+        f"{kinds[kind]:,} {words[kinds[kind] > 1]}" for kind, words in _KINDS.items() if kinds[kind]
+    )
+
+
+def _lines(store: Store, alerts: Sequence[Alert]) -> list[str]:
+    ranked = sorted(alerts, key=lambda it: (it.state == "closed", list(_KINDS).index(it.kind)))
+    name_of, catalogue, lines = alert_names(store), read_hinting(store).catalogue, []
+    for alert in ranked[:_MOST_LINES]:
+        subject = name_of(alert) or alert.emitter or alert.family
+        for emitter in store.emitters.some([alert.emitter] if alert.emitter else []):
+            hint = catalogue.looks_like(emitter)
+            subject = f"{subject} at {format_hz(emitter.carrier_hz)}" + (
+                f", looks like {hint}" if hint else ""
+            )
+        lines.append(sentence(alert, subject))
+    return lines + [f"And {len(ranked) - _MOST_LINES:,} more."] * (len(ranked) > _MOST_LINES)
