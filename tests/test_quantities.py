@@ -35,6 +35,7 @@ def test_feature_rows_grow_only_at_their_end():
         for window in range(1, 13)
     ]
     further = ["transmissions", "gap_spread", "carrier_spread_hz", "modulation", "duty_cycle"]
+    further += ["sweep_hz_per_s", "ofdm_symbol_s"]
     assert list(FEATURES) == ["carrier_hz", "bandwidth_hz", "bitrate", *windowed, *further]
 
 

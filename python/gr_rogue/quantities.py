@@ -45,7 +45,7 @@ class Noise:
     widest: float = 0.0
     #: The most that one failed measurement may count against an emitter, as log-odds.
     worst_misfit: float = 5.0
-    #: How far the means on two channels of one hopper may differ.
+    #: How far the means on two channels of one hopper may differ. Without it, one of them may lack the trait.
     alike: float = math.inf
 
 
@@ -72,7 +72,7 @@ class Quantity:
     name: str = ""
     #: The heading of its column on the page.
     title: str
-    #: ``Hz``, ``Bd`` and ``bit/s`` take a prefix, ``s`` the unit of time that suits, and ``%`` is a share.
+    #: Rates and frequencies take a prefix, ``s`` the unit of time that suits, and ``%`` is a share.
     unit: str = ""
     #: Values on a ``log`` scale differ by factors. A ``category`` is a word and no number.
     scale: Literal["linear", "log", "category"] = "log"
@@ -97,7 +97,7 @@ class Quantity:
             return MODULATIONS[int(value) - 1].upper() if 1 <= value <= len(MODULATIONS) else "another"
         if self.unit == "s":
             return format_seconds(value)
-        if self.unit in ("Hz", "Bd", "bit/s"):
+        if self.unit in ("Hz", "Hz/s", "Bd", "bit/s"):
             return format_hz(value, unit=self.unit, digits=self.digits)
         if self.unit == "%":
             return f"{value:.0%}" if value >= 0.1 or self.scale == "linear" else f"{100 * value:.2g}%"
@@ -157,6 +157,44 @@ class Traits(Struct, kw_only=True, gc=False):
             proves_signal=True,
         ),
     ] = None
+    sweep_hz_per_s: Annotated[
+        Amount | None,
+        Quantity(
+            title="Sweep rate",
+            unit="Hz/s",
+            wording="it sweeps at",
+            noise=Noise(first=0.02, least=0.005, widest=0.6, alike=0.5),
+            disagreement=0.05,
+            proves_signal=True,
+            tolerance=Tolerance(least=0.04, own=0.3, scatter=(0.1, 0.1)),
+        ),
+    ] = None
+    ofdm_symbol_s: Annotated[
+        Amount | None,
+        Quantity(
+            title="OFDM symbol",
+            unit="s",
+            wording="its OFDM symbols last",
+            noise=Noise(first=0.01, least=0.003, widest=0.6, alike=0.5),
+            disagreement=0.05,
+            proves_signal=True,
+            tolerance=Tolerance(least=0.04, own=0.3, scatter=(0.1, 0.1)),
+        ),
+    ] = None
+    deviation_hz: Annotated[
+        Amount | None,
+        Quantity(
+            title="Deviation", unit="Hz", noise=Noise(first=0.03, least=0.01, widest=0.6, worst_misfit=3.5)
+        ),
+    ] = None
+    pause_s: Annotated[
+        Amount | None,
+        Quantity(
+            title="Shortest pause",
+            unit="s",
+            noise=Noise(first=0.02, least=0.005, widest=0.6, worst_misfit=3.5),
+        ),
+    ] = None
 
 
 class Measurements(Traits, kw_only=True):
@@ -182,8 +220,6 @@ class Measurements(Traits, kw_only=True):
             tolerance=Tolerance(least=0.04, own=0.3, scatter=(0.1, 1.5)),
         ),
     ] = None
-    sweep_hz_per_s: Annotated[Amount | None, Quantity(title="Sweep rate", unit="Hz/s")] = None
-    ofdm_symbol_s: Annotated[Amount | None, Quantity(title="OFDM symbol", unit="s")] = None
     modulation: Annotated[
         Name | None, Quantity(title="Keying", scale="category", wording="its modulation is")
     ] = None

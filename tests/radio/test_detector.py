@@ -309,6 +309,13 @@ def test_rows_agree_with_numpy_at_every_frame_size(samp_rate):
     np.testing.assert_array_equal(page, samples)
 
 
+def test_a_long_burst_is_measured_alike_whether_or_not_all_of_it_is_cut_out():
+    air, kept = Air(0.8), []
+    air.send("qpsk", at=0.3, rate=25e3, width=1.2, seconds=0.4)
+    assert air.reports() == air.reports(on_burst=lambda burst, _: kept.append(burst.samples))
+    assert [samples.all() for samples in kept] == [True]
+
+
 def test_samples_put_in_the_listeners_room_give_the_same_reports():
     air = Air(1.5)
     air.send(at=0.7, snr_db=15, offset_hz=4e4)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from airwaves import CENTER_HZ, START_TIME, Air, assert_one_each, observations
+from airwaves import CENTER_HZ, NOISE_POWER, START_TIME, Air, assert_one_each, observations
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.detection.detector import BurstDetector
 from gr_rogue.radio.fourier import fast_size, transform, transforms_up_to
@@ -66,6 +66,28 @@ def test_a_chirp_has_its_sweep_rate(rate, width, snr_db):
     air.send("chirp", at=0.4, snr_db=snr_db, rate=rate, width=width, seconds=0.2)
     (heard,) = air.heard()
     assert (heard.sweep_hz_per_s, heard.ofdm_symbol_s) == (pytest.approx(width * rate**2, rel=0.02), None)
+
+
+@pytest.mark.parametrize(
+    ("rate", "deviation_hz", "snr_db"), [(2000, 20e3, 14), (2000, 20e3, 35), (9600, 5e3, 25)]
+)
+def test_fsk_has_its_deviation_whatever_its_level_and_its_data(rate, deviation_hz, snr_db):
+    air = Air(0.6)
+    tones = np.where(air.rng.random(200) < 0.3, deviation_hz, -deviation_hz).repeat(round(250e3 / rate))
+    amplitude = np.sqrt(10 ** (snr_db / 10) * NOISE_POWER * (2 * deviation_hz + rate) / 250e3)
+    air.add(amplitude * np.exp(2j * np.pi * np.cumsum(40e3 + tones) / 250e3), 100_000)
+    (heard,) = air.heard()
+    assert (heard.deviation_hz, heard.pause_s) == (pytest.approx(deviation_hz, rel=0.02), None)
+
+
+@pytest.mark.parametrize("snr_db", [14, 35])
+def test_ook_has_its_shortest_pause_though_its_pulses_are_shorter(snr_db):
+    air = Air(0.7)
+    runs = np.column_stack([np.full(60, 125), air.rng.choice([330, 700], 60)]).ravel()
+    pulses = np.resize([1.0, 0.0], len(runs)).repeat(runs) * np.sqrt(10 ** (snr_db / 10) * NOISE_POWER / 5)
+    air.add(pulses * np.exp(2j * np.pi * 0.2 * np.arange(len(pulses))), 100_000)
+    (heard,) = air.heard()
+    assert (heard.pause_s, heard.deviation_hz) == (pytest.approx(330 / 250e3, rel=0.01), None)
 
 
 @pytest.mark.parametrize(("rate", "width"), [(2000, 64), (250, 400)])

@@ -39,7 +39,8 @@ def test_the_111_features_match_values_worked_by_hand():
         expected += [*(windows / 100 + 0.003), *(100 * windows + 4 + extra), *[60] * 12]
     assert row.emitter == "meter"
     np.testing.assert_allclose(row.values[: len(PAPER_FEATURES)], expected, rtol=1e-9)
-    np.testing.assert_allclose(row.values[len(PAPER_FEATURES) :], [60, 0, 0, 2, 0.068 / 60], atol=1e-6)
+    further = [60, 0, 0, 2, 0.068 / 60, np.nan, np.nan]
+    np.testing.assert_allclose(row.values[len(PAPER_FEATURES) :], further, atol=1e-6)
 
 
 def test_the_duty_cycle_counts_the_repeats_of_a_train():

@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from gr_rogue.blocks.memory import view
 from gr_rogue.errors import InputError
 from gr_rogue.quantities import Hertz
-from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.records import FEATURES, Alert, FeatureRow, Observation, Report, Time, Verdict
 
 VERSION = 1
@@ -140,9 +140,10 @@ def unpack_burst(message: Any) -> Burst:
         stated = pmt.to_python(pmt.car(message)) or {}
         _require_version(stated.get("version", VERSION))
         msgspec.convert(stated, _Placement)
-        fields = {name: stated.get(_BURST_KEYS.get(name, name)) for name in Burst.__struct_fields__}
+        kind = LastingPiece if stated.get("piece_duration_s") is not None else Burst
+        fields = {name: stated.get(_BURST_KEYS.get(name, name)) for name in kind.__struct_fields__}
         fields["samples"] = _elements(pmt.cdr(message), np.complex64).copy()
-        return msgspec.convert({name: value for name, value in fields.items() if value is not None}, Burst)
+        return msgspec.convert({name: value for name, value in fields.items() if value is not None}, kind)
 
 
 def to_builtins(records: Sequence[Any]) -> list[Any]:

@@ -4,6 +4,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+MARGIN_S = 0.008
+
 
 class Burst(Struct, kw_only=True):
     """A patch of time and frequency, cut out of the stream.
@@ -23,10 +25,7 @@ class Burst(Struct, kw_only=True):
     #: Noise power in each hertz, in dBFS.
     noise_density_db: float | None = None
     #: The most noise that lies before the signal, and after it.
-    margin_s: float = 0.008
-    #: Start and length of a piece of a continuous carrier, of which `samples` is only an excerpt.
-    piece_time: float | None = None
-    piece_duration_s: float | None = None
+    margin_s: float = MARGIN_S
     clipped: bool = False
     cut_short: bool = False
     #: It is about as wide as the receiver's band, as the noise of sparks and switches is.
@@ -37,7 +36,10 @@ class Burst(Struct, kw_only=True):
         """The power that the noise would have among the samples if it filled their whole band."""
         return None if self.noise_density_db is None else 10 ** (self.noise_density_db / 10) * self.samp_rate
 
-    @property
-    def continuous(self) -> bool:
-        """Whether this is a piece of a carrier that stays on."""
-        return self.piece_duration_s is not None
+
+class LastingPiece(Burst, kw_only=True):
+    """A stretch of a signal that stays on. It has no edges of its own, and `samples` is only an excerpt."""
+
+    #: When the stretch begins, and for how long it goes on.
+    piece_time: float
+    piece_duration_s: float

@@ -54,6 +54,7 @@ class Listener:
             center_hz=center_hz,
             start_time=start_time,
             false_bursts_per_min=false_bursts_per_min,
+            whole=on_burst is not None,
         )
         self._samples_since_status = 0
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammainccinv
 
+from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.detection.floor import Cells, Floor
 from gr_rogue.radio.detection.grid import Grid
 from gr_rogue.radio.loops import uncounted
@@ -26,8 +27,8 @@ _HEIGHTS = (2, 4, 8, 16, 32, 64)
 _MOST_SEEDS = 32768
 #: A real receiver's floor is never known better than this, however many cells are summed.
 _LEAST_THRESHOLD = 1.5
-_CHUNK = 32
-#: Room after a line for a zero, which the last box may look at.
+_CHUNK = 256
+#: Room on each side of a line for a zero, which the boxes at its ends may look at.
 _PADDING = 16
 
 
@@ -38,8 +39,10 @@ class BoxSearch:
         self._grid = grid
         self._false_bursts_per_min = false_bursts_per_min
         # The two latest tiles of 2**n rows, for n from 1.
-        self._tiles = np.empty((len(_HEIGHTS), 2, grid.bins), np.float32)
-        self._lines = np.empty((2, grid.bins + _PADDING), np.float32)
+        self._tiles = aligned_empty(len(_HEIGHTS) * 2 * grid.bins, np.float32, 1024).reshape(-1, 2, grid.bins)
+        self._lines = aligned_empty(2 * (grid.bins + 2 * _PADDING), np.float32, 3072).reshape(2, -1)
+        self._lines[:] = 0
+        self._marks = np.zeros(_CHUNK, np.uint8)
         self._seeds = np.empty(_MOST_SEEDS, SEED)
 
     def search(
@@ -52,7 +55,16 @@ class BoxSearch:
         rows_learned = 1 << int(math.log2(max(floor.rows_learned, 1)))
         thresholds = _thresholds(self._grid, self._false_bursts_per_min, rows_learned, floor.gain_error)
         count = _search(
-            cells, start, stop, origin, thresholds, self._tiles, self._lines, earlier, self._seeds
+            cells,
+            start,
+            stop,
+            origin,
+            thresholds,
+            self._tiles,
+            self._lines,
+            self._marks,
+            earlier,
+            self._seeds,
         )
         return self._seeds[:count]
 
@@ -83,6 +95,7 @@ def _search(
     thresholds: NDArray[np.float32],
     tiles: NDArray[np.float32],
     lines: NDArray[np.float32],
+    marks: NDArray[np.uint8],
     earlier: NDArray[np.void],
     seeds: NDArray[np.void],
 ) -> int:
@@ -90,7 +103,7 @@ def _search(
     for i in range(count):
         seeds[i] = earlier[i]
     # A loop vectorises only if what it reads and what it writes are different arrays, or views.
-    line, spare = lines[0], lines[1]
+    line, spare, sums = lines[0], lines[1], lines[0, _PADDING:]
     for row in range(start, stop):
         done = origin + row + 1
         for level in range(1, len(tiles)):
@@ -103,29 +116,51 @@ def _search(
             else:
                 one, other = tiles[level - 1, 0], tiles[level - 1, 1]
             for k in range(bins):
-                tile[k] = line[k] = one[k] + other[k]
+                tile[k] = sums[k] = one[k] + other[k]
             if level <= 2:
-                count = _search_line(line, spare, thresholds[level - 1], row + 1, 1 << level, seeds, count)
+                count = _search_line(
+                    line, spare, marks, thresholds[level - 1], row + 1, 1 << level, seeds, count
+                )
             if level >= 2 and done > 1 << level:
                 for k in range(bins):
-                    line[k] = tile[k] + before[k]
-                count = _search_line(line, spare, thresholds[level], row + 1, 2 << level, seeds, count)
+                    sums[k] = tile[k] + before[k]
+                count = _search_line(line, spare, marks, thresholds[level], row + 1, 2 << level, seeds, count)
     return count
 
 
 @uncounted
-def _exceeds(line: NDArray[np.float32], first: int, last: int, reach: int, limit: np.float32) -> bool:
+def _exceeds(tiles: NDArray[np.float32], size: int, reach: int, limit: np.float32) -> bool:
     # Positive floats order as their bits do, and only a maximum of integers vectorises.
-    highest = np.int32(0)
-    for k in range(np.uint64(first), np.uint64(last)):
-        highest = max(highest, np.float32(line[k] + line[k + np.uint64(reach)]).view(np.int32))
+    highest, others = np.int32(0), tiles[1 + reach :]
+    for k in range(size):
+        highest = max(highest, np.float32(tiles[k + 1] + others[k]).view(np.int32))
     return bool(highest > np.float32(limit).view(np.int32))
+
+
+@uncounted
+def _mark_peaks(
+    tiles: NDArray[np.float32], size: int, reach: int, limit: np.float32, marks: NDArray[np.uint8]
+) -> None:
+    """Mark the boxes that exceed `limit`, and hold no less than the boxes to either side."""
+    others, after = tiles[1 + reach :], tiles[2 + reach :]
+    for k in range(size):
+        one, other = tiles[k + 1], others[k]
+        marks[k] = (one + other > limit) & (tiles[k] <= other) & (after[k] <= one)
+
+
+@uncounted
+def _add_pairs(pairs: NDArray[np.uint64], sums: NDArray[np.float32]) -> None:
+    # Read as one number, a pair is taken apart without the strided loads that do not vectorise.
+    for k in range(len(pairs)):
+        one, other = np.uint32(pairs[k]), np.uint32(pairs[k] >> np.uint64(32))
+        sums[k] = one.view(np.float32) + other.view(np.float32)
 
 
 @uncounted
 def _search_line(
     line: NDArray[np.float32],
     spare: NDArray[np.float32],
+    marks: NDArray[np.uint8],
     thresholds: NDArray[np.float32],
     stop: int,
     height: int,
@@ -133,32 +168,32 @@ def _search_line(
     count: int,
 ) -> int:
     """Test every width of box on a line of sums over `height` rows, which is used up."""
-    size = len(line) - _PADDING
+    size, eights = len(line) - 2 * _PADDING, marks.view(np.uint64)
     for level in range(len(thresholds)):
         # A box is two neighbouring tiles. A single bin is counted twice.
         depth, reach = max(0, level - 1), min(level, 1)
         if depth:
-            size //= 2
-            for k in range(size):
-                spare[k] = line[2 * k] + line[2 * k + 1]
-            line, spare = spare, line
-        line[size] = 0
+            _add_pairs(line[_PADDING : _PADDING + size].view(np.uint64), spare[_PADDING:])
+            line, spare, size = spare, line, size // 2
+        line[_PADDING + size] = 0
         scale = 2 * height << depth
         limit = np.float32(thresholds[level] * scale)
-        if not _exceeds(line, 0, size, reach, limit):
-            continue
         for first in range(0, size, _CHUNK):
-            last = min(first + _CHUNK, size)
-            if not _exceeds(line, first, last, reach, limit):
+            # These begin one tile before the first box.
+            tiles, boxes = line[_PADDING + first - 1 :], min(_CHUNK, size - first)
+            if not _exceeds(tiles, boxes, reach, limit):
                 continue
-            for k in range(np.uint64(first), np.uint64(min(last, size - reach))):
-                one, other = line[k], line[k + np.uint64(reach)]
-                at, total = np.int64(k), one + other
-                if total <= limit or (at and line[at - 1] > other) or line[at + reach + 1] > one:
+            _mark_peaks(tiles, boxes, reach, limit, marks)
+            k = 0
+            while k < min(boxes, size - reach - first):
+                if not eights[k >> 3]:
+                    k += 8
                     continue
+                one, other, at, is_peak = tiles[k + 1], tiles[k + 1 + reach], first + k, marks[k]
+                total, k = one + other, k + 1
                 # When one half holds nearly all the power, a narrower box fits better.
-                lopsided = 8 * (min(one, other) - scale / 2) < total - scale and total > 1.5 * limit
-                if not lopsided and count < len(seeds):
+                lopsided = (8 * (min(one, other) - scale / 2) < total - scale) & (total > 1.5 * limit)
+                if is_peak and not lopsided and count < len(seeds):
                     seed = seeds[count]
                     seed.start, seed.stop = stop - height, stop
                     seed.low, seed.high = at << depth, (at << depth) + (1 << level)

@@ -1,13 +1,16 @@
 """Makes a `Burst` of a stretch of the tape."""
 
 import math
+from functools import partial
 
 import numpy as np
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
-from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.burst import MARGIN_S, Burst
 from gr_rogue.radio.detection.grid import Grid
 from gr_rogue.radio.detection.tape import FLAT_SHARE, Tape
+from gr_rogue.radio.measurement.measuring import Ends, ends_to_try, read_by_ends
 
 _MOST_OF_BAND = 0.7
 
@@ -38,25 +41,47 @@ class Cutter:
 
     def samples(self, start: float, stop: float, offset_hz: float, decimation: int) -> NDArray[np.complex64]:
         """Rows `start` to `stop` around one frequency, as far as the tape holds them."""
-        first = self._first_sample(start)
-        last = max(first, min(round(stop * self._grid.row_samples), self._tape.end_sample))
         cycles = offset_hz / self._grid.samp_rate
-        return self._tape.cut(first, last, cycles=cycles, decimation=decimation, dc=self.dc)
+        return self._tape.cut(*self._span(start, stop), cycles=cycles, decimation=decimation, dc=self.dc)
 
-    def burst(self, start: float, stop: float, low: float, high: float, noise: float) -> Burst:
-        """Rows `start` to `stop` and bins `low` to `high`, in which each cell has this much `noise`."""
-        grid = self._grid
+    def burst(
+        self,
+        start: float,
+        stop: float,
+        low: float,
+        high: float,
+        noise: float,
+        *,
+        clipped: bool = False,
+        cut_short: bool = False,
+        by_ends: bool = False,
+    ) -> Burst:
+        """Rows `start` to `stop` and bins `low` to `high`, in which each cell has this much `noise`.
+
+        With `by_ends`, that may be only its `Ends`, which spares filtering the middle of a long burst.
+        """
+        grid, (first, last) = self._grid, self._span(start, stop)
         rate, decimation = grid.samp_rate, self.decimation(high - low)
         offset_hz = (grid.offset_hz((low + high) / 2) + rate / 2) % rate - rate / 2
-        return Burst(
-            samples=self.samples(start, stop, offset_hz, decimation),
+        cut = partial(self._tape.cut, first, last, cycles=offset_hz / rate, decimation=decimation, dc=self.dc)
+        ends = ends_to_try(-((first - last) // decimation), rate / decimation, MARGIN_S) if by_ends else None
+        burst = Burst(
+            samples=cut(ends=ends[0] if ends else None),
             samp_rate=rate / decimation,
             center_hz=self.center_hz + offset_hz,
-            time=self.start_time + self._first_sample(start) / rate,
+            time=self.start_time + first / rate,
             passband_hz=(high - low) * grid.bin_hz,
-            fills_band=high - low > _MOST_OF_BAND * grid.bins,
             noise_density_db=10 * math.log10(max(noise, 1e-30) / rate),
+            clipped=clipped,
+            cut_short=cut_short,
+            fills_band=high - low > _MOST_OF_BAND * grid.bins,
         )
+        if ends:
+            if reading := read_by_ends(burst, *ends[0]):
+                return Ends(**asdict(burst), reading=reading)
+            burst.samples = cut()
+        return burst
 
-    def _first_sample(self, row: float) -> int:
-        return max(round(row * self._grid.row_samples), self._tape.first_sample)
+    def _span(self, start: float, stop: float) -> tuple[int, int]:
+        first = max(round(start * self._grid.row_samples), self._tape.first_sample)
+        return first, max(first, min(round(stop * self._grid.row_samples), self._tape.end_sample))

@@ -1,6 +1,7 @@
 """Finds bursts in a stream of samples. ``docs/detection.md`` describes how."""
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,8 @@ class BurstDetector:
         The time of the first sample, in UTC seconds since 1970.
     false_bursts_per_min
         How often noise alone may pass for a burst. A tenfold rise gains about 0.3 dB.
+    whole
+        If false, a long burst may hold only the samples that `measure` reads, which is quicker.
     """
 
     def __init__(
@@ -42,12 +45,13 @@ class BurstDetector:
         center_hz: float = 0.0,
         start_time: float = 0.0,
         false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
+        whole: bool = True,
     ) -> None:
         require_positive(false_bursts_per_min=false_bursts_per_min)
         require_tuning(samp_rate, center_hz, start_time)
-        self._false_bursts_per_min = false_bursts_per_min
+        self._new_stream = partial(Stream, false_bursts_per_min=false_bursts_per_min, whole=whole)
         self._bands: dict[tuple[float, float], Band] = {}
-        self._stream = Stream(grid_for(samp_rate), false_bursts_per_min=false_bursts_per_min)
+        self._stream = self._new_stream(grid_for(samp_rate))
         self._begin(center_hz, start_time)
 
     @property
@@ -91,7 +95,7 @@ class BurstDetector:
         bursts = self._stream.end()
         if samp_rate != self.samp_rate:
             levels = self._stream.levels
-            self._stream = Stream(grid_for(samp_rate), false_bursts_per_min=self._false_bursts_per_min)
+            self._stream = self._new_stream(grid_for(samp_rate))
             self._stream.levels = levels
         self._begin(center_hz, time)
         return bursts

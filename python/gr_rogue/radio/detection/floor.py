@@ -54,7 +54,6 @@ class Floor:
         self._row_error = 0.36 / math.sqrt(looks)
         self.gain_error = 1.3 * self._row_error / math.sqrt(grid.step_rows)
         self._memory_rows = max(_MEMORY_S / grid.row_s, 512)
-        self._averaging = np.full(grid.bins, 1 / grid.bins, np.float32)
         self.gain = 1.0
         self._rows_at_gain = self._rows_since_split = 0
         self.held = np.zeros(grid.bins, bool)
@@ -85,7 +84,7 @@ class Floor:
     @property
     def noise_power(self) -> float:
         """The noise power over the whole band in the rows last normalised."""
-        return self.gain * float(self.noise @ self._averaging)
+        return self.gain * _mean(self.noise)
 
     @property
     def quiet_level(self) -> float:
@@ -202,6 +201,15 @@ def _calm_rows(power: Cells) -> Cells:
         # Silence around a clean signal is a simulation without noise.
         return np.full_like(power, heard.max() * 1e-7)
     return heard[totals <= 2 * np.sort(totals)[min(len(totals) - 1, max(2, len(totals) // 16))]]
+
+
+@compiled
+def _mean(values: NDArray[np.float32]) -> float:
+    """With cold caches, NumPy takes ten times as long."""
+    total = np.float32(0)
+    for k in range(len(values)):
+        total += values[k]
+    return float(total) / len(values)
 
 
 @compiled

@@ -12,7 +12,7 @@ from gr_rogue.radio.loops import Record, uncounted
 
 OPPOSED, DEPENDENT, UNRELATED, UNCLEAR = range(4)
 
-_ENVELOPE_POINTS = 800
+_ENVELOPE_POINTS, _ROUND_POINTS = 800, 115
 _PHASE_POINTS = 128
 
 
@@ -75,18 +75,28 @@ def compare_envelopes(scene: Scene, one: Record, other: Record) -> int:
     taps_a, taps_b = scene.taps[0, :length], scene.taps[1, :length]
     _tune(taps_a, one, bins)
     _tune(taps_b, other, bins)
-    mean_a = mean_b = square_a = square_b = product = 0.0
-    for point in range(points):
-        at = scene.first_sample + start * bins * scene.frames + point * span // points
-        a = _power(tone_at(scene.pool, scene.slots, at, taps_a))
-        b = _power(tone_at(scene.pool, scene.slots, at, taps_b))
-        mean_a, mean_b = mean_a + a / points, mean_b + b / points
-        square_a, square_b = square_a + a * a / points, square_b + b * b / points
-        product += a * b / points
     noise_a, noise_b = scene.noise[one.low], scene.noise[other.low]
-    signals = max(mean_a - noise_a, 0.0) * max(mean_b - noise_b, 0.0)
-    spreads = math.sqrt(max((square_a - mean_a**2) * (square_b - mean_b**2), 0.0))
-    error, covariance = spreads * math.sqrt(2 / points), product - mean_a * mean_b
+    sum_a = sum_b = squares_a = squares_b = products = 0.0
+    count, rounds = 0, -(-points // _ROUND_POINTS)
+    # Each round spreads its points over the whole span. Two strong transmitters are plain after the first.
+    for first in range(rounds):
+        for point in range(first, points, rounds):
+            at = scene.first_sample + start * bins * scene.frames + point * span // points
+            a = _power(tone_at(scene.pool, scene.slots, at, taps_a))
+            b = _power(tone_at(scene.pool, scene.slots, at, taps_b))
+            sum_a, sum_b, products, count = sum_a + a, sum_b + b, products + a * b, count + 1
+            squares_a, squares_b = squares_a + a * a, squares_b + b * b
+        mean_a, mean_b, square_a, square_b = (
+            sum_a / count,
+            sum_b / count,
+            squares_a / count,
+            squares_b / count,
+        )
+        signals = max(mean_a - noise_a, 0.0) * max(mean_b - noise_b, 0.0)
+        spreads = math.sqrt(max((square_a - mean_a**2) * (square_b - mean_b**2), 0.0))
+        error, covariance = spreads * math.sqrt(2 / count), products / count - mean_a * mean_b
+        if 3 * error - 0.45 * signals < covariance < 0.3 * signals - 3 * error:
+            break
     if covariance < -max(0.45 * signals, 3 * error):
         # Both tones are as strong while they are on. Anything weaker is merely suppressed by its parent.
         balance = _power_while_on(mean_a, square_a, noise_a) / _power_while_on(mean_b, square_b, noise_b)

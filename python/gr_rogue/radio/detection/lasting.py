@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.radio.detection.artefacts import is_image, is_passband
 from gr_rogue.radio.detection.carriers import Span, one_for_each_signal, standing_out
 from gr_rogue.radio.detection.cutting import Cutter
@@ -97,9 +97,9 @@ class LastingSignals:
                     self._widen(signal, outline)
                 return True
         span, rows = (outline.low, outline.high), (outline.start, outline.stop)
-        return not outline.continuous and self._is_image(span, outline.power, rows)
+        return not outline.goes_on and self._is_image(span, outline.power, rows)
 
-    def adopt(self, outline: Outline, burst: Burst) -> list[Burst]:
+    def adopt(self, outline: Outline, burst: Burst) -> list[LastingPiece]:
         """Follow from here on what has lasted too long to be a burst. `burst` is its latest samples.
 
         Returns the last pieces of the signals that it has drowned.
@@ -151,7 +151,7 @@ class LastingSignals:
                 if is_peak and heard[low:high].sum() > (usual - floor.noise[low:high].sum()) / 5:
                     self._add((low, high), calm, self._unseen_since, first_row + len(power))
 
-    def follow(self, power: Cells, stop: int) -> list[Burst]:
+    def follow(self, power: Cells, stop: int) -> list[LastingPiece]:
         """Take the rows that end at row `stop` of the run, and return the pieces that are complete."""
         pieces, row_s = [], self._grid.row_s
         for signal in self._signals[:]:
@@ -164,7 +164,7 @@ class LastingSignals:
                 pieces += self._close(signal)
         return pieces
 
-    def end(self) -> list[Burst]:
+    def end(self) -> list[LastingPiece]:
         """The last piece of each signal."""
         return [piece for signal in self._signals for piece in self._close(signal)]
 
@@ -190,7 +190,7 @@ class LastingSignals:
         for other in self._signals:
             low = max(low, other.high) if other.high <= signal.low else low
             high = min(high, other.low) if other.low >= signal.high else high
-        if outline.continuous or (low, high) != (signal.low, signal.high):
+        if outline.goes_on or (low, high) != (signal.low, signal.high):
             start = max(outline.start, outline.stop - HISTORY_ROWS)
             power = self._waterfall.power(start, outline.stop, self._floor)
             self._floor.hold(low, high, power[:, low:high].mean(axis=0))
@@ -280,24 +280,18 @@ class LastingSignals:
             )
             signal.excerpt_row, signal.spread = stop, seen.spread if is_calm else 0.0
 
-    def _drop(self, signal: _Signal) -> list[Burst]:
+    def _drop(self, signal: _Signal) -> list[LastingPiece]:
         self._signals.remove(signal)
         self._floor.release(signal.low, signal.high)
         return self._close(signal)
 
-    def _close(self, signal: _Signal) -> list[Burst]:
+    def _close(self, signal: _Signal) -> list[LastingPiece]:
         start, signal.since = signal.since, signal.until
         if signal.is_artefact or not signal.excerpt or signal.until - start < 2:
             return []
         duration_s = (signal.until - start) * self._grid.row_s
-        return [
-            replace(
-                signal.excerpt,
-                piece_time=self._cutter.time_of(start),
-                piece_duration_s=duration_s,
-                cut_short=False,
-            )
-        ]
+        excerpt = asdict(replace(signal.excerpt, cut_short=False))
+        return [LastingPiece(**excerpt, piece_time=self._cutter.time_of(start), piece_duration_s=duration_s)]
 
 
 class _Survey(NamedTuple):

@@ -24,6 +24,8 @@ PATCH = np.dtype(
 
 _ROUNDS = 8
 _RANKS = 512
+#: Whatever else lies in a box this far above its threshold has smaller seeds of its own.
+_LOUD_RANK = 1.5
 # A patch ends where its cells fall this far below its mean. The remainder makes patches of its own.
 _DEPTH_IN_TIME = 1 / 40
 _DEPTH_IN_FREQUENCY = 1 / 8
@@ -73,6 +75,33 @@ def _dividing_level(level: float, depth: float) -> float:
     return max((1 + level) * math.log1p(level) / level, 1 + level * depth)
 
 
+@uncounted
+def _fit_time(
+    cells: Cells,
+    start: int,
+    stop: int,
+    low: int,
+    high: int,
+    limit: float,
+    gap: int,
+    profile: NDArray[np.float32],
+) -> tuple[int, int]:
+    """The `_best_run` of rows, whose means are left in `profile`. Only rows that it reaches are summed."""
+    reach = max(48, 2 * (stop - start))
+    earliest, latest = max(0, start - reach), min(len(cells), stop + reach)
+    first = last = begins = start
+    ends, stride = stop, gap + 1
+    while first > max(earliest, begins - gap - 1) or last < min(latest, ends + gap + 1):
+        for row in range(max(earliest, min(begins - stride, first)), first):
+            profile[row] = _unclaimed_mean(cells, row, row + 1, low, high)
+        for row in range(last, min(latest, ends + stride)):
+            profile[row] = _unclaimed_mean(cells, row, row + 1, low, high)
+        first, last = max(earliest, min(begins - stride, first)), max(last, min(latest, ends + stride))
+        begins, ends = _best_run(profile[first:last], start - first, stop - first, limit, gap)
+        begins, ends, stride = begins + first, ends + first, 2 * stride
+    return begins, ends
+
+
 @compiled
 def _fit(cells: Cells, seed: Record, level: float, gap_rows: int, patch: Record) -> None:
     rows, bins = cells.shape
@@ -81,15 +110,11 @@ def _fit(cells: Cells, seed: Record, level: float, gap_rows: int, patch: Record)
     for _ in range(_ROUNDS):
         before = (start, stop, low, high)
 
-        reach = max(48, 2 * (stop - start))
-        first, last = max(0, start - reach), min(rows, stop + reach)
-        for row in range(first, last):
-            profile[row] = _unclaimed_mean(cells, row, row + 1, low, high)
         # A weak signal sinks below the limit by chance for longer than a strong one.
         gap = gap_rows if level * (high - low) > 8 else 3 * gap_rows
-        limit = _dividing_level(level, _DEPTH_IN_TIME)
-        start, stop = _best_run(profile[first:last], start - first, stop - first, limit, gap)
-        start, stop = start + first, stop + first
+        start, stop = _fit_time(
+            cells, start, stop, low, high, _dividing_level(level, _DEPTH_IN_TIME), gap, profile
+        )
         level = profile[start:stop].sum() / (stop - start) - 1
 
         reach = max(8, high - low)
@@ -161,9 +186,13 @@ def grow_patches(
         seed = seeds[index]
         if count == len(patches) - 1:
             break
-        if cells[max(seed.start, 0), seed.low] < 0 and cells[seed.stop - 1, seed.high - 1] < 0:
+        start = max(seed.start, 0)
+        if cells[start, seed.low] < 0 and cells[seed.stop - 1, seed.high - 1] < 0:
             continue
-        mean = _unclaimed_mean(cells, max(seed.start, 0), seed.stop, seed.low, seed.high)
+        # Most seeds are loud boxes around a patch that is already known, which has claimed their middle.
+        if seed.rank > _LOUD_RANK and cells[(start + seed.stop) // 2, (seed.low + seed.high) // 2] < 0:
+            continue
+        mean = _unclaimed_mean(cells, start, seed.stop, seed.low, seed.high)
         if mean > seed.least:
             _fit(cells, seed, mean - 1, gap_rows, patches[count])
             _claim(cells, gains, noise, patches[count])

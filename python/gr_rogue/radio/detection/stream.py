@@ -67,8 +67,8 @@ class Levels:
 class Stream:
     """Finds the bursts in unbroken runs of samples. Each run goes from `begin` to `end`."""
 
-    def __init__(self, grid: Grid, *, false_bursts_per_min: float) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, *, false_bursts_per_min: float, whole: bool) -> None:
+        self.grid, self._whole = grid, whole
         self.levels = Levels()
         self._tape = Tape(page_samples=grid.step_samples, pages=held_rows(grid) // grid.step_rows + 2)
         self._rows, self._cutter = RowMaker(grid), Cutter(grid, self._tape)
@@ -245,13 +245,21 @@ class Stream:
     def _take(self, outline: Outline, floor: Floor, lasting: LastingSignals) -> list[Burst]:
         """The bursts in an outline. There are none if it is the beginning of a lasting signal."""
         (start, stop), (low, high) = map(float, outline.span), outline.passband
-        if outline.continuous and not outline.pauses:
+        if outline.goes_on and not outline.pauses:
             rows = _LASTING_SAMPLES * self._cutter.decimation(high - low) / self.grid.row_samples
             start, stop = max(outline.start, outline.stop - rows), outline.stop
         background = sorted(floor.background[max(int(low), 0) : math.ceil(high)].tolist())
-        burst = self._cutter.burst(start, stop, low, high, outline.gain * background[len(background) // 2])
-        burst.clipped, burst.cut_short = outline.clipped, outline.cut_short or outline.continuous
+        burst = self._cutter.burst(
+            start,
+            stop,
+            low,
+            high,
+            outline.gain * background[len(background) // 2],
+            clipped=outline.clipped,
+            cut_short=outline.cut_short or outline.goes_on,
+            by_ends=not (self._whole or outline.pauses or outline.goes_on),
+        )
         packets = split_packets(burst) if outline.pauses else [burst]
-        if outline.continuous and len(packets) < _LEAST_TRAIN:
-            return lasting.adopt(outline, burst)
+        if outline.goes_on and len(packets) < _LEAST_TRAIN:
+            return [*lasting.adopt(outline, burst)]
         return packets

@@ -17,6 +17,8 @@ FLAT_SHARE = 0.7
 _TAPS_PER_OUTPUT = 6
 #: The outputs that are made together, and so share each load of the taps.
 _BATCH = 4
+#: The outputs that are mixed together.
+_BLOCK = 64
 
 
 class Tape:
@@ -67,29 +69,33 @@ class Tape:
             ]
 
     def cut(
-        self, start: int, stop: int, *, cycles: float, decimation: int, dc: complex
+        self,
+        start: int,
+        stop: int,
+        *,
+        cycles: float,
+        decimation: int,
+        dc: complex,
+        ends: tuple[int, int] | None = None,
     ) -> NDArray[np.complex64]:
-        """Samples `start` to `stop`, less `dc`, moved down by `cycles` a sample and decimated."""
+        """Samples `start` to `stop`, less `dc`, moved down by `cycles` a sample and decimated.
+
+        With `ends`, only so many of the first and the last outputs need be made, and the others may be zeros.
+        """
         count = -(-(stop - start) // decimation)
         if decimation == 1 and count:
             narrow = np.concatenate(list(self.read(start, stop)))
-            _mix(narrow, float(cycles), dc)
+            _mix(narrow, float(cycles), dc, 0)
             return narrow
-        narrow = np.empty(count + -count % _BATCH, np.complex64)
-        low_pass = _low_pass(decimation)
+        size, low_pass = count + -count % _BATCH, _low_pass(decimation)
+        narrow = np.zeros(size, np.complex64)
+        parts = [(0, size)]
+        if ends:
+            parts = [(0, ends[0] + -ends[0] % _BATCH), ((count - ends[1]) // _BLOCK * _BLOCK, size)]
         # The filter reaches beyond the cut, or else the abrupt end of a loud neighbour would click.
-        _filter(
-            self._floats,
-            self.slots,
-            self.first_sample,
-            self.end_sample,
-            start,
-            float(cycles),
-            decimation,
-            low_pass,
-            dc,
-            narrow,
-        )
+        held = self._floats, self.slots, self.first_sample, self.end_sample
+        for first, last in parts:
+            _filter(*held, start, first, float(cycles), decimation, low_pass, dc, narrow[first:last])
         return narrow[:count]
 
 
@@ -108,13 +114,16 @@ def _gather(
 ) -> None:
     """Fill `out` with the samples from `first` on, across pages, and with DC beyond `start` and `stop`."""
     page_samples = pool.shape[1] // 2
-    for i in range(len(out) // 2):
-        if start <= first + i < stop:
-            page, offset = divmod(first + i, page_samples)
-            slot = slots[page % len(slots)]
-            out[2 * i], out[2 * i + 1] = pool[slot, 2 * offset], pool[slot, 2 * offset + 1]
-        else:
-            out[2 * i], out[2 * i + 1] = dc.real, dc.imag
+    at, last = max(first, start), min(first + len(out) // 2, stop)
+    for i in range(len(out) // 2 if 2 * (last - at) < len(out) else 0):
+        out[2 * i], out[2 * i + 1] = dc.real, dc.imag
+    while at < last:
+        page, offset = divmod(at, page_samples)
+        count = min(page_samples - offset, last - at)
+        floats, part = pool[slots[page % len(slots)], 2 * offset :], out[2 * (at - first) :]
+        for i in range(2 * count):
+            part[i] = floats[i]
+        at += count
 
 
 @uncounted
@@ -142,6 +151,7 @@ def _filter(
     start: int,
     stop: int,
     origin: int,
+    skipped: int,
     cycles: float,
     decimation: int,
     low_pass: NDArray[np.float64],
@@ -163,7 +173,7 @@ def _filter(
     span = count + (_BATCH - 1) * decimation
     seam, done = np.empty(2 * span, np.float32), 0
     while done < len(narrow):
-        first = origin + done * decimation - count // 2
+        first = origin + (skipped + done) * decimation - count // 2
         page, offset = divmod(max(first, 0), page_samples)
         room = min(page_samples - offset, stop - first) if first >= start else 0
         if room >= span:
@@ -174,17 +184,22 @@ def _filter(
             outputs, floats, at = _BATCH, seam, 0
         _convolve(floats, at, 2 * decimation, taps, narrow[done : done + outputs])
         done += outputs
-    _mix(narrow, cycles * decimation, dc_response)
+    _mix(narrow, cycles * decimation, dc_response, skipped)
 
 
 @compiled
-def _mix(samples: NDArray[np.complex64], cycles: float, offset: complex) -> None:
-    """Take `offset` off the samples and move them down, in blocks, so that no phasor waits for another."""
-    turns, turn, phasor = np.empty(64, np.complex64), np.exp(-2j * np.pi * cycles), 1.0 + 0j
+def _mix(samples: NDArray[np.complex64], cycles: float, offset: complex, skipped: int) -> None:
+    """Take `offset` off the samples and move them down, in blocks, so that no phasor waits for another.
+
+    The phase goes on from whole blocks of `skipped` samples.
+    """
+    turns, turn, phasor = np.empty(_BLOCK, np.complex64), np.exp(-2j * np.pi * cycles), 1.0 + 0j
     for i in range(len(turns)):
         turns[i] = phasor
         phasor *= turn
     turn, phasor, less = phasor, 1.0 + 0j, np.complex64(offset)
+    for _ in range(skipped // _BLOCK):
+        phasor *= turn
     for start in range(0, len(samples), len(turns)):
         base = np.complex64(phasor)
         for i in range(np.uint64(min(len(turns), len(samples) - start))):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.detection.boxes import SEED, BoxSearch
 from gr_rogue.radio.detection.floor import Cells, Floor
 from gr_rogue.radio.detection.grid import Grid
@@ -23,7 +24,7 @@ from gr_rogue.radio.detection.tape import Tape
 HISTORY_ROWS = 96
 _MOST_PATCHES = 512
 _GLITCH_LEVEL = 12.0
-#: A signal that outlasts the stream is taken for a continuous carrier when it has been on this long.
+#: A signal that outlasts the stream is taken for a lasting one when it has been on this long.
 _LASTING_S = 2.0
 
 
@@ -45,7 +46,8 @@ class Outline(NamedTuple):
     #: It lies close around 0 Hz.
     at_dc: bool = False
     cut_short: bool = False
-    continuous: bool = False
+    #: It has been on for too long to be a burst, and has not been seen to end.
+    goes_on: bool = False
 
 
 def held_rows(grid: Grid) -> int:
@@ -59,7 +61,7 @@ class Waterfall:
     def __init__(self, grid: Grid, tape: Tape, *, false_bursts_per_min: float) -> None:
         self._grid, self._tape = grid, tape
         self._boxes = BoxSearch(grid, false_bursts_per_min=false_bursts_per_min)
-        self._cells = np.empty((held_rows(grid), grid.bins), np.float32)
+        self._cells = aligned_empty(held_rows(grid) * grid.bins, np.float32, 2048).reshape(-1, grid.bins)
         self._gains = np.empty(len(self._cells), np.float32)
         self._clipped = np.empty(len(self._cells), np.int64)
         self._patches, self._groups = np.zeros((2, _MOST_PATCHES), PATCH)
@@ -196,14 +198,14 @@ class Waterfall:
             self._cells, self._gains, self._clipped, grid.frames, groups, leader, self._finished
         )
         span = (first + self._origin, min(until, self._rows) + self._origin)
-        from_start = self._origin + start <= 1 or not self._gains[max(start - 2, 0) : start].all()
-        to_end = stop >= self._rows - 1 or not self._gains[stop : min(stop + 2, self._rows)].all()
+        from_start = self._origin + start <= 1 or 0 in self._gains[max(start - 2, 0) : start].tolist()
+        to_end = stop >= self._rows - 1 or 0 in self._gains[stop : min(stop + 2, self._rows)].tolist()
         unfinished = not last and stop >= self._rows - grid.bridge_rows - 2
         start, stop = start + self._origin, stop + self._origin
         seconds = (stop - start) * grid.row_s
         lasting = (from_start + to_end) * seconds > (_LASTING_S / 4 if from_start and to_end else _LASTING_S)
-        continuous = unfinished or lasting
-        cut_short = (from_start or to_end) and not continuous
+        goes_on = unfinished or lasting
+        cut_short = (from_start or to_end) and not goes_on
         return Outline(
             start,
             stop,
@@ -217,5 +219,5 @@ class Waterfall:
             pauses,
             at_dc,
             cut_short,
-            continuous,
+            goes_on,
         )

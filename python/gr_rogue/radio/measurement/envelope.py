@@ -11,7 +11,7 @@ import numpy as np
 from gr_rogue.jit import inner
 from gr_rogue.radio.fourier import Transforms
 from gr_rogue.radio.measurement.findings import CLEAR, OOK, Channel, Modulation, Samples, Track, finding
-from gr_rogue.radio.measurement.keying import Keying, read_element
+from gr_rogue.radio.measurement.keying import Keying, read_element, shortest_pause
 from gr_rogue.radio.measurement.lines import fundamental, mean_of, spectrum_of_track
 
 #: A path changes little in this time, even between cars.
@@ -91,10 +91,12 @@ def strongest_stretch(sizes: Track, most: int) -> int:
 
 @inner
 def read_on_off(sizes: Track, envelope: Keying) -> Modulation:
-    """OOK, with the rate of its shortest element if the edges show one."""
+    """OOK, with the rate of its shortest element and its shortest pause, if the edges show them."""
     element, fit = read_element(sizes, envelope)
     # Without a clock to confirm it, the shortest run of a noisy envelope may be the noise's own.
-    return finding(OOK, 1 / element if fit or envelope.separation > 0.8 else 0.0, 1)
+    is_clear = envelope.separation > 0.8
+    rate = 1 / element if fit or is_clear else 0.0
+    return finding(OOK, rate, 1, np.nan, shortest_pause(envelope) if rate and is_clear else 0.0)
 
 
 @inner

@@ -3,7 +3,7 @@
 Rates and frequencies are in cycles a sample, and lengths in samples, unless their names say otherwise.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,9 +47,14 @@ class Modulation(NamedTuple):
     bits_per_symbol: int
     #: NaN unless the modulation tells it better than the spectrum does.
     carrier: float
+    #: For FSK, how far each tone lies from the carrier; for OOK, the length of the shortest pause.
+    spacing: float
 
 
 @inner
-def finding(family: int, rate: float = 0.0, bits: int = 0, carrier: float = np.nan) -> Modulation:
+def finding(
+    family: int, rate: float = 0.0, bits: int = 0, carrier: float = np.nan, spacing: float = 0.0
+) -> Modulation:
     """A `Modulation` whose fields always have the same types, as compiled code needs."""
-    return Modulation(np.int64(family), np.float64(rate), np.int64(bits), np.float64(carrier))  # type: ignore[arg-type]
+    fields: Any = np.int64(family), np.float64(rate), np.int64(bits), np.float64(carrier), np.float64(spacing)
+    return Modulation(*fields)

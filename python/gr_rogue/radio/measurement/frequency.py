@@ -30,6 +30,7 @@ from gr_rogue.radio.measurement.lines import (
 
 _EYE_SYMBOLS = 160
 _TIMINGS = 8
+_SETTLED_TERMS = 512
 _SPILL = 0.23
 _SYLLABLE_S = 0.02
 _AUDIO_HZ = 3500.0
@@ -191,9 +192,32 @@ def is_audio(track: Track, excerpt: Track, channel: Channel, transforms: Transfo
 
 
 @inner
-def read_clean_tones(track: Track, tones: Keying) -> Modulation:
+def read_clean_tones(samples: Samples, track: Track, tones: Keying) -> Modulation:
     """FSK whose two tones stand clear of the noise, so that its edges can be timed."""
-    return finding(FSK, 1 / read_element(track, tones)[0], 1, _between(tones))
+    element = read_element(track, tones)[0]
+    deviation = _deviation(samples, tones, element) if element < math.inf else 0.0
+    return finding(FSK, 1 / element, 1, _between(tones), deviation)
+
+
+@inner
+def _deviation(samples: Samples, tones: Keying, element: float) -> float:
+    """Half the distance between two tones where they have settled, or 0 if one of them never does.
+
+    The turn is taken over two samples, across which the noise is not alike, and so does not shrink it.
+    """
+    edges, ours, theirs, terms = tones.edges, np.complex64(0), np.complex64(0), 0
+    # A preamble's single symbols are too short for a smooth tone to settle, so this begins at the end.
+    for run in range(len(edges) - 2, -1, -1):
+        first, last = int(edges[run] + 0.6 * element + 0.5), int(edges[run + 1] - 0.6 * element + 0.5)
+        for i in range(first, min(last + 1, first + _SETTLED_TERMS // 8)):
+            ours += samples[i + 2] * samples[i].conjugate() if run % 2 else np.complex64(0)
+            theirs += np.complex64(0) if run % 2 else samples[i + 2] * samples[i].conjugate()
+            terms += 1
+        if terms > _SETTLED_TERMS:
+            break
+    if ours == 0 or theirs == 0:
+        return 0.0
+    return abs(math.atan2(ours.imag, ours.real) - math.atan2(theirs.imag, theirs.real)) / (8 * math.pi)
 
 
 @inner

@@ -125,7 +125,7 @@ def _shortest_common(edges: NDArray[np.float64]) -> tuple[float, float]:
     # Counting runs in classes of about 7% spares a sort.
     counts = np.zeros(256, np.int64)
     for run in runs:
-        counts[min(251, int(10 * math.log2(1 + run)))] += 1
+        counts[min(251, int(np.float32(10) * np.log2(np.float32(1 + run))))] += 1
     needed = min(max(2, len(runs) // 12), 24)
     for first in range(252):
         if not counts[first] or counts[first : first + 4].sum() < needed:
@@ -138,9 +138,20 @@ def _shortest_common(edges: NDArray[np.float64]) -> tuple[float, float]:
                     total, squares, count = total + run, squares + run * run, count + 1
             if not count:
                 return np.inf, 0.0
-            centre, spread = total / count, math.sqrt(max(0.0, squares * count / total**2 - 1))
+            before, centre = centre, total / count
+            spread = math.sqrt(max(0.0, squares * count / total**2 - 1))
+            if centre == before:
+                break
         return centre, spread
     return np.inf, 0.0
+
+
+@inner
+def shortest_pause(keying: Keying) -> float:
+    """The shortest time at the low level that recurs, or 0."""
+    edges = keying.edges[1 if keying.rises_first else 0 :]
+    pause, spread = _shortest_common(edges)
+    return pause if pause < math.inf and spread < _LARGEST_SPREAD else 0.0
 
 
 @inner

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+from msgspec.structs import replace
 
-from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.radio.fourier import transforms_up_to
-from gr_rogue.radio.measurement.findings import CHIRP, FAMILIES, FM, OFDM, UNKNOWN
+from gr_rogue.radio.measurement.findings import CHIRP, FAMILIES, FM, FSK, OFDM, OOK, UNKNOWN
 from gr_rogue.radio.measurement.reading import Reading, read_samples
 from gr_rogue.records import Observation
 
@@ -25,61 +26,77 @@ _SHORTEST_OVER_S = 0.5
 _LOUDEST_CRACKLE = 10.0
 
 
+class Ends(Burst, kw_only=True):
+    """A burst whose two ends have proved to tell all, so that the samples between them were left as zeros."""
+
+    reading: Reading
+
+
 def measure(burst: Burst, *, listener: str) -> Observation | None:
-    """Measure a burst. Returns ``None`` if its samples hold nothing but noise."""
-    count = len(burst.samples)
-    if count < _LEAST_SAMPLES:
+    """Measure a burst, or a piece of a lasting signal. Returns ``None`` if there is nothing but noise."""
+    if len(burst.samples) < _LEAST_SAMPLES:
         return None
-    # A fast burst is much the same throughout, so its two ends, spliced, tell all in far less time.
-    margin = round(burst.margin_s * burst.samp_rate)
-    for excerpt, ending in _BRIEF_EXCERPTS if burst.margin_s < _BRIEF_MARGIN_S else _EXCERPTS:
-        head, tail = margin + excerpt, margin + ending
-        if count - tail > 3 * head // 2 and head + tail < _MOST_SAMPLES and not burst.continuous:
-            reading = _read_ends(burst, head, tail)
-            if _stands_for_whole(reading, burst, excerpt):
-                return _observe(reading, burst, listener)
-    reading = _read_ends(burst, _MOST_SAMPLES // 2, _MOST_SAMPLES // 2)
+    if isinstance(burst, LastingPiece):
+        reading = _read_ends(burst, _MOST_SAMPLES // 2, _MOST_SAMPLES // 2, has_edges=False)
+        placed = replace(burst, time=burst.piece_time)
+        reading = reading._replace(start_s=0.0, duration_s=burst.piece_duration_s)
+        return _observe(reading, placed, listener, continuous=True) if reading.power else None
+    reading = burst.reading if isinstance(burst, Ends) else _read(burst)
     is_crackle = burst.fills_band and reading.family == UNKNOWN and reading.snr < _LOUDEST_CRACKLE
-    is_crackle = is_crackle and reading.bandwidth_hz > burst.samp_rate / 2
-    return (
-        _observe(reading, burst, listener) if reading.power and (burst.continuous or not is_crackle) else None
-    )
+    if not reading.power or (is_crackle and reading.bandwidth_hz > burst.samp_rate / 2):
+        return None
+    # An over lasts as long as its speaker likes, so its length tells as little as a piece's.
+    is_over = reading.family == FM and reading.duration_s > _SHORTEST_OVER_S
+    return _observe(reading, burst, listener, continuous=is_over)
 
 
-def _read_ends(burst: Burst, head: int, tail: int) -> Reading:
+def ends_to_try(count: int, samp_rate: float, margin_s: float) -> list[tuple[int, int]]:
+    """How many of a burst's first and last samples are worth reading before all `count` are.
+
+    A fast burst is much the same throughout, so its two ends, spliced, tell all in far less time.
+    """
+    margin = round(margin_s * samp_rate)
+    excerpts = _BRIEF_EXCERPTS if margin_s < _BRIEF_MARGIN_S else _EXCERPTS
+    ends = [(margin + head, margin + tail) for head, tail in excerpts]
+    return [(head, tail) for head, tail in ends if count - tail > 1.5 * head and head + tail < _MOST_SAMPLES]
+
+
+def read_by_ends(burst: Burst, head: int, tail: int) -> Reading | None:
+    """What one of `ends_to_try` shows, if that is many symbols or sweeps and both edges of the burst."""
+    reading = _read_ends(burst, head, tail)
+    cycles = reading.rate * (head / burst.samp_rate - burst.margin_s)
+    if reading.family == CHIRP:
+        typical = cycles > _EXCERPT_SWEEPS * reading.bandwidth_hz
+    else:
+        typical = cycles > (_EXCERPT_SWEEPS if reading.family == OFDM else _EXCERPT_SYMBOLS)
+    has_edges = len(burst.samples) / burst.samp_rate - reading.duration_s < 2 * burst.margin_s
+    return reading if typical and has_edges else None
+
+
+def _read(burst: Burst) -> Reading:
+    for head, tail in ends_to_try(len(burst.samples), burst.samp_rate, burst.margin_s):
+        if reading := read_by_ends(burst, head, tail):
+            return reading
+    return _read_ends(burst, _MOST_SAMPLES // 2, _MOST_SAMPLES // 2)
+
+
+def _read_ends(burst: Burst, head: int, tail: int, *, has_edges: bool = True) -> Reading:
     samples = np.ascontiguousarray(burst.samples, np.complex64)
     count = min(len(samples), head + tail)
     transforms = transforms_up_to(max(4 * count, 4096))
     passband = (burst.passband_hz or burst.samp_rate) / burst.samp_rate
     noise = burst.noise_power or 0.0
-    settings = (
-        float(burst.samp_rate),
-        float(passband),
-        float(noise),
-        not burst.continuous,
-        bool(burst.clipped),
-    )
+    settings = float(burst.samp_rate), float(passband), float(noise), has_edges, bool(burst.clipped)
     return Reading(*read_samples(samples, min(head, count), count, *settings, *transforms))
 
 
-def _stands_for_whole(reading: Reading, burst: Burst, excerpt: int) -> bool:
-    """Whether a spliced burst showed many symbols or sweeps, and both of its edges within the margins."""
-    cycles = reading.rate * excerpt / burst.samp_rate
-    if reading.family == CHIRP:
-        typical = cycles > _EXCERPT_SWEEPS * reading.bandwidth_hz
-    else:
-        typical = cycles > (_EXCERPT_SWEEPS if reading.family == OFDM else _EXCERPT_SYMBOLS)
-    return typical and len(burst.samples) / burst.samp_rate - reading.duration_s < 2 * burst.margin_s
-
-
-def _observe(reading: Reading, burst: Burst, listener: str) -> Observation:
-    family, rate = reading.family, reading.rate
-    duration_s = burst.piece_duration_s or reading.duration_s
+def _observe(reading: Reading, burst: Burst, listener: str, *, continuous: bool) -> Observation:
+    family, rate, duration_s, spacing = reading.family, reading.rate, reading.duration_s, reading.spacing
     symbol_rate = 0.0 if family in (CHIRP, OFDM) else rate
     bitrate = symbol_rate * reading.bits_per_symbol
     return Observation(
         listener=listener,
-        time=burst.time + reading.start_s if burst.piece_time is None else burst.piece_time,
+        time=burst.time + reading.start_s,
         duration_s=round(duration_s, 7),
         carrier_hz=round(burst.center_hz + reading.carrier_hz, 1),
         bandwidth_hz=round(reading.bandwidth_hz, 1),
@@ -88,11 +105,12 @@ def _observe(reading: Reading, burst: Burst, listener: str) -> Observation:
         length_bits=round(bitrate * duration_s) if bitrate else None,
         sweep_hz_per_s=float(f"{rate:.5g}") if family == CHIRP and rate < _FASTEST_SWEEP_HZ_PER_S else None,
         ofdm_symbol_s=float(f"{1 / rate:.4g}") if family == OFDM else None,
+        deviation_hz=round(spacing, 1) if family == FSK and spacing else None,
+        pause_s=round(spacing, 8) if family == OOK and spacing else None,
         modulation=FAMILIES[family],
         power_db=round(10 * math.log10(reading.power), 2),
         snr_db=round(10 * math.log10(reading.snr), 2),
-        # An over lasts as long as its speaker likes, so its length tells as little as a piece's.
-        continuous=burst.continuous or (family == FM and duration_s > _SHORTEST_OVER_S),
+        continuous=continuous,
         clipped=burst.clipped,
         cut_short=burst.cut_short,
     )

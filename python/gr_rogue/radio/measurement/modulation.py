@@ -115,7 +115,7 @@ def _unkeyed(samples: Samples, sizes: Track, channel: Channel, transforms: Trans
     # Jumps in phase are spikes in frequency, which smoothing can turn into two tones.
     spiky = tails > 5 and snr > 10 and overall < 1.1
     clean = tones.separation > CLEAN_TONES and len(tones.edges) >= 4
-    two_tones = read_clean_tones(track, tones) if clean else finding(UNKNOWN)
+    two_tones = read_clean_tones(samples, track, tones) if clean else finding(UNKNOWN)
     if clean and not spiky and (two_tones.rate or tails < 3):
         return two_tones
     sweep = sweep_rate(samples, channel, snr) if peaky < 1.6 else 0.0

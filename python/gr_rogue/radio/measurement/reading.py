@@ -48,6 +48,8 @@ class Reading(NamedTuple):
     #: `Modulation.rate`, in units of seconds.
     rate: float
     bits_per_symbol: int
+    #: `Modulation.spacing`, in hertz or in seconds.
+    spacing: float
 
 
 @compiled
@@ -64,7 +66,7 @@ def read_samples(
     result: Samples,
     function: int,
     plans: NDArray[np.int64],
-) -> tuple[float, float, float, float, float, float, int, float, int]:
+) -> tuple[float, float, float, float, float, float, int, float, int, float]:
     """The `Reading` of `count` samples: the `head` of the `whole`, and the rest from its end.
 
     A `noise` of 0 is not known. Plain arguments and results cross from Python faster than named tuples.
@@ -72,7 +74,7 @@ def read_samples(
     transforms = Transforms(source, result, function, plans)
     spliced, scale = _splice(whole, head, count)
     if not 1e-30 < scale < 1e30:
-        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0.0, 0
+        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0.0, 0, 0.0
     size = fast_size(max(count + count // 16, 256))
     spectrum, bin_hz = transform(spliced, size, transforms), samp_rate / size
     reach = min(size // 2, max(2, math.ceil(passband * size / 2)))
@@ -87,7 +89,7 @@ def read_samples(
     trim_skirts(running, first, last, core_low, core_high)
     total = running[last] - running[first]
     if not total > 0:
-        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0.0, 0
+        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0.0, 0, 0.0
     low, high = occupied_band(running, first, last, 0.99)
     middle, width, core_middle = (low + high) // 2, high - low, (core_low + core_high - 1) / 2
 
@@ -107,7 +109,7 @@ def read_samples(
     inside = slice(math.ceil(start), math.floor(stop) + 1)
     core = (core_high - core_low) / bins, (core_middle - middle) / bins
     channel = Channel(band_rate, band_noise, width / bins, core[0], core[1], line, clipped)
-    family, rate, bits, carrier = classify(samples[inside], sizes[inside], channel, transforms)
+    family, rate, bits, carrier, spacing = classify(samples[inside], sizes[inside], channel, transforms)
 
     if not math.isnan(carrier):
         carrier_bin = middle + carrier * bins
@@ -127,6 +129,7 @@ def read_samples(
         family,
         rate * band_rate * (band_rate if family == CHIRP else 1.0),
         bits,
+        spacing / band_rate if family == OOK else spacing * band_rate,
     )
 
 

@@ -58,10 +58,11 @@ def _interplay(main: Record, young: Record, until: float, site: Record) -> tuple
 @inner
 def _is_distinctive(track: Record, site: Record) -> bool:
     """Tell whether so much is known of a track that another emitter would hardly match it in everything."""
-    is_measured = True
+    measured = 0
     for trait in range(TRAIT_COUNT):
-        is_measured &= track.signature.counts[trait] > 0
-    return is_measured or track.pattern.audience > site.tuned.kinship.located_audience
+        measured += track.signature.counts[trait] > 0
+    # The carrier, the length, the width and a rate. The other traits belong to one modulation each.
+    return measured >= 4 or track.pattern.audience > site.tuned.kinship.located_audience
 
 
 @inner

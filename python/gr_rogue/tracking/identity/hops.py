@@ -74,9 +74,9 @@ def _may_be_junk(track: Record, alike: int, near: int, site: Record) -> bool:
     """Tell whether so many strays could be `alike` by chance, where so many more come only `near` that."""
     tuned, share = site.tuned.junk, 1.0
     for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
-        if track.signature.counts[trait]:
-            width = tuned.alike_sigmas * site_sigma(track, trait, site)
-            share *= min(width / site.tuned.quantities[trait].noise.alike, 1.0)
+        reach = site.tuned.quantities[trait].noise.alike
+        if track.signature.counts[trait] and reach < math.inf:
+            share *= min(tuned.alike_sigmas * site_sigma(track, trait, site) / reach, 1.0)
     expected = tuned.clumping * (near + tuned.near_prior) * share / max(1 - share, 0.5)
     return alike <= expected or alike * math.log(alike / expected) - alike + expected < tuned.hopper_odds
 
