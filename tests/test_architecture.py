@@ -11,7 +11,7 @@ import pytest
 import gr_rogue
 
 PACKAGE = Path(gr_rogue.__file__).parent
-COMMON = {"errors", "files", "jit", "records", "quantities", "formats", "__version__"}
+COMMON = {"errors", "files", "jit", "records", "quantities", "requirements", "formats", "__version__"}
 STAGES = {"radio", "tracking", "learning"}
 MAY_IMPORT = {
     **{folder: set() for folder in (*STAGES, *COMMON, "__init__", "network", "simulation", "hints")},

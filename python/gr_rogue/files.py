@@ -1,4 +1,4 @@
-"""Writing files so that a reader, or a crash, never sees half of one."""
+"""Where files are kept, and writing them so that a reader, or a crash, never sees half of one."""
 
 import os
 import secrets
@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+
+def state_folder() -> Path:
+    """Where this user's listeners keep what must outlast a reboot."""
+    return Path(os.getenv("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "gr-rogue"
 
 
 @contextmanager

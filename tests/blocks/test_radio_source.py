@@ -1,4 +1,4 @@
-"""Radio Source, through the real osmosdr source, against an rtl_tcp server."""
+"""Radio Source, against an rtl_tcp server and the real osmosdr source."""
 
 import socket
 import time
@@ -14,7 +14,7 @@ import rtl_tcp_server as rtl
 from gr_rogue import blocks
 from gr_rogue.errors import RogueError
 from gr_rogue.flowgraphs.running import run_flowgraph
-from gr_rogue.radio.devices import supervisor
+from gr_rogue.radio.devices import clock, reception, supervisor
 from mosquitto_broker import wait_until
 from rtl_tcp_server import RtlTcpServer
 
@@ -68,7 +68,8 @@ def wait_for_samples(capture, seconds):
     wait_until(lambda: capture.count >= target)
 
 
-def test_settings_reach_the_radio_and_lost_samples_are_counted_and_made_up():
+def test_settings_reach_the_radio_and_lost_samples_are_counted_and_made_up(monkeypatch):
+    monkeypatch.setattr(clock, "QUEUE_PATIENCE_S", 2)
     with (
         RtlTcpServer() as server,
         capturing(device=server.device, center_hz=868.3e6, gain_db=20, ppm=-12) as capture,
@@ -86,7 +87,7 @@ def test_settings_reach_the_radio_and_lost_samples_are_counted_and_made_up():
 
 
 def test_a_radio_that_closes_or_stalls_is_reopened(monkeypatch):
-    monkeypatch.setattr(supervisor, "STALL_S", 0.5)
+    monkeypatch.setattr(reception, "STALL_S", 0.2)
     monkeypatch.setattr(supervisor, "FIRST_PAUSE_S", 0.01)
     with RtlTcpServer() as server, capturing(device=server.device) as capture:
         for fault in (server.hang_up, server.stall):
@@ -95,7 +96,7 @@ def test_a_radio_that_closes_or_stalls_is_reopened(monkeypatch):
             wait_until(lambda: server.connections > connections and len(capture.tags("rx_lost")) > gaps)  # noqa: B023
         wait_for_samples(capture, 1.2)
         ended = time.time()
-    assert server.commands.count((rtl.GAIN, 328)) + server.commands.count((rtl.GAIN, 327)) >= 3
+    assert server.commands.count((rtl.GAIN, 328)) >= 3
     lost = sum(lost for _, lost in capture.tags("rx_lost"))
     started = sum(capture.tags("rx_time")[0][1])
     assert (len(capture.samples()) + lost) / RATE == pytest.approx(ended - started, abs=0.5)
@@ -103,12 +104,12 @@ def test_a_radio_that_closes_or_stalls_is_reopened(monkeypatch):
 
 
 def test_scanning_drops_stale_samples_and_a_callback_moves_the_radio():
-    def band_as_level(center_hz, samp_rate, start_time, count):
-        return bytes([round(center_hz / 1e7)]) * (2 * count)
+    def band_as_level(dongle, start_time, count):
+        return bytes([round(dongle.center_hz / 1e7)]) * (2 * count)
 
     with (
-        RtlTcpServer(band_as_level, stale_s=0.35) as server,
-        capturing(device=server.device, center_hz=[310e6, 870e6], dwell_s=0.2) as capture,
+        RtlTcpServer(band_as_level) as server,
+        capturing(device=server.device, center_hz=[310e6, 870e6], dwell_s=0.2, gain_db=20) as capture,
     ):
         wait_until(lambda: len(capture.tags("rx_freq")) >= 3)
         capture.source.set_center_hz(920e6)
@@ -116,8 +117,8 @@ def test_scanning_drops_stale_samples_and_a_callback_moves_the_radio():
     offsets, bands_hz = zip(*capture.tags("rx_freq"), strict=True)
     assert bands_hz[:3] == (310e6, 870e6, 310e6)
     stretches = np.split(capture.samples().real * 128 + 127.4, offsets[1:])
-    assert len(stretches[1]) / RATE == pytest.approx(0.2, abs=0.025)
-    for stretch, band_hz in zip(stretches[1:], bands_hz[1:], strict=True):
+    assert len(stretches[1]) / RATE == pytest.approx(0.2 + 0.064, abs=0.065)
+    for stretch, band_hz in zip(stretches, bands_hz, strict=True):
         assert set(np.unique(np.round(stretch))) == {band_hz / 1e7}
 
 
@@ -130,12 +131,11 @@ def test_a_file_may_stand_in_for_a_radio(tmp_path):
 
 
 def test_a_radio_that_never_opens_is_an_error(monkeypatch):
-    monkeypatch.setattr(supervisor, "CONNECT_S", 0.2)
     monkeypatch.setattr(supervisor, "FIRST_PAUSE_S", 0.01)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         device = f"rtl_tcp=127.0.0.1:{deaf.getsockname()[1]}"
-        with pytest.raises(RogueError, match=f"cannot open the radio {device}: "):
+        with pytest.raises(RogueError, match=f"cannot open the radio {device}: Connection refused"):
             run_flowgraph(Capture(device=device).graph)
 
 

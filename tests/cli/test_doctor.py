@@ -1,40 +1,87 @@
 import os
+import re
 import subprocess
 from importlib.util import find_spec
 
 import pytest
 
-from gr_rogue.cli import doctor
-from gr_rogue.radio.devices.usb import UsbRadio, attached_radios
+from gr_rogue.cli import doctor, doctor_radios
+from gr_rogue.pipelines import trial
+from rtl_tcp_server import R828D, Air, Carrier, RtlTcpServer
+from usb_ports import Ports
 
 
-def plug_in(root, port, identity, *, number, driver=None):
-    folder = root / "sys/bus/usb/devices" / port
-    (folder / f"{port}:1.0").mkdir(parents=True)
-    for name, value in zip(
-        ("idVendor", "idProduct", "busnum", "devnum"), (*identity.split(":"), 1, number), strict=True
-    ):
-        (folder / name).write_text(f"{value}\n")
-    if driver:
-        (root / driver).mkdir()
-        (folder / f"{port}:1.0" / "driver").symlink_to(root / driver)
+def said(text):
+    return lambda code: subprocess.CompletedProcess([], 0, text, "")
 
 
-def test_radios_are_told_from_other_usb_devices(tmp_path):
-    plug_in(tmp_path, "1-1", "0bda:2838", number=2, driver="dvb_usb_rtl28xxu")
-    plug_in(tmp_path, "1-2", "046d:c077", number=3)
-    plug_in(tmp_path, "1-3", "0bda:2832", number=4)
-    (tmp_path / "dev/bus/usb/001").mkdir(parents=True)
-    (tmp_path / "dev/bus/usb/001/002").touch()
-    assert attached_radios(tmp_path) == [
-        UsbRadio("RTL-SDR", "rtl=0", permitted=True, claimed=True),
-        UsbRadio("RTL-SDR", "rtl=1", permitted=False, claimed=False),
+def test_each_radio_on_usb_gets_a_command_that_opens_it_or_a_remedy(tmp_path, monkeypatch):
+    ports = Ports(tmp_path, monkeypatch)
+    ports.plug_in(3, driver="dvb_usb_rtl28xxu")
+    ports.plug_in(7, "046d:c077")
+    ports.plug_in(2)
+    ports.plug_in(1, "0bda:2832", serial="north")
+    ports.plug_in(4, "1d50:6089", permitted=False)
+    ports.plug_in(5, "1d50:60a1")
+    found = list(doctor_radios.plugged_in())
+    assert [finding.level for finding in found] == ["note", "ok", "ok", "FAIL", "ok"]
+    assert [finding.text.split()[-1] for finding in found] == [
+        "rtl=0",
+        "rtl=1",
+        "rtl=north",
+        "open",
+        "airspy",
     ]
+    assert "blacklist" in found[0].remedy
+    assert "plugdev" in found[3].remedy
+
+
+@pytest.mark.parametrize(("is_known", "level"), [("False", "FAIL"), ("True", "ok")])
+def test_a_blog_v4_needs_a_library_that_knows_it(tmp_path, monkeypatch, is_known, level):
+    Ports(tmp_path, monkeypatch).plug_in(1, product="Blog V4")
+    monkeypatch.setattr(doctor_radios, "probe", said(is_known))
+    assert [finding.level for finding in doctor_radios.plugged_in()] == [level]
+
+
+@pytest.fixture
+def examine(run, monkeypatch):
+    """Let doctor listen to this air, and return the level and the words of each finding."""
+    monkeypatch.setattr(trial, "TRIAL_S", 1.0)
+
+    def examine(air, *flags, status=0, **server):
+        with RtlTcpServer(air, tuner=R828D, **server) as radio:
+            report = run("doctor", radio.device, "--rate", "1.024M", *flags, status=status).stdout
+        lines = re.findall(r"^(\w+) +(\w+) +(.*(?:\n .*)?)", report, re.MULTILINE)
+        return {subject: f"{level} {text}" for level, subject, text in lines}
+
+    return examine
+
+
+def test_a_radio_is_heard_and_given_a_gain(examine):
+    found = examine(Air([Carrier(434e6, -65, on_s=0.02, period_s=0.3)], noise_db=-78))
+    gain_db = float(found["Gain"].removeprefix("ok use --gain "))
+    assert 40 < gain_db < 50
+    assert float(re.search(r"floor is (\S+)", found["Noise"])[1]) == pytest.approx(gain_db - 78, abs=0.5)
+    assert "the strongest at 434 MHz" in found["Signals"]
+    assert (found["Clipping"], found["Samples"][-9:]) == ("ok none", "none lost")
+
+
+def test_a_deaf_radio_on_a_slow_link_fails(examine):
+    found = examine(Air(noise_db=-150), "--gain", "20", link=lambda time: 0.25, status=1)
+    assert re.match("FAIL .* deaf", found["Noise"])
+    assert re.match("FAIL .* lost or late", found["Samples"])
+    assert "nothing was heard" in found["Signals"]
+
+
+def test_a_gain_that_clips_fails_and_a_lower_one_is_offered(examine):
+    found = examine(Air([Carrier(434e6, -38)], noise_db=-58), "--gain", "40", status=1)
+    assert found["Clipping"].startswith("FAIL")
+    assert float(found["Gain"].rpartition("Try --gain ")[2]) < 25
 
 
 def test_a_missing_gnu_radio_fails_with_the_remedy(run, monkeypatch):
     missing = subprocess.CompletedProcess([], 1, "", "ModuleNotFoundError: No module named 'gnuradio'")
-    monkeypatch.setattr(doctor, "_probe", lambda code: missing)
+    monkeypatch.setattr(doctor, "probe", lambda code: missing)
     report = run("doctor", status=1).stdout
     assert "No module named 'gnuradio'" in report
     assert "apt install gnuradio" in report

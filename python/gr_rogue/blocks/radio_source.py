@@ -52,9 +52,9 @@ class radio_source(SampleSource):
 
     def set_center_hz(self, center_hz: float | Sequence[float]) -> None:
         """Move to another band, or scan others, while the flowgraph runs."""
-        self._settings = self._settings.with_bands(center_hz)
+        self.feed.retune(self.feed.settings.with_bands(center_hz))
+        self._settings = self.feed.settings
         self.center_hz = self._settings.bands_hz[0]
-        self.feed.retune(self._settings)
 
     def open(self) -> None:
         self.feed = RadioFeed(self._settings)

@@ -8,12 +8,17 @@ import gc
 import importlib
 import logging
 import os
+import sys
 from collections.abc import Sequence
-
-import click
 
 from gr_rogue import __version__
 from gr_rogue.errors import RogueError
+from gr_rogue.requirements import fault, platform_fault
+
+try:
+    import click
+except ModuleNotFoundError as error:
+    sys.exit(f"gr-rogue: {fault() or error}")
 
 _HELP = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
 _COMMANDS = (
@@ -42,6 +47,8 @@ def root() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's mistake gets one line on stderr."""
     _prepare_process()
+    if cause := platform_fault():
+        return _fail(cause)
     try:
         return root.main(argv, prog_name="gr-rogue", standalone_mode=False) or 0
     except click.ClickException as error:
@@ -54,10 +61,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
         return _fail("there is not enough memory for this input: give less of it at a time")
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in ("gnuradio", "pmt", "osmosdr"):
-            raise
-        return _fail(f"this command needs GNU Radio, and Python has no {error.name}: see `gr-rogue doctor`")
+    except Exception as error:
+        absent = error.name if isinstance(error, ModuleNotFoundError) else None
+        if absent and absent.partition(".")[0] in ("gnuradio", "pmt", "osmosdr"):
+            return _fail(f"this command needs GNU Radio, and Python has no {absent}: see `gr-rogue doctor`")
+        # A library that is too old lacks a module, a name or a parameter.
+        if isinstance(error, (ImportError, AttributeError, TypeError)) and (cause := fault()):
+            return _fail(cause)
+        raise
 
 
 def _prepare_process() -> None:

@@ -11,7 +11,7 @@ import click
 from gr_rogue.cli import options
 from gr_rogue.cli.broker_options import listener_broker_options, open_senders
 from gr_rogue.cli.progress import showing_progress
-from gr_rogue.cli.radio_options import freq_option, radio_options
+from gr_rogue.cli.radio_options import freq_option, radio_options, rate_option
 from gr_rogue.errors import InputError
 from gr_rogue.formats import units
 
@@ -34,12 +34,7 @@ def _parse_position(text: str) -> tuple[float, float]:
 #: Their names are the parameters of `gr_rogue.pipelines.listeners.open_listeners`.
 listener_options = options.stack(
     freq_option,
-    click.option(
-        "--rate",
-        "samp_rate",
-        type=options.RATE,
-        help="Samples a second.  [default: the recording's; for a radio, 2.048M]",
-    ),
+    rate_option,
     click.option(
         "--start", "start_time", type=options.TIME, help="When a recording began. With no zone, UTC."
     ),

@@ -6,7 +6,8 @@ import click
 
 from gr_rogue.cli import options
 from gr_rogue.formats import units
-from gr_rogue.radio.devices.settings import DEFAULT_CENTER_HZ, DEFAULT_DWELL_S
+from gr_rogue.radio.devices.gains import parse_gain
+from gr_rogue.radio.devices.settings import DEFAULT_CENTER_HZ, DEFAULT_DWELL_S, MOST_PPM
 
 _BANDS = options.Parsed("hz", lambda text: [units.parse_hz(band) for band in text.split(",")])
 
@@ -20,6 +21,27 @@ freq_option = click.option(
     f"[default: the recording's, or {units.format_hz(DEFAULT_CENTER_HZ)}]",
 )
 
+rate_option = click.option(
+    "--rate",
+    "samp_rate",
+    type=options.RATE,
+    help="Samples a second.  [default: the recording's, or one that suits the radio]",
+)
+_gain_option = click.option(
+    "--gain",
+    "gain_db",
+    type=options.Parsed("gain", parse_gain),
+    help="The radio's fixed gain, such as 30, or its stages', such as IF=24,BB=20.  "
+    "[default: chosen at the first start, and remembered]",
+)
+_ppm_option = click.option(
+    "--ppm",
+    type=click.IntRange(-MOST_PPM, MOST_PPM),
+    default=0,
+    metavar="N",
+    help="How fast the radio's crystal runs, in parts per million.",
+)
+
 radio_options = options.stack(
     click.option(
         "--dwell",
@@ -28,18 +50,6 @@ radio_options = options.stack(
         default=f"{DEFAULT_DWELL_S:g}s",
         help="How long a scanning radio listens to each band.",
     ),
-    click.option(
-        "--gain",
-        "gain_db",
-        type=float,
-        metavar="DB",
-        help="The radio's fixed gain.  [default: two thirds of its range]",
-    ),
-    click.option(
-        "--ppm",
-        type=click.IntRange(-1000, 1000),
-        default=0,
-        metavar="N",
-        help="The error of the radio's crystal, in parts per million.",
-    ),
+    _gain_option,
+    _ppm_option,
 )

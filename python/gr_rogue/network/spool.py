@@ -1,6 +1,5 @@
 """The reports that a listener keeps on disk until the hub has them."""
 
-import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from gr_rogue.errors import InputError, RogueError
+from gr_rogue.files import state_folder
 from gr_rogue.network.broker import Broker, escape
 from gr_rogue.records import Report
 
@@ -40,8 +40,7 @@ def spool_path(folder: Path | str | None, *, listener: str, broker: Broker) -> P
     never reach a site that they were not meant for.
     """
     if not folder:
-        state = Path(os.getenv("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-        folder = state / "gr-rogue" / "spool" / f"{escape(listener)}@{broker}"
+        folder = state_folder() / "spool" / f"{escape(listener)}@{broker}"
     return Path(folder) / f"{escape(broker.hub)}.spool"
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.pipelines.tuning import Stated
+from gr_rogue.radio.devices.gains import Gain
+from gr_rogue.radio.devices.reception import Plan, in_turn
 from gr_rogue.radio.devices.scanner import Chunk, Timeline
 from gr_rogue.radio.devices.settings import Settings
 from gr_rogue.radio.devices.supervisor import Supervisor
@@ -66,28 +68,36 @@ class RecordingFeed:
 
 
 class RadioFeed:
-    """The samples of a radio. It opens at the first read, or they would pile up while the rest is made.
+    """The samples of a radio, which opens at the first read. The parameters are those of `Supervisor`.
 
     The first piece, and the first after a retune or a gap, states everything. A time alone trims the
     crystal's drift against the system clock.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._supervisor: Supervisor | None = None
+    def __init__(self, settings: Settings, *, listener: str | None = "", plan: Plan = in_turn) -> None:
+        self._supervisor = Supervisor(settings, listener=listener, plan=plan)
         self._timeline = Timeline()
         self._unread: NDArray[np.complex64] = np.empty(0, np.complex64)
         self._unstated = Stated()
         self._is_stopped = False
 
+    @property
+    def settings(self) -> Settings:
+        """Those in force."""
+        return self._supervisor.settings
+
+    @property
+    def gain(self) -> Gain:
+        """The gain that the radio has. It is empty until the radio is heard."""
+        return self._supervisor.gain
+
     def retune(self, settings: Settings) -> None:
-        """Go on with `settings`, which differ only in their bands. Any thread may call this."""
-        self._settings = settings
-        if self._supervisor:
-            self._supervisor.retune(settings)
+        """Go on with `settings`, or raise `InputError` and keep the old. Any thread may call this."""
+        self._supervisor.retune(settings)
 
     def read_into(self, samples: NDArray[np.complex64]) -> Piece | None:
-        if not len(self._unread) and not self._take(0 if self._is_stopped else _RADIO_WAIT_S):
+        is_used_up = not len(self._unread) and not self._unstated
+        if is_used_up and not self._take(0 if self._is_stopped else _RADIO_WAIT_S):
             return None if self._is_stopped else Piece(0, Stated())
         stated, self._unstated = self._unstated, Stated()
         filled = 0
@@ -100,14 +110,10 @@ class RadioFeed:
 
     def stop(self) -> None:
         self._is_stopped = True
-        if self._supervisor:
-            self._supervisor.close()
+        self._supervisor.close()
 
     def _take(self, timeout_s: float) -> bool:
-        if not self._supervisor and not self._is_stopped:
-            self._supervisor = Supervisor(self._settings)
-        chunk = self._supervisor.take(timeout_s) if self._supervisor else None
-        if chunk:
+        if chunk := self._supervisor.take(timeout_s):
             self._unread, self._unstated = chunk.samples, self._news_of(chunk)
         return chunk is not None
 

@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,8 @@ from gr_rogue.pipelines.listening import listen
 from gr_rogue.pipelines.streams import ListenerStream
 from gr_rogue.pipelines.tuning import Tuning
 from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN
-from gr_rogue.radio.devices.settings import DEFAULT_DWELL_S, Settings, is_device
+from gr_rogue.radio.devices.device_strings import is_device
+from gr_rogue.radio.devices.settings import DEFAULT_DWELL_S, Settings
 from gr_rogue.radio.recordings import Recording, open_recording
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ def open_listeners(
     sample_format: str | None = None,
     false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
     dwell_s: float = DEFAULT_DWELL_S,
-    gain_db: float | None = None,
+    gain_db: float | str | Mapping[str, float] | None = None,
     ppm: int = 0,
     clips: Path | None = None,
     clips_quota_bytes: int = 10**9,
@@ -111,11 +112,11 @@ def open_listeners(
     given_names = _one_for_each(names, len(sources), "--name")
     places = _one_for_each(positions, len(sources), "--position")
 
-    def open_feed(source: str, bands: Sequence[float]) -> Feed:
+    def describe(source: str, bands: Sequence[float]) -> Settings | Recording:
         if is_device(source):
             if start_time is not None or sample_format:
                 raise InputError(f"--start and --format describe a recording, and {source} is a radio")
-            settings = Settings.checked(
+            return Settings.checked(
                 source,
                 samp_rate=samp_rate,
                 center_hz=bands or None,
@@ -123,20 +124,18 @@ def open_listeners(
                 gain_db=gain_db,
                 ppm=ppm,
             )
-            return RadioFeed(settings)
         if len(bands) > 1:
             raise InputError(f"{source} is a recording and cannot be scanned: give it one --freq")
-        recording = open_recording(
+        return open_recording(
             source,
             samp_rate=samp_rate,
             center_hz=bands[0] if bands else None,
             start_time=start_time,
             sample_format=sample_format or "",
         )
-        return RecordingFeed(recording)
 
-    feeds = [open_feed(str(source), its_bands) for source, its_bands in zip(sources, bands, strict=True)]
-    recordings = [feed.recording if isinstance(feed, RecordingFeed) else None for feed in feeds]
+    described = [describe(str(source), its_bands) for source, its_bands in zip(sources, bands, strict=True)]
+    recordings = [source if isinstance(source, Recording) else None for source in described]
     clip_store = _open_clips(clips, clips_quota_bytes) if clips else None
     streams = [
         ListenerStream(
@@ -149,6 +148,10 @@ def open_listeners(
         for recording, name, default_name, place in zip(
             recordings, given_names, _default_names(recordings), places, strict=True
         )
+    ]
+    feeds: list[Feed] = [
+        RecordingFeed(source) if isinstance(source, Recording) else RadioFeed(source, listener=stream.name)
+        for source, stream in zip(described, streams, strict=True)
     ]
     for stream in streams:
         stream.pace.peers = [other.pace for other in streams if other is not stream]

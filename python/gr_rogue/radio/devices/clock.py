@@ -3,15 +3,25 @@
 Counting samples alone falls behind with every overflow, and drifts with the crystal. Arrival times alone
 jitter with every buffer on the way. But samples never arrive early, so the least delay within a second or
 two is steady: it creeps when the crystal drifts, and jumps when samples are lost.
+
+A queue on the way makes it jump too. Its delay goes on growing while the link is slow, and shrinks once
+the link is fast, so behind a queue only a delay that stays as it is for long is a loss.
 """
 
 import math
+from collections import deque
 
 #: A jump smaller than this is taken for drift, and is made up gradually.
 JUMP_S = 0.025
+#: How long a delay must stay as it is to be a loss, if there is a queue on the way.
+QUEUE_PATIENCE_S = 15.0
+#: How long such a loss may yet prove to have been a delay, and how long a delay may go on growing.
+QUEUE_DOUBT_S = 60.0
 
 # Well above any crystal's error, yet slow enough that a busy second cannot shake the clock.
 _SLEW = 250e-6
+# No link stays so near to its stream's rate. Such a growth is a trickle of losses.
+_TRICKLE = 0.02
 
 
 class SampleClock:
@@ -21,18 +31,39 @@ class SampleClock:
     ----------
     window_s : float
         How long to look for the least delay. It must span several of the radio's buffers.
+    queued_since : float, optional
+        If there is a queue on the way, the earliest time at which the first sample can have been taken.
     """
 
-    def __init__(self, *, samp_rate: float, window_s: float) -> None:
+    def __init__(self, *, samp_rate: float, window_s: float, queued_since: float | None = None) -> None:
         self._samp_rate = samp_rate
         self._window_s = window_s
+        self._is_queued = queued_since is not None
         self._count = 0
         # When the first sample was taken, if none has been lost since.
         self._origin = math.inf
         self._window_origin = math.inf
         self._window_end: float | None = None
-        self._suspected_s: float | None = None
         self._settled = False
+        self._patience = max(2, round(QUEUE_PATIENCE_S / window_s)) if self._is_queued else 2
+        # The least delay of each window since the last that had none.
+        self._delays_s: deque[float] = deque(maxlen=max(2, round(QUEUE_DOUBT_S / window_s)))
+        self._past_origins = deque([] if queued_since is None else [queued_since], self._delays_s.maxlen)
+
+    @property
+    def behind_s(self) -> float:
+        """By how much the samples have been late or missing for two windows or more, with no verdict yet."""
+        return min(self._delays_s[-1], self._delays_s[-2]) if len(self._delays_s) > 1 else 0.0
+
+    @property
+    def doubt_s(self) -> float:
+        """How much older than their times the samples may be, if what seemed a loss was a delay."""
+        return max(0.0, self._origin - min(self._past_origins, default=math.inf))
+
+    @property
+    def keeps_falling_behind(self) -> bool:
+        """Whether the delay has lasted for `QUEUE_DOUBT_S`, and is as great as ever."""
+        return len(self._delays_s) == self._delays_s.maxlen and self._delays_s[-1] == max(self._delays_s)
 
     def push(self, count: int, arrival: float) -> tuple[float, int]:
         """Note that `count` samples have arrived.
@@ -42,7 +73,8 @@ class SampleClock:
         time : float
             When the first of them was taken, give or take the radio's own steady delay.
         lost : int
-            How many samples have just proved to be missing. They went missing up to three windows ago.
+            How many samples have just proved to be missing. They went missing up to three windows ago,
+            or `QUEUE_PATIENCE_S` behind a queue.
         """
         first = self._count
         self._count += count
@@ -56,19 +88,25 @@ class SampleClock:
             lost_s = self._correct(self._window_origin - self._origin)
             self._window_origin, self._window_end = math.inf, arrival + self._window_s
             self._settled = True
+            if self._is_queued:
+                self._past_origins.append(self._origin)
         return self._origin + first / self._samp_rate, round(lost_s * self._samp_rate)
 
     def _correct(self, behind_s: float) -> float:
-        suspected_s, self._suspected_s = self._suspected_s, None
-        if behind_s <= -JUMP_S:
-            self._origin += behind_s
-        elif behind_s < JUMP_S:
+        if behind_s < JUMP_S:
             most_s = _SLEW * self._window_s
-            self._origin += max(-most_s, min(behind_s, most_s))
-        elif suspected_s is None or behind_s < suspected_s - JUMP_S / 2:
-            # Late samples look like lost ones, but a stream that was only held up gains on its delay.
-            self._suspected_s = behind_s
-        else:
-            self._origin += behind_s
-            return behind_s
-        return 0.0
+            self._origin += behind_s if behind_s <= -JUMP_S else max(-most_s, min(behind_s, most_s))
+            self._delays_s.clear()
+            return 0.0
+        self._delays_s.append(behind_s)
+        if len(self._delays_s) < self._patience:
+            return 0.0
+        recent, half = list(self._delays_s)[-self._patience :], self._patience // 2
+        earlier_s, later_s = min(recent[:half]), min(recent[half:])
+        most_growth_s = _TRICKLE * half * self._window_s if self._is_queued else math.inf
+        # Late samples look like lost ones, but a stream that was only held up gains on its delay.
+        if not -JUMP_S / 2 <= later_s - earlier_s <= most_growth_s:
+            return 0.0
+        self._origin += later_s
+        self._delays_s.clear()
+        return later_s

@@ -1,8 +1,8 @@
 """The process that holds one radio: osmosdr's source, writing complex floats to a pipe.
 
 osmosdr may spin, keep Python's lock, crash, or never return from ``stop()``. Only a process can always
-be ended. `gr_rogue.radio.devices.driver` starts this one, sends it `Settings` and then frequencies as
-lines of JSON, and reads an `Answer` to each. GNU Radio loads only in that process, never on import.
+be ended. `gr_rogue.radio.devices.osmosdr_driver` starts this one, sends it an `Order` and then each
+`Setting` as lines of JSON, and reads an `Answer` to each. GNU Radio loads only in that process.
 """
 
 import ctypes
@@ -11,96 +11,97 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.units import format_hz
-from gr_rogue.radio.devices.settings import Answer, Failed, Loaded, Settings, Tuned
+from gr_rogue.radio.devices import diagnosis, usb
+from gr_rogue.radio.devices.device_strings import arguments_of, with_arguments
+from gr_rogue.radio.devices.driver import Opened, Setting, Tuned
+from gr_rogue.radio.devices.osmosdr_source import OsmosdrSource, osmosdr_arguments
+from gr_rogue.radio.devices.settings import Settings
 
 _PR_SET_PDEATHSIG = 1
-_DEFAULT_GAIN_SHARE = 2 / 3
+
+
+class Order(msgspec.Struct):
+    """Which radio to open, and how."""
+
+    settings: Settings
+    #: The radio that these settings stood for the last time.
+    placement: usb.Placement | None
+
+
+class Loaded(msgspec.Struct, tag=True):
+    """GNU Radio is loaded, and the radio is about to be opened."""
+
+    knows_blog_v4: bool
+
+
+class Failed(msgspec.Struct, tag=True):
+    """The radio did not do as it was asked."""
+
+    cause: str
+    #: It never will with these settings.
+    lasting: bool
+
+
+Answer = Loaded | Opened | Tuned | Failed
 
 
 def main(parent: int, control_descriptor: int, samples_descriptor: int) -> None:
     """Stream samples until the radio ends or the parent goes."""
-    # No Python runs while osmosdr connects, so only the kernel can end us then.
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    # No Python runs while osmosdr opens a radio, so only the kernel can end us then.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         return
-
     control = socket.socket(fileno=control_descriptor)
-    requests = control.makefile("rb")
 
     def answer(message: Answer) -> None:
         control.sendall(msgspec.json.encode(message) + b"\n")
 
     try:
-        settings = msgspec.json.decode(requests.readline(), type=Settings)
-        import osmosdr
-        from gnuradio import blocks, gr
-
-        answer(Loaded())
-        source = osmosdr.source(settings.osmosdr_arguments)
-        _configure(source, settings)
-        gain_db = _fix_gain(source, settings.gain_db)
-        answer(_tune(source, settings, settings.bands_hz[0], gain_db))
-
-        graph = gr.top_block()
-        graph.connect(source, blocks.file_descriptor_sink(gr.sizeof_gr_complex, samples_descriptor))
-        graph.start()
-        threading.Thread(target=_exit_after, args=(graph,), daemon=True).start()
-        for request in requests:
-            answer(_tune(source, settings, float(request), gain_db))
-        # A radio that is stopped in good order opens more readily the next time.
-        graph.stop()
-        graph.wait()
+        _serve(iter(control.makefile("rb")), answer, samples_descriptor)
     except ModuleNotFoundError as error:
-        cause = f"Python has no {error.name} module, and `gr-rogue doctor` has the remedy"
-        answer(Failed(cause=cause, lasting=True))
+        answer(Failed(f"Python has no {error.name} module, and `gr-rogue doctor` has the remedy", True))
     except Exception as error:
-        answer(Failed(cause=" ".join(str(error).split()), lasting=isinstance(error, InputError)))
+        answer(Failed(" ".join(str(error).split()), isinstance(error, InputError)))
 
 
-def _configure(source: Any, settings: Settings) -> None:
-    source.set_sample_rate(settings.samp_rate)
-    samp_rate = source.get_sample_rate()
-    if not abs(samp_rate - settings.samp_rate) <= 0.01 * settings.samp_rate:
-        asked, got = (format_hz(rate, unit="S/s") for rate in (settings.samp_rate, samp_rate))
-        raise InputError(f"it was asked for {asked} and chose {got}: give a --rate that it has")
-    if settings.driver == "file":
-        return
+def _serve(requests: Iterator[bytes], answer: Callable[[Answer], None], samples_descriptor: int) -> None:
+    order = msgspec.json.decode(next(requests), type=Order)
+    import osmosdr
+    from gnuradio import blocks, gr
 
-    # An unknown range is empty, and Python can tell that only from its text.
-    if (reach := source.get_freq_range()).to_pp_string():
-        for band_hz in settings.bands_hz:
-            # Tuners do reach a little beyond what their drivers claim.
-            if not reach.start() / 2 <= band_hz <= reach.stop() * 1.1:
-                limits = f"{format_hz(reach.start())} to {format_hz(reach.stop())}"
-                raise InputError(f"it tunes from {limits}, and --freq is {format_hz(band_hz)}")
-    source.set_freq_corr(settings.ppm)
+    answer(Loaded(diagnosis.knows_blog_v4()))
+    arguments, placement = choose_radio(order)
+    source = osmosdr.source(arguments)
+    radio = OsmosdrSource(source, order.settings)
+    answer(Opened(radio.abilities, placement))
 
-
-def _fix_gain(source: Any, gain_db: float | None) -> float:
-    """Set the nearest gain that the radio has. Automatic gain would make every power meaningless."""
-    source.set_gain_mode(False)
-    if (gains := source.get_gain_range()).to_pp_string():
-        default_db = gains.start() + _DEFAULT_GAIN_SHARE * (gains.stop() - gains.start())
-        gain_db = gains.clip(default_db if gain_db is None else gain_db, True)
-    if gain_db is None:
-        return source.get_gain()
-    source.set_gain(gain_db)
-    return gain_db
+    graph = gr.top_block()
+    graph.connect(source, blocks.file_descriptor_sink(gr.sizeof_gr_complex, samples_descriptor))
+    for number, request in enumerate(requests):
+        answer(radio.set(msgspec.json.decode(request, type=Setting)))
+        if not number:
+            graph.start()
+            threading.Thread(target=_exit_after, args=(graph,), daemon=True).start()
+    # A radio that is stopped in good order opens more readily the next time.
+    graph.stop()
+    graph.wait()
 
 
-def _tune(source: Any, settings: Settings, band_hz: float, gain_db: float) -> Tuned:
-    source.set_center_freq(band_hz)
-    center_hz = band_hz if settings.driver == "file" else source.get_center_freq()
-    if not abs(center_hz - band_hz) < settings.samp_rate / 4:
-        raise RuntimeError(f"it did not tune to {format_hz(band_hz)}")
-    return Tuned(samp_rate=source.get_sample_rate(), center_hz=center_hz, gain_db=gain_db)
+def choose_radio(order: Order) -> tuple[str, usb.Placement | None]:
+    """Return the device string that opens the listener's own radio, and which radio that is."""
+    driver, arguments = order.settings.driver, osmosdr_arguments(order.settings)
+    if not (order.settings.kind.usb_ids and order.settings.kind.is_selectable):
+        return arguments, None
+    attached = [radio.dongle for radio in usb.attached_radios() if radio.driver == driver]
+    if placement := usb.find_own(arguments_of(arguments)[driver], attached, order.placement):
+        arguments = with_arguments(arguments, **{driver: usb.selector(placement.own, attached)})
+    return arguments, placement
 
 
 def _exit_after(graph: Any) -> None:

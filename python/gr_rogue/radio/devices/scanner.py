@@ -8,13 +8,11 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from gr_rogue.formats.units import format_hz
+from gr_rogue.errors import RogueError
+from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.radio.devices.clock import JUMP_S, SampleClock
-from gr_rogue.radio.devices.settings import RTL_BUFFER_SAMPLES, Settings
+from gr_rogue.radio.devices.driver import Abilities
 
-# A retune flushes nothing, and the driver holds three buffers besides the one being filled.
-_STALE_SAMPLES = 4 * RTL_BUFFER_SAMPLES
-_LOCK_S = 0.1
 _RATE_CHECK_S = 30.0
 _log = logging.getLogger(__name__)
 
@@ -32,61 +30,83 @@ class Chunk(Struct, kw_only=True):
 
 
 class Scanner:
-    """Times one opening's samples, drops those that are stale, and says when to move to the next band.
+    """Times one opening's samples, drops those that are stale, and says when a band has had its time.
 
-    Every time is in seconds on one steady clock. `samp_rate` is the rate that the radio gave back.
+    A band is left only once its last sample has been read, and the next is heard only from samples that
+    were taken after the retune. So none is put on the wrong band, however late the stream runs.
+    Every time is in seconds on one steady clock.
     """
 
-    def __init__(self, settings: Settings, *, samp_rate: float) -> None:
-        self.settings = settings
-        self._samp_rate = samp_rate
-        self._clock = SampleClock(samp_rate=samp_rate, window_s=max(1.0, 3 * RTL_BUFFER_SAMPLES / samp_rate))
-        # A radio that has just opened has no backlog, only a first buffer from before its settings.
-        self._stale_samples = RTL_BUFFER_SAMPLES
-        self._band = 0
+    def __init__(self, abilities: Abilities, *, device: str, now: float) -> None:
+        self._abilities, self._device = abilities, device
+        self._samp_rate = samp_rate = abilities.samp_rate
+        buffer_s = abilities.buffer_samples / samp_rate
+        self._queue_s = abilities.kind.queued_buffers * buffer_s
+        # The first samples may be of another rate, so they are counted off and never reach the clock.
+        self._unsettled = round(abilities.retune_s * samp_rate)
+        self._clock = SampleClock(
+            samp_rate=samp_rate,
+            window_s=max(1.0, 2 * buffer_s),
+            queued_since=now + abilities.retune_s if self._queue_s else None,
+        )
         self._center_hz = math.nan
-        self._valid_from = self._valid_until = math.inf
+        self._valid_from = self._dwell_s = math.inf
         self._lost = 0
         self._first_arrival: float | None = None
         self._counted = 0
 
-    def tuned(self, center_hz: float, now: float) -> None:
-        """Note that the radio has been set to `center_hz`."""
+    @property
+    def behind_s(self) -> float:
+        """How much of the stream has not arrived when it should have, and is not yet counted as lost."""
+        return self._clock.behind_s
+
+    def leave(self) -> None:
+        """Note that the radio is about to be set otherwise."""
+        self._valid_from = math.inf
+
+    def tuned(self, center_hz: float, now: float, *, dwell_s: float) -> None:
+        """Note that the driver has taken a setting."""
+        is_first = math.isnan(self._center_hz)
         self._center_hz = center_hz
-        self._valid_from = now + _LOCK_S + self._stale_samples / self._samp_rate
-        is_scanning = len(set(self.settings.bands_hz)) > 1
-        self._valid_until = self._valid_from + self.settings.dwell_s if is_scanning else math.inf
-        self._stale_samples = _STALE_SAMPLES
+        self._valid_from = -math.inf if is_first else now + self._abilities.retune_s
+        self.stay(dwell_s)
 
-    def replan(self, settings: Settings) -> None:
-        """Go on with the first band of `settings`, unless a retune is under way: then ask again."""
-        if self._valid_from < math.inf:
-            self.settings, self._band, self._valid_until = settings, -1, -math.inf
+    def stay(self, dwell_s: float) -> None:
+        """Hear the band for `dwell_s` more."""
+        self._dwell_s = dwell_s
 
-    def push(self, samples: NDArray[np.complex64], arrival: float) -> tuple[Chunk | None, float | None]:
-        """Return what is usable of `samples`, and the band to tune to if it is time to move on."""
+    def push(self, samples: NDArray[np.complex64], arrival: float) -> tuple[Chunk | None, bool]:
+        """Return what is usable of `samples`, and whether it is time to move on."""
         self._check_rate(len(samples), arrival)
+        samples, self._unsettled = samples[self._unsettled :], max(0, self._unsettled - len(samples))
+        if not len(samples):
+            return None, False
         time, lost = self._clock.push(len(samples), arrival)
         self._lost += lost
-        start, stop = (
-            round(min(max((edge - time) * self._samp_rate, 0), len(samples)))
-            for edge in (self._valid_from, self._valid_until)
+        self._check_backlog()
+        stale_s = self._valid_from + self._clock.doubt_s - time
+        start = round(min(max(stale_s * self._samp_rate, 0), len(samples)))
+        if start == len(samples):
+            return None, False
+        chunk = Chunk(
+            samples=samples[start:],
+            time=time + start / self._samp_rate,
+            samp_rate=self._samp_rate,
+            center_hz=self._center_hz,
+            lost=self._lost,
         )
-        chunk = next_band_hz = None
-        if start < stop:
-            chunk = Chunk(
-                samples=samples[start:stop],
-                time=time + start / self._samp_rate,
-                samp_rate=self._samp_rate,
-                center_hz=self._center_hz,
-                lost=self._lost,
+        # What has arrived before a retune is sent is of this band, so a dwell ends with a whole chunk.
+        self._valid_from, self._lost = -math.inf, 0
+        self._dwell_s -= len(chunk.samples) / self._samp_rate
+        return chunk, self._dwell_s <= 0
+
+    def _check_backlog(self) -> None:
+        """Give up a queue that may overflow, or never empty. What it drops could not be told."""
+        if self._queue_s and (self.behind_s > 0.9 * self._queue_s or self._clock.keeps_falling_behind):
+            raise RogueError(
+                f"it has fallen {format_seconds(self.behind_s)} behind: "
+                "its link or its server is too slow, so lower --rate"
             )
-            self._lost = 0
-        if stop < len(samples):
-            self._valid_from = self._valid_until = math.inf
-            self._band = (self._band + 1) % len(self.settings.bands_hz)
-            next_band_hz = self.settings.bands_hz[self._band]
-        return chunk, next_band_hz
 
     def _check_rate(self, count: int, arrival: float) -> None:
         """Measure the rate once, because a server may ignore the one that it is given, and not say so."""
@@ -98,7 +118,7 @@ class Scanner:
             if not math.isclose(rate := self._counted / elapsed_s, self._samp_rate, rel_tol=0.05):
                 _log.warning(
                     "%s delivers %s and not %s: its link is too slow, or it ignores --rate",
-                    self.settings.device,
+                    self._device,
                     *(format_hz(value, unit="S/s", digits=3) for value in (rate, self._samp_rate)),
                 )
 

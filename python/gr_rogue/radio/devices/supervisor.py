@@ -1,55 +1,85 @@
 """Keeping a radio open for months: it is reopened whenever it is unplugged, stalls or closes."""
 
 import logging
-import math
 import threading
 import time
 from collections import deque
 from contextlib import closing
 
-import numpy as np
+from msgspec.structs import replace
 
 from gr_rogue.errors import InputError, RogueError
-from gr_rogue.formats.units import format_hz, format_seconds
-from gr_rogue.radio.devices.driver import Driver
-from gr_rogue.radio.devices.scanner import Chunk, Scanner
-from gr_rogue.radio.devices.settings import RTL_BUFFER_SAMPLES, Loaded, Settings, Tuned
+from gr_rogue.formats.units import format_hz
+from gr_rogue.radio.devices.driver import Abilities, Driver, Opened
+from gr_rogue.radio.devices.gains import Gain, format_gain
+from gr_rogue.radio.devices.memory import Memory
+from gr_rogue.radio.devices.osmosdr_driver import OsmosdrDriver
+from gr_rogue.radio.devices.reception import Plan, Reception, in_turn
+from gr_rogue.radio.devices.rtl_tcp import RtlTcp
+from gr_rogue.radio.devices.scanner import Chunk
+from gr_rogue.radio.devices.settings import Settings
 
-#: How long a radio may be silent, besides the time that its buffers take to fill.
-STALL_S = 2.0
 FIRST_PAUSE_S = 0.5
 
 _LONGEST_PAUSE_S = 15.0
 # After streaming for this long, a radio's past failures are forgotten.
 _HEALTHY_S = 10.0
 _FIRST_ATTEMPTS = 3
-# Some radios load firmware when they open. osmosdr retries a refused rtl_tcp connection for ever.
-_OPEN_S = 60.0
-CONNECT_S = 3.0
+_POLL_S = 0.1
+# Looking up a host's name cannot be interrupted.
+_CLOSE_S = 5.0
 # Room for a reader that pauses, as when it compiles its code on the first run: 8 s at 2 MS/s.
 _QUEUE_SAMPLES = 1 << 24
 _log = logging.getLogger(__name__)
 
 
 class Supervisor:
-    """Reads one radio in a thread of its own, and hands out chunks in UTC with their losses counted."""
+    """Reads one radio in a thread of its own, and hands out chunks in UTC with their losses counted.
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    The radio opens at the first `take`, or its samples would pile up while the rest is made.
+
+    Parameters
+    ----------
+    listener : str, optional
+        The name under which its gain and its dongle are remembered. With none, they are not.
+    plan : Plan
+        Which bands it visits, and for how long.
+    reopens : bool
+        Otherwise a radio that is lost is a failure.
+
+    Attributes
+    ----------
+    settings : Settings
+        Those in force.
+    abilities : Abilities or None
+        What the radio can do, once it has opened.
+    gain : Gain
+        The one that it has, once it is heard.
+    """
+
+    def __init__(
+        self, settings: Settings, *, listener: str | None = None, plan: Plan = in_turn, reopens: bool = True
+    ) -> None:
+        self.settings, self._plan, self._reopens = settings, plan, reopens
+        self.abilities: Abilities | None = None
+        self.gain: Gain = {}
+        self._memory = Memory(listener, settings.device)
+        # What to go back to if the radio refuses a change.
+        self._fallback = settings
         self._closing = threading.Event()
-        # This guards the queue and the failure.
+        # This guards the queue, the failure and changes of the settings.
         self._changed = threading.Condition()
         self._queue: deque[Chunk] = deque()
         self._queued_samples = 0
         self._failure: Exception | None = None
         self._lost = 0
-        self._last_delivery: float | None = None
+        # An empty chunk at the end of the last that was delivered, on the steady clock.
+        self._end: Chunk | None = None
         self._trouble = ""
         self._thread = threading.Thread(target=self._supervise, name="radio", daemon=True)
-        self._thread.start()
 
     def take(self, timeout_s: float) -> Chunk | None:
-        """Return the next chunk, or ``None`` if none comes in time.
+        """Return the next chunk, or ``None`` if none comes in time. The last may hold only a loss.
 
         Raises
         ------
@@ -57,6 +87,8 @@ class Supervisor:
             The radio never opened, or cannot do what was asked.
         """
         with self._changed:
+            if not self._thread.ident and not self._closing.is_set():
+                self._thread.start()
             self._changed.wait_for(lambda: self._queue or self._failure, timeout_s)
             if self._failure:
                 raise self._failure
@@ -67,13 +99,29 @@ class Supervisor:
             return chunk
 
     def retune(self, settings: Settings) -> None:
-        """Go on with `settings`, which differ only in their bands."""
-        self._settings = settings
+        """Go on with other settings for the same device. Another rate or ppm reopens it.
+
+        What the radio refuses only when it is tried is logged, and the old settings come back.
+
+        Raises
+        ------
+        InputError
+            The radio is known not to have them. Nothing has changed.
+        """
+        with self._changed:
+            if self.abilities:
+                try:
+                    self.abilities.require(settings)
+                except InputError as error:
+                    raise InputError(f"{settings.device}: {error}") from None
+            if settings != self.settings:
+                self.settings = settings
 
     def close(self) -> None:
-        """End the radio's process. This takes about a second at most."""
+        """Let go of the radio. This takes about a second at most."""
         self._closing.set()
-        self._thread.join()
+        if self._thread.ident:
+            self._thread.join(_CLOSE_S)
 
     def _supervise(self) -> None:
         try:
@@ -85,72 +133,89 @@ class Supervisor:
                 self._changed.notify_all()
 
     def _reopen_until_closed(self) -> None:
-        device, failures = self._settings.device, 0
+        device, failures = self.settings.device, 0
         while not self._closing.is_set():
             opened = time.monotonic()
-            settings = self._settings
             try:
-                with closing(Driver(settings)) as driver:
-                    self._stream(driver, settings)
+                self._run(self.settings)
             except RogueError as error:
-                healthy = self._last_delivery is not None and self._last_delivery - opened > _HEALTHY_S
-                failures = 1 if healthy else failures + 1
-                if self._last_delivery is None:
+                if isinstance(error, InputError) and self._fall_back(error):
+                    continue
+                failures = 1 if self._end and self._end.time - opened > _HEALTHY_S else failures + 1
+                if not self._end:
                     if isinstance(error, InputError) or failures >= _FIRST_ATTEMPTS:
                         raise RogueError(f"cannot open the radio {device}: {error}") from None
+                elif not self._reopens:
+                    raise RogueError(f"lost the radio {device}: {error}") from None
                 elif str(error) != self._trouble:
                     _log.warning("lost the radio %s, and will keep reopening it: %s", device, error)
                     self._trouble = str(error)
                 self._closing.wait(min(FIRST_PAUSE_S * 2 ** min(failures - 1, 10), _LONGEST_PAUSE_S))
 
-    def _stream(self, driver: Driver, settings: Settings) -> None:
-        scanner: Scanner | None = None
-        tuned: Tuned | None = None
-        is_first = True
-        deadline, delay = time.monotonic() + _OPEN_S, "GNU Radio does not load"
-        tune_by = math.inf
-        stall_s = STALL_S + 3 * RTL_BUFFER_SAMPLES / settings.samp_rate
-        while not self._closing.is_set():
-            event = driver.poll(0.1)
-            now = time.monotonic()
-            if isinstance(event, np.ndarray) and scanner and tuned:
-                deadline = now + stall_s
-                if scanner.settings is not self._settings:
-                    scanner.replan(self._settings)
-                chunk, next_band_hz = scanner.push(event, now)
-                if next_band_hz is not None:
-                    driver.tune(next_band_hz)
-                    tune_by = now + 2 * stall_s
-                if chunk:
-                    if is_first:
-                        self._announce(tuned, now)
-                        is_first = False
-                    self._deliver(chunk, now)
-            elif isinstance(event, Loaded):
-                deadline = now + (CONNECT_S if settings.driver == "rtl_tcp" else _OPEN_S)
-                delay = "it does not answer"
-            elif isinstance(event, Tuned):
-                tuned, tune_by = event, math.inf
-                scanner = scanner or Scanner(settings, samp_rate=tuned.samp_rate)
-                scanner.tuned(tuned.center_hz, now)
-                deadline, delay = now + stall_s, f"it sent no samples for {format_seconds(stall_s)}"
-            elif now > deadline:
-                raise RogueError(delay)
-            if now > tune_by:
-                raise RogueError("it does not retune")
+    def _fall_back(self, refusal: InputError) -> bool:
+        with self._changed:
+            if self.settings is self._fallback:
+                return False
+            self.settings = self._fallback
+        _log.warning("%s keeps its settings: %s", self.settings.device, refusal)
+        return True
 
-    def _announce(self, tuned: Tuned, now: float) -> None:
-        self._trouble = ""
-        if self._last_delivery is not None:
-            self._lost += round((now - self._last_delivery) * tuned.samp_rate)
-        bands = ", ".join(map(format_hz, self._settings.bands_hz))
-        rate = format_hz(tuned.samp_rate, unit="S/s")
-        _log.info(
-            "listening to %s at %s, %s, gain %.3g dB", self._settings.device, bands, rate, tuned.gain_db
+    def _run(self, settings: Settings) -> None:
+        """Open the radio, and stream until it must be closed."""
+        driver: Driver = (
+            RtlTcp(settings)
+            if settings.driver == "rtl_tcp"
+            else OsmosdrDriver(settings, self._memory.placement)
         )
+        with closing(driver):
+            while not isinstance(opened := driver.poll(_POLL_S), Opened):
+                if self._closing.is_set():
+                    return
+            self.abilities = opened.abilities
+            if opened.placement:
+                self._memory.keep_placement(opened.placement)
+            reception = Reception(
+                driver, opened.abilities, settings, memory=self._memory, plan=self._plan, now=time.monotonic()
+            )
+            self._stream(driver, reception)
 
-    def _deliver(self, chunk: Chunk, now: float) -> None:
-        self._last_delivery = now
+    def _stream(self, driver: Driver, reception: Reception) -> None:
+        is_first, unheard_hz = True, set(reception.settings.bands_hz)
+        while not self._closing.is_set():
+            if (wanted := self.settings) is not reception.settings and not reception.is_retuning:
+                if (wanted.given_rate, wanted.ppm) != (reception.settings.given_rate, reception.settings.ppm):
+                    return
+                reception.follow(wanted, time.monotonic())
+                unheard_hz = set(wanted.bands_hz)
+            event = driver.poll(_POLL_S)
+            assert not isinstance(event, Opened)
+            for chunk in reception.take(event, time.monotonic()):
+                self.gain = reception.gain
+                if is_first:
+                    self._announce(chunk, reception.settings)
+                    is_first = False
+                # Settings have proved themselves once each of their bands has been heard.
+                if unheard_hz:
+                    unheard_hz = {hz for hz in unheard_hz if abs(hz - chunk.center_hz) > chunk.samp_rate / 4}
+                    self._fallback = self._fallback if unheard_hz else reception.settings
+                self._deliver(chunk)
+        # Whether it was late or lost, what has not come by now is never heard.
+        if self._end and (lost := round(reception.scanner.behind_s * self._end.samp_rate)):
+            self._deliver(replace(self._end, lost=lost))
+
+    def _announce(self, first: Chunk, settings: Settings) -> None:
+        self._trouble = ""
+        if self._end:
+            self._lost += max(0, round((first.time - self._end.time) * first.samp_rate))
+        bands, rate = ", ".join(map(format_hz, settings.bands_hz)), format_hz(first.samp_rate, unit="S/s")
+        _log.info("listening to %s at %s, %s, gain %s", settings.device, bands, rate, format_gain(self.gain))
+        if first.samp_rate < settings.kind.least_sound_rate:
+            least = format_hz(settings.kind.least_sound_rate, unit="S/s")
+            _log.warning("below %s a %s also hears signals from outside its band", least, settings.kind.name)
+
+    def _deliver(self, chunk: Chunk) -> None:
+        end_time = chunk.time + len(chunk.samples) / chunk.samp_rate
+        self._end = replace(chunk, samples=chunk.samples[:0], time=end_time)
         self._lost += chunk.lost
         # Losses are judged by the steady clock, so that a step of the system's is never taken for one.
         chunk.time += _system_clock_offset()
