@@ -13,6 +13,7 @@ from pathlib import Path
 
 #: As pyproject.toml has them. CMake installs neither that file nor these.
 LIBRARIES = (
+    "apprise>=1.9",
     "click>=8.1",
     "contourpy>=1.0",
     "flask>=2.2",
@@ -24,6 +25,7 @@ LIBRARIES = (
     "prometheus-client>=0.23",
     "pyfftw>=0.13",
     "python-dateutil>=2.8",
+    "requests>=2.28",
     "rich>=13",
     "scikit-learn>=1.2",
     "scipy>=1.10",
