@@ -7,7 +7,7 @@ lies anywhere in the box, so of several boxes that hold it the smallest is the l
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -87,14 +87,19 @@ class _Signal:
         self._spans = [_span(axis, ends) for key, axis in _AXES.items() if (ends := getattr(entry, key))]
         self._signs_needed = min(_FEWEST_SIGNS, len(self._spans) + bool(entry.modulation))
 
+    def may_be(self, megahertz: int, modulation: str | None) -> bool:
+        """Tell whether an emitter could fit whose carrier has this many whole megahertz."""
+        modulations = self._entry.modulation
+        return (not modulation or not modulations or modulation in modulations) and any(
+            band.low // 1e6 <= megahertz <= band.high // 1e6 for band in self._bands
+        )
+
     def odds(self, emitter: Emitter, modulation: str | None) -> float:
-        """How well an emitter fits; 0 if not at all. What was not measured counts neither way."""
+        """How well an emitter that `may_be` fits, or 0. What was not measured counts neither way."""
         entry, carrier_hz = self._entry, emitter.carrier_hz
         if entry.continuous not in (None, emitter.continuous) or entry.hopping not in (None, emitter.hopping):
             return 0.0
         signs = int(bool(modulation and entry.modulation))
-        if signs and modulation not in entry.modulation:
-            return 0.0
         odds = next((band.odds for band in self._bands if band.low <= carrier_hz <= band.high), 0.0)
         for span in self._spans:
             if odds and (value := getattr(emitter, span.field)) is not None:
@@ -126,6 +131,10 @@ class Catalogue:
 
     def __init__(self, own: Path | None = None) -> None:
         self._shelves = [_read(own) if own and own.exists() else [], _built_in()]
+        self._candidates = lru_cache(4096)(self._find_candidates)
+
+    def _find_candidates(self, megahertz: int, modulation: str | None) -> list[list[_Signal]]:
+        return [[it for it in signals if it.may_be(megahertz, modulation)] for signals in self._shelves]
 
     def looks_like(self, emitter: Emitter) -> str | None:
         """Return a decoder's name for its type, or the kind that it fits, or two that it fits as well."""
@@ -133,7 +142,7 @@ class Catalogue:
             return emitter.model
         modulation = emitter.modulation and emitter.modulation.lower()
         modulation = _SYNONYMS.get(modulation or "", modulation)
-        for signals in self._shelves:
+        for signals in self._candidates(int(emitter.carrier_hz // 1e6), modulation):
             odds: dict[str, float] = {}
             for signal in signals:
                 if fit := signal.odds(emitter, modulation):

@@ -44,8 +44,8 @@ def about_alerts(store: Store, alerts: Sequence[Alert], page_url: str) -> Messag
 
 def digest(store: Store, notices: Sequence[Alert], since: float, page_url: str) -> Message | None:
     """The notices, and the visitors that were heard after `since`, if there were any."""
-    residents, catalogue = resident_ids(store), read_hinting(store).catalogue
-    visitors = [it for it in store.emitters.heard_after(since) if it.emitter not in residents]
+    catalogue = read_hinting(store).catalogue
+    visitors = store.emitters.latest(after=since, but=resident_ids(store))
     if not notices and not visitors:
         return None
     counts = [_count(Counter(notice=len(notices)))] if notices else []

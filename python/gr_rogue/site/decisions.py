@@ -123,10 +123,14 @@ def read_range(store: Store, low: str, high: str) -> tuple[float, float]:
     return parse_carrier(low, heard), parse_carrier(high, heard)
 
 
-def ignore_range(site: Path | str, low_hz: float, high_hz: float) -> None:
-    """Neither judge nor learn emitters whose carrier lies in a range. Their incidents close."""
+def require_upwards(low_hz: float, high_hz: float) -> None:
     if not low_hz < high_hz:
         raise InputError(f"a range runs upwards, not from {format_hz(low_hz)} to {format_hz(high_hz)}")
+
+
+def ignore_range(site: Path | str, low_hz: float, high_hz: float) -> None:
+    """Neither judge nor learn emitters whose carrier lies in a range. Their incidents close."""
+    require_upwards(low_hz, high_hz)
     with changing_policy(site, "ignored") as (store, incidents, now):
         store.decisions.ignore(low_hz, high_hz)
         carriers = store.emitters.carriers()
@@ -149,14 +153,18 @@ def watch_range(site: Path | str, low_hz: float, high_hz: float) -> None:
                 restore(store, incidents, before, now)
 
 
-def acknowledge(site: Path | str, alert_ids: Iterable[int]) -> None:
-    """Mark incidents as seen. They stay unresolved, and are not announced again until they close."""
+def acknowledge(site: Path | str, alert_ids: Iterable[int]) -> list[int]:
+    """Mark incidents as seen, and return those that had not been.
+
+    They stay unresolved, and are not announced again until they close.
+    """
     with changing_policy(site, "acknowledged") as (store, incidents, now):
-        for alert in _find_alerts(incidents, alert_ids):
-            if alert.state == "open":
-                incidents.update(alert, now, state="acknowledged")
-                if alert.listener and alert.fault:
-                    store.decisions.accept_fault(alert.listener, alert.fault, now)
+        alerts = [it for it in _find_alerts(incidents, alert_ids) if it.state == "open"]
+        for alert in alerts:
+            incidents.update(alert, now, state="acknowledged")
+            if alert.listener and alert.fault:
+                store.decisions.accept_fault(alert.listener, alert.fault, now)
+    return [alert.id for alert in alerts]
 
 
 def reopen(site: Path | str, alert_ids: Iterable[int]) -> None:
@@ -179,17 +187,23 @@ def _find_alerts(incidents: Incidents, alert_ids: Iterable[int]) -> list[Alert]:
         raise InputError(f"the site has no alert {error}") from None
 
 
-def give_name(site: Path | str, spelled: str, name: str) -> None:
-    """Give an emitter or a family a name, or take its name away with an empty one."""
+def give_name(site: Path | str, spelled: str, name: str) -> tuple[str, str]:
+    """Give an emitter or a family a name, or take its name away with an empty one.
+
+    Returns the arguments that would give it back the name that it had.
+    """
     name = " ".join(name.split()) if name.strip(_INVISIBLE) else ""
     if len(name) > MAX_NAME_LENGTH or _UNPRINTABLE.search(name):
         raise InputError(f"a name has at most {MAX_NAME_LENGTH} characters, all printable")
     with changing_policy(site) as (store, _, _):
         emitters, families = _find(store, [spelled])
         if emitters:
+            before = emitters[0], store.decisions.names().get(emitters[0], "")
             store.decisions.name(emitters[0], name)
         else:
+            before = f"family {families[0].id}", store.families.names().get(families[0].id, "")
             store.families.name(families[0].id, name)
+    return before
 
 
 def restore_model(site: Path | str, number: int) -> None:

@@ -17,7 +17,9 @@ from gr_rogue.site.store import Store
 Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
 
 
-def _observations(store: Store) -> Table:
+def _observations(store: Store, only: Emitter | None = None) -> Table:
+    if only:
+        return Observation.__struct_fields__, store.reports.table_of(only, store.state().window_s)
     return Observation.__struct_fields__, store.reports.table(Observation)
 
 
@@ -25,33 +27,34 @@ def _statuses(store: Store) -> Table:
     return Status.__struct_fields__, store.reports.table(Status)
 
 
-def _alerts(store: Store) -> Table:
+def _alerts(store: Store, only: Emitter | None = None) -> Table:
     header = (
         *("time", "kind", "emitter", "score", "reason", "name", "listener", "state", "updated", "id"),
         *("fault", "late_s", "family", "cause"),
     )
     name_of = alert_names(store)
-    alerts = sorted(store.alerts.all(), key=lambda it: (it.time, it.emitter or "", it.listener or "", it.id))
+    alerts = store.alerts.of(only.emitter) if only else store.alerts.all()
+    alerts.sort(key=lambda it: (it.time, it.emitter or "", it.listener or "", it.id))
     rows = [asdict(alert) | {"name": name_of(alert)} for alert in alerts]
     return header, [[row[column] for column in header] for row in rows]
 
 
-def _features(store: Store) -> Table:
+def _features(store: Store, only: Emitter | None = None) -> Table:
     rows = (
         (row.emitter, row.time, row.window_s, int(row.partial), *row.values.tolist())
-        for row, _ in store.rows.all()
+        for row, _ in (store.rows.get(store.rows.ids_of(only.emitter)) if only else store.rows.all())
     )
     return ("emitter", "time", "window_s", "partial", *FEATURES), rows
 
 
-def _emitters(store: Store) -> Table:
+def _emitters(store: Store, only: Emitter | None = None) -> Table:
     header = (
         *("emitter", "name", "standing", "score", "first_seen", "last_seen", "transmissions", *TRAITS),
         *("period_s", "modulation", "hopping", "continuous", "strongest_listener", "power_db", "family"),
         *("presence", "model", "looks_like"),
     )
     rows = []
-    for emitter, fields in describe_emitters(store):
+    for emitter, fields in describe_emitters(store, [only] if only else None):
         strongest = max(emitter.power_db, key=emitter.power_db.__getitem__, default=None)
         fields |= {"strongest_listener": strongest, "power_db": emitter.power_db.get(strongest or "")}
         rows.append([int(value) if isinstance(value, bool) else value for value in map(fields.get, header)])
@@ -84,6 +87,13 @@ TABLES: dict[str, Callable[[Store], Table]] = {
     "features": _features,
     "alerts": _alerts,
     "statuses": _statuses,
+}
+#: Those that can be had for one emitter alone.
+TABLES_OF_ONE: dict[str, Callable[[Store, Emitter], Table]] = {
+    "observations": _observations,
+    "emitters": _emitters,
+    "features": _features,
+    "alerts": _alerts,
 }
 
 

@@ -68,9 +68,9 @@ class Alerts(Part):
         return self._database.scalar("SELECT count(*) FROM alerts WHERE state = 'closed'")
 
     def flagged(self) -> list[Flagged]:
-        """Return the emitters with unresolved incidents but notices: rogues first, and the latest first."""
+        """Return the emitters with unresolved incidents but notices: rogues, open ones, the latest first."""
         query = f"""SELECT {", ".join(Flagged._fields)} FROM alerts JOIN emitters USING (emitter)
-            WHERE state != 'closed' AND kind != 'notice' ORDER BY kind DESC, time DESC"""
+            WHERE state != 'closed' AND kind != 'notice' ORDER BY kind DESC, state DESC, last_seen DESC"""
         return list(map(Flagged._make, self._database.execute(query)))
 
     def save(

@@ -1,5 +1,6 @@
 """A site's emitters, and which observations are theirs."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -41,8 +42,27 @@ class Emitters(Part):
         """Return those of these emitters that there are, oldest track first."""
         return self._select(f"WHERE emitter IN {EACH} ORDER BY track", as_json(list(emitters)))
 
-    def heard_after(self, time: float) -> list[Emitter]:
-        return self._select("WHERE last_seen > ? ORDER BY track", time)
+    def latest(
+        self,
+        most: int = -1,
+        *,
+        but: Iterable[str] = (),
+        after: float = -math.inf,
+        words: Sequence[str] = (),
+        carrier_hz: tuple[float, float] | None = None,
+    ) -> list[Emitter]:
+        """Return the emitters last heard, newest first. `words` are sought in id, model and keying."""
+        text = "lower(emitter || ' ' || ifnull(model, '') || ' ' || ifnull(modulation, ''))"
+        clause = f"""WHERE last_seen > ? AND carrier_hz BETWEEN ? AND ? AND emitter NOT IN {EACH}
+            {f" AND instr({text}, lower(?))" * len(words)} ORDER BY last_seen DESC LIMIT ?"""
+        return self._select(
+            clause, after, *carrier_hz or (-math.inf, math.inf), as_json(list(but)), *words, most
+        )
+
+    def busiest(self, most: int) -> list[Emitter]:
+        """Return the emitters that have made the most transmissions, oldest track first."""
+        busiest = "SELECT track FROM emitters ORDER BY transmissions DESC LIMIT ?"
+        return self._select(f"WHERE track IN ({busiest}) ORDER BY track", most)
 
     def _select(self, clause: str, *parameters: Any) -> list[Emitter]:
         names = Emitter.__struct_fields__
@@ -60,8 +80,16 @@ class Emitters(Part):
     def count(self) -> int:
         return self._database.scalar("SELECT count(*) FROM emitters")
 
-    def carriers(self) -> dict[str, float]:
-        return dict(self._database.execute("SELECT emitter, carrier_hz FROM emitters ORDER BY track"))
+    def carriers(self, among: Iterable[str] | None = None) -> dict[str, float]:
+        """Return the carrier of every emitter, or of those `among` some that there are."""
+        if among is None:
+            return dict(self._database.execute("SELECT emitter, carrier_hz FROM emitters ORDER BY track"))
+        query = f"SELECT emitter, carrier_hz FROM emitters WHERE emitter IN {EACH} ORDER BY track"
+        return dict(self._database.execute(query, (as_json(list(among)),)))
+
+    def within(self, low_hz: float, high_hz: float) -> set[str]:
+        query = "SELECT emitter FROM emitters WHERE carrier_hz BETWEEN ? AND ?"
+        return set(self._database.column(query, low_hz, high_hz))
 
     def extent_hz(self) -> tuple[float, float] | None:
         """Return the lowest and the highest of the carriers."""

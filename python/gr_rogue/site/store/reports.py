@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import astuple
 
-from gr_rogue.records import Observation, Report, Status
-from gr_rogue.site.store.database import Database, Part, as_json
+from gr_rogue.records import Emitter, Observation, Report, Status
+from gr_rogue.site.store.database import EACH, Database, Part, as_json
 
 _TABLES: dict[type[Report], str] = {Observation: "observations", Status: "statuses"}
 #: What makes two reports the same one, and the query that finds it.
@@ -154,6 +154,12 @@ class Reports(Part):
         waiting = [it.time for it in self._waiting(Observation) if it.time >= start]
         return min([time for (time,) in self._query_both(query, start)] + waiting, default=math.inf)
 
+    def steps_observed(self, start: float, step_s: float, steps: int) -> set[int]:
+        """Return the numbers of those of so many steps of time in which anything was observed."""
+        query = """SELECT step.value FROM json_each(?1) AS step WHERE EXISTS (SELECT 1 FROM observations
+            WHERE {time} >= ?2 + step.value * ?3 AND {time} < ?2 + (step.value + 1) * ?3 AND {which})"""
+        return {step for (step,) in self._query_both(query, as_json([*range(steps)]), start, step_s)}
+
     def first_in_doubt(self) -> float:
         """Return the earliest time, true or given, of an observation that is misdated or has no track."""
         query = """SELECT ifnull(min(min(time, time - error_s)), 9e999) FROM observations
@@ -190,6 +196,17 @@ class Reports(Part):
         ]
         return heapq.merge(stored, waiting, key=itemgetter(names.index("time"))) if waiting else stored
 
+    def table_of(self, emitter: Emitter, margin_s: float) -> Iterator[Sequence[Any]]:
+        """Yield the same for one emitter's observations, up to `margin_s` beyond its first and its last."""
+        columns = ", ".join(
+            "attributed_to" if it == "emitter" else it for it in Observation.__struct_fields__
+        )
+        query = f"""SELECT {columns} FROM attributed_observations
+            WHERE {{time}} BETWEEN ? AND ? AND {{which}} AND attributed_to = ? ORDER BY {{time}}"""
+        asked = emitter.first_seen - margin_s, emitter.last_seen + margin_s, emitter.emitter
+        parts = [self._database.execute(query.format(time=time, which=it), asked) for time, it in _TRUE_TIMES]
+        return heapq.merge(*parts, key=itemgetter(Observation.__struct_fields__.index("time")))
+
     def _waiting(self, kind: type[Report]) -> list[Any]:
         return sorted((report for report in self.waiting if type(report) is kind), key=attrgetter("time"))
 
@@ -223,6 +240,19 @@ class Reports(Part):
                 ORDER BY observation DESC LIMIT ?2)
             ORDER BY 2 DESC"""
         return list(map(Sighting._make, self._database.execute(query, (last, most))))
+
+    def spread_of(self, tracks: Sequence[int], start: float, end: float, each: int) -> list[Sighting]:
+        """Return up to `each` observations of each of these tracks, spread over a span."""
+        last = max((id for _, id in self._last_observed(end)), default=0)
+        first = max([last - _SEARCHED, *(id for _, id in self._last_observed(start) if id < last), 0])
+        query = f"SELECT absorbed FROM merges WHERE survivor IN {EACH}"
+        tracks = [*tracks, *self._database.column(query, as_json(tracks))]
+        query = f"""{_SIGHTING} WHERE id IN (
+            SELECT max(observation) FROM assignments
+            WHERE observation BETWEEN ? AND ? AND track IN ({as_json(tracks)[1:-1]})
+            GROUP BY track, observation / ?)"""
+        found = self._database.execute(query, (first, last, (last - first) // each + 1))
+        return [it for it in map(Sighting._make, found) if start <= it.time <= end]
 
     def is_of_suspect(self, listener: str, time: float, carrier_hz: float) -> bool:
         """Tell whether an observation is of an emitter that has had an alert and has not been approved."""

@@ -104,6 +104,16 @@ class Rows(Part):
             ORDER BY time"""
         return self._database.column(query, emitter, end, span_s)
 
+    def count_heard(self, emitters: Sequence[str], start: float, step_s: float, steps: int) -> dict[int, int]:
+        """Count those of `emitters` that have a row in each step of time, by the step's number."""
+        query = """SELECT step.value, count(*) FROM json_each(?1) AS who, json_each(?2) AS step WHERE EXISTS (
+                SELECT 1 FROM feature_rows WHERE emitter = who.value
+                AND time > ?3 + step.value * ?4 AND time <= ?3 + (step.value + 1) * ?4)
+            GROUP BY 1"""
+        return dict(
+            self._database.execute(query, (as_json(emitters), as_json([*range(steps)]), start, step_s))
+        )
+
     def latest(self, emitter: str) -> Finding:
         """Return what was found of an emitter's latest row."""
         query = "SELECT score, family FROM feature_rows WHERE emitter = ? ORDER BY time DESC LIMIT 1"

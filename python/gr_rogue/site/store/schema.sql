@@ -46,6 +46,7 @@ CREATE TABLE emitters (
     power_db TEXT NOT NULL,  -- JSON: listener to dBFS
     model TEXT
 );
+CREATE INDEX emitters_by_time ON emitters (last_seen);
 CREATE TABLE former_ids (former TEXT PRIMARY KEY, emitter TEXT NOT NULL);
 
 -- Each observation with the emitter that it is now thought to come from, if any.
