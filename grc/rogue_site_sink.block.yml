@@ -48,6 +48,9 @@ outputs:
 - domain: message
   id: committed
   optional: true
+- domain: message
+  id: flagged
+  optional: true
 
 asserts:
 - ${ len(site) > 0 }
@@ -69,6 +72,6 @@ documentation: |-
   Live: the reports come in real time, so that silence means something.
   Flush on Stop: judge the open window when the flowgraph is stopped, as when every input ends. Otherwise the next run takes it up.
 
-  Connect committed to MQTT Source, which then acknowledges what has been stored.
+  Connect committed to MQTT Source, which then acknowledges what has been stored. Connect flagged to a Burst Filter, to get the rogues' bursts.
 
 file_format: 1

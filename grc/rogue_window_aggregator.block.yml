@@ -16,6 +16,9 @@ inputs:
 outputs:
 - domain: message
   id: out
+- domain: message
+  id: owners
+  optional: true
 
 asserts:
 - ${ window_s > 0 }
@@ -32,5 +35,7 @@ documentation: |-
   A row describes one emitter over twelve windows at its three strongest listeners. Rows begin as soon as an emitter is confirmed, so a verdict need not wait for all twelve.
 
   Window: in the time of the reports, not of the wall clock. A model takes only rows with the window that it was trained on.
+
+  At owners, each observation comes back with its emitter once that is known. Burst Filter needs that.
 
 file_format: 1

@@ -32,6 +32,7 @@ def test_definition_agrees_with_the_constructor(name):
     block = getattr(blocks, name)
     expected = {key: p for key, p in inspect.signature(block).parameters.items() if key not in PYTHON_ONLY}
     parameters = {parameter["id"]: parameter for parameter in definition["parameters"]}
+    parameters.pop("gui_hint", None)
     make = definition["templates"]["make"]
 
     assert (definition["id"], definition["category"]) == (f"rogue_{name}", "[Rogue]")

@@ -1,8 +1,10 @@
 """Every example is compiled by ``grcc``, and run on what its README makes."""
 
+import csv
 import json
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -11,6 +13,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
@@ -23,6 +26,9 @@ from rtl_tcp_server import RtlTcpServer
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
+*PREPARATIONS, TRAINING_ON_ROWS = re.findall(
+    r"^\./run (?!grc)([^#\n]*)", (ROOT / "examples" / "README.md").read_text(), re.MULTILINE
+)
 
 pytestmark = pytest.mark.skipif(not find_spec("gnuradio.grc"), reason="GRC is not installed")
 
@@ -41,19 +47,16 @@ def folder(tmp_path_factory):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        for line in re.findall(
-            r"^\./run (?!grc)(.*)", (ROOT / "examples" / "README.md").read_text(), re.MULTILINE
-        ):
-            assert main(shlex.split(line, comments=True)) == 0
+        for line in PREPARATIONS:
+            assert main(shlex.split(line)) == 0
     yield folder
     shutil.rmtree(folder / "town")
 
 
 @pytest.fixture(scope="module")
 def true_rogues(folder):
-    return sum(
-        emitter["rogue"] for emitter in json.loads((folder / "town" / "truth.json").read_text())["emitters"]
-    )
+    emitters = json.loads((folder / "town" / "truth.json").read_text())["emitters"]
+    return {emitter["name"] for emitter in emitters if emitter["rogue"]}
 
 
 @contextmanager
@@ -69,9 +72,17 @@ def running(folder, name, *words, **environment):
         assert process.wait() == 0
 
 
-def output_of(folder, name):
-    with running(folder, name) as process:
-        return process.communicate()[0]
+@pytest.fixture
+def output_of(folder, monkeypatch, capfd):
+    """Run a finite example in this process, which spares it two seconds of loading."""
+    monkeypatch.chdir(folder)
+
+    def output_of(name):
+        capfd.readouterr()
+        runpy.run_path(f"{name}.py")[name]().run()
+        return capfd.readouterr().out
+
+    return output_of
 
 
 @pytest.fixture
@@ -99,18 +110,42 @@ def test_every_block_is_in_an_example_and_survives_compiling(folder):
 
 
 def test_replay_prints_what_it_logs(folder):
-    printed = output_of(folder, "replay").count("carrier_hz")
+    with running(folder, "replay") as process:
+        printed = process.communicate()[0].count("carrier_hz")
     assert printed == (folder / "replay.jsonl").read_text().count("carrier_hz") > 100
 
 
-def test_three_listeners_flags_the_rogues(folder, true_rogues):
-    verdicts = [json.loads(line) for line in output_of(folder, "three_listeners").splitlines()]
+def test_three_listeners_flags_the_rogues(output_of, true_rogues):
+    verdicts = [json.loads(line) for line in output_of("three_listeners").splitlines()]
     last = {verdict["emitter"]: verdict["rogue"] for verdict in verdicts}
-    assert sum(last.values()) == true_rogues
+    assert sum(last.values()) == len(true_rogues)
 
 
-def test_hub_on_logs_prints_alerts(folder, true_rogues):
-    assert output_of(folder, "hub_on_logs").count("(kind . rogue)") >= true_rogues
+def test_hub_on_logs_prints_alerts(output_of, true_rogues):
+    assert output_of("hub_on_logs").count("(kind . rogue)") >= len(true_rogues)
+
+
+def sent(folder):
+    with (folder / "town" / "truth.csv").open() as file:
+        return [row for row in csv.DictReader(file) if row["listener"] == "L1"]
+
+
+def test_demodulate_gives_the_fsk_bursts_and_no_others(folder, output_of):
+    output_of("demodulate")
+    hertz = np.fromfile("fsk.f32", "f4")
+    durations_s = [float(row["duration_s"]) for row in sent(folder) if row["modulation"] == "fsk"]
+    # Each has up to 8 ms of noise on either side.
+    assert 0.9 * sum(durations_s) < len(hertz) / 96e3 < sum(durations_s) + 0.016 * len(durations_s)
+    assert 1e3 < np.median(np.abs(hertz)) < 12e3
+
+
+def test_what_learn_logs_trains_a_model_that_catches_the_rogues(folder, output_of, true_rogues):
+    output_of("learn")
+    assert main(shlex.split(TRAINING_ON_ROWS)) == 0
+    verdicts = [json.loads(line) for line in output_of("catch_rogues").splitlines()]
+    assert len({verdict["emitter"] for verdict in verdicts if verdict["rogue"]}) == len(true_rogues)
+    rogues_s = sum(float(row["duration_s"]) for row in sent(folder) if row["emitter"] in true_rogues)
+    assert len(np.fromfile("rogues.cf32", "c8")) / 96e3 == pytest.approx(rogues_s, rel=0.2)
 
 
 def test_networked_listener_reaches_the_hub(folder, tmp_path):
@@ -159,31 +194,61 @@ def test_a_failure_closes_a_window_with_one_line(folder, tmp_path, display):
     assert (status, line.startswith(f"gr-rogue: cannot open the radio {device}")) == (1, True)
 
 
-# Verdicts take minutes of real time, so this works the controls as soon as a burst has been heard.
+# Alerts take minutes of real time, so this hands the panel one, and types as soon as a burst has been heard.
 OPERATOR = """
 import sys
 from PyQt5 import Qt
+from gr_rogue.blocks.messages import IN, VERDICTS, Batch, pack
+from gr_rogue.records import Verdict
 from live import live
 
+
+def script():
+    while not graph.listener.observations or not graph.tagger.tuning.time:
+        yield
+    verdict = Verdict(emitter="<b>E9", time=0, score=9, rogue=True, reason="odd")
+    graph.panel.to_basic_block()._post(IN, pack(Batch(VERDICTS, [verdict])))
+    for variable, text in [word.split("=", 1) for word in sys.argv[2:]]:
+        entry = getattr(graph, f"_{variable}_line_edit")
+        entry.setText(text)
+        entry.returnPressed.emit()
+        print(variable, getattr(graph, variable))
+    panel = graph.panel.widget
+    while graph.listener.tuning.center_hz != 868e6 or not panel.table.rowCount():
+        yield
+    print(panel.table.item(0, 2).text(), panel.headline.text().partition(",")[0])
+    graph.close()
+    yield application.quit()
+
+
 application = Qt.QApplication([])
-graph = live(device=sys.argv[1])
+graph = live(device=sys.argv[1], samp_rate=250e3)
 graph.start()
 graph.show()
-while not graph.listener.observations:
-    application.processEvents(Qt.QEventLoop.WaitForMoreEvents)
-graph.set_threshold(2.0)
-graph.set_model("town/model.npz")
-graph.set_center_hz(868e6)
-while graph.listener.tuning.center_hz != 868e6:
-    application.processEvents(Qt.QEventLoop.WaitForMoreEvents)
-graph.stop()
-graph.wait()
-print("retuned")
+steps, timer = script(), Qt.QTimer()
+timer.timeout.connect(lambda: next(steps, None))
+timer.start(20)
+application.exec_()
 """
 
 
-def test_live_hears_a_radio_and_follows_its_controls(folder, display):
+def test_live_hears_a_radio_shows_alerts_and_survives_bad_typing(folder, display, capfd):
     pytest.importorskip("PyQt5")
     (folder / "operate.py").write_text(OPERATOR)
-    with RtlTcpServer() as radio, running(folder, "operate", radio.device, DISPLAY=display) as process:
-        assert "retuned" in process.communicate()[0]
+    typed = [
+        ("center_hz", "abc", 433.92e6),
+        ("center_hz", "", 433.92e6),
+        ("center_hz", "-1", 433.92e6),
+        ("false_bursts_per_min", "0", 0.2),
+        ("center_hz", "868M", 868e6),
+    ]
+    words = [f"{variable}={text}" for variable, text, _ in typed]
+    with (
+        RtlTcpServer() as radio,
+        running(folder, "operate", radio.device, *words, DISPLAY=display) as process,
+    ):
+        *values, shown = process.communicate()[0].splitlines()
+    assert values[-len(typed) :] == [f"{variable} {value}" for variable, _, value in typed]
+    assert shown == "<b>E9 1 open alert. Learning"
+    warnings = capfd.readouterr().err
+    assert (warnings.count("cannot be read"), "Traceback" in warnings) == (2, False)

@@ -78,8 +78,19 @@ def test_threshold_and_model_can_be_changed(rows, model, tmp_path, caplog):
     detector = blocks.rogue_detector(model=model, threshold=1e30)
     detector.set_threshold(-1)
     detector.set_model(tmp_path / "missing.npz")
+    for bad in ("high", float("nan")):
+        detector.set_threshold(bad)
     assert len(rogues(rows[-20:], detector)) == 7
-    assert "keeps its model" in caplog.text
+    assert (caplog.text.count("keeps its model"), caplog.text.count("keeps its threshold")) == (1, 2)
+
+
+def test_a_model_of_another_window_is_refused_even_before_the_first_row(rows, model, tmp_path, caplog):
+    other = train_model([row.values for row in rows[-20:]], features=FEATURES, window_s=60, seed=1)
+    other.save(tmp_path / "other.npz")
+    detector = blocks.rogue_detector(model=model)
+    detector.set_model(tmp_path / "other.npz")
+    assert rogues(rows[-20:], detector) == {"stranger"}
+    assert "keeps its model: the model was trained on windows of" in caplog.text
 
 
 def test_rows_of_another_window_end_the_graph(logs, model):

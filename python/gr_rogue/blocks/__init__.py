@@ -10,8 +10,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gr_rogue.blocks.alert_panel import alert_panel
     from gr_rogue.blocks.batch_splitter import batch_splitter
     from gr_rogue.blocks.burst_detector import burst_detector
+    from gr_rogue.blocks.burst_filter import burst_filter
+    from gr_rogue.blocks.burst_tagger import burst_tagger
     from gr_rogue.blocks.feature_extractor import feature_extractor
     from gr_rogue.blocks.listener import listener
     from gr_rogue.blocks.log_sink import log_sink
@@ -25,8 +28,11 @@ if TYPE_CHECKING:
     from gr_rogue.blocks.window_aggregator import window_aggregator
 
 __all__ = [
+    "alert_panel",
     "batch_splitter",
     "burst_detector",
+    "burst_filter",
+    "burst_tagger",
     "feature_extractor",
     "listener",
     "log_sink",

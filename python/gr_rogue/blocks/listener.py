@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gr_rogue.blocks.messages import REPORTS, Batch, pack
-from gr_rogue.blocks.streams import SampleSink
+from gr_rogue.blocks.sample_sinks import SampleSink
 from gr_rogue.pipelines.streams import ListenerStream
 from gr_rogue.pipelines.tuning import Tuning
 from gr_rogue.radio.burst import Burst

@@ -7,7 +7,7 @@ times as much, and GNU Radio never frees a PMT string. A burst is a PDU of its s
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,9 +16,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from gr_rogue.blocks.memory import view
 from gr_rogue.errors import InputError
-from gr_rogue.quantities import Hertz
+from gr_rogue.quantities import MEASUREMENTS, Hertz
 from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.records import FEATURES, Alert, FeatureRow, Observation, Report, Time, Verdict
+
+if TYPE_CHECKING:
+    from gr_rogue.pipelines.bursts.finding import Find
 
 VERSION = 1
 
@@ -27,18 +30,22 @@ _RECORD_TYPES: dict[str, Any] = {REPORTS: Report, ROWS: FeatureRow, VERDICTS: Ve
 KINDS = tuple(_RECORD_TYPES)
 
 #: The names of the message ports.
-IN, OUT, COMMITTED = map(pmt.intern, ("in", "out", "committed"))
+IN, OUT, COMMITTED, OWNERS, FLAGGED = map(pmt.intern, ("in", "out", "committed", "owners", "flagged"))
 
 #: GNU Radio's own notice that a block will send no more. Sent to an input by hand, it ends that input.
 END = pmt.cons(pmt.intern("done"), pmt.from_long(1))
 
 #: Stream tags. The first three are GNU Radio's convention; the last counts samples missing before it.
 RX_TIME, RX_RATE, RX_FREQ, RX_LOST = map(pmt.intern, ("rx_time", "rx_rate", "rx_freq", "rx_lost"))
+#: On a burst's first sample, and on its last. Their value is its ``burst_id``.
+BURST_START, BURST_END = map(pmt.intern, ("burst_start", "burst_end"))
 
 _KIND, _VERSION, _RECEIPT = map(pmt.intern, ("kind", "version", "receipt"))
 
 #: Where gr-fhss_utils has a key for a field of a burst, the PDU uses it.
 _BURST_KEYS = {"time": "start_time", "center_hz": "center_frequency", "samp_rate": "sample_rate"}
+
+_TO_PMT = {float: pmt.from_double, bool: pmt.from_bool, int: pmt.from_long, str: pmt.intern}
 
 
 class _Placement(msgspec.Struct):
@@ -114,17 +121,39 @@ def unpack(message: Any, kinds: Sequence[str] = KINDS) -> Batch:
         return Batch(kind, records, None if pmt.is_null(receipt) else _to_bytes(receipt))
 
 
-def pack_burst(burst: Burst) -> Any:
-    """Make the PDU that carries `burst`."""
-    stated = {
-        _BURST_KEYS.get(name, name): value.item() if isinstance(value, np.generic) else value
-        for name, value in msgspec.structs.asdict(burst).items()
-        if name != "samples" and value is not None
-    }
-    stated |= {"duration": len(burst.samples) / stated["sample_rate"], "version": VERSION}
-    vector = pmt.make_c32vector(len(burst.samples), 0)
-    _elements(vector, np.complex64)[:] = burst.samples
-    return pmt.cons(pmt.to_pmt(stated), vector)
+def pack_burst(burst: Burst, **further: Any) -> Any:
+    """Make the PDU that carries `burst`, with `further` keys."""
+    stated = {_BURST_KEYS.get(name, name): value for name, value in msgspec.structs.asdict(burst).items()}
+    stated |= {"duration": len(burst.samples) / burst.samp_rate, "version": VERSION, **further}
+    return _pdu(stated.pop("samples"), stated)
+
+
+def pack_find(find: "Find", *, measurements: bool) -> Any:
+    """Make the PDU of a burst whose place in its stream is known."""
+    return pack_burst(
+        find.burst,
+        burst_id=find.transmission.id,
+        sample_offset=find.offset,
+        stream_rate=float(find.stream_rate),
+        relative_frequency=find.burst.center_hz - find.stream_hz,
+        **{name: getattr(find.observation, name) for name in (MEASUREMENTS if measurements else ["snr_db"])},
+    )
+
+
+def split_burst(message: Any, most: int) -> Iterator[Any]:
+    """Cut a burst's PDU into consecutive ones of at most `most` samples."""
+    samples, stated = _elements(pmt.cdr(message), np.complex64), pmt.to_python(pmt.car(message))
+    for start in range(0, len(samples), most):
+        part, after_s = samples[start : start + most], start / stated["sample_rate"]
+        own = {"start_time": stated["start_time"] + after_s, "duration": len(part) / stated["sample_rate"]}
+        if "sample_offset" in stated and "stream_rate" in stated:
+            own["sample_offset"] = stated["sample_offset"] + round(after_s * stated["stream_rate"])
+        yield _pdu(part, stated | own | {"cut_short": True})
+
+
+def is_burst(message: Any) -> bool:
+    """Whether a message is a PDU of complex samples."""
+    return pmt.is_pdu(message) and pmt.is_c32vector(pmt.cdr(message))
 
 
 def unpack_burst(message: Any) -> Burst:
@@ -135,7 +164,7 @@ def unpack_burst(message: Any) -> Burst:
     MalformedMessage
     """
     with _blaming_the_message():
-        if not pmt.is_pdu(message) or not pmt.is_c32vector(pmt.cdr(message)):
+        if not is_burst(message):
             raise ValueError("it is not a PDU of complex samples")
         stated = pmt.to_python(pmt.car(message)) or {}
         _require_version(stated.get("version", VERSION))
@@ -181,6 +210,18 @@ def _require_version(version: Any) -> None:
 def _elements(vector: Any, dtype: DTypeLike) -> NDArray[Any]:
     count = pmt.length(vector)
     return view(pmt.uniform_vector_elements(vector, 0), count, dtype) if count else np.empty(0, dtype)
+
+
+def _pdu(samples: NDArray[np.complex64], stated: dict[str, Any]) -> Any:
+    fields = pmt.make_dict()
+    for key, value in stated.items():
+        if value is not None:
+            plain = value.item() if isinstance(value, np.generic) else value
+            # Several times as fast as `to_pmt`, which tries each type in turn and looks for each key.
+            fields = pmt.acons(pmt.intern(key), _TO_PMT.get(type(plain), pmt.to_pmt)(plain), fields)
+    vector = pmt.make_c32vector(len(samples), 0)
+    _elements(vector, np.complex64)[:] = samples
+    return pmt.cons(fields, vector)
 
 
 def _from_bytes(data: bytes) -> Any:

@@ -3,6 +3,7 @@
 A subclass converts, delegates and publishes. It names its ports ``in`` and ``out``.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ import pmt
 from gr_rogue.blocks import failures, messages, wiring
 from gr_rogue.blocks.base import Block
 from gr_rogue.blocks.messages import IN, OUT, Batch, MalformedMessage
+from gr_rogue.blocks.tagged_streams import Converters
 
 #: The port at which GNU Radio says that a feeder has ended. A block also sends itself the two words below.
 _SYSTEM = pmt.intern("system")
@@ -23,6 +25,7 @@ _POLL_S = 0.01
 _READER_PATIENCE_S = 10.0
 
 _ending = threading.Lock()
+_log = logging.getLogger(__name__)
 
 
 class _Reader:
@@ -52,6 +55,8 @@ class Publisher(Block):
     ----------
     has_ended : bool
         It has published its last message.
+    converters : Converters
+        A block that publishes bursts has these enlarged as it is connected.
     """
 
     def __init__(self, name: str, *, outputs: Sequence[str] = ("out",)) -> None:
@@ -60,20 +65,52 @@ class Publisher(Block):
             self.message_port_register_out(pmt.intern(port))
         self.set_msg_handler(_SYSTEM, self._on_system)
         self.has_ended = False
+        self.converters = Converters()
         self._readers: list[_Reader] = []
+        self._has_split = False
 
     def publish(self, batch: Batch, port: Any = OUT) -> None:
         """Send `batch`, unless it has nothing to say."""
         if batch.records or batch.receipt is not None:
             self.message_port_pub(port, messages.pack(batch))
 
+    def publish_burst(self, message: Any) -> None:
+        """Send a burst's PDU, in parts if a PDU to Tagged Stream could not take it whole."""
+        most = self.converters.longest
+        if most is None or pmt.length(pmt.cdr(message)) <= most:
+            self.message_port_pub(OUT, message)
+            return
+        if not self._has_split:
+            self._has_split = True
+            _log.warning(
+                "%s cuts long bursts into %d samples each, for PDU to Tagged Stream", self.name(), most
+            )
+        for part in messages.split_burst(message, most):
+            self.message_port_pub(OUT, part)
+
+    def is_wanted(self, port: Any) -> bool:
+        """Whether anything is connected to an output."""
+        return not pmt.is_null(self.message_subscribers(port))
+
     def readers_are_behind(self, limit: int) -> bool:
-        """Whether more than `limit` messages wait at any Python block that is known to be downstream."""
-        return any(reader.is_behind(limit) for reader in self._readers)
+        """Whether more than `limit` messages wait at any block that is known to be downstream."""
+        return (
+            any(reader.is_behind(limit) for reader in self._readers)
+            or self.converters.count_waiting() > limit
+        )
 
     def wake(self) -> None:
         """Have `on_wake` called in the block's thread. Any thread may call this."""
         self._post(_SYSTEM, _WAKE)
+
+    def wake_every(self, seconds: float) -> None:
+        """Wake again and again, until the block stops."""
+
+        def keep_waking() -> None:
+            while not self.stopped.wait(seconds):
+                self.wake()
+
+        threading.Thread(target=keep_waking, daemon=True).start()
 
     def on_wake(self) -> None:
         """Do what `wake` was called for."""
@@ -83,11 +120,17 @@ class Publisher(Block):
 
     def end(self) -> None:
         """Say that nothing more will be published, and leave the flowgraph. Any thread may call this."""
+        if self.stopped.is_set():
+            return
         known = self.wiring
         foreign = [c for c in known.out_of(self.alias()) if not isinstance(known.blocks.get(c.target), Block)]
         if foreign:
             # Another module's block overlooks a message that arrives together with the notice of the end.
             time.sleep(2 * _POLL_S)
+        if self.converters.count_waiting():
+            # Waiting here instead would keep the flowgraph from being stopped.
+            threading.Timer(_POLL_S, self.end).start()
+            return
         with _ending:
             self.has_ended = True
             # It also goes at the first such notice, so that is left to the last of our blocks that feed it.
@@ -106,6 +149,7 @@ class Publisher(Block):
         blocks = self.wiring.blocks
         reached = {(c.target, c.target_port) for c in self.wiring.downstream(self.alias())}
         self._readers = [_Reader(blocks[alias], port) for alias, port in reached if alias in blocks]
+        self.converters.find(self.wiring, self.alias())
         return True
 
     def stop(self) -> bool:
@@ -133,10 +177,19 @@ class MessageBlock(Publisher):
     A subclass defines `handle`, and perhaps the hooks after it. They run in the block's thread.
     """
 
-    def __init__(self, name: str, *, kinds: Sequence[str], outputs: Sequence[str] = ("out",)) -> None:
+    def __init__(
+        self,
+        name: str,
+        *,
+        kinds: Sequence[str],
+        inputs: Sequence[str] = ("in",),
+        outputs: Sequence[str] = ("out",),
+    ) -> None:
         super().__init__(name, outputs=outputs)
-        self.message_port_register_in(IN)
-        self.set_msg_handler(IN, self._on_message)
+        self._inputs = [pmt.intern(port) for port in inputs]
+        for port in self._inputs:
+            self.message_port_register_in(port)
+            self.set_msg_handler(port, self._on_message)
         self._kinds = kinds
         self._ended_inputs = 0
         self._is_finishing = False
@@ -157,7 +210,8 @@ class MessageBlock(Publisher):
 
     def is_behind(self, limit: int) -> bool:
         """Whether sources upstream, which allow `limit` waiting messages, should pause. They call this."""
-        return self.nmsgs(IN) > limit and not self.has_ended
+        is_full = self.nmsgs(IN) > limit or self.converters.count_waiting() > limit
+        return is_full and not self.has_ended
 
     def unpack(self, message: Any) -> Any:
         """Read one message, or raise `MalformedMessage`."""
@@ -224,5 +278,6 @@ class MessageBlock(Publisher):
 
     def _take_waiting_messages(self) -> None:
         """Take those that wait now. A feeder that never pauses could keep the queue from emptying."""
-        for _ in range(self.nmsgs(IN)):
-            self._on_message(self.delete_head_nowait(IN))
+        for port in self._inputs:
+            for _ in range(self.nmsgs(port)):
+                self._on_message(self.delete_head_nowait(port))

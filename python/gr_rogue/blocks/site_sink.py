@@ -1,10 +1,11 @@
 """The Site Sink block."""
 
-import threading
+import time
 from pathlib import Path
 
-from gr_rogue.blocks.messages import ALERTS, COMMITTED, REPORTS, Batch
+from gr_rogue.blocks.messages import ALERTS, COMMITTED, FLAGGED, REPORTS, VERDICTS, Batch
 from gr_rogue.blocks.publishers import MessageBlock
+from gr_rogue.pipelines.bursts.owners import SiteRogues
 from gr_rogue.pipelines.hub import IDLE_S, HubFeeder
 from gr_rogue.site.hub import Hub
 
@@ -12,7 +13,8 @@ from gr_rogue.site.hub import Hub
 class site_sink(MessageBlock):
     """The whole hub: stores reports in a site, learns, judges, and publishes alerts at ``out``.
 
-    Once a batch is stored, its receipt goes out at ``committed``.
+    Once a batch is stored, its receipt goes out at ``committed``. ``flagged`` tells a Burst Filter who the
+    rogues are, and which observations are theirs.
 
     Parameters
     ----------
@@ -42,13 +44,14 @@ class site_sink(MessageBlock):
         live: bool = False,
         flush_on_stop: bool = False,
     ) -> None:
-        super().__init__("site_sink", kinds=[REPORTS], outputs=("out", "committed"))
+        super().__init__("site_sink", kinds=[REPORTS], outputs=("out", "committed", "flagged"))
         self._site, self._live, self._flush_on_stop = Path(site), live, flush_on_stop
         self._settings = {"learn_s": learn_s, "window_s": window_s, "retention_s": retention_s}
         self.open()
 
     def open(self) -> None:
         self.hub = Hub(self._site, **self._settings)
+        self._rogues, self._tell_at = SiteRogues(self._site), 0.0
         self._feeder = HubFeeder(
             self.hub,
             live=self._live,
@@ -59,7 +62,7 @@ class site_sink(MessageBlock):
     def start(self) -> bool:
         super().start()
         if self._live:
-            threading.Thread(target=self._wake_until_stopped, daemon=True).start()
+            self.wake_every(IDLE_S)
         return True
 
     def handle(self, batch: Batch) -> None:
@@ -67,15 +70,21 @@ class site_sink(MessageBlock):
 
     def caught_up(self) -> None:
         self._feeder.caught_up()
+        if time.monotonic() >= self._tell_at:
+            self._tell_of_rogues()
 
     def finish(self) -> None:
         self._feeder.finish(flush=True)
+        self._tell_of_rogues()
 
     def close(self) -> None:
         if not self.has_ended:
             self.attempt(lambda: self._feeder.finish(flush=self._flush_on_stop))
         self.hub.close()
 
-    def _wake_until_stopped(self) -> None:
-        while not self.stopped.wait(IDLE_S):
-            self.wake()
+    def _tell_of_rogues(self) -> None:
+        if self.is_wanted(FLAGGED):
+            verdicts, observations = self._rogues.news()
+            self.publish(Batch(VERDICTS, verdicts), FLAGGED)
+            self.publish(Batch(REPORTS, observations), FLAGGED)
+            self._tell_at = time.monotonic() + IDLE_S

@@ -1,9 +1,7 @@
-"""The bases of the blocks that make a stream of samples, and of those that turn one into messages."""
+"""The bases of the blocks that make a stream of samples, and of those that search one."""
 
 import itertools
 import math
-import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -15,22 +13,19 @@ from numpy.typing import NDArray
 
 from gr_rogue.blocks import wiring
 from gr_rogue.blocks.base import Block
-from gr_rogue.blocks.messages import OUT
-from gr_rogue.blocks.publishers import Publisher
-from gr_rogue.blocks.tags import from_tags, to_tags
-from gr_rogue.errors import require_positive
+from gr_rogue.blocks.controls import number, refusing
+from gr_rogue.blocks.tags import HIGHEST_HZ, from_tags, to_tags
+from gr_rogue.errors import InputError, require_positive
 from gr_rogue.pipelines.feeds import Feed
 from gr_rogue.pipelines.inbox import GATHER_S
 from gr_rogue.pipelines.streams import SampleStream
 from gr_rogue.pipelines.tuning import Stated, Tuning
-from gr_rogue.tracking.timeline.pacing import LEAD_S
+from gr_rogue.radio.detection.detector import require_tuning
 
 _LARGEST_PIECE = 2**18
 _PIECE_AT_UNKNOWN_RATE = 2**16
 #: Some sources fill all the room that they are given before they hand any of it over.
 _LONGEST_PIECE_S = 0.2
-#: How many messages may wait downstream before a replay pauses. A live stream gets far more room.
-_QUEUE_LIMIT, _LIVE_QUEUE_LIMIT = 32, 3200
 
 
 def piece_size(samp_rate: float | None) -> int:
@@ -57,32 +52,89 @@ class SampleSource(Block):
         return piece.size
 
 
-class SampleSink(gr.hier_block2):
-    """Feeds a stream to a detector, following its tags, and delivers the last burst however it ends.
+class Intake(Block):
+    """Gives samples to a stream, following their tags. A subclass defines `deliver` and `may_take`.
 
-    GNU Radio tells a stream block of the end only after telling the block's readers. So one inner block
-    takes the samples, and another, which ends later, publishes.
-
-    Parameters
+    Attributes
     ----------
-    pack : callable
-        Makes the message for a list of the stream's results.
-    gathers : bool
-        Results that come within a moment share a message. Otherwise each has its own, at once.
+    requests : deque of callable
+        Changes that other threads ask for. Each is made before the next sample, and returns results.
     """
 
-    def __init__(
-        self, name: str, stream: SampleStream[Any], *, pack: Callable[[list[Any]], Any], gathers: bool
-    ) -> None:
-        gr.hier_block2.__init__(
-            self, name, gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
-        )
+    def __init__(self, name: str, stream: SampleStream[Any]) -> None:
+        super().__init__(name, in_sig=[np.complex64])
+        self.requests: deque[Callable[[], list[Any]]] = deque()
         self._stream = stream
-        self._outlet = _Outlet(name, stream, pack=pack, gathers=gathers)
-        self._intake = _Intake(name, stream, self._outlet)
-        self.connect(self, self._intake)
-        self.message_port_register_hier_out("out")
-        self.msg_connect(self._outlet, "out", self, "out")
+        #: The tags of the next sample have been followed, though it was not taken.
+        self._is_held = False
+        # GNU Radio sizes the buffer before this block by its multiple, which `start` then withdraws. So
+        # files arrive in large pieces with no setting, while slow streams and last samples do not wait.
+        self._piece = piece_size(stream.tuning.samp_rate)
+        self.set_output_multiple(self._piece)
+
+    def deliver(self, results: list[Any]) -> None:
+        """Pass on what the stream has returned."""
+        raise NotImplementedError
+
+    def may_take(self) -> bool:
+        """Whether there is room downstream. It waits only briefly, so that the flowgraph can stop."""
+        raise NotImplementedError
+
+    def took(self, samples: NDArray[np.complex64], tags: list[gr.tag_t]) -> None:
+        """Learn which samples the stream has taken, and their tags."""
+
+    def start(self) -> bool:
+        self.set_output_multiple(1)
+        self._stream.pace.begin()
+        return super().start()
+
+    def process(self, input_items: list[NDArray[np.complex64]], output_items: list[Any]) -> int | None:
+        with self._stream.pace.busy():
+            while self.requests:
+                self.deliver(self.requests.popleft()())
+            if self.may_take():
+                samples = input_items[0]
+                tags = sorted(self.get_tags_in_window(0, 0, len(samples)), key=lambda tag: tag.offset)
+                count = self._take(samples, tags)
+                self.took(samples[:count], [tag for tag in tags if tag.offset < self.nitems_read(0) + count])
+                self.consume(0, count)
+        return 0
+
+    def close(self) -> None:
+        self.attempt(lambda: self.deliver(self._stream.flush()))
+        self.set_output_multiple(self._piece)
+
+    def _take(self, samples: NDArray[np.complex64], tags: list[gr.tag_t]) -> int:
+        """Push the samples up to each tag in turn, and return how many were taken."""
+        first, taken = self.nitems_read(0), 0
+        unheeded = [tag for tag in tags if tag.offset >= first + self._is_held]
+        for offset, together in itertools.groupby(unheeded, key=lambda tag: tag.offset - first):
+            if stated := from_tags(together, on_malformed=self.drop):
+                if (taken := taken + self._push(samples[taken:offset])) < offset:
+                    return taken
+                self.deliver(self._stream.retune(stated))
+                self._is_held = True
+        return taken + self._push(samples[taken:])
+
+    def _push(self, samples: NDArray[np.complex64]) -> int:
+        count = self._stream.wait_for_turn(len(samples), timeout_s=GATHER_S) if len(samples) else 0
+        if count:
+            self.deliver(self._stream.push(samples[:count]))
+            self._is_held = False
+        return count
+
+
+class StreamFollower(gr.hier_block2):
+    """A block whose `intake` gives its input stream to a detector, with the settings that all such have."""
+
+    def __init__(self, name: str, stream: SampleStream[Any], intake: Intake, *, streams_out: int = 0) -> None:
+        size = gr.sizeof_gr_complex
+        outputs = gr.io_signature(streams_out, streams_out, streams_out * size)
+        gr.hier_block2.__init__(self, name, gr.io_signature(1, 1, size), outputs)
+        self._stream, self._intake = stream, intake
+        if stream.tuning.samp_rate is not None:
+            self.require_rate(stream.tuning.samp_rate)
+        self.connect(self, intake)
 
     @property
     def tuning(self) -> Tuning:
@@ -98,156 +150,35 @@ class SampleSink(gr.hier_block2):
         """Show all of this module's blocks in `graph` how other modules' blocks are connected to them."""
         wiring.introduce(graph)
 
+    def require_rate(self, samp_rate: float) -> None:
+        """Refuse a rate that this block cannot follow."""
+        require_tuning(samp_rate, 0.0, 0.0)
+
+    @refusing
     def set_center_hz(self, center_hz: float) -> None:
         """Follow a retuning that the source does not tag."""
-        self._intake.requests.append(lambda: self._stream.retune(Stated(center_hz=center_hz)))
+        stated = Stated(center_hz=number("center_hz", center_hz))
+        if abs(center_hz) >= HIGHEST_HZ:
+            raise InputError(f"center_hz must be below 1000 GHz, got {center_hz:g}")
+        self._intake.requests.append(lambda: self._stream.retune(stated))
 
+    @refusing
     def set_samp_rate(self, samp_rate: float | None) -> None:
         """Follow a change of rate that the source does not tag."""
         if samp_rate is not None:
-            self._intake.requests.append(lambda: self._stream.retune(Stated(samp_rate=samp_rate)))
+            stated = Stated(samp_rate=number("samp_rate", samp_rate))
+            self.require_rate(samp_rate)
+            self._intake.requests.append(lambda: self._stream.retune(stated))
 
+    @refusing
     def set_false_bursts_per_min(self, false_bursts_per_min: float) -> None:
         """Move the threshold. The detector starts afresh."""
+        require_positive(false_bursts_per_min=number("false_bursts_per_min", false_bursts_per_min))
 
         def restart() -> list[Any]:
-            require_positive(false_bursts_per_min=false_bursts_per_min)
+            if false_bursts_per_min == self._stream.false_bursts_per_min:
+                return []
             self._stream.false_bursts_per_min = false_bursts_per_min
             return self._stream.flush()
 
         self._intake.requests.append(restart)
-
-
-class _Outlet(Publisher):
-    """Publishes for an `_Intake`, and ends only after it."""
-
-    def __init__(
-        self, name: str, stream: SampleStream[Any], *, pack: Callable[[list[Any]], Any], gathers: bool
-    ) -> None:
-        super().__init__(name)
-        self.intake_stopped = threading.Event()
-        self._stream, self._pack, self._gathers = stream, pack, gathers
-        self._gathering = threading.RLock()
-        self._gathered: list[Any] = []
-        self._gathered_since = 0.0
-        self._timer: threading.Timer | None = None
-
-    def gather(self, results: list[Any]) -> None:
-        """Publish `results` within a moment, along with any that follow.
-
-        A message costs as much as measuring a burst, and a replay finds hundreds of bursts a second.
-        """
-        if not self._gathers:
-            for result in results:
-                self.message_port_pub(OUT, self._pack([result]))
-            return
-        if not results and not self._gathered:
-            return
-        with self._gathering:
-            now = self._stream.tuning.time or 0.0
-            if not self._gathered:
-                self._gathered_since = now
-            self._gathered += results
-            # Beside other streams, nothing may wait long in the time of the samples either.
-            if self._stream.pace.peers and abs(now - self._gathered_since) >= LEAD_S:
-                self.release()
-            elif not self._timer:
-                self._timer = threading.Timer(GATHER_S, self.attempt, (self._on_timer,))
-                self._timer.start()
-
-    def release(self) -> None:
-        """Publish at once what has been gathered."""
-        with self._gathering:
-            results, self._gathered = self._gathered, []
-            if results:
-                self.message_port_pub(OUT, self._pack(results))
-
-    def start(self) -> bool:
-        super().start()
-        outlets = [block for block in self.wiring.blocks.values() if isinstance(block, _Outlet)]
-        readers = self._readers_of(self)
-        self._stream.pace.peers = [
-            other._stream.pace for other in outlets if other is not self and readers & self._readers_of(other)
-        ]
-        return True
-
-    def close(self) -> None:
-        self.intake_stopped.wait()
-
-    def _readers_of(self, outlet: "_Outlet") -> set[str]:
-        return {connection.target for connection in self.wiring.downstream(outlet.alias())}
-
-    def _on_timer(self) -> None:
-        with self._gathering:
-            self._timer = None
-            self.release()
-
-
-class _Intake(Block):
-    """Takes samples when the readers downstream, and the replays that share them, allow it.
-
-    It waits only briefly, and then takes none, so that the flowgraph can be stopped.
-
-    Attributes
-    ----------
-    requests : deque of callable
-        Changes that other threads ask for. Each is made before the next sample, and returns results.
-    """
-
-    def __init__(self, name: str, stream: SampleStream[Any], outlet: _Outlet) -> None:
-        super().__init__(name, in_sig=[np.complex64])
-        self.requests: deque[Callable[[], list[Any]]] = deque()
-        self._stream, self._outlet = stream, outlet
-        #: The tags of the next sample have been followed, though it was not taken.
-        self._is_held = False
-        # GNU Radio sizes the buffer before this block by its multiple, which `start` then withdraws. So
-        # files arrive in large pieces with no setting, while slow streams and last samples do not wait.
-        self._piece = piece_size(stream.tuning.samp_rate)
-        self.set_output_multiple(self._piece)
-
-    def start(self) -> bool:
-        self.set_output_multiple(1)
-        self._outlet.intake_stopped.clear()
-        self._stream.pace.begin()
-        return super().start()
-
-    def process(self, input_items: list[NDArray[np.complex64]], output_items: list[Any]) -> int:
-        with self._stream.pace.busy():
-            while self.requests:
-                self._outlet.gather(self.requests.popleft()())
-            limit = _LIVE_QUEUE_LIMIT if self._stream.tuning.is_live() else _QUEUE_LIMIT
-            if self._outlet.readers_are_behind(limit):
-                time.sleep(GATHER_S / 10)
-            else:
-                self.consume(0, self._take(input_items[0]))
-        return 0
-
-    def close(self) -> None:
-        self.attempt(lambda: self._outlet.gather(self._stream.flush()))
-        self._outlet.attempt(self._outlet.release)
-        self._stream.pace.end()
-        if self.detail().done():
-            self._outlet.attempt(self._outlet.end)
-        self.set_output_multiple(self._piece)
-        self._outlet.intake_stopped.set()
-
-    def _take(self, samples: NDArray[np.complex64]) -> int:
-        """Push the samples up to each tag in turn, and return how many were taken."""
-        first, taken = self.nitems_read(0), 0
-        tags = sorted(
-            self.get_tags_in_window(0, int(self._is_held), len(samples)), key=lambda tag: tag.offset
-        )
-        for offset, together in itertools.groupby(tags, key=lambda tag: tag.offset - first):
-            if stated := from_tags(together, on_malformed=self.drop):
-                if (taken := taken + self._push(samples[taken:offset])) < offset:
-                    return taken
-                self._outlet.gather(self._stream.retune(stated))
-                self._is_held = True
-        return taken + self._push(samples[taken:])
-
-    def _push(self, samples: NDArray[np.complex64]) -> int:
-        count = self._stream.wait_for_turn(len(samples), timeout_s=GATHER_S) if len(samples) else 0
-        if count:
-            self._outlet.gather(self._stream.push(samples[:count]))
-            self._is_held = False
-        return count

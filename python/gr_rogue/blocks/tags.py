@@ -14,8 +14,14 @@ RECORDED = pmt.intern("recording_source")
 
 #: A radio's time before 2001 counts from when it was opened, as with gr-soapy's RTL-SDR or a plain USRP.
 _EARLIEST_UTC = 1e9
+HIGHEST_HZ = 1e12
 _SETTINGS = {str(RX_RATE): "samp_rate", str(RX_FREQ): "center_hz", str(RX_TIME): "time", str(RX_LOST): "lost"}
-_RANGES = {"samp_rate": (1, 1e12), "center_hz": (-1e12, 1e12), "time": (0, 1e11), "lost": (0, 1e15)}
+_RANGES = {
+    "samp_rate": (1, 1e12),
+    "center_hz": (-HIGHEST_HZ, HIGHEST_HZ),
+    "time": (0, 1e11),
+    "lost": (0, 1e15),
+}
 
 
 def to_tags(stated: Stated) -> Iterator[tuple[Any, Any]]:

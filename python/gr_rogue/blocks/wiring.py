@@ -13,6 +13,7 @@ from gnuradio import gr
 from gnuradio.gr.gateway import gateway_block
 
 from gr_rogue.blocks.caller import starting_flowgraphs
+from gr_rogue.blocks.controls import guard_widgets
 
 FailureHandler = Callable[[Exception], object]
 
@@ -47,14 +48,14 @@ class Wiring(NamedTuple):
         """The connections that a block feeds."""
         return [connection for connection in self.connections if connection.source == alias]
 
-    def downstream(self, alias: str) -> list[Connection]:
-        """Every connection that a block's records may reach. Receipts go back upstream, and are left out."""
+    def downstream(self, alias: str, through: Callable[[str], bool] = lambda alias: True) -> list[Connection]:
+        """Every connection that a block's records may reach. Receipts and commands go back upstream."""
         reached, sources = [], [alias]
         for source in sources:
             for connection in self.out_of(source):
-                if connection.source_port != "committed":
+                if connection.source_port != "committed" and connection.target_port != "cmd":
                     reached.append(connection)
-                    if connection.target not in sources:
+                    if connection.target not in sources and through(connection.target):
                         sources.append(connection.target)
         return reached
 
@@ -71,6 +72,7 @@ def introduce(graph: Any, *, on_failure: FailureHandler | None = None) -> None:
     """
     if isinstance(graph, gr.top_block):
         _graphs[graph] = on_failure
+        guard_widgets(graph)
 
 
 def find_wiring(alias: str) -> Wiring:
