@@ -44,6 +44,25 @@ def test_a_fault_in_the_statuses_is_one_incident_that_closes(tmp_path, fault, wo
     assert incidents(tmp_path) == [("listener", "north", "closed")]
 
 
+@pytest.mark.parametrize(("noise_db", "end_s"), [(-48.0, 400), (-70.0, 400), (-30.0, 6.2 * HOUR)])
+def test_a_listener_that_is_deaf_from_its_start_has_an_alert_until_it_hears(tmp_path, noise_db, end_s):
+    feed(tmp_path, statuses("north", 0, end_s, noise_db=noise_db), learn_s=9 * HOUR)
+    assert incidents(tmp_path) == [("listener", "north", "open")]
+    assert "heard next to nothing since it started" in reasons(tmp_path)[0]
+    later = statuses("north", end_s, end_s + 900, noise_db=noise_db)
+    feed(tmp_path, later, neighbours(end_s + 900, start_s=end_s), learn_s=9 * HOUR)
+    assert incidents(tmp_path) == [("listener", "north", "closed")]
+
+
+def test_a_new_listener_that_hears_none_of_what_the_others_hear_has_an_alert(tmp_path):
+    feed(tmp_path, neighbours(HOUR), statuses("north", 0, HOUR), statuses("south", 0, HOUR))
+    assert incidents(tmp_path) == [("listener", "south", "open")]
+
+
+def test_a_low_floor_is_no_fault_in_a_listener_that_hears(tmp_path):
+    assert feed(tmp_path, statuses("north", 0, HOUR, noise_db=-70.0), neighbours(HOUR / 10)) == []
+
+
 def test_one_loud_burst_is_no_overload(tmp_path):
     loud = statuses("north", 600, 610, clipped_share=0.3, noise_db=-20.0)
     assert feed(tmp_path, statuses("north", 0, 600), loud, statuses("north", 610, 900)) == []

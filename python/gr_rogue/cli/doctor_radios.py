@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from gr_rogue.pipelines.trial import Trial
 
 _KNOWS_BLOG_V4 = f"import osmosdr, {diagnosis.__name__} as it; print(it.knows_blog_v4())"
-#: Above this share it is not a burst that clips.
-_OVERLOADED_SHARE = 0.1
+#: Beyond these shares a hub would call the listener overloaded.
+_OVERLOADED_SHARE, _LOST_SHARE = 0.1, 0.02
 
 
 def plugged_in() -> Iterator[Finding]:
@@ -73,7 +73,10 @@ def _samples(trial: "Trial", settings: Settings) -> Finding:
     if not trial.lost_s:
         return Finding("ok", "Samples", f"{text}, none lost")
     remedy = "Lower --rate, or give the radio a faster link or a USB port of its own."
-    return Finding("FAIL", "Samples", f"{text}, and {format_seconds(trial.lost_s)} lost or late", remedy)
+    text += f", and {format_seconds(trial.lost_s)} lost or late"
+    return Finding(
+        "FAIL" if trial.lost_s > _LOST_SHARE * trial.duration_s else "note", "Samples", text, remedy
+    )
 
 
 def _noise(trial: "Trial", *, is_gain_given: bool) -> Finding:

@@ -17,6 +17,12 @@ FAULTS_ON_ARRIVAL = ("spool", "clock", "blind")
 #: A listener that should have made this many observations, going by the others, and made none.
 _MISSED_OBSERVATIONS = 50
 _MISSED_S = 300.0
+#: Noise alone may give this many observations, so a listener with no more has never heard anything.
+_CHANCE_OBSERVATIONS = 2
+#: An 8-bit converter gives up to this floor with no signal at all. Above it, the band may just be quiet.
+_BARE_FLOOR_DB = -42.0
+#: How long it may hear nothing at first: on such a floor, while other listeners hear much, and otherwise.
+_BARE_UNHEARD_S, _OUTHEARD_S, _UNHEARD_S = 50.0, 1800.0, 6 * 3600.0
 _RAISED_FLOOR_DB = 6.0
 _SUNK_FLOOR_DB = 10.0
 _CLIPPED_SHARE = 0.1
@@ -174,7 +180,9 @@ class Health:
             self._incidents.prolong(alert, f"{listener.listener} {silence}")
         if not is_silent:
             deafness = f"is deaf: it made none of about {history.missed:.0f} observations that it should have"
-            self._set(listener.listener, "deaf", time, deafness if is_overdue else None)
+            self._set(
+                listener.listener, "deaf", time, deafness if is_overdue else _never_heard(history, time)
+            )
         elif history.sends_statuses:
             # What it missed while it was away says nothing about its hearing when it returns.
             history.others_since, history.last_observed = 0, time
@@ -205,6 +213,25 @@ class Health:
             self._incidents.close(self._incidents.by_fault.get((listener, fault)), time)
         else:
             self._incidents.fault(listener, fault, time, reason)
+
+
+def _never_heard(history: _History, time: float) -> str | None:
+    """A listener that was deaf from its start has no usual floor or share to depart from."""
+    floors = history.floors.values()
+    if history.own > _CHANCE_OBSERVATIONS or not floors:
+        return None
+    noise_db = max(floor.noise_db for floor in floors)
+    patience_s = _OUTHEARD_S if history.others + history.others_since >= _MISSED_OBSERVATIONS else _UNHEARD_S
+    if noise_db < _BARE_FLOOR_DB:
+        patience_s = _BARE_UNHEARD_S
+    # A window may close just after a listener has begun.
+    is_new = sum(floor.covered_s for floor in floors) < _BARE_UNHEARD_S
+    if is_new or time - min(floor.since for floor in floors) < patience_s:
+        return None
+    return (
+        "may be deaf: it has heard next to nothing since it started, "
+        f"and its noise floor is {noise_db:.0f} dBFS; try `gr-rogue doctor` on its radio"
+    )
 
 
 def _overload(status: Status) -> str | None:

@@ -29,12 +29,12 @@ _CAUSES: tuple[tuple[str, type[RogueError], str], ...] = (
     (r"usb_claim_interface error -6|Resource busy|_ERROR_BUSY", RogueError, _BUSY),
     (
         "Wrong rtlsdr device index|as index|not enough devices|No device found|No devices? (found|available)"
-        r"|No device\(s\) available|_NOT_FOUND|make\(\) no match",
+        r"|No device\(s\) available|_NOT_FOUND|make\(\) no match|Failed to open Airspy HF",
         RogueError,
         "no such radio is plugged in and free: `gr-rogue doctor` lists those that are",
     ),
 )
-_CHATTER = re.compile(r"gr-osmosdr |built-in source types|[OD]*$")
+_CHATTER = re.compile(r"gr-osmosdr |built-in source types|CPU Features|Using \w+ for xtrx|[OD]*$")
 _REMARK_LENGTH = 200
 
 
