@@ -10,8 +10,8 @@ parameters:
   default: rtl=0
 - id: samp_rate
   label: Sample Rate (S/s)
-  dtype: real
-  default: 2.048e6
+  dtype: raw
+  default: None
 - id: center_hz
   label: Frequencies (Hz)
   dtype: real_vector
@@ -32,13 +32,18 @@ parameters:
   category: Advanced
   hide: part
 
+inputs:
+- domain: message
+  id: cmd
+  optional: true
+
 outputs:
 - domain: stream
   dtype: complex
 
 asserts:
 - ${ len(device) > 0 }
-- ${ samp_rate > 0 }
+- ${ samp_rate is None or samp_rate > 0 }
 - ${ dwell_s > 0 }
 
 templates:
@@ -49,14 +54,20 @@ templates:
     self.${id}.set_flowgraph(self)
   callbacks:
   - set_center_hz(${center_hz})
+  - set_gain_db(${gain_db})
+  - set_samp_rate(${samp_rate})
+  - set_ppm(${ppm})
 
 documentation: |-
   Streams samples from any osmosdr radio, and reopens it whenever it is unplugged, stalls or closes.
 
   Device: an osmosdr device string, such as rtl=0 or rtl_tcp=HOST:1234.
-  Frequencies: one centre frequency, or a list to scan. It may change while the flowgraph runs. Stale samples after a retune are dropped.
+  Sample Rate: None is the radio's own, such as 2.048 MS/s for an RTL-SDR.
+  Frequencies: one centre frequency, or a list to scan. Stale samples after a retune are dropped.
   Dwell: how long each of several bands is heard.
-  Gain: always fixed, since automatic gain makes power meaningless. None is two thirds of the radio's range.
+  Gain: always fixed, since automatic gain makes power meaningless. Give decibels, or stages in quotes, such as 'IF=24,BB=20'. With None, one is chosen at the first start and remembered.
+
+  All but the device and the dwell may change while the flowgraph runs. So may a message at cmd change them: a dictionary or a pair, with the keys freq, gain, rate and ppm. What the radio cannot do is a warning, and the old settings stay.
 
   The first sample, and the first after each retune or gap, has rx_time, rx_rate and rx_freq tags. rx_lost counts the samples that a gap has cost. Time follows the system clock.
 

@@ -22,7 +22,7 @@ from gr_rogue.cli import main
 from gr_rogue.errors import RogueError
 from household import table
 from mosquitto_broker import Mosquitto, wait_until
-from rtl_tcp_server import RtlTcpServer
+from rtl_tcp_server import GAIN, RtlTcpServer
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
@@ -222,7 +222,7 @@ def script():
 
 
 application = Qt.QApplication([])
-graph = live(device=sys.argv[1], samp_rate=250e3)
+graph = live(device=sys.argv[1], samp_rate=1.024e6)
 graph.start()
 graph.show()
 steps, timer = script(), Qt.QTimer()
@@ -239,6 +239,9 @@ def test_live_hears_a_radio_shows_alerts_and_survives_bad_typing(folder, display
         ("center_hz", "abc", 433.92e6),
         ("center_hz", "", 433.92e6),
         ("center_hz", "-1", 433.92e6),
+        ("center_hz", "5G", 433.92e6),
+        ("gain", "20", "20"),
+        ("gain", "loud", "20"),
         ("false_bursts_per_min", "0", 0.2),
         ("center_hz", "868M", 868e6),
     ]
@@ -249,6 +252,7 @@ def test_live_hears_a_radio_shows_alerts_and_survives_bad_typing(folder, display
     ):
         *values, shown = process.communicate()[0].splitlines()
     assert values[-len(typed) :] == [f"{variable} {value}" for variable, _, value in typed]
+    assert dict(radio.commands)[GAIN] == 197
     assert shown == "<b>E9 1 open alert. Learning"
     warnings = capfd.readouterr().err
     assert (warnings.count("cannot be read"), "Traceback" in warnings) == (2, False)

@@ -32,6 +32,9 @@ KINDS = tuple(_RECORD_TYPES)
 #: The names of the message ports.
 IN, OUT, COMMITTED, OWNERS, FLAGGED = map(pmt.intern, ("in", "out", "committed", "owners", "flagged"))
 
+#: The port at which GNU Radio says that a feeder has ended.
+SYSTEM = pmt.intern("system")
+
 #: GNU Radio's own notice that a block will send no more. Sent to an input by hand, it ends that input.
 END = pmt.cons(pmt.intern("done"), pmt.from_long(1))
 

@@ -13,11 +13,10 @@ import pmt
 
 from gr_rogue.blocks import failures, messages, wiring
 from gr_rogue.blocks.base import Block
-from gr_rogue.blocks.messages import IN, OUT, Batch, MalformedMessage
+from gr_rogue.blocks.messages import IN, OUT, SYSTEM, Batch, MalformedMessage
 from gr_rogue.blocks.tagged_streams import Converters
 
-#: The port at which GNU Radio says that a feeder has ended. A block also sends itself the two words below.
-_SYSTEM = pmt.intern("system")
+#: A block sends these words to itself, at GNU Radio's own port.
 _WAKE, _LEAVE = pmt.intern("wake"), pmt.intern("leave")
 
 _POLL_S = 0.01
@@ -63,7 +62,7 @@ class Publisher(Block):
         super().__init__(name)
         for port in outputs:
             self.message_port_register_out(pmt.intern(port))
-        self.set_msg_handler(_SYSTEM, self._on_system)
+        self.set_msg_handler(SYSTEM, self._on_system)
         self.has_ended = False
         self.converters = Converters()
         self._readers: list[_Reader] = []
@@ -101,7 +100,7 @@ class Publisher(Block):
 
     def wake(self) -> None:
         """Have `on_wake` called in the block's thread. Any thread may call this."""
-        self._post(_SYSTEM, _WAKE)
+        self._post(SYSTEM, _WAKE)
 
     def wake_every(self, seconds: float) -> None:
         """Wake again and again, until the block stops."""
@@ -141,7 +140,7 @@ class Publisher(Block):
         self.halt()
 
     def halt(self) -> None:
-        self._post(_SYSTEM, _LEAVE)
+        self._post(SYSTEM, _LEAVE)
 
     def start(self) -> bool:
         self.has_ended = False
@@ -156,8 +155,8 @@ class Publisher(Block):
         super().stop()
         self._readers = []
         # If the flowgraph starts anew, its finished blocks end once more.
-        while not self.empty_p(_SYSTEM):
-            self.delete_head_nowait(_SYSTEM)
+        while not self.empty_p(SYSTEM):
+            self.delete_head_nowait(SYSTEM)
         return True
 
     def _on_system(self, message: Any) -> None:
@@ -267,7 +266,7 @@ class MessageBlock(Publisher):
 
     def _take(self, message: Any) -> None:
         if pmt.equal(message, messages.END):
-            self._post(_SYSTEM, message)
+            self._post(SYSTEM, message)
             return
         try:
             content = self.unpack(message)
