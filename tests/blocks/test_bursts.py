@@ -13,6 +13,7 @@ from gr_rogue.blocks.messages import END, IN, RX_FREQ, RX_TIME, pack_burst, time
 from gr_rogue.errors import InputError, RogueError
 from gr_rogue.flowgraphs.running import run_flowgraph
 from gr_rogue.pipelines.bursts import whole
+from gr_rogue.pipelines.bursts.marking import DelayLine
 from gr_rogue.radio.burst import Burst
 
 TUNING = {"samp_rate": SAMP_RATE, "center_hz": 434e6}
@@ -179,6 +180,17 @@ def test_outlines_flank_each_burst_and_leave_the_rest_alone(source):
     low, high = spectrum[:1600].argmax() * 25, (1600 + spectrum[1600:].argmax()) * 25
     assert OFFSET_HZ - 40e3 < low < OFFSET_HZ - 7e3
     assert OFFSET_HZ + 7e3 < high < OFFSET_HZ + 40e3
+
+
+@pytest.mark.parametrize(
+    ("count", "least", "most"), [(131_072, 1, 0.05 * SAMP_RATE), (375_000, 100_000, 375_000)]
+)
+def test_a_radios_buffer_goes_out_in_steps_that_a_display_can_draw_but_a_replay_is_not_held(
+    count, least, most
+):
+    line = DelayLine(delay_s=0)
+    line.write(PACKETS[:count], SAMP_RATE)
+    assert least <= line.read_into(np.empty_like(PACKETS), 1)[0] <= most
 
 
 def test_a_head_behind_the_tagger_ends_an_endless_flowgraph():

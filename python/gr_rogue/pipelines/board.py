@@ -80,7 +80,7 @@ class Board:
             self._hindrance, self._is_site_unreadable = str(error), True
             return
         self._alerts = {alert.id: _entry(alert) for alert in alerts}
-        learned = f"{format_seconds(state.learned_s)} of {format_seconds(state.learn_s)}"
+        learned = f"{format_seconds(round(state.learned_s))} of {format_seconds(state.learn_s)}"
         self._hindrance = "" if model else f"Learning, {learned}: no emitter is judged yet"
         self._has_judged, self._is_site_unreadable = True, False
 

@@ -4,6 +4,7 @@ import heapq
 import itertools
 import math
 import threading
+import time
 from collections import deque
 from typing import Any, NamedTuple
 
@@ -16,6 +17,9 @@ from gr_rogue.pipelines.bursts.finding import Find, Transmission, longest_lag_s
 MOST_HELD_SAMPLES = 2**26
 #: How many samples may be due before the writer waits for the reader.
 _MOST_DUE = 2**19
+#: A radio may deliver half a second at once, of which a Qt sink would draw only the start. So this many due
+#: samples go out in steps, a little faster than they were taken. A replay always has more, and never waits.
+_MOST_SPREAD, _STEP_S, _HASTE = 2**18, 0.01, 1.1
 #: An outline has the power of the noise in this band, and so stands out in the bins of any usual waterfall.
 _OUTLINE_HZ = 1e6
 
@@ -56,6 +60,7 @@ class DelayLine:
         self._unended: set[Transmission] = set()
         self._outlines: dict[Transmission, _Outline] = {}
         self._has_ended = False
+        self._samp_rate = self._read_at = 0.0
 
     def begin(self) -> None:
         """Expect more samples, even after an `end`."""
@@ -92,7 +97,7 @@ class DelayLine:
         piece = samples.copy()
         with self._changed:
             self._pieces.append(piece)
-            self._written += len(piece)
+            self._written, self._samp_rate = self._written + len(piece), samp_rate
             self._due = max(self._due, self._written - delay)
             self._changed.notify_all()
 
@@ -108,7 +113,7 @@ class DelayLine:
         """Fill the start of `samples`. Return how many, and the marks by index; or ``None`` at the end."""
         with self._changed:
             self._changed.wait_for(lambda: self._due > self._read or self._has_ended, timeout_s)
-            first, count = self._read, min(len(samples), self._due - self._read)
+            first, count = self._read, min(len(samples), self._wait_for_step())
             if not count:
                 return None if self._has_ended else (0, [])
             filled = 0
@@ -127,6 +132,19 @@ class DelayLine:
             self._draw(samples[:count], first)
             self._changed.notify_all()
         return count, marks
+
+    def _wait_for_step(self) -> int:
+        """Return how many samples may go out."""
+
+        def overdue() -> int:
+            return self._due - self._read - (0 if self._has_ended else _MOST_SPREAD)
+
+        self._changed.wait_for(
+            lambda: self._has_ended or overdue() > 0, self._read_at + _STEP_S - time.monotonic()
+        )
+        since, self._read_at = self._read_at, time.monotonic()
+        step = math.ceil(_HASTE * self._samp_rate * min(self._read_at - since, 3 * _STEP_S))
+        return min(self._due - self._read, max(step, overdue()))
 
     def _draw(self, samples: NDArray[np.complex64], first: int) -> None:
         last = first + len(samples)
