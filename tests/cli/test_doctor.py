@@ -7,7 +7,7 @@ import pytest
 
 from gr_rogue.cli import doctor, doctor_radios
 from gr_rogue.pipelines import trial
-from rtl_tcp_server import R828D, Air, Carrier, RtlTcpServer
+from rtl_tcp_server import R828D, Air, Carrier, RtlTcpServer, Stream
 from usb_ports import Ports
 
 
@@ -71,6 +71,13 @@ def test_a_deaf_radio_on_a_slow_link_fails(examine):
     assert re.match("FAIL .* deaf", found["Noise"])
     assert re.match("FAIL .* lost or late", found["Samples"])
     assert "nothing was heard" in found["Signals"]
+
+
+def test_a_server_that_ignores_the_rate_fails(examine, monkeypatch):
+    monkeypatch.setattr(Stream, "command", lambda *_: None)
+    assert re.match(
+        "FAIL they come at about .* not at 1.024 MS/s", examine(Air(), "--gain", "30", status=1)["Samples"]
+    )
 
 
 def test_a_gain_that_clips_fails_and_a_lower_one_is_offered(examine):

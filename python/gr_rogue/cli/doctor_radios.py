@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _KNOWS_BLOG_V4 = f"import osmosdr, {diagnosis.__name__} as it; print(it.knows_blog_v4())"
 #: Beyond these shares a hub would call the listener overloaded.
 _OVERLOADED_SHARE, _LOST_SHARE = 0.1, 0.02
+#: A few seconds of samples may seem to come this much too fast, if their start was held up.
+_FASTEST = 1.15
 
 
 def plugged_in() -> Iterator[Finding]:
@@ -70,6 +72,10 @@ def hearing(device: str, **given: Any) -> Iterator[Finding]:
 def _samples(trial: "Trial", settings: Settings) -> Finding:
     rate, band = format_hz(trial.abilities.samp_rate, unit="S/s"), format_hz(settings.bands_hz[0])
     text = f"{format_seconds(trial.duration_s)} at {rate} around {band}"
+    if trial.speed > _FASTEST:
+        came = format_hz(trial.speed * trial.abilities.samp_rate, unit="S/s", digits=2)
+        text = f"they come at about {came} and not at {rate}, so every measurement would be wrong"
+        return Finding("FAIL", "Samples", text, "The radio ignores --rate: give the one that it has.")
     if not trial.lost_s:
         return Finding("ok", "Samples", f"{text}, none lost")
     remedy = "Lower --rate, or give the radio a faster link or a USB port of its own."
@@ -90,7 +96,8 @@ def _noise(trial: "Trial", *, is_gain_given: bool) -> Finding:
         remedy = "Raise --gain, or leave it out to have one found."
     else:
         remedy = f"No gain helps. Check the antenna and its cable. For a Blog V4, {diagnosis.BLOG_V4_REMEDY}."
-    return Finding("FAIL", "Noise", f"{text}: the radio is deaf", remedy)
+    verdict = "deaf to weak signals" if trial.observations else "deaf"
+    return Finding("FAIL", "Noise", f"{text}: the radio is {verdict}", remedy)
 
 
 def _clipping(trial: "Trial") -> Finding:

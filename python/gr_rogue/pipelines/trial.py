@@ -28,6 +28,8 @@ class Trial:
     duration_s: float
     #: How much did not come in time.
     lost_s: float
+    #: How fast the samples came, over the rate that they are said to have.
+    speed: float
     observations: list[Observation]
 
 
@@ -59,5 +61,8 @@ def try_radio(settings: Settings) -> Trial:
         levels=measure_levels([chunk.samples[: round(share * len(chunk.samples))] for chunk in chunks]),
         duration_s=count / samp_rate,
         lost_s=sum(chunk.lost for chunk in chunks) / samp_rate,
+        speed=count
+        / samp_rate
+        / max(chunks[-1].time - chunks[0].time + len(chunks[-1].samples) / samp_rate, 1e-3),
         observations=[report for report in reports if isinstance(report, Observation)],
     )

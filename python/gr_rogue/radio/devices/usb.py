@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from gr_rogue.errors import RogueError
+from gr_rogue.files import state_folder
 from gr_rogue.radio.devices.kinds import KINDS
 
 #: The folder that holds ``sys`` and ``dev``.
@@ -103,7 +104,10 @@ def find_own(asked: str, attached: Sequence[Dongle], before: Placement | None) -
     else:
         free = [dongle for dongle in attached if not _is_among(dongle, before.others, before.own)]
         if not free:
-            raise RogueError(f"its dongle ({before.own}) is gone, and the others here are not its own")
+            raise RogueError(
+                f"its dongle ({before.own}) is gone, and the others here are not its own: "
+                f"plug it in again, or delete the listener's file in {state_folder() / 'radios'}"
+            )
         alike = [dongle for dongle in free if dongle.serial == before.own.serial] or free
         in_place = [dongle for dongle in alike if dongle.port == before.own.port]
         likeliest = in_place or [dongle for dongle in numbered if dongle in alike] or alike
