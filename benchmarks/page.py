@@ -1,10 +1,11 @@
-"""How long each view of the live page takes in Chromium, on a site of 2,000 emitters.
+"""How long each view of the live page takes in Chromium, with 2,000 residents and 100,000 past visitors.
 
     .venv/bin/python benchmarks/page.py SITE [--observations 10000000]
 
 SITE is made if it does not exist (about 2 GB): a hub runs on a simulated town, and its past is then
-repeated until it holds enough observations. The peer is what a general dashboard would run on the
-same database: one SQL query that bins the last day's observations by time and carrier.
+repeated until it holds enough observations. The visitors are copies of its emitters, 1,000 a day, each
+with one feature row. The peer is what a general dashboard would run on the same database: one SQL query
+that bins the last day's observations by time and carrier.
 """
 
 import argparse
@@ -34,6 +35,7 @@ from gr_rogue.site.store.state import SiteState
 PROGRAM = [sys.executable, str(Path(__file__).parents[1] / "apps" / "gr-rogue")]
 OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 TOWN_S = 2400
+VISITORS = 100_000
 REPEATS = 5
 LOADED = "main[aria-busy=false]"
 PEER_QUERY = """SELECT CAST(time / 288 AS INT), CAST(carrier_hz / 5e3 AS INT), max(power_db) FROM observations
@@ -62,6 +64,23 @@ def build_site(site: Path, observations: int) -> None:
         state.observations *= copies
         state.last_id *= copies
         store.save("site", state)
+        add_visitors(store, state.clock)
+
+
+def add_visitors(store: Database, end: float) -> None:
+    first, residents = store.execute("SELECT max(track) + 1, count(*) FROM emitters").fetchone()
+    store.execute("CREATE TEMP TABLE likes (place INTEGER PRIMARY KEY, emitter, row)")
+    store.execute(
+        """INSERT INTO likes (emitter, row) SELECT emitter, min(id) FROM feature_rows
+        WHERE emitter IN (SELECT emitter FROM emitters) GROUP BY 1"""
+    )
+    own = {"track": f"{first} + ?1", "emitter": "'visitor' || ?1", "id": "NULL", "transmissions": "6"}
+    own |= dict.fromkeys(("first_seen", "last_seen", "time"), f"{end} - 86.4 * ?1")
+    for table, key, like in (("emitters", "emitter", "emitter"), ("feature_rows", "id", "row")):
+        names = store.column("SELECT name FROM pragma_table_info(?)", table)
+        query = f"""INSERT INTO {table} SELECT {", ".join(own.get(name, name) for name in names)} FROM {table}
+            WHERE {key} = (SELECT {like} FROM likes WHERE place = 1 + ?1 % {residents})"""
+        store.executemany(query, [(number,) for number in range(VISITORS)])
 
 
 def repeat_rows(store: Database, table: str, id: str, last_id: int, copies: int) -> None:
@@ -99,7 +118,7 @@ def load_s(browser: Browser, url: str, button: str | None = None) -> float:
 def show(name: str, measure: Callable[[], float], peer_s: float) -> None:
     times = [measure() for _ in range(REPEATS)]
     median = statistics.median(times)
-    print(f"{name:26} {median:6.2f} s {max(times):6.2f} s {peer_s / median:9.0f}×", flush=True)
+    print(f"{name:30} {median:6.2f} s {max(times):6.2f} s {peer_s / median:9.0f}×", flush=True)
 
 
 def measure_site(site: Path, url: str, browser: Browser) -> None:
@@ -107,18 +126,26 @@ def measure_site(site: Path, url: str, browser: Browser) -> None:
     with closing(store.connection):
         counts = [store.scalar(f"SELECT count(*) FROM {table}") for table in ("emitters", "observations")]
         rogue = store.scalar("SELECT emitter FROM alerts WHERE kind = 'rogue'")
-        slowest = store.scalar("SELECT emitter FROM emitters ORDER BY transmissions")
+        slowest = store.scalar(
+            "SELECT emitter FROM kinship JOIN emitters USING (emitter) ORDER BY transmissions"
+        )
         peer_s = timed(lambda: store.execute(PEER_QUERY).fetchall())
     print(f"{counts[0]:,} emitters, {counts[1]:,} observations; the peer's query takes {peer_s:.1f} s")
-    print(f"{'view':26} {'median':>8} {'worst':>8} {'peer/ours':>10}")
+    print(f"{'view':30} {'median':>8} {'worst':>8} {'peer/ours':>10}")
     views = (
         "overview",
         "alerts",
+        "alerts?show=closed",
+        "families",
         "emitters",
+        "emitters?search=433.92M",
+        "emitters?search=visitor99999",
+        "emitter?id=visitor99999",
         f"emitter?id={rogue}",
         f"emitter?id={slowest}",
         "listeners",
         "models",
+        "models?low=433&high=434",
     )
     for view in views:
         show(view, partial(load_s, browser, f"{url}#/{view}"), peer_s)

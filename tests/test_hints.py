@@ -31,7 +31,7 @@ def emitter(carrier_mhz, modulation, symbol_rate=None, duration_s=None, **fields
     [
         (emitter(315, "fsk", 19200, 0.01), "tyre sensor"),
         (emitter(868.95, "fsk", 100e3, 0.005), "wireless M-Bus"),
-        (emitter(868.1, "chirp", 125e3 / 2**9, 0.2, bandwidth_hz=131e3), "LoRa SF9"),
+        (emitter(868.1, "chirp", None, 0.2, bandwidth_hz=131e3, sweep_hz_per_s=125e3**2 / 2**9), "LoRa SF9"),
         (emitter(903, "lora", 500e3 / 2**8, 0.03, bandwidth_hz=500e3), "LoRa SF8"),
         (emitter(868.1, "chirp", None, 0.2, bandwidth_hz=125e3), "LoRa"),
         (emitter(2437, "ofdm", None, 1e-3, bandwidth_hz=16.6e6), "Wi-Fi"),
@@ -40,7 +40,10 @@ def emitter(carrier_mhz, modulation, symbol_rate=None, duration_s=None, **fields
         # Only the habit tells these two apart.
         (emitter(433.92, "ook", 2000, 0.9, period_s=57), "weather sensor"),
         (emitter(433.92, "ook", 2000, 0.9, period_s=4 * HOUR), "remote control or alarm sensor"),
+        (emitter(433.92, "fsk", 4000, 0.3, period_s=0.5), "car key"),
+        (replace(emitter(433.92, "fsk", 4000, 0.3, period_s=60), transmissions=60, last_seen=HOUR), None),
         (emitter(433.92, "ook"), None),
+        (emitter(433.92, "unknown", None, 0.7, bandwidth_hz=8e3), None),
         (emitter(600, "fsk", 19200, 0.01), None),
         (emitter(315, "fsk", 19200, 0.01, model="Toyota"), "Toyota"),
     ],

@@ -1,6 +1,7 @@
 import shutil
 import threading
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from werkzeug.serving import make_server
@@ -64,21 +65,45 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium, args=[*OFFLINE_FLAGS, "--disable-gpu"])
 
 
-@pytest.fixture(scope="module")
-def tab(browser):
-    """One tab for all tests, since a new one costs more than most of them, and the faults seen in it."""
-    page, faults = browser.new_page(), []
+def watched_tab(browser, **options):
+    page, faults = browser.new_page(**options), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
     return page, faults
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for all tests, since a new one costs more than most of them, and the faults seen in it."""
+    return watched_tab(browser, timezone_id="Asia/Kolkata")
+
+
+@pytest.fixture(scope="module")
+def touch_tab(browser):
+    return watched_tab(browser, viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
+
+
 @pytest.fixture
 def page(tab):
-    """A page whose test fails if a script does, or if the content security policy stops anything."""
+    """A laptop's page in India. Its test fails if a script does, or if the security policy stops anything."""
     page, faults = tab
     faults.clear()
     page.set_viewport_size({"width": 1280, "height": 900})
     page.mouse.move(0, 0)
     yield page
+    page.unroute_all(behavior="ignoreErrors")
     assert not faults
+
+
+@pytest.fixture
+def phone(touch_tab):
+    page, faults = touch_tab
+    faults.clear()
+    yield page
+    assert not faults
+
+
+@pytest.fixture
+def present(monkeypatch):
+    """Set the server's clock, by which the page tells what is recent."""
+    return lambda now: monkeypatch.setattr("gr_rogue.web.app.time", SimpleNamespace(time=lambda: now))

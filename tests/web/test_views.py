@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.evidence.clips import ClipStore
@@ -65,7 +66,25 @@ def test_a_crowded_picture_is_bounded_and_still_covers_its_span(site):
         picture = bursts.picture(store, "5m")
     assert picture["is_sample"]
     assert len(picture["marks"]) < 8000
+    # The sample would have missed the suspect, which sends every 20 s.
+    assert (
+        len({mark[0] for mark in picture["marks"] if mark[5] == picture["emitters"].index("stranger")}) > 12
+    )
     assert np.diff(sorted([0, 300, *(mark[0] for mark in picture["marks"])])).max() < 1.5
+
+
+def test_marks_lie_on_their_emitters_line_however_the_listeners_are_tuned(tmp_path):
+    errors = {"north": -40e-6, "south": 0.0, "west": 30e-6}
+    heard = [
+        replace(it, carrier_hz=it.carrier_hz * (1 + errors[it.listener]))
+        for it in neighbours(1800, listeners=tuple(errors))
+    ]
+    feed(tmp_path, heard)
+    carriers = {row["emitter"]: row["carrier_hz"] for row in table(tmp_path, "emitters")}
+    with Store(tmp_path) as store:
+        picture = bursts.picture(store, "5m")
+    # Uncorrected, they would be up to 17 kHz off.
+    assert max(abs(mark[2] - carriers[picture["emitters"][mark[5]]]) for mark in picture["marks"]) < 1e3
 
 
 def test_an_observation_from_a_wild_clock_does_not_move_the_picture(view, site):
@@ -139,6 +158,8 @@ def test_actions_change_the_site_as_the_commands_do(client, site):
         ('{"action": "approve", "emitters": ["known0", "nobody"]}', "no emitter 'nobody'"),
         ('{"action": "ignore", "low": "434M", "high": "433M"}', "runs upwards"),
         ('{"action": "ignore", "low": "soon", "high": "433M"}', "not a frequency"),
+        ('{"action": "reopen", "alerts": [1]}', "no acknowledgement"),
+        ('{"action": "name", "emitter": "known0", "name": "a\\u202eb"}', "printable"),
         ('{"action": "restore", "model": 9}', "no model 9"),
         ('{"action": "acknowledge", "alerts": [99999999999999999999999]}', "not an action"),
         ('{"action": "name", "emitter": "known0", "name": "\\ud800"}', "not an action"),
@@ -159,7 +180,7 @@ def finish_retraining(client):
     while (state := client.get("/api/server").json)["is_retraining"]:
         assert time.monotonic() < deadline
         time.sleep(0.1)
-    return state["retraining_error"]
+    return state["retrained"]["error"]
 
 
 def test_the_page_answers_while_it_retrains_and_can_restore_the_old_model(client, view):
@@ -194,7 +215,7 @@ def test_a_clip_comes_as_a_sigmf_archive_and_no_other_file_does(client, view, si
         clips.add(Burst(samples=samples, samp_rate=1e4, center_hz=434.31e6, time=last["time"]), observation)
     with Store(site) as store:
         store.note_clips_folder(tmp_path / "clips")
-    [clip] = view("emitter:stranger")["clips"]
+    [clip] = view("emitter:stranger")["clips"]["rows"]
     with tarfile.open(
         fileobj=io.BytesIO(client.get("/clip", query_string={"path": clip["path"]}).data)
     ) as tar:
@@ -235,6 +256,7 @@ def test_a_report_carries_the_live_views(view, site, run, tmp_path):
     run("report", site, "-o", tmp_path / "report.html")
     views = embedded((tmp_path / "report.html").read_text())
     assert {"site", "bursts:1h", f"emitter:{ODD_ID}"} < views.keys()
+    del views["server"]
     assert views == {name: view(name) for name in views}
     assert (tmp_path / "report.html").stat().st_mode & 0o077 == 0
 

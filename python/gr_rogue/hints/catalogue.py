@@ -59,6 +59,7 @@ class _Entry(Struct, forbid_unknown_fields=True):
     period: _Range | None = None
     continuous: bool | None = None
     hopping: bool | None = None
+    by_hand: bool = False
 
 
 class _File(Struct, forbid_unknown_fields=True):
@@ -80,6 +81,15 @@ def _span(axis: _Axis, ends: _Range, narrowest: float = 1.01) -> _Span:
     return _Span(axis.field, low, high, math.log(axis.reach) / math.log(max(high / low, narrowest)))
 
 
+def _is_tireless(emitter: Emitter) -> bool:
+    """Nobody presses a button every few minutes for half an hour."""
+    return (
+        (emitter.period_s or math.inf) < 600
+        and emitter.transmissions >= 20
+        and emitter.last_seen - emitter.first_seen > 1800
+    )
+
+
 class _Signal:
     def __init__(self, entry: _Entry) -> None:
         self.name, self._entry = entry.name, entry
@@ -99,7 +109,10 @@ class _Signal:
         entry, carrier_hz = self._entry, emitter.carrier_hz
         if entry.continuous not in (None, emitter.continuous) or entry.hopping not in (None, emitter.hopping):
             return 0.0
-        signs = int(bool(modulation and entry.modulation))
+        if entry.by_hand and _is_tireless(emitter):
+            return 0.0
+        # A modulation that could not be told is a poor sign, and another must make up for it.
+        signs = (1 if modulation else -1) if entry.modulation else 0
         odds = next((band.odds for band in self._bands if band.low <= carrier_hz <= band.high), 0.0)
         for span in self._spans:
             if odds and (value := getattr(emitter, span.field)) is not None:
@@ -152,16 +165,23 @@ class Catalogue:
                 names = [name for name in sorted(odds, key=lambda it: -odds[it]) if odds[name] >= least]
                 if names == ["LoRa"]:
                     return _lora(emitter)
-                return " or ".join(names) if len(names) <= 2 else None
+                return _either(names)
         return None
 
 
+def _either(hints: list[str]) -> str | None:
+    """More than two names are no hint."""
+    names = dict.fromkeys(name for hint in hints for name in hint.split(" or "))
+    return " or ".join(names) if len(names) <= 2 or len(hints) == 1 else None
+
+
 def _lora(emitter: Emitter) -> str:
-    """A symbol lasts 2^SF chips, and the channel is as wide as the chip rate."""
-    if not (emitter.bandwidth_hz and emitter.symbol_rate):
+    """A symbol is one sweep of 2^SF chips, and the channel is as wide as the chip rate."""
+    if not emitter.bandwidth_hz:
         return "LoRa"
     channel_hz = _LORA_CHANNEL_HZ * 2 ** round(math.log2(emitter.bandwidth_hz / _LORA_CHANNEL_HZ))
-    factor = math.log2(channel_hz / emitter.symbol_rate)
+    symbol_rate = emitter.sweep_hz_per_s / channel_hz if emitter.sweep_hz_per_s else emitter.symbol_rate
+    factor = math.log2(channel_hz / symbol_rate) if symbol_rate else 0.0
     return f"LoRa SF{round(factor)}" if 4.9 < factor < 12.1 and abs(factor - round(factor)) < 0.1 else "LoRa"
 
 
@@ -171,5 +191,5 @@ def commonest(hints: Iterable[str | None]) -> str | None:
     leaders = [(hint, count) for hint, count in counts.most_common(3) if hint][:2]
     for chosen in (leaders[:1], leaders):
         if 2 * sum(count for _, count in chosen) > counts.total():
-            return " or ".join(dict.fromkeys(name for hint, _ in chosen for name in hint.split(" or ")))
+            return chosen[0][0] if len(chosen) == 1 else _either([hint for hint, _ in chosen])
     return None

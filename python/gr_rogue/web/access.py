@@ -36,7 +36,7 @@ class _Cookies(SecureCookieSessionInterface):
 
 
 def guard(app: Flask, token: str | None) -> None:
-    """Check every request to `app`. With a `token`, add the route that trades it for a cookie."""
+    """Check every request to `app`. With a `token`, add the routes for signing in and out."""
 
     @app.before_request
     def check() -> None:
@@ -78,6 +78,11 @@ def guard(app: Flask, token: str | None) -> None:
     @app.post("/api/session")
     def sign_in() -> dict[str, str]:
         session["signed_in"] = True
+        return {}
+
+    @app.post("/api/sign-out")
+    def sign_out() -> dict[str, str]:
+        session.clear()
         return {}
 
 

@@ -1,6 +1,7 @@
 """The page's actions, each of which does what the command of its name does."""
 
 import threading
+import time
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -10,9 +11,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from gr_rogue.errors import InputError, RogueError
-from gr_rogue.formats.units import parse_hz
 from gr_rogue.site import decisions
 from gr_rogue.site.baseline import retrain
+from gr_rogue.site.store import Store
 
 _Number = Annotated[int, Meta(ge=1, le=2**62)]
 _Typed = Annotated[str, Meta(max_length=100)]
@@ -23,12 +24,20 @@ class _Action(Struct, tag_field="action", tag=str.lower, forbid_unknown_fields=T
 
 
 class Approve(_Action):
-    #: Here and in the two actions below, an emitter may be a family.
+    #: Here and in the three actions below, an emitter may be a family.
     emitters: list[str]
 
 
 class Reject(_Action):
     emitters: list[str]
+
+
+class Undo(_Action):
+    emitters: list[str]
+
+
+class Reopen(_Action):
+    alerts: list[_Number]
 
 
 class Acknowledge(_Action):
@@ -59,7 +68,18 @@ class Retrain(_Action):
     pass
 
 
-_DECODER = msgspec.json.Decoder(Approve | Reject | Acknowledge | Name | Ignore | Watch | Restore | Retrain)
+_DECODER = msgspec.json.Decoder(
+    Approve | Reject | Undo | Reopen | Acknowledge | Name | Ignore | Watch | Restore | Retrain
+)
+
+
+class Retrained(Struct):
+    """How a retraining ended, by the machine's time."""
+
+    time: float
+    error: str | None = None
+    model: int | None = None
+    undo: Restore | None = None
 
 
 class Actions:
@@ -68,52 +88,77 @@ class Actions:
     Attributes
     ----------
     is_retraining : bool
-    retraining_error : str or None
-        Why the latest retraining failed, if it did.
+    retrained : Retrained or None
+        The outcome of the latest retraining.
     """
 
     def __init__(self, site: Path) -> None:
         self._site = site
         self._retraining = threading.Lock()
-        self.retraining_error: str | None = None
+        self.retrained: Retrained | None = None
 
     @property
     def is_retraining(self) -> bool:
         return self._retraining.locked()
 
-    def perform(self, message: bytes) -> None:
-        """Do what a JSON message asks. Retraining goes on after this returns."""
+    def perform(self, message: bytes) -> _Action | None:
+        """Do what a JSON message asks, and return the action that would undo it.
+
+        Retraining goes on after this returns.
+        """
         try:
             action = _DECODER.decode(message)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"this is not an action: {error}") from None
         match action:
-            case Approve(emitters):
-                decisions.approve(self._site, emitters)
-            case Reject(emitters):
-                decisions.reject(self._site, emitters)
+            case Approve(emitters) | Reject(emitters):
+                (decisions.approve if isinstance(action, Approve) else decisions.reject)(self._site, emitters)
+                return Undo(emitters)
+            case Undo(emitters):
+                decisions.undo(self._site, emitters)
             case Acknowledge(alerts):
-                decisions.acknowledge(self._site, alerts)
+                changed = decisions.acknowledge(self._site, alerts)
+                return Reopen(changed) if changed else None
+            case Reopen(alerts):
+                decisions.reopen(self._site, alerts)
             case Name(emitter, name):
-                decisions.give_name(self._site, emitter, name)
+                return Name(*decisions.give_name(self._site, emitter, name))
             case Ignore(low, high):
-                decisions.ignore_range(self._site, parse_hz(low), parse_hz(high))
+                return self._ignore(low, high)
             case Watch(low_hz, high_hz):
                 decisions.watch_range(self._site, low_hz, high_hz)
+                return Ignore(f"{low_hz} Hz", f"{high_hz} Hz")
             case Restore(model):
+                undo = self._restoring()
                 decisions.restore_model(self._site, model)
+                return undo
             case Retrain():
                 if not self._retraining.acquire(blocking=False):
                     raise InputError("the site is being retrained already")
-                self.retraining_error = None
                 threading.Thread(target=self._retrain, daemon=True).start()
+        return None
+
+    def _ignore(self, low: str, high: str) -> Watch | None:
+        with Store(self._site) as store:
+            range_hz, before = decisions.read_range(store, low, high), store.decisions.ignored_ranges()
+        decisions.ignore_range(self._site, *range_hz)
+        return None if range_hz in before else Watch(*range_hz)
+
+    def _restoring(self) -> Restore | None:
+        """Return the action that makes the active model active again."""
+        with Store(self._site) as store:
+            model = store.models.choice().model
+        return Restore(model) if model else None
 
     def _retrain(self) -> None:
         # In a process of its own, training cannot keep the interpreter from answering the page.
         try:
+            undo = self._restoring()
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
                 process.submit(retrain, self._site).result()
+            active = self._restoring()
+            self.retrained = Retrained(time.time(), model=active.model if active else None, undo=undo)
         except (RogueError, OSError, BrokenProcessPool) as error:
-            self.retraining_error = str(error)
+            self.retrained = Retrained(time.time(), error=str(error))
         finally:
             self._retraining.release()

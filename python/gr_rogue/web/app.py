@@ -17,7 +17,7 @@ from gr_rogue.site.store import reading
 from gr_rogue.web import downloads, metrics
 from gr_rogue.web.access import guard
 from gr_rogue.web.actions import Actions
-from gr_rogue.web.catalog import whole_site_views
+from gr_rogue.web.catalog import find_view
 from gr_rogue.web.document import render_document
 from gr_rogue.web.evidence import Evidence
 
@@ -35,7 +35,6 @@ def create_app(site: Path, *, token: str | None = None) -> Flask:
     app.register_error_handler(HTTPException, _refusal)
     app.register_error_handler(RogueError, _failure)
     evidence, actions = Evidence(), Actions(site)
-    views = whole_site_views(evidence)
     # Threads that read at once hand the interpreter to and fro at every row, and all take longer.
     one_view = threading.Lock()
     # A damaged model must not keep away the page from which another can be restored.
@@ -50,39 +49,45 @@ def create_app(site: Path, *, token: str | None = None) -> Flask:
     @app.get("/api/view")
     def view() -> Response:
         name = request.args.get("name", "")
+        if (read := find_view(evidence, name)) is None:
+            abort(404, f"there is no view {name!r}")
         with one_view, reading(site) as store:
-            if name.startswith("emitter:"):
-                return _json(evidence.emitter(store, name.removeprefix("emitter:")))
-            if name not in views:
-                abort(404, f"there is no view {name!r}")
-            return _json(views[name](store))
+            return _json(read(store))
 
     @app.get("/api/server")
     def server() -> Response:
-        state = {"is_retraining": actions.is_retraining, "retraining_error": actions.retraining_error}
-        return _json(state | {"now": time.time()})
+        return _json(
+            {"now": time.time(), "has_token": token is not None}
+            | {"is_retraining": actions.is_retraining, "retrained": actions.retrained}
+        )
 
     @app.post("/api/action")
     def action() -> Response:
-        actions.perform(request.get_data())
-        return _json({})
+        return _json({"undo": actions.perform(request.get_data())})
 
     @app.get(f"/export/<any({', '.join(export.TABLES)}):name>.csv")
     def table(name: str) -> Response:
-        return _attachment(Response(downloads.stream_table(site, name), mimetype="text/csv"))
+        file, only = f"{name}.csv", None
+        if "emitter" in request.args:
+            if name not in export.TABLES_OF_ONE:
+                abort(404, f"an emitter has no {name}")
+            with reading(site) as store:
+                only = store.emitters.get(store.emitters.find(request.args["emitter"]))
+            file = downloads.file_name(only.emitter, file)
+        return _attachment(Response(downloads.stream_table(site, name, only), mimetype="text/csv"), file)
 
     @app.get("/export/locations.geojson")
     def locations() -> Response:
         with reading(site) as store:
             geojson = msgspec.json.encode(export.locations(store))
-        return _attachment(Response(geojson, mimetype="application/geo+json"))
+        return _attachment(Response(geojson, mimetype="application/geo+json"), "locations.geojson")
 
     @app.get("/clip")
     def clip() -> Response:
-        name = request.args.get("path", "")
         with reading(site) as store:
-            archive = downloads.clip_archive(store, name)
-        return send_file(archive, "application/x-tar", True, f"{Path(name).stem}.sigmf")
+            emitter = store.emitters.present_id(request.args.get("emitter", ""))
+            name, archive = downloads.clip_archive(store, request.args.get("path", ""), emitter)
+        return send_file(archive, "application/x-tar", True, name)
 
     @app.get("/metrics")
     def prometheus() -> Response:
@@ -96,8 +101,8 @@ def _json(value: Any, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, mimetype="application/json")
 
 
-def _attachment(response: Response) -> Response:
-    response.headers["Content-Disposition"] = "attachment"
+def _attachment(response: Response, name: str) -> Response:
+    response.headers.set("Content-Disposition", "attachment", filename=name)
     return response
 
 

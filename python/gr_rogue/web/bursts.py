@@ -16,7 +16,8 @@ _READ_PER_COLUMN = 100
 _MARKS_PER_COLUMN = 24
 #: Observations with no emitter that are this close in carrier share a mark.
 _SAME_CARRIER_HZ = 5e3
-_MOST_RECENT = 400
+#: A sample gets about this many more marks of the suspects, shared among them.
+_SUSPECTS_MARKS = 3000
 
 
 def picture(store: Store, span: str) -> View:
@@ -24,6 +25,7 @@ def picture(store: Store, span: str) -> View:
 
     Time is cut into columns, and each shows a bounded number of its first transmissions. A mark is
     [seconds after the start, duration, carrier, bandwidth, dBFS, index into the emitters or null].
+    Its carrier is corrected for its listener's tuning, as an emitter's is.
     """
     state = store.state()
     # A listener with a wild clock must not carry the picture off into the future.
@@ -35,25 +37,33 @@ def picture(store: Store, span: str) -> View:
     end = max(end, start + 1)
     # Columns keep their places as time passes, so that the same bursts are chosen at each refresh.
     column_s = min(SPANS_S[span], 2 ** math.ceil(math.log2(end - start))) / _COLUMNS
-    marks, is_sample = [], False
-    indices: dict[str, int] = {}
+    chosen, is_sample = list[Sighting](), False
     for column in range(int(start // column_s), int(end // column_s) + 1):
         until = min((column + 1) * column_s, math.nextafter(end, math.inf))
         found = store.reports.sightings(max(start, column * column_s), until, _READ_PER_COLUMN)
         by_power = sorted(found, key=attrgetter("power_db"))
         loudest = {it.emitter or it.carrier_hz // _SAME_CARRIER_HZ: it for it in by_power}
         is_sample |= len(found) >= _READ_PER_COLUMN or len(loudest) > _MARKS_PER_COLUMN
-        for it in sorted(loudest.values(), key=attrgetter("time"))[:_MARKS_PER_COLUMN]:
-            index = None if it.emitter is None else indices.setdefault(it.emitter, len(indices))
-            size = round(it.duration_s or 0, 3), round(it.carrier_hz), round(it.bandwidth_hz or 0)
-            marks.append((round(it.time - start, 2), *size, round(it.power_db), index))
+        chosen += sorted(loudest.values(), key=attrgetter("time"))[:_MARKS_PER_COLUMN]
+    flagged = _flagged(store, start)
+    if is_sample and flagged:
+        tracks = [it.track for it in store.emitters.some(suspect["emitter"] for suspect in flagged)]
+        each = max(1, min(_COLUMNS, _SUSPECTS_MARKS // len(tracks)))
+        chosen = list(dict.fromkeys(chosen + store.reports.spread_of(tracks, start, end, each)))
+    tunings = {it.listener: 1 + 1e-6 * it.frequency_error_ppm for it in store.listeners.all()}
+    marks, indices = [], dict[str, int]()
+    for it in chosen:
+        index = None if it.emitter is None else indices.setdefault(it.emitter, len(indices))
+        carrier_hz = it.carrier_hz / tunings.get(it.listener, 1.0)
+        size = round(it.duration_s or 0, 3), round(carrier_hz), round(it.bandwidth_hz or 0)
+        marks.append((round(it.time - start, 2), *size, round(it.power_db), index))
     return {
         "start": start,
         "end": end,
         "marks": marks,
         "emitters": list(indices),
         "is_sample": is_sample,
-        "flagged": _flagged(store, start),
+        "flagged": flagged,
     }
 
 
@@ -68,7 +78,7 @@ def _flagged(store: Store, start: float) -> list[View]:
     ]
 
 
-def recent_observations(store: Store, emitter: Emitter) -> list[Sighting]:
+def recent_observations(store: Store, emitter: Emitter, most: int) -> list[Sighting]:
     """An emitter's latest observations, newest first."""
     # An emitter's record is brought up to date once a window, so its last bursts may be later than it says.
-    return store.reports.latest_of(emitter.track, emitter.last_seen + store.state().window_s, _MOST_RECENT)
+    return store.reports.latest_of(emitter.track, emitter.last_seen + store.state().window_s, most)

@@ -1,6 +1,8 @@
 """A site's exports and clips as files for a browser to save."""
 
 import io
+import json
+import re
 import tarfile
 from collections.abc import Iterator
 from itertools import islice
@@ -10,16 +12,17 @@ from werkzeug.security import safe_join
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.tables import write_csv
-from gr_rogue.site.export import TABLES
+from gr_rogue.records import Emitter
+from gr_rogue.site.export import TABLES, TABLES_OF_ONE
 from gr_rogue.site.store import Store, reading
 
 _PIECE_ROWS = 2000
 
 
-def stream_table(site: Path, name: str) -> Iterator[str]:
+def stream_table(site: Path, name: str, only: Emitter | None = None) -> Iterator[str]:
     """Yield what ``export`` writes, in pieces, so that a table of any length starts at once."""
     with reading(site) as store:
-        header, rows = TABLES[name](store)
+        header, rows = TABLES_OF_ONE[name](store, only) if only else TABLES[name](store)
         rows = iter(rows)
         write_csv(heading := io.StringIO(), header, [])
         yield heading.getvalue()
@@ -28,18 +31,37 @@ def stream_table(site: Path, name: str) -> Iterator[str]:
             yield text.getvalue().removeprefix(heading.getvalue())
 
 
-def clip_archive(store: Store, name: str) -> io.BytesIO:
-    """Return as a SigMF archive the clip whose metadata is at `name` within the site's clips."""
+def file_name(emitter: str, rest: str) -> str:
+    """Begin a file's name with an emitter's id, in characters that any file system takes."""
+    return f"{re.sub(r'[^A-Za-z0-9-]+', '-', emitter).strip('-')[:60]}_{rest}"
+
+
+def clip_archive(store: Store, name: str, emitter: str | None) -> tuple[str, io.BytesIO]:
+    """Return a name and a SigMF archive for the clip whose metadata is at `name` within the site's clips.
+
+    Both say which emitter it is of, which its listener could not know.
+    """
     folder = store.clips_folder()
     joined = folder and name.endswith(".sigmf-meta") and safe_join(str(folder), name)
     if not joined:
         raise InputError(f"the site has no clip {name!r}")
-    archive, meta = io.BytesIO(), Path(joined)
+    archive, path = io.BytesIO(), Path(joined)
+    stem = file_name(emitter, path.stem) if emitter else path.stem
     try:
+        meta = json.loads(path.read_bytes())
+        if emitter:
+            given = store.decisions.names().get(emitter)
+            who = f"{emitter} ({given})" if given else emitter
+            meta["global"]["core:description"] = f"A burst of the emitter {who}, at the site {store.name}"
         with tarfile.open(fileobj=archive, mode="w", format=tarfile.PAX_FORMAT) as tar:
-            for path in (meta, meta.with_suffix(".sigmf-data")):
-                tar.add(path, f"{meta.stem}/{path.name}", recursive=False)
-    except (OSError, ValueError):
-        raise InputError(f"the site has no clip {name!r}: it may have made room for newer ones") from None
+            text, entry = (
+                json.dumps(meta, indent=2).encode(),
+                tar.gettarinfo(path, f"{stem}/{stem}.sigmf-meta"),
+            )
+            entry.size = len(text)
+            tar.addfile(entry, io.BytesIO(text))
+            tar.add(path.with_suffix(".sigmf-data"), f"{stem}/{stem}.sigmf-data", recursive=False)
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError("that clip is gone: it may have made room for newer ones") from None
     archive.seek(0)
-    return archive
+    return f"{stem}.sigmf", archive

@@ -10,18 +10,24 @@ from msgspec.structs import asdict
 from gr_rogue.learning.model import Model
 from gr_rogue.radio.evidence.clips import find_clips
 from gr_rogue.records import FEATURES, Emitter
+from gr_rogue.site.hinting import read_hinting
 from gr_rogue.site.places import Places
 from gr_rogue.site.policy import load_model
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.reports import Sighting
+from gr_rogue.web import activity
+from gr_rogue.web.alerts import describe_alerts
 from gr_rogue.web.bursts import recent_observations
+from gr_rogue.web.population import emitter_rows
 from gr_rogue.web.views import View, rounded
 
 _HISTORY_POINTS = 144
 _BRIEF_HISTORY_POINTS = 16
 _NEAREST = 3
-_MOST_CLIPS = 12
-_MOST_PLACED = 40
+_MOST_BURSTS = 400
+_FIRST_CLIPS = 12
+#: More would hide each other.
+MOST_PLACED = 60
 #: How long what was learned of the propagation is kept.
 _PLACES_AGE_S = 600.0
 #: Six decimals of a degree are a tenth of a metre.
@@ -30,7 +36,7 @@ _TRANSMISSIONS = FEATURES.index("transmissions")
 
 
 class Evidence:
-    """Reads the views that need a site's model or its propagation, and keeps those between calls.
+    """Reads the views that need a site's model or its propagation, and keeps what is slow between calls.
 
     One thread at a time may use it.
     """
@@ -38,41 +44,76 @@ class Evidence:
     def __init__(self) -> None:
         self._model: tuple[int | None, Model | None] = None, None
         self._places: tuple[object, Places] | None = None
+        self._activity: tuple[object, View] | None = None
+        #: The suspects' places, each with the emitter as it was when that was worked out.
+        self._placed: dict[str, tuple[Emitter, View | None]] = {}
 
     def prepare(self, store: Store) -> None:
-        """Load and learn now what the first view of an emitter would have to wait for."""
-        for emitter in list(store.emitters.ids().values())[:1]:
-            self.emitter(store, emitter, brief=True)
+        """Load and learn now what the first views would have to wait for."""
+        self.activity(store)
+        self.suspects(store)
+        for emitter in store.emitters.latest(1):
+            self.emitter(store, emitter.emitter, brief=True)
+
+    def activity(self, store: Store) -> View:
+        """The week of the families and the visitors, which is slow to read and changes once a window."""
+        state = store.state()
+        version = state.clock // state.window_s, store.models.choice().model, read_hinting(store)
+        if self._activity is None or self._activity[0] != version:
+            self._activity = version, activity.of_site(store)
+        return self._activity[1]
 
     def emitter(self, store: Store, spelled: str, *, brief: bool = False) -> View:
-        """All about one emitter. A `brief` view leaves out its bursts, its clips and its region."""
+        """All about one emitter. A `brief` view leaves out its week, its bursts, its clips and its region."""
         emitter = store.emitters.get(store.emitters.find(spelled))
-        ids = store.rows.ids_of(emitter.emitter)
-        observations = [] if brief else recent_observations(store, emitter)
+        ids, alerts = store.rows.ids_of(emitter.emitter), store.alerts.of(emitter.emitter)
+        observations = [] if brief else recent_observations(store, emitter, _MOST_BURSTS)
         return {
             "emitter": emitter.emitter,
+            # It may be a visitor of long ago, which the table does not hold.
+            "row": None if brief else emitter_rows(store, [emitter])[0],
             "is_brief": brief,
             "first_seen": round(emitter.first_seen),
             "transmissions": emitter.transmissions,
             "power_db": [(listener, round(db, 1)) for listener, db in emitter.power_db.items()],
-            "alerts": store.alerts.of(emitter.emitter),
+            "alerts": describe_alerts(store, alerts) if alerts else [],
             "history": _history(store, ids, _BRIEF_HISTORY_POINTS if brief else _HISTORY_POINTS),
+            "week": None if brief else activity.of_emitter(store, emitter),
             "nearest": self._nearest(store, emitter.emitter, ids[-1]) if ids else [],
             "bursts": _by_listener(observations),
-            "clips": _clips(store, observations),
+            "clips": _clips(store, observations, _FIRST_CLIPS, is_all=len(observations) < _MOST_BURSTS),
             "location": self._locate(store, emitter, brief=brief),
         }
 
+    def clips(self, store: Store, emitter: str, most: int) -> View:
+        """More of an emitter's clips, which are sought further back the more are asked for."""
+        sought = most * _MOST_BURSTS // _FIRST_CLIPS
+        observations = recent_observations(store, store.emitters.get(store.emitters.find(emitter)), sought)
+        return _clips(store, observations, most, is_all=len(observations) < sought)
+
     def suspects(self, store: Store) -> View:
-        """The estimated places of the emitters that have the latest unresolved alerts."""
-        names = store.decisions.names()
-        rows = [
-            location | {"emitter": it.emitter, "name": names.get(it.emitter), "kind": it.kind}
-            for it in store.alerts.flagged()[:_MOST_PLACED]
-            if (location := self._locate(store, store.emitters.get(it.emitter), brief=True))
-            and location["radius_m"]
-        ]
-        return {"rows": rows}
+        """The estimated places of the most urgent suspects, and how many others there are."""
+        names, flagged = store.decisions.names(), store.alerts.flagged()
+        emitters = {it.emitter: it for it in store.emitters.some(it.emitter for it in flagged)}
+        self._read_places(store)
+        before, self._placed = self._placed, {}
+        rows: list[View] = []
+        for suspect in flagged:
+            if len(rows) == MOST_PLACED:
+                break
+            emitter = emitters[suspect.emitter]
+            as_it_was, location = before.get(suspect.emitter, (None, None))
+            if as_it_was != emitter:
+                location = self._locate(store, emitter, brief=True)
+            self._placed[suspect.emitter] = emitter, location
+            if location and location["radius_m"]:
+                name = names.get(suspect.emitter)
+                rows.append(location | {"emitter": suspect.emitter, "name": name, "kind": suspect.kind})
+        return {
+            "rows": rows,
+            "unplaced": len(self._placed) - len(rows),
+            "left_out": len(flagged) - len(self._placed),
+        }
 
     def _nearest(self, store: Store, emitter: str, row_id: int) -> list[str]:
         if self._model[0] != (number := store.models.choice().model):
@@ -85,16 +126,21 @@ class Evidence:
         alike = map(store.emitters.present_id, model.nearest(row.values, _NEAREST + 1))
         return [one for one in dict.fromkeys(alike) if one and one != emitter][:_NEAREST]
 
-    def _locate(self, store: Store, emitter: Emitter, *, brief: bool) -> View | None:
+    def _read_places(self, store: Store) -> Places:
         positions = {name: np.round(place, 4).tolist() for name, place in store.listeners.positions().items()}
         version = positions, time.monotonic() // _PLACES_AGE_S
         if self._places is None or self._places[0] != version:
-            self._places = version, Places(store)
-        location = self._places[1].locate(store, emitter)
+            self._places, self._placed = (version, Places(store)), {}
+        return self._places[1]
+
+    def _locate(self, store: Store, emitter: Emitter, *, brief: bool) -> View | None:
+        places = self._read_places(store)
+        location = places.locate(store, emitter)
         if location is None:
             return None
         rings = [] if brief else [ring for polygon in location.region for ring in polygon]
-        return asdict(location) | {"region": [np.round(ring, _DEGREE_DIGITS).tolist() for ring in rings]}
+        region = [np.round(ring, _DEGREE_DIGITS).tolist() for ring in rings]
+        return asdict(location) | {"region": region, "absent": places.absent(store, emitter)}
 
 
 def _history(store: Store, ids: Sequence[int], most: int) -> list[tuple[int, float | None, float | None]]:
@@ -114,13 +160,15 @@ def _by_listener(observations: Sequence[Sighting]) -> View | None:
     return {"start": observations[-1].time, "end": end, "lanes": list(lanes.items())}
 
 
-def _clips(store: Store, observations: Sequence[Sighting]) -> list[View]:
-    if (folder := store.clips_folder()) is None or not observations:
-        return []
+def _clips(store: Store, observations: Sequence[Sighting], most: int, *, is_all: bool) -> View:
+    """The first clips of `observations`, and whether there may be more."""
+    if (folder := store.clips_folder()) is None:
+        return {"rows": [], "has_more": False}
     paths = find_clips(folder, [(it.listener, it.given_time, it.carrier_hz) for it in observations])
-    return [
+    rows = [
         {"listener": it.listener, "time": it.time, "power_db": round(it.power_db, 1)}
         | {"path": str(path.relative_to(folder))}
         for it, path in zip(observations, paths, strict=True)
         if path is not None
-    ][:_MOST_CLIPS]
+    ]
+    return {"rows": rows[:most], "has_more": len(rows) > most or not is_all}

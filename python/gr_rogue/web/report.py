@@ -1,5 +1,6 @@
 """A site's views as one file that needs neither a server nor the internet."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from gr_rogue.site.store import reading
 from gr_rogue.web.catalog import whole_site_views
 from gr_rogue.web.document import render_document
 from gr_rogue.web.evidence import Evidence
+from gr_rogue.web.population import emitter_rows
 
 #: With more emitters than this, all but the suspects get a brief view, so the report can still be mailed.
 MOST_IN_FULL = 500
@@ -23,7 +25,12 @@ def write_report(
         # Like the site, a report tells who transmits when and where.
         with write_atomically(path, private=True) as file:
             views = {name: read(store) for name, read in whole_site_views(evidence).items()}
-            emitters = list(store.emitters.ids().values())
+            views["server"] = {"now": time.time()}
+            # Like the table, it leaves out the visitors of long ago, but not one whose alert it lists.
+            listed = {row["emitter"] for row in views["emitters"]["rows"]}
+            alerted = {alert["emitter"] for alert in views["alerts"]["closed"] if alert["emitter"]}
+            views["emitters"]["rows"] += emitter_rows(store, store.emitters.some(alerted - listed))
+            emitters = [row["emitter"] for row in views["emitters"]["rows"]]
             suspects = [alert["emitter"] for alert in views["alerts"]["unresolved"] if alert["emitter"]]
             in_full = set(emitters if len(emitters) <= MOST_IN_FULL else suspects[:MOST_IN_FULL])
             for done, emitter in enumerate(emitters):

@@ -1,23 +1,27 @@
-"""What the page is told about a site, as plain data. Each function reads one view."""
+"""What the page is told about a site as a whole, as plain data. Each function reads one view."""
 
 from typing import Any
 
 from msgspec.structs import asdict
 
 from gr_rogue.quantities import QUANTITIES, TRAITS
-from gr_rogue.records import Alert, Observation
-from gr_rogue.site.export import alert_names, describe_emitters, describe_families, standings
+from gr_rogue.records import Observation
+from gr_rogue.site import decisions
+from gr_rogue.site.export import resident_ids, standings
+from gr_rogue.site.hinting import read_hinting
+from gr_rogue.site.outbox import read_outputs
 from gr_rogue.site.store import Store
 
 View = dict[str, Any]
 
-_MOST_CLOSED_ALERTS = 1000
+#: What emitters are compared by, under the name of its field.
+COMPARED = {"carrier_hz": TRAITS["carrier_hz"]} | TRAITS | {"period_s": QUANTITIES["gap_s"]}
+
+_NO_ALERTS = {"rogue": 0, "review": 0, "listener": 0, "notice": 0}
 #: Enough of a listener's statuses to hold every band that it scans.
 _RECENT_STATUSES = 64
 _NOISE_POINTS = 72
 _NOISE_SPAN_S = 24 * 3600.0
-#: What emitters are compared by, under the name of its field.
-_COMPARED = {"carrier_hz": TRAITS["carrier_hz"]} | TRAITS | {"period_s": QUANTITIES["gap_s"]}
 
 
 def rounded(value: float | None, digits: int = 4) -> float | None:
@@ -29,7 +33,7 @@ def site(store: Store) -> View:
     """The totals and the state of learning, which every view shows."""
     state, model = store.state(), store.models.get(store.models.choice().model)
     return {
-        "name": store.folder.resolve().name,
+        "name": store.name,
         "clock": state.clock,
         "learn_s": state.learn_s,
         "learned_s": min(state.learned_s, state.learn_s),
@@ -37,13 +41,17 @@ def site(store: Store) -> View:
         "observations": state.observations + sum(type(it) is Observation for it in store.reports.waiting),
         "unused": state.unused,
         "emitters": store.emitters.count(),
+        "residents": len(store.emitters.carriers(resident_ids(store))),
         "listeners": len(store.listeners.all()),
-        "alerts": {"rogue": 0, "review": 0, "listener": 0, "notice": 0} | store.alerts.count_unresolved(),
+        "alerts": _NO_ALERTS | store.alerts.count_unresolved(),
+        "open": _NO_ALERTS | store.alerts.count_open(),
         "model": model and asdict(model),
         "unreviewed": _count_unreviewed(store),
+        "outputs": list(read_outputs(store).values()),
+        "hints_fault": read_hinting(store).fault,
         "quantities": [
             {"field": field, "title": it.title, "unit": it.unit, "scale": it.scale}
-            for field, it in _COMPARED.items()
+            for field, it in COMPARED.items()
         ],
     }
 
@@ -52,53 +60,8 @@ def _count_unreviewed(store: Store) -> int:
     """Count the learned emitters that nobody has looked at, and that are too few of a kind to stand out."""
     number = store.models.choice().model
     small = {id for id, family in store.families.of(number).items() if family.trusted and not family.is_crowd}
-    if not small:
-        return 0
-    standing = standings(store, store.emitters.carriers())
-    return sum(
-        id in small and standing.get(it) == "known" for it, id in store.families.kinship(number).items()
-    )
-
-
-def alerts(store: Store) -> View:
-    """Every unresolved incident, and the latest of those that have closed."""
-    name_of, carriers = alert_names(store), store.emitters.carriers()
-
-    def shown(alert: Alert) -> View:
-        return asdict(alert) | {"name": name_of(alert), "carrier_hz": carriers.get(alert.emitter or "")}
-
-    return {
-        "unresolved": list(map(shown, store.alerts.unresolved())),
-        "closed": list(map(shown, store.alerts.closed(_MOST_CLOSED_ALERTS))),
-        "closed_count": store.alerts.count_closed(),
-    }
-
-
-def emitters(store: Store) -> View:
-    """A row of the table for each emitter."""
-    rows = []
-    for emitter, fields in describe_emitters(store):
-        row = {
-            key: fields[key]
-            for key in ("emitter", "name", "standing", "family", "score", "modulation", "hopping")
-        }
-        rows.append(
-            row
-            | {key: rounded(fields[key]) for key in _COMPARED}
-            | {
-                "carrier_hz": round(emitter.carrier_hz),
-                "last_seen": round(emitter.last_seen),
-                "continuous": emitter.continuous,
-                "strongest": max(emitter.power_db, key=emitter.power_db.__getitem__, default=None),
-            }
-        )
-    return {"rows": rows}
-
-
-def families(store: Store) -> View:
-    """A row for each family of the active model."""
-    shown = ("family", "name", "standing", "reason", "size", "is_crowd", "description")
-    return {"rows": [{key: fields[key] for key in shown} for fields in describe_families(store)]}
+    members = [it for it, id in store.families.kinship(number).items() if id in small]
+    return list(standings(store, store.emitters.carriers(members)).values()).count("known") if members else 0
 
 
 def listeners(store: Store) -> View:
@@ -107,23 +70,28 @@ def listeners(store: Store) -> View:
     for row in rows:
         recent = store.reports.latest_statuses(row["listener"], _RECENT_STATUSES)
         row["status"] = asdict(recent[0]) if recent else None
+        # The listener's own entry is brought up to date only once a window.
+        row["last_heard"] = max([row["last_heard"], *(it.time + it.duration_s for it in recent[:1])])
         row["bands"] = sorted({status.center_hz for status in recent})
         row["faults"] = [it.reason for it in reversed(faults) if it.listener == row["listener"]]
     return {"rows": rows}
 
 
 def noise(store: Store) -> View:
-    """Each listener's noise floor through its last day, on the lowest band that it covers."""
+    """Each listener's noise floor on the lowest band that it covers, through the site's last day.
+
+    All have the same span, so a listener that was away has a gap, even if it has not come back.
+    """
+    heard = [row for row in listeners(store)["rows"] if row["status"]]
+    end = max([store.state().clock, *(row["last_heard"] for row in heard)])
+    firsts = [store.reports.first_status(row["listener"], end - _NOISE_SPAN_S) for row in heard]
+    start = min((time for time in firsts if time is not None), default=end - _NOISE_SPAN_S)
     rows = []
-    for row in listeners(store)["rows"]:
-        if row["status"] is None:
-            continue
-        name, end = row["listener"], row["status"]["time"] + row["status"]["duration_s"]
-        start = store.reports.first_status(name, end - _NOISE_SPAN_S) or row["status"]["time"]
+    for row in heard:
         # A step shorter than one round of the bands would look like a gap in coverage.
         round_s = 2 * row["status"]["duration_s"] * len(row["bands"])
         count = max(1, min(_NOISE_POINTS, int((end - start) / round_s)))
-        step = (end - start) / count
+        name, step = row["listener"], (end - start) / count
         times = [start + step * index for index in range(count)]
         floors = [rounded(store.reports.noise_db(name, time, time + step, row["bands"][0])) for time in times]
         rows.append({"listener": name, "start": start, "step_s": step, "noise_db": floors})
@@ -140,4 +108,18 @@ def models(store: Store) -> View:
     return {
         "rows": rows[::-1],
         "ignored": store.decisions.ignored_ranges(),
+    }
+
+
+def range_as_read(store: Store, low: str, high: str) -> View:
+    """What ignoring a range would do, with its ends as they were typed."""
+    low_hz, high_hz = decisions.read_range(store, low, high)
+    decisions.require_upwards(low_hz, high_hz)
+    inside, residents = store.emitters.within(low_hz, high_hz), resident_ids(store)
+    return {
+        "low_hz": low_hz,
+        "high_hz": high_hz,
+        "residents": len(inside & residents),
+        "visitors": len(inside - residents),
+        "alerts": sum(alert.emitter in inside for alert in store.alerts.unresolved()),
     }

@@ -34,6 +34,8 @@ _TRUE_TIMES = (("time", "error_s = 0"), ("time - error_s", "error_s != 0"))
 _BATCH = 8192
 #: There is no index by emitter, so its bursts are sought among this many of the site's observations.
 _SEARCHED = 1_000_000
+#: The last observation by time need not be the last to have come.
+_OUT_OF_TURN = 10_000
 
 #: Reports, and the id of each.
 Batch = tuple[list[Report], list[int]]
@@ -236,7 +238,8 @@ class Reports(Part):
         # Written out, a short list is compared faster than one that is looked up.
         query = f"""{_SIGHTING} WHERE id IN (
                 SELECT observation FROM assignments
-                WHERE observation BETWEEN ?1 - {_SEARCHED} AND ?1 AND track IN ({as_json(tracks)[1:-1]})
+                WHERE observation BETWEEN ?1 - {_SEARCHED} AND ?1 + {_OUT_OF_TURN}
+                AND track IN ({as_json(tracks)[1:-1]})
                 ORDER BY observation DESC LIMIT ?2)
             ORDER BY 2 DESC"""
         return list(map(Sighting._make, self._database.execute(query, (last, most))))

@@ -1,107 +1,103 @@
-// What the operator can do, with the question before it and the word after it.
+// The operator's decisions on emitters, families and alerts.
 
-import { h, render } from "page/dom.js";
+import { h, isRendering } from "page/dom.js";
 import * as format from "page/format.js";
-import { button } from "page/parts.js";
-import { act, redraw } from "page/source.js";
-
-const NOTICE_MS = 4000;
-const FAILURE_MS = 12000;
-let notice = null;
-let expiry;
-
-export const notices = () =>
-  h("div.notices", { role: "status" }, notice && h("p", { class: notice.tone }, notice.text));
-
-function tell(text, tone, ms) {
-  notice = { text, tone };
-  clearTimeout(expiry);
-  expiry = setTimeout(() => {
-    notice = null;
-    redraw();
-  }, ms);
-  redraw();
-}
-
-/** Carry out an action and say how it went. Resolve to whether it was done. */
-export async function perform(action, done) {
-  try {
-    await act(action);
-  } catch (error) {
-    tell(`Not done: ${error.message}`, "failed", FAILURE_MS);
-    return false;
-  }
-  tell(done, "done", NOTICE_MS);
-  return true;
-}
-
-/** Ask a question in a dialog. Resolve to whether the operator agreed. */
-export function confirm(title, text, verb) {
-  const dialog = document.getElementById("question");
-  const answers = [
-    button("Cancel", () => dialog.close()),
-    button(verb, () => dialog.close("yes"), { class: "primary" }),
-  ];
-  render(dialog, h("h2", { id: "question-title" }, title), h("p", text), h("div.buttons", answers));
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
-}
-
-const subject = (rows) => (rows.length === 1 ? format.label(rows[0]) : format.plural(rows.length, "emitter"));
-const ids = (rows) => rows.map((row) => row.emitter);
-
-export async function approve(rows) {
-  const flagged = rows.filter((row) => row.standing === "rogue" || row.standing === "review").length;
-  if (rows.length > 1 && flagged) {
-    const warning = `The selection has ${format.plural(flagged, "flagged emitter")}. Approval closes their alerts, and the next model learns them as ordinary.`;
-    if (!(await confirm(`Approve ${subject(rows)}?`, warning, "Approve"))) return false;
-  }
-  return perform({ action: "approve", emitters: ids(rows) }, `Approved ${subject(rows)}`);
-}
-
-export async function reject(rows) {
-  const warning = "Each gets a rogue alert, and no later model learns it.";
-  if (rows.length > 1 && !(await confirm(`Reject ${subject(rows)}?`, warning, "Reject"))) return false;
-  return perform({ action: "reject", emitters: ids(rows) }, `Rejected ${subject(rows)}`);
-}
+import { confirm, perform, withdraw } from "page/notices.js";
+import { redraw } from "page/source.js";
 
 // An emitter may have a family's id for its own, so the word is always said.
-const asFamily = (row) => `family ${row.family}`;
+const spelled = (row) => row.emitter ?? `family ${row.family}`;
+const subject = (rows) => (rows.length === 1 ? format.label(rows[0]) : format.plural(rows.length, "emitter"));
 
-/** Approve or reject all of a family at once, after asking. */
-export async function decideFamily(action, row) {
-  const [verb, done, warning] = {
-    approve: ["Approve", "Approved", "All its members are trusted at once, and stay watched."],
-    reject: ["Reject", "Rejected", "All its members are rogues, and no later model learns them."],
-  }[action];
-  const label = row.name ?? row.family;
-  if (!(await confirm(`${verb} the family ${label}?`, warning, verb))) return false;
-  return perform({ action, emitters: [asFamily(row)] }, `${done} ${label}`);
+const VERBS = {
+  approve: ["Approve", "Approved", "It is accepted as it behaves now, and stays watched."],
+  reject: ["Reject", "Rejected", "It gets a rogue alert, and no later model learns it."],
+};
+
+/**
+ * Approve or reject some emitters, or one family. Resolve to whether that was done. It asks first if it
+ * reaches many who are in doubt, or if it comes `byKey`, since a letter may have been meant for a name.
+ */
+export async function decide(action, rows, { byKey = false } = {}) {
+  const [verb, done, effect] = VERBS[action];
+  const isMany = rows.length > 1 || (!rows[0].emitter && rows[0].size !== 1);
+  const flagged = rows.filter(
+    (row) => row.kind || ["rogue", "review", "held", "rejected"].includes(row.standing),
+  );
+  const warning = !isMany
+    ? effect
+    : action === "reject"
+      ? "All of them are rogues, and no later model learns them."
+      : rows.length > 1 && flagged.length
+        ? `The selection has ${format.plural(flagged.length, "flagged emitter")}. Approval closes their alerts, and the next model learns them as ordinary.`
+        : "All of them are trusted at once, and stay watched.";
+  const asks = byKey || (isMany && (action === "reject" || flagged.length > 0));
+  if (asks && !(await confirm(`${verb} ${subject(rows)}?`, warning, verb))) return false;
+  return perform({ action, emitters: rows.map(spelled) }, `${done} ${subject(rows)}`);
 }
+
+/** Withdraw the last decision on an emitter or a family, whenever it was made. */
+export const undo = (row) =>
+  withdraw({ action: "undo", emitters: [spelled(row)] }, `Undid the decision on ${format.label(row)}`);
 
 export function acknowledge(alerts) {
   const action = { action: "acknowledge", alerts: alerts.map((alert) => alert.id) };
   return perform(action, `Acknowledged ${format.plural(alerts.length, "alert")}`);
 }
 
+export const reopen = (alert) =>
+  withdraw({ action: "reopen", alerts: [alert.id] }, "The alert is open again");
+
+/** The names that have been typed and are not yet the site's, each {text, state}, by whom they are for. */
+const drafts = new Map();
+
+async function saveName(row) {
+  const [key, id] = [spelled(row), row.emitter ?? row.family];
+  const draft = drafts.get(key);
+  if (!draft || draft.state === "saving") return;
+  draft.state = "saving";
+  const done = draft.text.trim() ? `Named ${id}` : `Removed the name of ${id}`;
+  const isSaved =
+    draft.text === (row.name ?? "") ||
+    (await perform({ action: "name", emitter: key, name: draft.text }, done));
+  if (!isSaved) draft.state = "unsaved";
+  else if (drafts.get(key) === draft) drafts.delete(key);
+  redraw();
+}
+
 /** A field that names an emitter or a family when it is left or Enter is pressed. Escape abandons the change. */
-export function nameField(row, onleave = (input) => input.blur()) {
-  const id = row.emitter ?? row.family;
-  const onchange = ({ target }) => {
-    const done = target.value.trim() ? `Named ${id}` : `Removed the name of ${id}`;
-    if (target.value !== target.defaultValue)
-      perform({ action: "name", emitter: row.emitter ?? asFamily(row), name: target.value }, done);
+export function nameField(row) {
+  const key = spelled(row);
+  const draft = drafts.get(key);
+  const onblur = ({ target }) => {
+    const typed = drafts.get(key);
+    // Half a name is not saved because its field was taken away, or because another window came up.
+    if (typed?.state !== "typing" || document.activeElement === target) return;
+    if (isRendering()) typed.state = "unsaved";
+    else saveName(row);
   };
-  const onkeydown = (event) => {
-    if (event.key === "Escape") event.target.value = event.target.defaultValue;
-    if (event.key === "Escape" || (event.key === "Enter" && !event.isComposing)) onleave(event.target);
+  const onkeydown = ({ key: pressed, isComposing, target }) => {
+    if (isComposing || !["Enter", "Escape"].includes(pressed)) return;
+    if (pressed === "Enter") saveName(row);
+    else {
+      drafts.delete(key);
+      target.value = row.name ?? "";
+      redraw();
+    }
+    target.parentNode.closest("[tabindex]").focus({ preventScroll: true });
   };
-  const looks = {
+  const field = h("input.name", {
+    value: draft?.text ?? row.name ?? "",
+    oninput: ({ target }) => drafts.set(key, { text: target.value, state: "typing" }),
+    onblur,
+    onkeydown,
     placeholder: "Add name",
-    "aria-label": `Name of ${id}`,
+    "aria-label": `Name of ${row.emitter ?? row.family}`,
+    "aria-invalid": draft?.state === "unsaved",
+    dir: "auto",
     maxlength: 100,
     autocomplete: "off",
-  };
-  return h("input.name", { value: row.name ?? "", onchange, onkeydown, ...looks });
+  });
+  const retry = h("button.unsaved", { type: "button", onclick: () => saveName(row) }, "Not saved. Try again");
+  return h("span.named", field, draft?.state === "unsaved" && retry);
 }

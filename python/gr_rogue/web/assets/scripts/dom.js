@@ -20,8 +20,22 @@ class Description {
   }
 }
 
+let depth = 0;
+
+/** Whether an event comes from a change to the document, and not from the operator. */
+export const isRendering = () => depth > 0;
+
 /** Make `children` the contents of `parent`. A child with a `key` keeps its element wherever it moves. */
 export function render(parent, ...children) {
+  depth++;
+  try {
+    reconcile(parent, children);
+  } finally {
+    depth--;
+  }
+}
+
+function reconcile(parent, children) {
   const spare = new Map([...parent.childNodes].map((node) => [described.get(node)?.identity, node]));
   const nodes = [];
   // A child that is left out still holds its place, so that its siblings keep theirs.
@@ -59,7 +73,7 @@ function update(node, child, identity) {
     const value = child.properties[name];
     if (value !== before[name] || name === "checked") assign(node, name, value, before[name]);
   }
-  render(node, ...child.children);
+  reconcile(node, child.children);
 }
 
 function assign(node, name, value, before) {
@@ -71,7 +85,7 @@ function assign(node, name, value, before) {
   } else if (name === "value" && node.tagName === "INPUT") {
     const isBeingEdited = node === document.activeElement && node.value !== node.defaultValue;
     node.defaultValue = value ?? "";
-    if (!isBeingEdited) node.value = node.defaultValue;
+    if (!isBeingEdited && node.value !== node.defaultValue) node.value = node.defaultValue;
   } else if (value == null || (value === false && !name.startsWith("aria-"))) {
     node.removeAttribute(name);
   } else {

@@ -1,4 +1,6 @@
-// Numbers and times as radio engineers read them. Every time is in UTC, as in the exports.
+// Numbers and times as radio engineers read them. Every time is in the viewer's own zone.
+
+import { now } from "page/source.js";
 
 export const UNKNOWN = "–";
 
@@ -50,9 +52,6 @@ export const span = known((seconds, digits = 3) => {
   return `${signed(significant(seconds / scale, digits))} ${unit}`;
 });
 
-const iso = (time) => new Date(time * 1000).toISOString();
-const DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
-
 /** Writes a measurement in the unit that it was declared with. */
 export const quantity = known((value, unit) => {
   if (unit === "s") return span(value);
@@ -61,13 +60,39 @@ export const quantity = known((value, unit) => {
   return `${signed(significant(value, 3))} ${unit}`.trim();
 });
 
-export const day = (time) => DAY.format(time * 1000);
-export const timeOfDay = (time, withSeconds = true) => iso(time).slice(11, withSeconds ? 19 : 16);
-export const moment = known((time) => `${day(time)} ${timeOfDay(time, false)}`);
-export const fullTime = known((time) => `${iso(time).slice(0, 10)} ${timeOfDay(time)} UTC`);
+const writer = (options) => {
+  const { format } = new Intl.DateTimeFormat("en-GB", options);
+  return (time) => format(time * 1000);
+};
+const ZONE = new Intl.DateTimeFormat("en-GB", { timeZoneName: "short" });
 
-/** An emitter as the operator knows it. */
-export const label = ({ emitter, name }) => name ?? emitter;
+/** How many seconds the viewer's clock is ahead of UTC at a time. */
+export const zoneOffset = (time) => -60 * new Date(time * 1000).getTimezoneOffset();
+export const zone = (time = now()) => ZONE.formatToParts(time * 1000).at(-1).value;
+const localIso = (time) => new Date((time + zoneOffset(time)) * 1000).toISOString();
+
+export const day = writer({ day: "numeric", month: "short" });
+export const weekday = writer({ weekday: "short" });
+export const timeOfDay = (time, withSeconds = true) => localIso(time).slice(11, withSeconds ? 19 : 16);
+export const fullTime = known((time) => `${localIso(time).slice(0, 10)} ${timeOfDay(time)} ${zone(time)}`);
+
+/** The time of day, with its date unless that is today, and with its year unless that is this one. */
+export const moment = known((time) => {
+  const [then, today] = [localIso(time), localIso(now())];
+  const year = then.slice(0, 4) === today.slice(0, 4) ? "" : ` ${then.slice(0, 4)}`;
+  return `${then.slice(0, 10) === today.slice(0, 10) ? "" : `${day(time)}${year} `}${timeOfDay(time, false)}`;
+});
+
+export const ago = known((time) => {
+  const seconds = Math.abs(now() - time);
+  const [unit, size] = SPANS.find(([, size, least]) => seconds >= (size === 86400 ? least : 1) * size) ?? [];
+  if (!(size >= 60)) return "just now";
+  const amount = `${count(Math.floor(seconds / size))} ${unit}`;
+  return time < now() ? `${amount} ago` : `in ${amount}`;
+});
+
+/** An emitter or a family as the operator knows it. */
+export const label = ({ emitter, family, name }) => name ?? emitter ?? family;
 
 export function modulation(row) {
   const family = row.modulation && row.modulation !== "unknown" ? row.modulation.toUpperCase() : null;

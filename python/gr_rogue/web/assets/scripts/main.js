@@ -1,12 +1,13 @@
-// The frame around every view: navigation, the site's state, and the keyboard.
+// Draws the view that the address names, and gives it the keyboard.
 
-import { notices } from "page/actions.js";
 import { hideTip } from "page/charts/tip.js";
 import { h, render } from "page/dom.js";
 import * as format from "page/format.js";
-import { icon } from "page/icons.js";
-import { badge, button, withView } from "page/parts.js";
-import { link, route } from "page/route.js";
+import { navigation, topBar } from "page/frame.js";
+import { look } from "page/memory.js";
+import { notices, tell, undoLast } from "page/notices.js";
+import { withView } from "page/parts.js";
+import { onArrival, route } from "page/route.js";
 import { connection, follow, isLive, isLoading, redraw, view } from "page/source.js";
 import * as alerts from "page/views/alerts.js";
 import * as emitter from "page/views/emitter.js";
@@ -19,121 +20,71 @@ import { signInForm } from "page/views/sign-in.js";
 
 const SECTIONS = { overview, alerts, families, emitters, listeners, models };
 const VIEWS = { ...SECTIONS, emitter };
-const EXPORTS = [
-  "alerts.csv",
-  "emitters.csv",
-  "families.csv",
-  "locations.geojson",
-  "features.csv",
-  "observations.csv",
-  "statuses.csv",
-];
 
 const app = document.getElementById("app");
 const currentName = () => (Object.hasOwn(VIEWS, route().name) ? route().name : "overview");
+/** When the latest retraining that has been told of ended; undefined until the server has answered. */
+let toldRetrained;
 
-function navigation(site, section) {
-  const unresolved = site ? site.alerts.rogue + site.alerts.review + site.alerts.listener : 0;
-  const item = (name) =>
-    h(
-      "a",
-      { href: link(name), "aria-current": name === section ? "page" : null },
-      icon(name),
-      h("span", format.sentence(name)),
-      name === "alerts" &&
-        unresolved > 0 &&
-        h("span.amount", { class: site.alerts.rogue ? "rogue" : "review" }, format.count(unresolved)),
-    );
-  return h(
-    "aside",
-    h("div.brand", "gr-rogue"),
-    h("nav", { "aria-label": "Views" }, Object.keys(SECTIONS).map(item)),
-    h("p.small-print", "It only listens, and decodes no content. Times are in UTC."),
-  );
+function tellOfRetraining({ now, retrained }) {
+  if (!now) return;
+  if (toldRetrained !== undefined && retrained && retrained.time !== toldRetrained) {
+    if (retrained.error) tell(`Retraining failed: ${retrained.error}`, { isFailure: true });
+    else tell(`Retraining is done: model ${retrained.model} is active`, { undo: retrained.undo });
+  }
+  toldRetrained = retrained?.time ?? null;
 }
 
-function freshness(site) {
-  if (connection.state === "offline")
-    return badge("rogue", "Offline", "The server does not answer. The page keeps trying.");
-  if (!site || (isLive && !connection.server.now)) return null;
-  if (!site.clock) return badge("known", "No data yet");
-  const title = `The latest data is from ${format.fullTime(site.clock)}`;
-  const isRecent = isLive && Math.abs(connection.server.now - site.clock) < 2 * site.window_s + 60;
-  return isRecent
-    ? badge("approved", "Live", title)
-    : badge(
-        "known",
-        h("span", h("span.roomy", isLive ? "Data to " : "Report to "), `${format.moment(site.clock)} UTC`),
-        title,
-      );
-}
-
-function exportMenu() {
-  const item = (file) => h("a", { href: `export/${file}`, download: file }, file);
-  return [
-    button(h("span.roomy", "Export"), null, {
-      symbol: "download",
-      popovertarget: "exports",
-      "aria-label": "Export",
-    }),
-    h(
-      "div.menu",
-      { id: "exports", popover: "auto", onclick: (event) => event.currentTarget.hidePopover() },
-      EXPORTS.map(item),
-    ),
-  ];
-}
-
-function switchTheme() {
-  const root = document.documentElement;
-  const isDark = root.dataset.theme
-    ? root.dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = isDark ? "light" : "dark";
-  if (isLive) localStorage.theme = root.dataset.theme;
+/** If drawing takes away what has the focus, that goes to the nearest thing around it. */
+function keepingFocus(draw) {
+  const around = [];
+  for (let node = document.activeElement; app.contains(node); node = node.parentNode) around.push(node);
+  draw();
+  if (!around.length || document.activeElement !== document.body) return;
+  around.find((node) => node.isConnected && node.matches("[tabindex]"))?.focus({ preventScroll: true });
 }
 
 function draw() {
   if (connection.state === "locked") return render(app, signInForm());
-  const name = currentName();
+  tellOfRetraining(connection.server);
+  const [name, { query }, site] = [currentName(), route(), view("site")];
   const section = name === "emitter" ? "emitters" : name;
-  const site = view("site");
-  const content = withView("site", () => VIEWS[name].draw(site, route().query));
-  const theme = button(null, switchTheme, { symbol: "theme", "aria-label": "Switch between light and dark" });
-  const top = h(
-    "header.top",
-    h("div.where", site && h("span.site", site.name), h("h1", { tabindex: -1 }, format.sentence(section))),
-    h("div.buttons", freshness(site), isLive && exportMenu(), theme),
-  );
+  if (site && ["overview", "alerts"].includes(name) && view("alerts"))
+    look(site, view("alerts").last_announcement);
+  const content = withView("site", () => VIEWS[name].draw(site, query));
   const main = h(
     "main",
-    { "aria-busy": isLoading() },
-    top,
-    h("div.view", { key: name + route().query.get("id") }, content),
+    { "aria-busy": isLoading(), tabindex: -1 },
+    topBar(site, section, name === "emitter" && query.get("id")),
+    h("div.view", { key: name + query.get("id") }, content),
   );
-  render(app, navigation(site, section), main, notices());
-  const rogues = site?.alerts.rogue ? `(${site.alerts.rogue}) ` : "";
+  keepingFocus(() => render(app, navigation(site, Object.keys(SECTIONS), section), main, notices()));
+  const rogues = site?.open.rogue ? `(${site.open.rogue}) ` : "";
   if (isLive && site) document.title = `${rogues}${format.sentence(section)} · ${site.name} · gr-rogue`;
 }
 
-addEventListener("hashchange", () => {
+/** How far down each address was when it was left. */
+const depths = new Map();
+history.scrollRestoration = "manual";
+addEventListener("hashchange", ({ oldURL }) => depths.set(oldURL, scrollY));
+
+onArrival((isReturning) => {
   hideTip();
   redraw();
   queueMicrotask(() => {
-    scrollTo(0, 0);
+    scrollTo(0, (isReturning && depths.get(location.href)) || 0);
     app.querySelector("h1")?.focus({ preventScroll: true });
-    VIEWS[currentName()].enter?.(route().query);
+    if (isReturning) VIEWS[currentName()].enter?.();
   });
 });
 
 addEventListener("keydown", (event) => {
   const isElsewhere = event.target.closest("input:not([type=checkbox]), dialog");
-  if (isElsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (isElsewhere || event.ctrlKey || event.metaKey || event.altKey || connection.state === "locked") return;
   // A key that is held down may move through the emitters, but must not decide on one after another.
-  if (event.repeat && "ar".includes(event.key)) return;
-  const handle = VIEWS[currentName()].keys?.[event.key];
+  if (event.repeat && "aru".includes(event.key)) return;
+  const handle = event.key === "u" ? () => undoLast({ byKey: true }) : VIEWS[currentName()].keys?.[event.key];
   if (handle && handle(event) !== false) event.preventDefault();
 });
 
-if (isLive && localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 follow(draw);

@@ -71,13 +71,15 @@ export function comparison(quantities, own, nearest, everyone) {
     .filter(({ field }) => [own, ...nearest].some((row) => row[field] !== null))
     .map(describe);
   const others = everyone.filter(
-    (row) => row !== own && ["known", "approved", "learning"].includes(row.standing),
+    (row) => row.emitter !== own.emitter && ["known", "approved", "learning"].includes(row.standing),
   );
-  const theirs = (row, rank) => ({
-    title: emitterName(row),
-    class: ["number", [null, "wide", "widest"][rank]],
-    cell: (feature) => feature.write(row[feature.field]),
-  });
+  // The badge speaks of this one column, which shows at every width.
+  function theirs({ field, write }) {
+    const values = nearest.map((row) => row[field]).filter((value) => value !== null);
+    if (!values.length) return format.UNKNOWN;
+    const [low, high] = extent(values).map(write);
+    return low === high ? low : [h("span", low), " ", h("span", `to ${high}`)];
+  }
   const columns = [
     { title: hidden("Feature"), class: "term", cell: (feature) => feature.title },
     {
@@ -90,12 +92,14 @@ export function comparison(quantities, own, nearest, everyone) {
       class: "number",
       cell: (feature) => [departure(feature, own, nearest), h("strong", feature.write(own[feature.field]))],
     },
-    ...nearest.map(theirs),
-  ];
+    nearest.length > 0 && { title: "The nearest", class: "number spread", cell: theirs },
+  ].filter(Boolean);
   const key = legend(
     [`bar ${own.standing}`, "This emitter"],
     nearest.length > 0 && ["accent", "Nearest known devices"],
     ["bar crowd", "The rest of the baseline"],
   );
-  return [table(columns, features, (feature) => ({ key: feature.field })), h("div.chart.roomy", key)];
+  const names =
+    nearest.length > 0 && h("footer.nearest", h("span.note", "The nearest"), nearest.map(emitterName));
+  return [table(columns, features, (feature) => ({ key: feature.field })), h("div.chart.roomy", key), names];
 }

@@ -1,5 +1,6 @@
 // A plan of the listeners, north up, with emitters' estimated places on it.
 
+import { sidesOf } from "page/charts/labels.js";
 import { SIZE, canvas, path, placed } from "page/charts/plot.js";
 import { extent, roundStep } from "page/charts/scales.js";
 import { h } from "page/dom.js";
@@ -9,10 +10,6 @@ import { emitterLink } from "page/route.js";
 const METRES_PER_DEGREE = 111195;
 const LEAST_SIDE_M = 40;
 const MARGIN = 1.3;
-/** With more listeners than this, a name shows only under the pointer. */
-const MOST_NAMED_LISTENERS = 25;
-/** So does that of an emitter which is within this much, across and down, of an earlier one. */
-const NAME_ROOM = [150, 60];
 
 export const hasPosition = (row) => row.latitude !== null && row.longitude !== null;
 
@@ -55,18 +52,28 @@ export function plan(listeners, emitters) {
       `region ${row.kind}`,
       row.region.map((ring) => `M${ring.map(at).join("L")}z`),
     );
-  const listener = (row) =>
+  // The suspects' names are given room first.
+  const pins = [
+    ...emitters.map((row) => ({ at: at(corner(row)), text: format.label(row) })),
+    ...listeners.map((row) => ({
+      at: at(corner(row)),
+      text: `${row.listener}${row.note ? ` ${row.note}` : ""}`,
+    })),
+  ];
+  const sides = sidesOf(pins);
+  const listener = (row, index) =>
     h(
       "div.pin.listener",
-      { key: row.listener, class: row.tone, style: placed(...at(corner(row))) },
+      {
+        key: row.listener,
+        class: [row.tone, sides[emitters.length + index]],
+        style: placed(...at(corner(row))),
+      },
       h("span", h("bdi", row.listener), row.note && h("small", row.note)),
     );
-  const places = emitters.map((row) => at(corner(row)));
   const emitter = (row, index) => {
-    const style = placed(...places[index]);
-    const isNear = (other) =>
-      NAME_ROOM.every((room, axis) => Math.abs(other[axis] - places[index][axis]) < room);
-    const classes = [row.kind, places.slice(0, index).some(isNear) && "crowded"];
+    const style = placed(...pins[index].at);
+    const classes = [row.kind, sides[index]];
     const title = `${format.label(row)}: within ${format.metres(row.radius_m)} with 90% probability`;
     return [
       h(
@@ -89,13 +96,9 @@ export function plan(listeners, emitters) {
         }),
     ];
   };
-  const crowding = [
-    listeners.length > MOST_NAMED_LISTENERS && "many-listeners",
-    emitters.length > 1 && "many-circles",
-  ];
   return h(
     "div.plan",
-    { class: crowding },
+    { class: emitters.length > 1 && "many-circles" },
     canvas(
       `A plan of ${format.plural(listeners.length, "listener")}`,
       path(

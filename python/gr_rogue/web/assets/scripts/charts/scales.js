@@ -42,7 +42,15 @@ export function timeScale(start, end) {
   const least = (end - start) / MOST_TIME_TICKS;
   const step =
     TIME_STEPS_S.find((seconds) => seconds >= least) ?? DAY_S * roundStep(Math.max(1, least / DAY_S));
-  return stepped(start, end, step, (time) =>
-    step >= 3600 && time % DAY_S === 0 ? format.day(time) : format.timeOfDay(time, step < 60),
-  );
+  // Ticks fall on the round times of the viewer's clock.
+  const local = (time) => time + format.zoneOffset(time);
+  const tick = ([value]) => {
+    const time = value - format.zoneOffset(value - format.zoneOffset(value));
+    return [time, step >= 3600 && value % DAY_S === 0 ? format.day(time) : format.timeOfDay(time, step < 60)];
+  };
+  const ticks = stepped(local(start), local(end), step, String).ticks.map(tick);
+  return {
+    ...stepped(start, end, step, String),
+    ticks: ticks.filter(([time]) => start <= time && time <= end),
+  };
 }

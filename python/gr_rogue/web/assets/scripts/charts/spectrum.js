@@ -7,7 +7,7 @@ import { dragRange } from "page/charts/zoom.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
 import { button } from "page/parts.js";
-import { emitterLink } from "page/route.js";
+import { emitterLink, route, setQuery } from "page/route.js";
 import { redraw } from "page/source.js";
 
 const HEIGHT_PX = 320;
@@ -22,11 +22,22 @@ const LEVELS = 4;
 const BAND_GAP_HZ = 3e6;
 const LEAST_SPAN_HZ = 20e3;
 
+/** Whether the next touch on the picture chooses a range, and does not scroll. */
+let isArmed = false;
+
 /** The range of carriers that the operator has zoomed in on, if any. */
-let zoomed = null;
+function zoomed() {
+  const range = route().query.get("zoom")?.split("_").map(Number);
+  return range?.length === 2 && range.every(Number.isFinite) && range[0] < range[1] ? range : null;
+}
 
 function zoom(range) {
-  zoomed = range;
+  isArmed = false;
+  setQuery({ zoom: range && `${Math.floor(range[0])}_${Math.ceil(range[1])}` });
+}
+
+function arm() {
+  isArmed = !isArmed;
   redraw();
 }
 
@@ -44,10 +55,14 @@ function bandsOf(carriers) {
     .reverse();
 }
 
-function frequencyScale([low, high], heightPx) {
+function withMargin([low, high]) {
   const margin = Math.max(0.06 * (high - low), (LEAST_SPAN_HZ - (high - low)) / 2);
+  return [low - margin, high + margin];
+}
+
+function frequencyScale([low, high], heightPx) {
   const write = (hz, step) => format.fixed(hz / 1e6, Math.max(0, Math.ceil(-Math.log10(step / 1e6) - 1e-9)));
-  return linearScale(low - margin, high + margin, write, heightPx / 40);
+  return linearScale(low, high, write, heightPx / 40);
 }
 
 /** Name as many suspects as have room, the more urgent first. */
@@ -96,7 +111,7 @@ function panel({ marks, suspects, x, band, heightPx, hasTimes }) {
       ["review", "rogue"].map((kind) => [trails(kind), ofTone(kind)]),
     ],
     notes: tags(suspects, y, heightPx),
-    onpointerdown: (event) => dragRange(event, y, (low, high) => zoom([low, high])),
+    onpointerdown: (event) => dragRange(event, y, isArmed, (low, high) => zoom([low, high])),
     onpointermove(event) {
       const mark = pointedAt(event);
       event.currentTarget.style.cursor = mark?.emitter ? "pointer" : "";
@@ -144,7 +159,7 @@ function describe(picture) {
     ...marks.map((mark) => mark.carrier),
     ...picture.flagged.map((suspect) => suspect.carrier_hz),
   ];
-  const bands = zoomed ? [zoomed] : bandsOf(carriers);
+  const bands = zoomed() ? [zoomed()] : bandsOf(carriers).map(withMargin);
   const x = timeScale(picture.start, picture.end);
   const panels = bands.map((band, index) => {
     const holds = (hz) => band[0] <= hz && hz <= band[1];
@@ -159,11 +174,19 @@ function describe(picture) {
   });
   return h(
     "div.chart.spectrum",
-    { class: [picture.flagged.length && "tagged", marks.length < MOST_BOLD_MARKS ? "sparse" : "dense"] },
+    {
+      class: [
+        picture.flagged.length && "tagged",
+        isArmed && "armed",
+        marks.length < MOST_BOLD_MARKS ? "sparse" : "dense",
+      ],
+    },
     h(
       "div.caption",
       h("span.unit", "MHz"),
-      zoomed ? button("Zoom out", () => zoom(null)) : h("span.hint", "Drag up or down to zoom"),
+      h("span.hint", isArmed ? "Tap, or drag up or down" : "Drag up or down to zoom"),
+      button("Zoom in", arm, { "aria-pressed": isArmed }),
+      zoomed() && button("Zoom out", () => zoom(null)),
     ),
     panels,
     legend(
@@ -179,7 +202,8 @@ let latest = {};
 
 /** Thousands of marks are slow to describe, so this is done only when they have changed. */
 export function spectrum(picture) {
-  if (latest.picture !== picture || latest.zoomed !== zoomed)
-    latest = { picture, zoomed, chart: describe(picture) };
+  const manner = `${zoomed()} ${isArmed}`;
+  if (latest.picture !== picture || latest.manner !== manner)
+    latest = { picture, manner, chart: describe(picture) };
   return latest.chart;
 }

@@ -1,39 +1,55 @@
 // One emitter, and the evidence for deciding on it.
 
-import { acknowledge, approve, nameField, reject } from "page/actions.js";
+import { acknowledge, decide, nameField, undo } from "page/actions.js";
 import { comparison } from "page/charts/comparison.js";
 import { activityChart, burstLanes, scoreChart } from "page/charts/history.js";
 import { hasPosition, plan } from "page/charts/plan.js";
 import { legend } from "page/charts/plot.js";
 import { extent } from "page/charts/scales.js";
+import { weekChart } from "page/charts/week.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
 import { icon } from "page/icons.js";
-import { badge, button, card, empty, facts, meter, standing, time, withView } from "page/parts.js";
-import { emitterLink, link, membersLink } from "page/route.js";
-import { isLive, view } from "page/source.js";
-import { findings } from "page/views/alerts.js";
-import { list, remember, tableLink } from "page/views/emitters.js";
+import { tell } from "page/notices.js";
+import {
+  activity,
+  button,
+  card,
+  decision,
+  empty,
+  facts,
+  meter,
+  standing,
+  time,
+  withView,
+} from "page/parts.js";
+import { goBack, link, membersLink, setQuery } from "page/route.js";
+import { download, isLive, view } from "page/source.js";
+import { findings, story } from "page/views/alerts.js";
+import { list, remember } from "page/views/emitters.js";
 
 const WINDOWS = 12;
 const LEAST_IGNORED_HZ = 10e3;
+/** Each press of "Older clips" asks for this many times as many, up to the most that the server gives. */
+const [CLIPS_FACTOR, FIRST_CLIPS, MOST_CLIPS] = [4, 12, 3072];
 let shown = null;
 
-/** The emitter `step` places further on in the table, if this one was reached from there. */
+/** The emitter `step` places further on in the table, if this one is in it. */
 function neighbour(step) {
-  const place = list.order.indexOf(shown?.emitter);
-  return place < 0 ? undefined : list.order[place + step];
+  const place = list.items.findIndex((row) => row.emitter === shown?.emitter);
+  return place < 0 ? undefined : list.items[place + step]?.emitter;
 }
 
-const go = (step) => neighbour(step) !== undefined && location.replace(emitterLink(neighbour(step)));
+const go = (step) => neighbour(step) !== undefined && setQuery({ id: neighbour(step), clips: null });
+const back = () => goBack(link("emitters"));
 
 export const keys = {
   j: () => go(1),
   k: () => go(-1),
-  Escape: () => (location.hash = tableLink()),
+  Escape: back,
   ...(isLive && {
-    a: () => shown && approve([shown]),
-    r: () => shown && reject([shown]),
+    a: () => shown && decide("approve", [shown], { byKey: true }),
+    r: () => shown && decide("reject", [shown], { byKey: true }),
     n: () => document.querySelector("input.name")?.select(),
   }),
 };
@@ -44,8 +60,22 @@ function ignoreLink({ carrier_hz, bandwidth_hz }) {
   return h("a.button.roomy", { href: link("models", { low, high }) }, "Ignore range…");
 }
 
+/** Each button keeps its place whatever is decided, so that a second tap cannot land on another. */
+function decisions(row, { alerts }) {
+  const open = alerts.filter((alert) => alert.state === "open" && alert.kind !== "review");
+  const isApproved = row.is_decided && row.standing === "approved";
+  return [
+    decision("Acknowledge", open.length > 0 && (() => acknowledge(open))),
+    decision(isApproved ? "Approved" : "Approve", !isApproved && (() => decide("approve", [row])), {
+      class: "even",
+    }),
+    decision("Reject", () => decide("reject", [row]), { class: "even" }),
+    decision("Undo", row.is_decided && (() => undo(row)), { title: "Withdraw the last decision on it" }),
+    ignoreLink(row),
+  ];
+}
+
 function heading(row, detail) {
-  const open = detail.alerts.filter((alert) => alert.state === "open" && alert.kind === "rogue");
   const step = (direction, symbol, label) =>
     button(null, () => go(direction), {
       symbol,
@@ -55,24 +85,20 @@ function heading(row, detail) {
     });
   return h(
     "section.card",
+    { tabindex: -1 },
     h(
       "header",
       h(
         "div.who",
-        h("a.button.quiet", { href: tableLink(), "aria-label": "All emitters" }, icon("back")),
+        button(null, back, { symbol: "back", class: "quiet", "aria-label": "Back" }),
         h("h2", h("bdi", row.emitter)),
-        standing(row.standing),
+        standing(row),
         isLive ? nameField(row) : h("bdi.given", row.name),
       ),
       h(
-        "div.buttons",
-        isLive && open.length > 0 && button("Acknowledge", () => acknowledge(open)),
-        isLive &&
-          row.standing !== "approved" &&
-          button("Approve", () => approve([row]), { symbol: "approve" }),
-        isLive && button("Reject", () => reject([row]), { symbol: "reject" }),
-        isLive && ignoreLink(row),
-        list.order.includes(row.emitter) &&
+        "div.buttons.deciding",
+        isLive && decisions(row, detail),
+        (neighbour(1) ?? neighbour(-1)) &&
           h(
             "div.buttons.roomy",
             step(-1, "back", "Previous emitter (k)"),
@@ -82,29 +108,29 @@ function heading(row, detail) {
     ),
     detail.alerts.toReversed().map(reason),
     facts(
-      row.family && ["Family", h("a", { href: membersLink(row.family) }, row.family)],
+      row.looks_like && ["Looks like", h("bdi", { title: "A hint, and no verdict" }, row.looks_like)],
+      [
+        "Presence",
+        [
+          format.sentence(row.presence),
+          row.family && [", ", h("a.inline", { href: membersLink(row.family) }, row.family)],
+        ],
+      ],
       ["Carrier", format.carrier(row.carrier_hz)],
       ["Keying", format.modulation(row)],
-      ["Score", format.score(row.score)],
       ["Transmissions", format.count(detail.transmissions)],
       ["First heard", time(detail.first_seen)],
-      ["Last heard", time(row.last_seen)],
+      ["Now", activity(row)],
     ),
   );
 }
 
 function reason(alert) {
-  const raised = h(
-    "span.note",
-    `${alert.kind === "rogue" ? "Flagged" : "Sent to review"} `,
-    time(alert.time),
-  );
-  const state = alert.state !== "open" && badge("known", format.sentence(alert.state));
   return h(
     "div.reason",
     { key: alert.id, class: `${alert.kind} ${alert.state}` },
-    icon(alert.kind),
-    h("div", findings(alert), raised, state),
+    icon(alert.kind === "notice" ? "alerts" : alert.kind),
+    h("div", findings(alert), story(alert, true)),
   );
 }
 
@@ -120,7 +146,7 @@ function whereabouts(row, { location: place, power_db, is_brief }) {
   const powers = new Map(power_db);
   const hearing = (listener) => ({
     ...listener,
-    tone: powers.has(listener.listener) ? null : "deaf",
+    tone: powers.has(listener.listener) ? null : place.absent.includes(listener.listener) ? "absent" : "deaf",
     note: powers.has(listener.listener) && format.fixed(powers.get(listener.listener), 0),
   });
   const listeners = (view("listeners")?.rows ?? []).filter(hasPosition).map(hearing);
@@ -128,7 +154,8 @@ function whereabouts(row, { location: place, power_db, is_brief }) {
   const key = legend(
     [kind, "Estimate"],
     [`wash ${kind}`, is_brief ? "90% circle" : "90% region"],
-    ["square deaf", "Does not hear it"],
+    listeners.some((it) => it.tone === "deaf") && ["square deaf", "Does not hear it"],
+    listeners.some((it) => it.tone === "absent") && ["square absent", "Not known to be listening"],
   );
   const note = `Within ${format.metres(place.radius_m)}, with 90% probability`;
   const where = h(
@@ -163,33 +190,53 @@ function hearers({ power_db }) {
   );
 }
 
-function clips({ clips: kept }) {
+function clips(detail, query) {
+  const most = Math.min(Number(query.get("clips")) || FIRST_CLIPS, MOST_CLIPS);
+  const asked =
+    isLive && most > FIRST_CLIPS && view(`clips:${JSON.stringify({ emitter: detail.emitter, most })}`);
+  const { rows, has_more } = asked || detail.clips;
+  const save = ({ path }) =>
+    download(`clip?${new URLSearchParams({ path, emitter: detail.emitter })}`).catch((error) =>
+      tell(`Not saved: ${error.message}`, { isFailure: true }),
+    );
   const item = (clip) =>
     h(
       "li",
       { key: clip.path },
       h(
         "span",
-        `${format.timeOfDay(clip.time)} at `,
+        { title: format.fullTime(clip.time) },
+        `${format.day(clip.time)} ${format.timeOfDay(clip.time)} at `,
         h("bdi", clip.listener),
         !isLive && h("code.file", clip.path),
       ),
       h("span.note", format.dbfs(clip.power_db)),
-      isLive &&
-        h(
-          "a.button",
-          { href: `clip?${new URLSearchParams({ path: clip.path })}`, download: "" },
-          icon("download"),
-          "SigMF",
-        ),
+      isLive && button("SigMF", () => save(clip), { symbol: "download" }),
     );
+  const canAsk = isLive && has_more && most < MOST_CLIPS;
   return (
-    kept.length > 0 &&
-    card({ title: "Clips", note: "The samples of its latest bursts" }, h("ul.rows", kept.map(item)))
+    (rows.length > 0 || canAsk) &&
+    card(
+      {
+        title: "Clips",
+        note: rows.length ? "The samples of its latest bursts" : "None of its latest bursts has one",
+      },
+      h("ul.rows", rows.map(item)),
+      canAsk &&
+        h(
+          "footer",
+          button("Older clips", () => setQuery({ clips: most * CLIPS_FACTOR })),
+        ),
+    )
   );
 }
 
-function evidence(site, row, detail, rows) {
+function week({ week: steps }) {
+  const chart = steps && weekChart(steps, steps.values, (percent) => (percent ? "Heard" : "Not heard"));
+  return chart && card({ title: "When it is active" }, h("div.chart", chart));
+}
+
+function evidence(site, row, detail, rows, query) {
   const nearest = detail.nearest.flatMap((id) => rows.find((other) => other.emitter === id) ?? []);
   const scores =
     scoreChart(detail.history, site.model?.threshold) ??
@@ -220,19 +267,18 @@ function evidence(site, row, detail, rows) {
         timeline,
       ),
     ),
-    h("div.stack", whereabouts(row, detail), hearers(detail), clips(detail)),
+    h("div.stack", whereabouts(row, detail), week(detail), hearers(detail), clips(detail, query)),
   );
 }
 
 export function draw(site, query) {
   shown = null;
+  remember(query.get("id"));
   const rows = view("emitters")?.rows;
   view("listeners");
   return withView(`emitter:${query.get("id")}`, (detail) => {
-    const row = rows?.find((other) => other.emitter === detail.emitter);
-    if (!row) return h("div.loading");
+    const row = detail.row ?? rows.find((other) => other.emitter === detail.emitter);
     shown = row;
-    remember(row.emitter);
-    return [heading(row, detail), evidence(site, row, detail, rows)];
+    return [heading(row, detail), evidence(site, row, detail, rows ?? [], query)];
   });
 }

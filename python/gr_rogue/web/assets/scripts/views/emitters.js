@@ -1,6 +1,6 @@
-// The table of emitters, made for going through a baseline quickly by mouse or keyboard.
+// The table of emitters, made for going through many quickly by mouse or keyboard.
 
-import { approve, nameField, reject } from "page/actions.js";
+import { decide, nameField } from "page/actions.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
 import { icon } from "page/icons.js";
@@ -9,238 +9,221 @@ import {
   STANDINGS,
   button,
   choices,
+  decision,
   empty,
   hidden,
   meter,
+  shortcuts,
   standing,
   table,
-  time,
   withView,
 } from "page/parts.js";
-import { emitterLink, link, membersLink, route } from "page/route.js";
-import { isLive, redraw } from "page/source.js";
+import { chosen, emitterLink, membersLink, route, setQuery } from "page/route.js";
+import { matches, readSearch } from "page/search.js";
+import { isLive, redraw, view } from "page/source.js";
 
 const RANKS = Object.keys(STANDINGS);
+const SORTS = [
+  "standing",
+  "emitter",
+  "name",
+  "family",
+  "score",
+  "carrier_hz",
+  "modulation",
+  "duration_s",
+  "period_s",
+  "strongest",
+  "last_seen",
+];
+/** Visitors are asked for in steps of this many, up to the most that the server gives. */
+const [VISITORS_STEP, MOST_VISITORS] = [200, 5000];
 const words = new Intl.Collator("en", { numeric: true });
-const SHORTCUTS = [
-  ["j k", "move"],
-  ["Enter", "open"],
-  ["/", "search"],
-];
-const LIVE_SHORTCUTS = [
-  ["n", "name"],
-  ["a", "approve"],
-  ["r", "reject"],
-  ["x", "select"],
-];
 
 export const list = new WorkList("emitters", (row) => row.emitter, 60);
-const selected = new Set();
-const state = { search: "", sortBy: "standing", isRising: true, filter: "all", rows: [], visited: null };
+/** It belongs to one set of filters, and ends with them, so it never holds what cannot be seen. */
+let selected = { filters: null, ids: new Set() };
+let visited = null;
 
-/** The table as the operator left it. */
-export const tableLink = (word = state.filter) =>
-  link("emitters", { standing: word, ...(state.family && { family: state.family }) });
-export const remember = (id) => (state.visited = id);
-
-const rowElements = () => [...document.querySelectorAll("[data-list=emitters] tbody tr")];
-const focusedIndex = () => rowElements().findIndex((element) => element.contains(document.activeElement));
-const selection = () => state.rows.filter((row) => selected.has(row.emitter));
-
-function focusRow(index) {
-  if (index >= list.shown && index < state.rows.length) {
-    list.shown = index;
-    list.showMore();
-  }
-  queueMicrotask(() => {
-    const elements = rowElements();
-    const element = elements[Math.max(0, Math.min(index, elements.length - 1))];
-    element?.focus({ preventScroll: true });
-    element?.scrollIntoView({ block: "nearest" });
-  });
-}
+export const remember = (id) => (visited = id);
+const selection = () => list.items.filter((row) => selected.ids.has(row.emitter));
 
 function select(rows, isSelected) {
-  for (const row of rows) selected[isSelected ? "add" : "delete"](row.emitter);
+  for (const row of rows) selected.ids[isSelected ? "add" : "delete"](row.emitter);
   redraw();
 }
 
-/** Decide on the selection, or else on the row with the focus and move to the next. */
-async function decide(action) {
+async function decideSelection(action, manner) {
   const rows = selection();
-  if (rows.length) return (await action(rows)) && select(rows, false);
-  const index = focusedIndex();
-  if (index < 0) return;
-  action([state.rows[index]]);
-  focusRow(index + 1);
+  if (await decide(action, rows, manner)) select(rows, false);
 }
 
-const onRow = (handle) => (event) =>
-  focusedIndex() >= 0 && handle(state.rows[focusedIndex()], focusedIndex(), event);
+/** A key decides on the selection, or else on the row that has the focus. */
+const decisionKey = (action) => (event) =>
+  selection().length
+    ? decideSelection(action, { byKey: true })
+    : list.deciding((row) => decide(action, [row], { byKey: true }))(event);
 
 export const keys = {
-  j: () => focusRow(focusedIndex() + 1),
-  k: () => focusRow(focusedIndex() - 1),
-  ArrowDown: onRow((_, index) => focusRow(index + 1)),
-  ArrowUp: onRow((_, index) => focusRow(index - 1)),
-  Enter: onRow(
-    (row, _, event) => event.target.tagName === "TR" && (location.hash = emitterLink(row.emitter)),
-  ),
+  ...list.keys,
   "/": () => document.querySelector("input[type=search]")?.focus(),
   ...(isLive && {
-    a: () => decide(approve),
-    r: () => decide(reject),
-    n: onRow((_, index) => rowElements()[index].querySelector("input.name").select()),
-    x: onRow((row) => select([row], !selected.has(row.emitter))),
-    Escape: () => select(state.rows, false),
+    a: decisionKey("approve"),
+    r: decisionKey("reject"),
+    x: list.onRow((row) => select([row], !selected.ids.has(row.emitter))),
+    Escape: () => select(list.items, false),
   }),
 };
 
+addEventListener("hashchange", () => selected.ids.clear());
+
 export function enter() {
-  const index = state.rows.findIndex((row) => row.emitter === state.visited);
-  if (index >= 0) focusRow(index);
-  state.visited = null;
+  const index = list.items.findIndex((row) => row.emitter === visited);
+  if (index >= 0) list.focus(index);
+  visited = null;
 }
 
-function matches(row) {
-  const text = [
-    row.emitter,
-    row.name,
-    row.standing,
-    row.family,
-    format.carrier(row.carrier_hz),
-    format.modulation(row),
-    row.strongest,
-  ]
-    .join(" ")
-    .toLowerCase();
-  return state.search
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => text.includes(word));
-}
-
-// Within one standing, devices of a kind come together, so that the odd one shows.
-function compare(one, other) {
-  const [a, b] = [one, other].map((row) =>
-    state.sortBy === "standing" ? RANKS.indexOf(row.standing) : row[state.sortBy],
-  );
-  if (a === null || b === null) return (a === null) - (b === null);
-  const order = typeof a === "string" ? words.compare(a, b) : a - b;
-  return (state.isRising ? order : -order) || one.carrier_hz - other.carrier_hz;
-}
-
-function sortable(title, field, cell, classes) {
-  const onclick = () => {
-    state.isRising = state.sortBy === field ? !state.isRising : !["score", "last_seen"].includes(field);
-    state.sortBy = field;
-    redraw();
-  };
-  const sorted = state.sortBy === field && (state.isRising ? "ascending" : "descending");
+function readFilters() {
+  const { query } = route();
   return {
-    title: h("button.sort", { type: "button", onclick }, title),
-    sorted: sorted || null,
-    cell,
-    class: classes,
+    search: query.get("search") ?? "",
+    family: query.get("family"),
+    presence: chosen("presence", ["all", "resident", "visitor"]),
+    standing: chosen("standing", ["all", ...RANKS]),
+    sort: chosen("sort", SORTS),
+    isFalling: query.has("falling"),
+  };
+}
+
+// Visitors that raised nothing come last. Within one standing, residents of a kind come together, so that
+// the odd one shows.
+function comparing({ sort, isFalling }) {
+  const isPassing = (row) => row.presence === "visitor" && row.standing === "new";
+  const key = (row) =>
+    sort !== "standing" ? row[sort] : isPassing(row) ? RANKS.length : RANKS.indexOf(row.standing);
+  return (one, other) => {
+    const [a, b] = [key(one), key(other)];
+    if (a === null || b === null) return (a === null) - (b === null);
+    const order = typeof a === "string" ? words.compare(a, b) : a - b;
+    const tie =
+      isPassing(one) && isPassing(other)
+        ? other.last_seen - one.last_seen
+        : one.carrier_hz - other.carrier_hz;
+    return (isFalling ? -order : order) || tie;
   };
 }
 
 function checkbox(label, rows) {
-  const chosen = rows.filter((row) => selected.has(row.emitter)).length;
-  const isAll = chosen > 0 && chosen === rows.length;
+  const amount = rows.filter((row) => selected.ids.has(row.emitter)).length;
+  const isAll = amount > 0 && amount === rows.length;
   const onchange = (event) => select(rows, event.target.checked);
-  return h("input", {
-    type: "checkbox",
-    "aria-label": label,
-    checked: isAll,
-    indeterminate: chosen > 0 && !isAll,
-    onchange,
-  });
+  const state = { checked: isAll, indeterminate: amount > 0 && !isAll };
+  return h("label", h("input", { type: "checkbox", "aria-label": label, onchange, ...state }));
 }
 
 function rowButtons(row) {
-  const one = (verb, action, symbol) =>
-    button(null, () => action([row]), {
-      symbol,
-      class: `quiet ${symbol}`,
-      title: verb,
-      "aria-label": `${verb} ${row.emitter}`,
+  const one = (action) =>
+    decision(null, () => decide(action, [row]), {
+      symbol: action,
+      class: `quiet ${action}`,
+      title: format.sentence(action),
+      "aria-label": `${format.sentence(action)} ${row.emitter}`,
       tabindex: -1,
     });
-  return h("div.buttons", one("Approve", approve, "approve"), one("Reject", reject, "reject"));
+  return h("div.buttons", one("approve"), one("reject"));
 }
 
-function columns(threshold) {
+function columns(filters, matching, threshold) {
+  function sortable(title, field, cell, classes) {
+    const isSorted = filters.sort === field;
+    const isFalling = isSorted ? !filters.isFalling : ["score", "last_seen"].includes(field);
+    const onclick = () => setQuery({ sort: field, falling: isFalling ? "yes" : null });
+    const sorted = isSorted ? (filters.isFalling ? "descending" : "ascending") : null;
+    return { title: h("button.sort", { type: "button", onclick }, title), sorted, cell, class: classes };
+  }
+  const who = (row) =>
+    h(
+      "a.emitter.whole",
+      { href: emitterLink(row.emitter) },
+      h("bdi", row.emitter),
+      h("small", row.name && h("bdi.cramped", row.name), h("bdi", { title: row.looks_like }, row.looks_like)),
+    );
   const score = (row) => [
     format.score(row.score),
     row.score !== null &&
       threshold > 0 &&
-      meter(row.score / (2 * threshold), row.score > threshold && "rogue"),
+      meter(row.score / (2 * threshold), ["rogue", "review"].includes(row.standing) && row.standing),
   ];
-  const name = (row) =>
-    isLive ? nameField(row, (input) => input.closest("tr").focus()) : h("bdi", row.name);
+  const lastHeard = (row) => h("time", { title: format.fullTime(row.last_seen) }, format.ago(row.last_seen));
   return [
     isLive && {
-      title: checkbox("Select all that match", state.rows),
+      title: checkbox("Select all that match", matching),
       class: "tick",
       cell: (row) => checkbox(`Select ${row.emitter}`, [row]),
     },
-    sortable("Emitter", "emitter", (row) =>
-      h("a.emitter", { href: emitterLink(row.emitter) }, h("bdi", row.emitter)),
-    ),
-    sortable("Name", "name", name, "naming"),
-    sortable("Standing", "standing", (row) => standing(row.standing)),
+    sortable("Emitter", "emitter", who, "leading"),
+    sortable("Name", "name", (row) => (isLive ? nameField(row) : h("bdi", row.name)), "naming roomy"),
+    sortable("Standing", "standing", standing),
     sortable(
       "Family",
       "family",
       (row) => row.family && h("a", { href: membersLink(row.family) }, row.family),
-      "roomy",
+      "wide",
     ),
     sortable("Score", "score", score, "number score roomy"),
     sortable("Carrier", "carrier_hz", (row) => format.carrier(row.carrier_hz), "number"),
-    sortable("Keying", "modulation", format.modulation, "wide"),
-    sortable("Rate", "symbol_rate", (row) => format.baud(row.symbol_rate), "number widest"),
-    sortable("Burst", "duration_s", (row) => format.span(row.duration_s), "number roomy"),
+    sortable("Keying", "modulation", format.modulation, "widest"),
+    sortable("Burst", "duration_s", (row) => format.span(row.duration_s), "number wide"),
     sortable("Period", "period_s", (row) => format.span(row.period_s), "number roomy"),
     sortable(
       "Strongest",
       "strongest",
       (row) => h("bdi", { title: row.strongest }, row.strongest),
-      "terse wide",
+      "terse widest",
     ),
-    sortable("Last heard", "last_seen", (row) => time(row.last_seen), "wide"),
+    sortable("Last heard", "last_seen", lastHeard, "roomy"),
     isLive && { title: hidden("Decide"), class: "decide roomy", cell: rowButtons },
   ].filter(Boolean);
 }
 
-function toolbar(found) {
+function toolbar(site, filters, found) {
   const amount = (word) => found.filter((row) => row.standing === word).length;
-  const options = RANKS.filter((word) => amount(word) || word === state.filter).map((word) => [
+  // The table holds only some of the visitors, so it cannot count those that they are among.
+  const standings = RANKS.filter((word) => amount(word) || word === filters.standing).map((word) => [
     word,
     format.sentence(word),
-    amount(word),
+    ["new", "learning", "ignored"].includes(word) ? undefined : amount(word),
   ]);
-  const choose = (word) => history.replaceState(null, "", tableLink(word));
-  const oninput = (event) => {
-    state.search = event.target.value;
-    redraw();
-  };
+  const presences = [
+    ["all", "All"],
+    ["resident", "Residents", site.residents],
+    ["visitor", "Visitors", site.emitters - site.residents],
+  ];
   const onkeydown = (event) => {
     if (event.key !== "Enter" && event.key !== "ArrowDown") return;
     event.preventDefault();
-    focusRow(0);
+    list.focus(0);
   };
-  const looks = {
+  const field = h("input", {
     type: "search",
-    placeholder: "Name, carrier, listener…",
+    value: filters.search,
+    oninput: (event) => setQuery({ search: event.target.value }),
+    onkeydown,
+    maxlength: 100,
+    placeholder: "Name, kind, 433.92M…",
     "aria-label": "Search the emitters",
-  };
+  });
   return h(
     "header",
-    choices("Standing", [["all", "All", found.length], ...options], state.filter, choose),
-    state.family &&
-      h("a.button", { href: link("emitters"), title: "Show every family" }, `Family ${state.family}`, icon("reject")),
-    h("label.search", icon("search"), h("input", { value: state.search, oninput, onkeydown, ...looks })),
+    site.model && choices("Presence", presences, filters.presence, (word) => setQuery({ presence: word })),
+    choices("Standing", [["all", "Any"], ...standings], filters.standing, (word) =>
+      setQuery({ standing: word }),
+    ),
+    filters.family &&
+      button([`Family ${filters.family}`, icon("reject")], () => setQuery({ family: null }), {
+        title: "Show every family",
+      }),
+    h("label.search.last", icon("search"), field),
   );
 }
 
@@ -248,26 +231,33 @@ function selectionBar(amount) {
   return h(
     "div.selection",
     h("strong", `${format.count(amount)} selected`),
-    button("Approve", () => decide(approve), { symbol: "approve", class: "primary" }),
-    button("Reject", () => decide(reject), { symbol: "reject" }),
-    button("Clear", () => select(state.rows, false), { class: "quiet" }),
+    decision("Approve", () => decideSelection("approve"), { symbol: "approve", class: "primary" }),
+    decision("Reject", () => decideSelection("reject"), { symbol: "reject" }),
+    button("Clear", () => select(list.items, false), { class: "quiet" }),
   );
 }
 
-function shortcuts() {
-  const item = ([names, purpose]) =>
-    h(
-      "span",
-      names.split(" ").map((name) => h("kbd", name)),
-      purpose,
-    );
-  return h("p.shortcuts.roomy", [...SHORTCUTS, ...(isLive ? LIVE_SHORTCUTS : [])].map(item));
+let older = { rows: [] };
+
+/** The visitors that are too old for the table's own view, if these filters could show them. */
+function olderVisitors(site, rows, filters, search) {
+  const isWanted =
+    filters.presence !== "resident" && ["all", "new", "learning", "ignored"].includes(filters.standing);
+  if (!isWanted || filters.family || rows.length >= site.emitters) return { rows: [] };
+  const most = Math.min(MOST_VISITORS, VISITORS_STEP * Math.ceil(list.shown / VISITORS_STEP));
+  if (!isLive) return { rows: [], isCut: true };
+  if (!filters.search && most === VISITORS_STEP) return { rows: [], has_more: true };
+  const question = { most, words: search.words.slice(0, 20), carrier_hz: search.carrier_hz };
+  // The last answer stands in until this one has come.
+  older = view(`visitors:${JSON.stringify(question)}`) ?? older;
+  return most < MOST_VISITORS ? older : { rows: older.rows, isCut: older.has_more };
 }
 
 export function draw(site) {
-  const asked = route().query.get("standing");
-  state.filter = RANKS.includes(asked) ? asked : "all";
-  state.family = route().query.get("family");
+  const filters = readFilters();
+  const arrangement = JSON.stringify(filters);
+  const filtering = JSON.stringify({ ...filters, sort: null, isFalling: null });
+  if (selected.filters !== filtering) selected = { filters: filtering, ids: new Set() };
   return withView("emitters", ({ rows }) => {
     if (!rows.length)
       return h(
@@ -278,36 +268,36 @@ export function draw(site) {
           "An emitter is listed once several of its transmissions have been heard.",
         ),
       );
-    const kin = state.family ? rows.filter((row) => row.family === state.family) : rows;
-    const found = state.search ? kin.filter(matches) : kin;
-    const chosen = found.filter((row) => state.filter === "all" || row.standing === state.filter);
-    state.rows = list.steady(
-      chosen.toSorted(compare),
-      [state.search, state.family, state.filter, state.sortBy, state.isRising].join(),
+    const search = readSearch(filters.search);
+    const more = olderVisitors(site, rows, filters, search);
+    const everyone = [...new Map([...more.rows, ...rows].map((row) => [row.emitter, row])).values()];
+    const found = everyone.filter(
+      (row) =>
+        (!filters.family || row.family === filters.family) &&
+        ["all", row.presence].includes(filters.presence) &&
+        (!filters.search || matches(row, search)),
     );
+    const matching = found.filter((row) => ["all", row.standing].includes(filters.standing));
+    const items = list.steady(matching.sort(comparing(filters)), arrangement, everyone);
     const properties = (row) => ({
-      key: row.emitter,
-      tabindex: -1,
-      class: selected.has(row.emitter) && "selected",
+      ...list.rowProperties(row),
+      class: selected.ids.has(row.emitter) && "selected",
     });
     const amount = selection().length;
-    return [
+    return h(
+      "section.card",
+      toolbar(site, filters, found),
+      shortcuts(["n", "name"], ["a", "approve"], ["r", "reject"], ["x", "select"], ["/", "search"]),
       h(
-        "section.card",
-        toolbar(found),
-        shortcuts(),
-        h(
-          "div",
-          { "data-list": list.name },
-          table(columns(site.model?.threshold), state.rows.slice(0, list.shown), properties),
-        ),
-        !chosen.length &&
-          (state.search
-            ? empty("search", "No emitter matches", "Try other words, or another standing.")
-            : empty("calm", "None", "No emitter has this standing.")),
-        list.footer(chosen.length),
+        "div",
+        { "data-list": list.name },
+        table(columns(filters, matching, site.model?.threshold), items.slice(0, list.shown), properties),
+        amount > 0 && selectionBar(amount),
       ),
-      amount > 0 && selectionBar(amount),
-    ];
+      !items.length && empty("search", "No emitter matches", "Try other words, or another filter."),
+      list.footer(more.has_more),
+      more.isCut &&
+        h("footer", h("span.note", "Older visitors are not listed. The export of emitters has all.")),
+    );
   });
 }

@@ -1,11 +1,12 @@
 // What the site judges by: its models, and the ranges that it ignores.
 
-import { confirm, perform } from "page/actions.js";
+import { confirm, perform, tell } from "page/notices.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
-import { badge, button, card, empty, hidden, table, time, withView } from "page/parts.js";
-import { connection, isLive } from "page/source.js";
-import { learningBanner } from "page/views/overview.js";
+import { badge, button, card, decision, empty, hidden, table, time, withView } from "page/parts.js";
+import { setQuery } from "page/route.js";
+import { ask, connection, failure, isLive, view } from "page/source.js";
+import { learningBanner } from "page/views/banners.js";
 
 const range = (low, high) => `${format.hertz(low, 7)} to ${format.hertz(high, 7)}`;
 
@@ -14,7 +15,7 @@ async function retrain(site) {
     ? "The new model adds only the emitters that you have approved, and drops those that you have rejected. It learns nothing from a time when an emitter was flagged. The present model is kept, and can be restored."
     : "This ends learning early. A device that has not been heard yet may be flagged when it comes.";
   if (await confirm("Train a new model?", text, "Retrain"))
-    perform({ action: "retrain" }, "Retraining has started");
+    await perform({ action: "retrain" }, "Retraining has started");
 }
 
 async function restore({ number }) {
@@ -51,45 +52,71 @@ function modelTable(site, rows) {
 }
 
 function modelCard(site, rows) {
-  const { is_retraining, retraining_error } = connection.server;
+  const { is_retraining, retrained } = connection.server;
   const properties = {
     class: ["primary", is_retraining && "busy"],
-    disabled: is_retraining || !site.emitters,
   };
   return card(
     {
       title: "Trained models",
       note: "The baseline never adapts by itself, since a patient rogue would be absorbed. Retrain after approving new devices.",
-      tools: isLive && button(is_retraining ? "Retraining…" : "Retrain", () => retrain(site), properties),
+      tools:
+        isLive &&
+        decision(
+          is_retraining ? "Retraining…" : "Retrain",
+          !is_retraining && site.emitters > 0 && (() => retrain(site)),
+          properties,
+        ),
     },
-    retraining_error && h("div.reason.rogue", { role: "alert" }, `Retraining failed: ${retraining_error}`),
+    !is_retraining && retrained?.error && h("div.reason.rogue", `Retraining failed: ${retrained.error}`),
     rows.length
       ? modelTable(site, rows)
       : empty("models", "No model yet", "The first is trained when learning ends."),
   );
 }
 
+/** A range as the server has read it, and what is in it. */
+function covered({ low_hz, high_hz, residents, visitors, alerts }) {
+  const emitters = `${format.plural(residents, "resident")} and ${format.plural(visitors, "visitor")}`;
+  return `${range(low_hz, high_hz)} is ${format.hertz(high_hz - low_hz)} wide. It holds ${emitters}, with ${format.plural(alerts, "unresolved alert")}.`;
+}
+
 function rangeForm(query) {
+  const [low, high] = ["low", "high"].map((end) => query.get(end) ?? "");
+  const name = low.trim() && high.trim() && `range:${JSON.stringify({ low, high })}`;
+  const read = name && view(name);
   async function onsubmit(event) {
     event.preventDefault();
-    const { low, high } = event.target.elements;
-    const action = { action: "ignore", low: low.value, high: high.value };
-    const text = "No emitter there will be judged or learned, and their alerts close.";
-    if (!(await confirm(`Ignore ${action.low} to ${action.high}?`, text, "Ignore"))) return;
-    if (await perform(action, "The range is ignored")) low.value = high.value = "";
+    // Nothing is ignored that has not been shown as it was read.
+    const shown = await ask(name).catch((error) => tell(`Not done: ${error.message}`, { isFailure: true }));
+    if (!shown) return;
+    const ends = range(shown.low_hz, shown.high_hz);
+    if (
+      !(await confirm(
+        `Ignore ${ends}?`,
+        `${covered(shown)} Nothing there will be judged or learned.`,
+        "Ignore",
+      ))
+    )
+      return;
+    const action = { action: "ignore", low: `${shown.low_hz} Hz`, high: `${shown.high_hz} Hz` };
+    if (await perform(action, `Ignoring ${ends}`)) setQuery({ low: null, high: null });
   }
-  const field = (name, label, placeholder) =>
-    h(
+  function field(end, label, value, placeholder) {
+    const oninput = ({ target }) => setQuery({ [end]: target.value });
+    return h(
       "label",
       label,
-      h("input", { name, placeholder, value: query.get(name), required: true, autocomplete: "off" }),
+      h("input", { value, placeholder, oninput, required: true, maxlength: 100, autocomplete: "off" }),
     );
+  }
   return h(
     "form.fields",
     { onsubmit },
-    field("low", "From", "433.05M"),
-    field("high", "To", "433.25M"),
+    field("low", "From", low, "433.05M"),
+    field("high", "To", high, "433.25M"),
     button("Ignore", null, { type: "submit" }),
+    h("output.note", name && failure(name) ? format.sentence(failure(name)) : read && covered(read)),
   );
 }
 
@@ -101,7 +128,7 @@ function rangeCard(ignored, query) {
       "li",
       { key: `${low_hz} ${high_hz}` },
       h("span", range(low_hz, high_hz)),
-      isLive && button("Stop ignoring", watch),
+      isLive && decision("Stop ignoring", watch),
     );
   };
   return card(

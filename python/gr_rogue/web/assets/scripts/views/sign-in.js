@@ -2,15 +2,16 @@
 
 import { h } from "page/dom.js";
 import { button } from "page/parts.js";
-import { redraw, signIn } from "page/source.js";
+import { Locked, redraw, signIn } from "page/source.js";
 
-let isRefused = false;
+let fault = null;
 
 async function onsubmit(event) {
   event.preventDefault();
-  isRefused = await signIn(event.target.elements.token.value.trim()).then(
-    () => false,
-    () => true,
+  fault = await signIn(event.target.elements.token.value.trim()).then(
+    () => null,
+    (error) =>
+      error instanceof Locked ? "That is not the token." : `The token was not checked: ${error.message}.`,
   );
   redraw();
 }
@@ -32,7 +33,7 @@ export function signInForm() {
       h("h1.brand", "gr-rogue"),
       h("p.note", "This site is private. Enter the token that its server was started with."),
       h("label", "Token", field),
-      isRefused && h("p.fault", { role: "alert" }, "That is not the token."),
+      fault && h("p.fault", { role: "alert" }, fault),
       button("Sign in", null, { type: "submit", class: "primary" }),
     ),
   );
