@@ -122,26 +122,31 @@ def test_a_held_family_is_named_looked_into_and_approved_with_one_decision(page,
     site = tmp_path / "site"
     meters = [device(f"meter{n}", 433.8e6, 40, 0.1, end_s=HOUR) for n in range(5)]
     twins = [device(f"twin{n}", 433.8e6, 20, 0.2, end_s=HOUR) for n in range(3)]
-    feed(site, *meters, *twins, learn_s=HOUR / 2)
+    late = device("late", 433.8e6, 20, 0.2, start_s=0.6 * HOUR, end_s=HOUR)
+    feed(site, *meters, *twins, late, learn_s=HOUR / 2)
     assert "has the radio of F1" in visit(page, host(create_app(site)), "overview")
     page.get_by_role("link", name="Review the baseline").click()
     page.get_by_label("Name of F2").fill("vans")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Named F2")).to_be_visible()
     page.get_by_role("link", name="3 emitters").click()
-    expect(listed(page)).to_have_count(3)
+    expect(listed(page)).to_have_text(["late", *[re.compile("twin")] * 3])
     page.go_back()
     page.get_by_label("Approve F2").click()
+    expect(page.get_by_role("dialog")).to_contain_text("also approves 1 rogue")
     answer(page, "Approve")
     expect(page.locator(".family.approved")).to_contain_text("F2")
-    assert [(row["name"], row["state"]) for row in table(site, "alerts")] == [("vans", "closed")]
+    assert [(row["name"], row["state"]) for row in table(site, "alerts")] == [
+        ("vans", "closed"),
+        (None, "closed"),
+    ]
     # They were heard in both of the site's half hours.
     expect(page.locator(".family.approved").get_by_role("img")).to_have_accessible_name(
         "Active in 2 of 2 half hours"
     )
     page.get_by_label("Undo F2").click()
     expect(page.locator(".family.review")).to_contain_text("Held")
-    assert [row["state"] for row in table(site, "alerts")] == ["open"]
+    assert [row["state"] for row in table(site, "alerts")] == ["open", "open"]
 
 
 def test_a_baseline_is_reviewed_from_the_keyboard_where_no_one_key_decides(page, host, site):
@@ -250,6 +255,7 @@ def test_a_second_tap_decides_nothing_and_the_badge_counts_what_is_left(phone, h
     for undone in ("Approved stranger", "Acknowledged 1 alert"):
         phone.get_by_label(f"Undo: {undone}").press("Enter")
         expect(said(phone)).to_have_text(f"Undone: {undone}")
+        # The same button again, so soon, would be an echo.
         phone.wait_for_timeout(650 * (undone == "Approved stranger"))
     assert ("rogue", "stranger", "open") in incidents(site)
 
@@ -294,7 +300,7 @@ def test_a_rogue_that_returned_overnight_comes_first_with_its_history(page, host
     expect(first.locator("ol li")).to_have_text(
         [
             re.compile(it)
-            for it in (r"Opened 25 h ago \(1 Jan 06:3", "Closed, as it has been silent for a day", "Returned")
+            for it in (r"Opened 25 h ago \(1 Jan 06:3", "Closed .*: it has been silent for a day", "Returned")
         ]
     )
     page.get_by_role("button", name="Clear the marks").click()

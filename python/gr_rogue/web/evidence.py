@@ -30,6 +30,7 @@ _FIRST_CLIPS = 12
 MOST_PLACED = 60
 #: How long what was learned of the propagation is kept.
 _PLACES_AGE_S = 600.0
+_PAUSE_S, _FIRST_VIEW_S = 10.0, 2.0
 #: Six decimals of a degree are a tenth of a metre.
 _DEGREE_DIGITS = 6
 _TRANSMISSIONS = FEATURES.index("transmissions")
@@ -44,6 +45,7 @@ class Evidence:
     def __init__(self) -> None:
         self._model: tuple[int | None, Model | None] = None, None
         self._places: tuple[object, Places] | None = None
+        self._places_asked = self._places_due = -math.inf
         self._activity: tuple[object, View] | None = None
         #: The suspects' places, each with the emitter as it was when that was worked out.
         self._placed: dict[str, tuple[Emitter, View | None]] = {}
@@ -128,9 +130,14 @@ class Evidence:
 
     def _read_places(self, store: Store) -> Places:
         positions = {name: np.round(place, 4).tolist() for name, place in store.listeners.positions().items()}
-        version = positions, time.monotonic() // _PLACES_AGE_S
-        if self._places is None or self._places[0] != version:
-            self._places, self._placed = (version, Places(store)), {}
+        now = time.monotonic()
+        # Learning takes a while, so after a pause it is left to a refresh, for which nobody waits.
+        if now - self._places_asked > _PAUSE_S:
+            self._places_due = max(self._places_due, now + _FIRST_VIEW_S)
+        self._places_asked = now
+        if self._places is None or self._places[0] != positions or now > self._places_due:
+            self._places, self._placed = (positions, Places(store)), {}
+            self._places_due = now + _PLACES_AGE_S
         return self._places[1]
 
     def _locate(self, store: Store, emitter: Emitter, *, brief: bool) -> View | None:

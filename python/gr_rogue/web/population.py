@@ -1,5 +1,6 @@
 """Who is on the air: families, residents and visitors, at a cost that past visitors do not add to."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from gr_rogue.records import Emitter
@@ -64,6 +65,12 @@ def families(store: Store) -> View:
     """A row for each family of the active model."""
     described, verdicts = describe_families(store), store.families.decisions()
     standing = standings(store, store.emitters.carriers(id for it in described for id in it["members"]))
+    members = set(standing)
+    fitting = Counter(
+        it.family
+        for it in store.alerts.unresolved()
+        if it.kind == "rogue" and it.emitter and it.emitter not in members
+    )
     shown = ("family", "name", "standing", "reason", "size", "is_crowd", "description", "looks_like")
     return {
         "rows": [
@@ -71,6 +78,8 @@ def families(store: Store) -> View:
             | {
                 "is_decided": fields["family"] in verdicts,
                 "undecided": sum(standing[it] in ("known", "review") for it in fields["members"]),
+                # To approve a family that is not trusted is to approve the rogues that fit it.
+                "fitting": 0 if fields["standing"] == "trusted" else fitting[fields["family"]],
                 "only_member": fields["members"][0] if fields["size"] == 1 else None,
             }
             for fields in described

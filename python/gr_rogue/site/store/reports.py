@@ -245,9 +245,9 @@ class Reports(Part):
         return list(map(Sighting._make, self._database.execute(query, (last, most))))
 
     def spread_of(self, tracks: Sequence[int], start: float, end: float, each: int) -> list[Sighting]:
-        """Return up to `each` observations of each of these tracks, spread over a span."""
+        """Return up to `each` observations of each of these tracks, spread over a span or its busy end."""
         last = max((id for _, id in self._last_observed(end)), default=0)
-        first = max([last - _SEARCHED, *(id for _, id in self._last_observed(start) if id < last), 0])
+        first = max([last - _SEARCHED // 4, *(id for _, id in self._last_observed(start) if id < last), 0])
         query = f"SELECT absorbed FROM merges WHERE survivor IN {EACH}"
         tracks = [*tracks, *self._database.column(query, as_json(tracks))]
         query = f"""{_SIGHTING} WHERE id IN (

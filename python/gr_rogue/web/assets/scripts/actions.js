@@ -10,29 +10,39 @@ const spelled = (row) => row.emitter ?? `family ${row.family}`;
 const subject = (rows) => (rows.length === 1 ? format.label(rows[0]) : format.plural(rows.length, "emitter"));
 
 const VERBS = {
-  approve: ["Approve", "Approved", "It is accepted as it behaves now, and stays watched."],
-  reject: ["Reject", "Rejected", "It gets a rogue alert, and no later model learns it."],
+  approve: ["Approve", "Approved", "What is approved is accepted as it behaves now, and stays watched."],
+  reject: ["Reject", "Rejected", "What is rejected gets a rogue alert, and no later model learns it."],
 };
 
+const isFlagged = (row) => row.kind || ["rogue", "review", "held", "rejected"].includes(row.standing);
+
+/** What must be said before a decision that reaches further than it may seem to. */
+function warningOf(action, rows) {
+  const [{ emitter, size, fitting }] = rows;
+  const flagged = rows.filter(isFlagged).length;
+  const isMany = rows.length > 1 || (!emitter && size !== 1);
+  if (action === "reject") return isMany && "All of them are rogues, and no later model learns them.";
+  if (rows.length > 1)
+    return (
+      flagged > 0 &&
+      `The selection has ${format.plural(flagged, "flagged emitter")}. Approval closes their alerts, and the next model learns them as ordinary.`
+    );
+  if (fitting) return `This also approves ${format.plural(fitting, "rogue")}, flagged later for fitting it.`;
+  return (
+    isMany &&
+    flagged > 0 &&
+    "All its members are trusted at once, and so is any rogue that fits it. They stay watched."
+  );
+}
+
 /**
- * Approve or reject some emitters, or one family. Resolve to whether that was done. It asks first if it
- * reaches many who are in doubt, or if it comes `byKey`, since a letter may have been meant for a name.
+ * Approve or reject some emitters, or one family. Resolve to whether that was done. It asks first if there is
+ * a warning, or if it comes `byKey`, since a letter may have been meant for a name.
  */
 export async function decide(action, rows, { byKey = false } = {}) {
-  const [verb, done, effect] = VERBS[action];
-  const isMany = rows.length > 1 || (!rows[0].emitter && rows[0].size !== 1);
-  const flagged = rows.filter(
-    (row) => row.kind || ["rogue", "review", "held", "rejected"].includes(row.standing),
-  );
-  const warning = !isMany
-    ? effect
-    : action === "reject"
-      ? "All of them are rogues, and no later model learns them."
-      : rows.length > 1 && flagged.length
-        ? `The selection has ${format.plural(flagged.length, "flagged emitter")}. Approval closes their alerts, and the next model learns them as ordinary.`
-        : "All of them are trusted at once, and stay watched.";
-  const asks = byKey || (isMany && (action === "reject" || flagged.length > 0));
-  if (asks && !(await confirm(`${verb} ${subject(rows)}?`, warning, verb))) return false;
+  const [[verb, done, effect], warning] = [VERBS[action], warningOf(action, rows)];
+  if ((warning || byKey) && !(await confirm(`${verb} ${subject(rows)}?`, warning || effect, verb)))
+    return false;
   return perform({ action, emitters: rows.map(spelled) }, `${done} ${subject(rows)}`);
 }
 

@@ -5,15 +5,22 @@ import { button, decision } from "page/parts.js";
 import { act, connection, redraw } from "page/source.js";
 
 const NOTICE_MS = 10000;
+const SLOW_MS = 2000;
 let notice = null;
 let expiry;
 /** This page's decisions that can be undone, the latest last. Each is {action, text}. */
 const undoable = [];
 
+// A word must not come up under the finger, or over the buttons beside it.
+let isPressedLow = false;
+addEventListener("pointerdown", ({ clientY, target }) => {
+  if (!target.closest(".notices, dialog")) isPressedLow = clientY > innerHeight / 2;
+});
+
 /** Show a word for a while. One of failure stays until it is dismissed. */
 export function tell(text, { isFailure = false, undo = null } = {}) {
   if (undo) undoable.push({ action: undo, text });
-  notice = { text, isFailure, canUndo: Boolean(undo) };
+  notice = { text, isFailure, canUndo: Boolean(undo), isHigh: isPressedLow };
   clearTimeout(expiry);
   if (!isFailure) expiry = setTimeout(dismiss, NOTICE_MS);
   redraw();
@@ -26,6 +33,7 @@ function dismiss() {
 
 /** Carry out an action and say how it went. Resolve to whether it was done. */
 export async function perform(action, done, { canUndo = true } = {}) {
+  const slow = setTimeout(() => tell("Waiting for the site, whose hub may be training…"), SLOW_MS);
   try {
     const { undo } = await act(action);
     tell(done, { undo: canUndo ? undo : null });
@@ -33,6 +41,8 @@ export async function perform(action, done, { canUndo = true } = {}) {
   } catch (error) {
     tell(`${error.isUncertain ? "Perhaps not done" : "Not done"}: ${error.message}`, { isFailure: true });
     return false;
+  } finally {
+    clearTimeout(slow);
   }
 }
 
@@ -67,6 +77,7 @@ export const undoButton = () =>
 export const notices = () =>
   h(
     "div.notices",
+    { class: notice?.isHigh && "high" },
     h(
       "div",
       { class: notice && (notice.isFailure ? "word failed" : "word") },

@@ -85,7 +85,9 @@ let lastPress = { until: 0 };
  * taps on one spot does nothing, whatever has come to lie there, until the first has had its effect.
  */
 export function decision(text, press, properties) {
-  async function onclick({ clientX: x, clientY: y }) {
+  async function onclick({ detail, clientX, clientY, currentTarget }) {
+    // A press by key has no spot of its own.
+    const { x, y } = detail ? { x: clientX, y: clientY } : currentTarget.getBoundingClientRect();
     const isEcho = Date.now() < lastPress.until && Math.hypot(x - lastPress.x, y - lastPress.y) < FINGER_PX;
     if (!press || isEcho) return;
     const own = (lastPress = { x, y, until: Infinity });

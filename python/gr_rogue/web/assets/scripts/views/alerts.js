@@ -95,15 +95,15 @@ export function findings(alert) {
     });
 }
 
-function eventWords({ what, why }, alert) {
-  if (what === "decided") return DECISIONS[why] ?? format.sentence(why);
-  const cause = why ?? (alert.kind === "listener" && "the fault ended");
-  return what === "closed" && cause ? `Closed, as ${cause}` : EVENTS[what];
+function eventLine({ what, why, time: moment }, alert) {
+  const words = what === "decided" ? (DECISIONS[why] ?? format.sentence(why)) : EVENTS[what];
+  const cause = what === "closed" && (why ?? (alert.kind === "listener" && "the fault ended"));
+  return [words, " ", time(moment), cause && `: ${cause}`];
 }
 
 /** The latest turn in an alert's life, which unfolds into all of them. */
 export function story(alert, isUnfolded = false) {
-  const line = (event) => [eventWords(event, alert), " ", time(event.time)];
+  const line = (event) => eventLine(event, alert);
   const { history } = alert;
   const headline = alert.state === "closed" ? history.at(-1) : (alert.news ?? history[0]);
   if (history.length === 1) return h("div.history", line(headline));
@@ -130,7 +130,10 @@ export function alertItem(list, alert, mostFindings) {
   const details = [alert.carrier_hz != null && format.carrier(alert.carrier_hz), hint(alert)];
   return h(
     "li.alert",
-    { ...list.rowProperties(alert), class: [alert.kind, alert.state, isNew(alert) && "unseen"] },
+    {
+      ...list.rowProperties(alert),
+      class: [alert.kind, alert.state, isNew(alert) && alert.history.at(-1).what !== "decided" && "unseen"],
+    },
     h("span.symbol", icon({ listener: "listeners", notice: "alerts" }[alert.kind] ?? alert.kind)),
     h(
       "div.story",

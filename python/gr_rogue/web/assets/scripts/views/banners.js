@@ -6,7 +6,7 @@ import { icon } from "page/icons.js";
 import { catchUp, isNew, lastLookTime } from "page/memory.js";
 import { button, isCurrent, meter, time } from "page/parts.js";
 import { link } from "page/route.js";
-import { isLive, redraw } from "page/source.js";
+import { connection, isLive, redraw } from "page/source.js";
 
 const banner = (tone, symbol, title, text, ...tools) =>
   h("section.banner", { class: tone, key: title }, icon(symbol), h("div", h("h2", title), text), ...tools);
@@ -53,13 +53,20 @@ export function troubleBanners(site) {
   const stale = [
     "The latest data is from ",
     time(site.clock),
-    ". The hub has stopped, hears nothing, or has read an old log.",
+    connection.state === "offline"
+      ? ", and the server does not answer."
+      : ". The hub has stopped, hears nothing, or has read an old log.",
   ];
   return [
     isLive &&
       site.clock > 0 &&
       !isCurrent(site) &&
-      banner("listener", "waiting", "Nothing is being watched now", h("p", stale)),
+      banner(
+        "listener",
+        "waiting",
+        connection.state === "offline" ? "This may be out of date" : "Nothing is being watched now",
+        h("p", stale),
+      ),
     site.outputs.filter((output) => output.trouble).map(failing),
     site.hints_fault && banner("review", "review", "Your own signals are not used", h("p", site.hints_fault)),
   ];

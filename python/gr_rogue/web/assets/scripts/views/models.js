@@ -3,7 +3,7 @@
 import { confirm, perform, tell } from "page/notices.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
-import { badge, button, card, decision, empty, hidden, table, time, withView } from "page/parts.js";
+import { badge, button, card, decision, empty, hidden, table, withView } from "page/parts.js";
 import { setQuery } from "page/route.js";
 import { ask, connection, failure, isLive, view } from "page/source.js";
 import { learningBanner } from "page/views/banners.js";
@@ -32,7 +32,7 @@ function modelTable(site, rows) {
     h("div", range(low, high), " ", !emitters && badge("review", "Nothing learned"));
   const columns = [
     { title: "Model", cell: (row) => h("strong", row.number) },
-    { title: "Learned up to", cell: (row) => time(row.time) },
+    { title: "Learned up to", cell: (row) => format.moment(row.time) },
     { title: "Emitters", cell: (row) => format.count(row.emitters) },
     { title: "Added", class: "roomy", cell: (row) => format.count(row.added) },
     { title: "Dropped", class: "roomy", cell: (row) => format.count(row.dropped) },

@@ -122,17 +122,9 @@ export function draw(site) {
   // With no plan to stand beside, the bursts take the whole width.
   const columns = h(
     "div.columns",
-    h("div.stack", urgentAlerts(site), plan && bursts()),
+    h("div.stack", urgentAlerts(site), baselineBanner(site), plan && bursts()),
     h("div.stack", plan, health),
   );
   const news = view("alerts") && newsBanner(site, view("alerts"));
-  return [
-    troubleBanners(site),
-    learningBanner(site),
-    news,
-    tiles(site),
-    baselineBanner(site),
-    columns,
-    !plan && bursts(),
-  ];
+  return [troubleBanners(site), learningBanner(site), news, tiles(site), columns, !plan && bursts()];
 }
