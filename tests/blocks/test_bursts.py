@@ -260,3 +260,19 @@ def test_a_filter_that_could_never_pass_a_flagged_burst_says_so(source):
 def test_bad_parameters_are_refused_at_once(block, bad):
     with pytest.raises(InputError):
         getattr(blocks, block)(**bad)
+
+
+@pytest.mark.parametrize("tags", [[], [tag(0, RX_TIME, time_to_tag(12.5))]], ids=["none", "radio's own"])
+def test_blocks_behind_one_undated_source_date_its_samples_alike(tags):
+    source, settings = stock.vector_source_c(PACKETS.tolist(), tags=tags), {"samp_rate": SAMP_RATE}
+    near, far, heard = blocks.listener(**settings), blocks.burst_detector(**settings), Collector()
+    graph = chain(near, heard)
+    extractor, found = blocks.feature_extractor(), Collector()
+    graph.msg_connect(far, "out", extractor, "in")
+    graph.msg_connect(extractor, "out", found, "in")
+    graph.connect(source, near)
+    graph.connect(source, stock.throttle(gr.sizeof_gr_complex, 10 * SAMP_RATE), far)
+    run_flowgraph(graph)
+    times = [it.time for it in heard.records if hasattr(it, "carrier_hz")]
+    assert len(times) == len(SIGNALS)
+    assert [it.time for it in found.records] == pytest.approx(times, abs=1e-5, rel=0)

@@ -74,7 +74,9 @@ def test_logged_rows_train_a_model_that_flags_the_stranger_and_picks_out_its_bur
 
 
 def test_a_site_picks_out_the_bursts_of_its_rogue(path, tmp_path):
-    source, bursts, listener = file_source(path), blocks.burst_detector(**TUNING), blocks.listener(**TUNING)
+    # Only the listener is told the time, as happens when a Burst Detector is added to a working flowgraph.
+    bursts = blocks.burst_detector(**TUNING | {"start_time": None})
+    source, listener = file_source(path), blocks.listener(**TUNING)
     hub, alerts = blocks.site_sink(site=tmp_path, learn_s=LEARN_S, window_s=3), Collector()
     graph = chain(listener, hub, alerts)
     graph.connect(source, listener)
@@ -115,3 +117,13 @@ def test_the_oldest_held_bursts_make_room(monkeypatch):
         flagged.hold(burst_at(time), time)
         flagged.attribute([heard_at(time, "E1")])
     assert flagged.judge(verdict_on("E1", True)) == [(8, "E1"), (9, "E1")]
+
+
+def test_a_rogue_none_of_whose_bursts_can_be_found_is_told_of_once(caplog):
+    flagged = routing.FlaggedBursts()
+    flagged.judge(verdict_on("E1", True) + verdict_on("E2", True))
+    flagged.hold(burst_at(1.0), "its own")
+    flagged.attribute([heard_at(time, emitter) for time, emitter in enumerate(["E2", "E1", "E1", "E2"])])
+    assert not caplog.messages
+    flagged.hold(burst_at(1000.0), "much later")
+    assert [message[:13] for message in caplog.messages] == ["E2 is flagged"]

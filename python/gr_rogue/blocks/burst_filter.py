@@ -64,6 +64,10 @@ class burst_filter(MessageBlock):
         elif self._flagged:
             self._pass(self._flagged.attribute([it for it in content.records if isinstance(it, Observation)]))
 
+    def finish(self) -> None:
+        if self._flagged:
+            self._flagged.give_up()
+
     def _pass(self, released: list[Released]) -> None:
         for message, emitter in released:
             if not self._modulations or _modulation_of(message) in self._modulations:

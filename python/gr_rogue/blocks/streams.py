@@ -27,6 +27,9 @@ _PIECE_AT_UNKNOWN_RATE = 2**16
 #: Some sources fill all the room that they are given before they hand any of it over.
 _LONGEST_PIECE_S = 0.2
 
+#: For each running source, how its undated samples are dated. All blocks start before any gets a sample.
+_guesses: dict[str, dict[str, float]] = {}
+
 
 def piece_size(samp_rate: float | None) -> int:
     """How many samples to move in a turn of the scheduler, which in Python costs as much as thousands."""
@@ -67,6 +70,7 @@ class Intake(Block):
         self._stream = stream
         #: The tags of the next sample have been followed, though it was not taken.
         self._is_held = False
+        self._origin = ""
         # GNU Radio sizes the buffer before this block by its multiple, which `start` then withdraws. So
         # files arrive in large pieces with no setting, while slow streams and last samples do not wait.
         self._piece = piece_size(stream.tuning.samp_rate)
@@ -86,7 +90,11 @@ class Intake(Block):
     def start(self) -> bool:
         self.set_output_multiple(1)
         self._stream.pace.begin()
-        return super().start()
+        super().start()
+        if (graph := self.wiring.graph) is not None:
+            self._origin = wiring.stream_origin(graph, self.alias())
+            self._stream.tuning.agree(_guesses.setdefault(self._origin, {}))
+        return True
 
     def process(self, input_items: list[NDArray[np.complex64]], output_items: list[Any]) -> int | None:
         with self._stream.pace.busy():
@@ -101,6 +109,7 @@ class Intake(Block):
         return 0
 
     def close(self) -> None:
+        _guesses.pop(self._origin, None)
         self.attempt(lambda: self.deliver(self._stream.flush()))
         self.set_output_multiple(self._piece)
 

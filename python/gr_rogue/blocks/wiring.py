@@ -89,6 +89,14 @@ def find_wiring(alias: str) -> Wiring:
     return Wiring(connections, _by_alias(blocks, connections))
 
 
+def stream_origin(graph: gr.top_block, alias: str) -> str:
+    """The alias of the source from which a block's first input comes, through whatever lies between."""
+    feeders = {it.target: it.source for it in _parse(graph.edge_list()) if it.target_port == "0"}
+    while alias in feeders:
+        alias = feeders.pop(alias)
+    return alias
+
+
 def subscriptions(block: gateway_block) -> Iterator[Connection]:
     """The connections that a block feeds at this moment."""
     ports = block.message_ports_out()

@@ -81,6 +81,8 @@ class Board:
             return
         self._alerts = {alert.id: _entry(alert) for alert in alerts}
         learned = f"{format_seconds(round(state.learned_s))} of {format_seconds(state.learn_s)}"
+        if not state.learned_s:
+            learned = f"the first minutes of {format_seconds(state.learn_s)}"
         self._hindrance = "" if model else f"Learning, {learned}: no emitter is judged yet"
         self._has_judged, self._is_site_unreadable = True, False
 

@@ -28,6 +28,8 @@ class Tuning:
     ----------
     lost_samples : int
         How many the source has reported missing, since its owner last cleared this.
+    guesses : dict
+        What the system clock has had to stand in for. Tunings of the same samples share one, and so agree.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class Tuning:
         self.samp_rate = samp_rate
         self.center_hz = center_hz
         self.lost_samples = 0
+        self.guesses: dict[str, float] = {}
         # Counting samples from an anchor keeps rounding from building up over months.
         self._anchor = time
         self._count = 0
@@ -53,11 +56,18 @@ class Tuning:
         now = self.time
         return now is not None and abs(now - time.time()) < _LIVE_WITHIN_S
 
+    def agree(self, guesses: dict[str, float]) -> None:
+        """Share `guesses` with others that are about to take the same samples, and tell them the time."""
+        self.guesses = guesses
+        if self.time is not None:
+            guesses.setdefault("time", self.time)
+
     def advance(self, count: int) -> float:
         """Pass `count` samples, and return the time of the first. Undated samples have just arrived."""
         first = self.time
         if first is None:
-            first = self._anchor = time.time() - count / (self.samp_rate or math.inf)
+            arrived = time.time() - count / (self.samp_rate or math.inf)
+            first = self._anchor = self.guesses.setdefault("time", arrived)
         self._count += count
         return first
 
@@ -67,7 +77,8 @@ class Tuning:
         now, new_time = self.time, stated.get("time")
         if "radio_time" in stated:
             if self._radio_epoch is None:
-                self._radio_epoch = (time.time() if now is None else now) - stated["radio_time"]
+                begun = self.guesses.setdefault("time", time.time()) if now is None else now
+                self._radio_epoch = begun - stated["radio_time"]
             new_time = self._radio_epoch + stated["radio_time"]
         changes: dict[str, float] = {}
         if "samp_rate" in stated and stated["samp_rate"] != self.samp_rate:

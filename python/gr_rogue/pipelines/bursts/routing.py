@@ -1,10 +1,13 @@
 """Picking out the bursts of flagged emitters. Whose a burst is becomes known only well after it has come."""
 
+import logging
+import math
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from gr_rogue.formats.units import format_hz
 from gr_rogue.pipelines.bursts.owners import MOST_OF_ONE, keep_latest
 from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.records import Observation, Verdict
@@ -20,6 +23,8 @@ _LONGEST_S = 600
 
 #: What was held for a burst, and its emitter.
 Released = tuple[Any, str]
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -52,7 +57,9 @@ class FlaggedBursts:
         self._by_second: defaultdict[int, list[_Held]] = defaultdict(list)
         #: Observations of emitters that may yet be flagged, and of flagged ones whose bursts may yet come.
         self._unflagged: OrderedDict[str, deque[Observation]] = OrderedDict()
-        self._wanted: deque[Observation] = deque(maxlen=MOST_OF_ONE)
+        self._wanted: deque[Observation] = deque()
+        #: The flagged emitters of which a burst has been released, or whose lack of any has been told.
+        self._accounted: set[str] = set()
 
     def hold(self, burst: Burst, content: Any) -> list[Released]:
         """Take a burst, and the `content` to give back for it."""
@@ -73,8 +80,7 @@ class FlaggedBursts:
             self._by_second[second].append(held)
         while self._held_bytes > MOST_HELD_BYTES and len(self._held) > 1:
             self._forget(self._held.popleft())
-        while self._wanted and self._wanted[0].time < held.start - _LATEST_S:
-            self._wanted.popleft()
+        self.give_up(before=held.start - _LATEST_S)
         its_own = [heard for heard in self._wanted if held.misfit(heard) <= 1]
         for heard in its_own:
             self._wanted.remove(heard)
@@ -98,7 +104,20 @@ class FlaggedBursts:
                 earlier += self._unflagged.pop(verdict.emitter, ())
             else:
                 self._flagged.discard(verdict.emitter)
+                self._accounted.discard(verdict.emitter)
         return self._release(earlier)
+
+    def give_up(self, *, before: float = math.inf) -> None:
+        """Wait no longer for some observations' bursts, and say so if a rogue has thus had none."""
+        while self._wanted and (self._wanted[0].time < before or len(self._wanted) > MOST_OF_ONE):
+            heard = self._wanted.popleft()
+            if heard.emitter in self._flagged and heard.emitter not in self._accounted:
+                self._accounted.add(heard.emitter)
+                _log.warning(
+                    "%s is flagged at %s, but none of the bursts is its own: if this stream hears it, give"
+                    " Burst Detector the center_hz and start_time of the Listener",
+                    *(heard.emitter, format_hz(heard.carrier_hz)),
+                )
 
     def _release(self, observations: Sequence[Observation]) -> list[Released]:
         released = []
@@ -110,6 +129,8 @@ class FlaggedBursts:
             elif held.content is not None:
                 released.append((held.content, heard.emitter or ""))
                 held.content = None
+                self._accounted.add(heard.emitter or "")
+        self.give_up(before=-math.inf)
         return released
 
     def _forget(self, held: _Held) -> None:
