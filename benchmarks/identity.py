@@ -29,10 +29,14 @@ def find_logs(parts):
     return paths or sys.exit("no such log in traffic/ under GR_ROGUE_DATA")
 
 
+def read_rows(path):
+    with gzip.open(path, "rt", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def read_log(path):
     """Return the observations, and the device that sent each."""
-    with gzip.open(path, "rt", newline="") as file:
-        rows = list(csv.DictReader(file))
+    rows = read_rows(path)
     observations = [
         Observation(
             listener=row["listener"],

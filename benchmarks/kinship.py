@@ -73,6 +73,8 @@ def collect(observations, devices, parameters):
                 senders[track][devices[key]] += 1
     owners = {track: counts.most_common(1)[0][0] for track, counts in senders.items()}
     pairs = np.concatenate(found)
+    # A stray may be offered again and again with nothing new to show.
+    pairs = pairs[np.unique(pairs[["main", "young", "trains"]], return_index=True)[1]]
     same = [bool(owners.get(a)) and owners[a] == owners.get(b) for a, b in pairs[["main", "young"]].tolist()]
     evidence = np.column_stack([pairs["evidence"][piece] for piece in EVIDENCE.names])
     # A wrong verdict on a lone burst costs little. One on an emitter is a false alert, or a missed one.

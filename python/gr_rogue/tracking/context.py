@@ -8,7 +8,7 @@ from numba.extending import typeof_impl
 
 from gr_rogue.tracking.identity.association import TALLY
 from gr_rogue.tracking.identity.duplication import EVIDENCE
-from gr_rogue.tracking.identity.noise import NOISES
+from gr_rogue.tracking.identity.noise import NAMINGS, NOISES
 from gr_rogue.tracking.identity.repertoire import REPERTOIRE
 from gr_rogue.tracking.identity.schedule import SCHEDULE
 from gr_rogue.tracking.layout import LINKS, LISTENER, TRANSMISSION
@@ -27,6 +27,7 @@ SITE = record_type(
     tuned=PARAMETERS,
     scatter=SCATTER,
     noise=NOISES,
+    namings=NAMINGS,
     tally=TALLY,
     repertoire=REPERTOIRE,
     # Room to work in: a track's typical transmission, several tracks' trains, a pair's evidence, and values
@@ -40,7 +41,7 @@ SITE = record_type(
     places=(PLACE, MOST_LISTENERS),
     junk=(JUNK, MOST_LISTENERS),
 )
-_LEARNED = ["scatter", "noise", "tally", "repertoire"]
+_LEARNED = ["scatter", "noise", "namings", "tally", "repertoire"]
 _OF_LISTENERS = ("coverages", "places", "junk")
 
 

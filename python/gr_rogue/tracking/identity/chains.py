@@ -59,10 +59,13 @@ def _walk(schedule: Record, trains: int, last: int, period_s: float, slack_s: fl
         is_rounded &= time - oldest == math.floor(time - oldest)
         chain, time = chain | 1 << place, oldest
     # One step only sets the period.
-    if steps <= 1 or (missed > tuned.few_misses * steps and steps < tuned.few_steps):
+    if steps <= 1:
         return _NO_CHAIN
     jitter_s = math.sqrt((squares + min(tuned.jitter_prior * period_s, tuned.jitter_prior_s) ** 2) / steps)
     jitter_s = max(jitter_s, is_rounded * tuned.rounding_s)
+    is_precise = jitter_s < tuned.precise_jitter * period_s
+    if missed > tuned.few_misses * steps and steps < tuned.few_steps and not is_precise:
+        return _NO_CHAIN
     if missed > steps and jitter_s > tuned.sparse_jitter * period_s:
         return _NO_CHAIN
     gaps, span_s = size(trains) - 1, history[last].time - oldest

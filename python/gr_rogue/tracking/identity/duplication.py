@@ -31,15 +31,14 @@ def may_be_collisions(main: Record, young: Record, typical: Record, site: Record
 
 
 @inner
-def _interplay(main: Record, young: Record, until: float, site: Record) -> tuple[float, bool, bool]:
+def _interplay(main: Record, young: Record, until: float, site: Record) -> tuple[float, bool]:
     """Relate the young track's trains to the nearest of the main one's.
 
-    Returns the log-odds that those before `until` fill holes in its schedule, whether most lie within a
-    clock's error of one, and whether most lie halfway between two.
+    Returns the log-odds that those before `until` fill holes in its schedule, and whether most lie within a
+    clock's error of one.
     """
     schedule, tuned = main.schedule, site.tuned.duplication
-    middle_s = tuned.halfway_periods * schedule.period_s + tuned.halfway_jitters * schedule.jitter_s
-    holes = near = halfway = compared = 0.0
+    holes = near = compared = 0.0
     for place in range(young.schedule.remembered):
         time = young.schedule.history[place].time
         if time < schedule.history[0].time - usual_gap_s(main) - CLOCK_REACH_S:
@@ -48,11 +47,10 @@ def _interplay(main: Record, young: Record, until: float, site: Record) -> tuple
         compared += 1
         near += nearest_s < CLOCK_REACH_S
         if schedule.period_s:
-            halfway += abs(nearest_s % schedule.period_s - schedule.period_s / 2) < middle_s
             odds = math.log(beat_odds(schedule, nearest_s, site)) if time < until else 0.0
             holes += min(max(odds, -tuned.hole_odds), tuned.hole_odds)
     most = tuned.most_share * compared if compared >= tuned.fewest_compared else math.inf
-    return holes, near > most, halfway > most
+    return holes, near > most
 
 
 @inner
@@ -74,7 +72,7 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     if pattern < -tuned.hopeless_pattern and not is_blend and not life.unaligned:
         return False
     # Two emitters of one period collide time after time, and the main track is silent meanwhile.
-    holes, coincides, is_halfway = _interplay(
+    holes, coincides = _interplay(
         main, young, math.inf if is_blend else main.life.last_seen, site
     )
     apart_hz = abs(young.signature.means[CARRIER] - signature.means[CARRIER])
@@ -83,7 +81,7 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     is_mismeasured = apart_hz < tuned.overlap_share * width_hz and holes > tuned.sure_holes
     is_copy, is_shared = life.unaligned and coincides, shares_listeners(main, typical, site)
     # A listener that is out of step has its own errors, and a copy has the main track's schedule.
-    is_comparable, has_own_times = is_shared or not is_copy, not (is_copy or is_halfway)
+    is_comparable, has_own_times = is_shared or not is_copy, not coincides
     period_s = young.schedule.period_s
     keeps_period = period_s > 0 and now - life.last_seen < tuned.lapsed_periods * period_s
     is_regular = keeps_period and young.schedule.missed_share < tuned.own_missed_share
@@ -101,7 +99,6 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     evidence.in_step = holes > 0
     evidence.holes = min(max(holes, 0.0), tuned.sure_holes)
     evidence.out_of_step = has_own_times * min(max(holes, -tuned.sure_holes), 0.0)
-    evidence.halfway = is_halfway
     evidence.own_period = -1.0 * (keeps_period and has_own_times and holes <= 0)
     evidence.own_schedule = -1.0 * (is_regular and has_own_times and not is_blend)
     evidence.rare = is_rare and not keeps_period
@@ -111,7 +108,9 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     is_of_model = evidence.shape > -site.tuned.quantities[DURATION].noise.worst_misfit
     is_like = signature.hopping and is_shared and is_of_model
     is_like |= not signature.hopping and _is_distinctive(young, site)
-    evidence.irregular = is_irregular and not is_rare and is_like
+    is_busy = is_irregular and not is_rare and is_like
+    evidence.irregular = is_busy and not main.schedule.period_s
+    evidence.unscheduled = is_busy and main.schedule.period_s > 0
     return True
 
 

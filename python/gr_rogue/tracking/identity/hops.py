@@ -1,4 +1,4 @@
-"""Finding the tracks that are one hopper's channels."""
+"""Finding the tracks that are one hopper's channels, and those that will prove to hop like another."""
 
 import math
 
@@ -6,8 +6,8 @@ from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.chains import find_chain, is_most, whole_history
 from gr_rogue.tracking.identity.newcomers import looks_alike
 from gr_rogue.tracking.identity.noise import is_faint
-from gr_rogue.tracking.identity.schedule import unite_times
-from gr_rogue.tracking.identity.signature import site_sigma
+from gr_rogue.tracking.identity.schedule import trains_since, unite_times
+from gr_rogue.tracking.identity.signature import borrow_channels, site_sigma
 from gr_rogue.tracking.identity.track import typify
 from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, FIRST_OF_SHAPE, TRAIT_COUNT, ZERO
 from gr_rogue.tracking.listeners.junk import excess
@@ -18,8 +18,38 @@ MOST_HOPS = 256
 
 
 @inner
+def _is_of_one_make(one: Record, other: Record, site: Record) -> bool:
+    """Compare two signatures roughly. What one has measured, the other must have measured too."""
+    for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
+        if abs(one.means[trait] - other.means[trait]) > site.tuned.quantities[trait].noise.alike:
+            return False
+    return True
+
+
+@compiled
+def presume_hopping(slot: int, tracks: Table, context: Table) -> bool:
+    """Take a new track for a hopper if it has the radio of one, and tell whether it has.
+
+    Else each of its channels would begin a track, and be taken for the other hopper's outliers.
+    """
+    site = context[0]
+    signature = tracks[slot].signature
+    if signature.modulation < 0 or signature.continuous:
+        return False
+    for index in range(site.tally.slots):
+        known = tracks[index].signature
+        if known.hopping and tracks[index].life.confirmed and known.modulation == signature.modulation:
+            off_hz = abs(signature.means[CARRIER] - (known.lowest_hz + known.highest_hz) / 2)
+            reach_hz = site.tuned.hops.presumed_reach * (known.highest_hz - known.lowest_hz)
+            if off_hz < reach_hz and _is_of_one_make(known, signature, site):
+                borrow_channels(signature, known)
+                return True
+    return False
+
+
+@inner
 def _could_be_hop(other: Record, track: Record, site: Record) -> bool:
-    """A quick test, in which what one track has measured the other must have measured too."""
+    """A quick test."""
     life, signature, period_s, tuned = other.life, other.signature, other.schedule.period_s, site.tuned.hops
     if life.number == 0 or life.last_seen < track.life.last_seen - tuned.memory_s:
         return False
@@ -29,13 +59,8 @@ def _could_be_hop(other: Record, track: Record, site: Record) -> bool:
     keeps_period = is_regular and life.trains > tuned.own_period_trains
     if keeps_period and abs(period_s - track.schedule.period_s) > tuned.same_period * period_s:
         return False
-    for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
-        if (
-            abs(signature.means[trait] - track.signature.means[trait])
-            > site.tuned.quantities[trait].noise.alike
-        ):
-            return False
-    return is_faint(other, site) == is_faint(track, site) or (life.confirmed and track.life.confirmed)
+    is_as_clear = is_faint(other, site) == is_faint(track, site) or (life.confirmed and track.life.confirmed)
+    return is_as_clear and _is_of_one_make(signature, track.signature, site)
 
 
 @inner
@@ -95,8 +120,8 @@ def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
         if is_candidate and looks_alike(other, typical, tuned.misfit, site):
             hops[count] = index
             count, emitters = count + 1, emitters + other.life.confirmed
-            lowest_hz = min(lowest_hz, other.signature.lowest_hz)
-            highest_hz = max(highest_hz, other.signature.highest_hz)
+            lowest_hz = min(lowest_hz, other.signature.means[CARRIER])
+            highest_hz = max(highest_hz, other.signature.means[CARRIER])
         else:
             near += is_candidate and not other.life.confirmed
     least_hz = max(CRYSTAL_REACH * abs(highest_hz), tuned.least_range_hz)
@@ -114,6 +139,9 @@ def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
     union = site.union
     for place in range(count):
         unite_times(union, tracks[hops[place]].schedule, place == 0)
+    for place in range(count):
+        if trains_since(tracks[hops[place]].schedule, union.history[0].time) > tuned.most_own_share * union.remembered:
+            return 0
     odds, chain, _, _, _ = find_chain(union, whole_history(union), site)
     margin = site.tuned.newcomers.confirming_odds if faint else tuned.period_odds
     is_periodic = odds > site.tuned.chains.periodic_odds + margin

@@ -13,8 +13,9 @@ from gr_rogue.tracking.identity.track import typify
 from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, Slots
 from gr_rogue.tracking.tables import Record, Table
 
-#: What `find_kin` returns in place of a slot: no kin, or none yet although a few more trains may tell.
-NOBODY, UNDECIDED = -1, -2
+#: What `find_kin` returns in place of a slot: no kin; one that it may succeed, as a few more trains will tell;
+#: or one on the air that it is nearly like enough to be part of.
+NOBODY, UNDECIDED, ALIKE = -1, -2, -3
 
 
 @inner
@@ -52,12 +53,13 @@ def is_main_beside(other: Record, young: Record, site: Record) -> bool:
 
 @compiled
 def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
-    """Return the slot of the track that is the same emitter as this one, `NOBODY` or `UNDECIDED`."""
+    """Return the slot of the track that is the same emitter as this one, or why there is none."""
     site = context[0]
     young, tuned = slots.tracks[slot], site.tuned.kinship
     life, carrier_hz = young.life, young.signature.means[CARRIER]
     typical, reach_hz = typify(young, site), search_reach_hz(young, site)
     best, best_odds, next_odds, awaited_odds = NOBODY, 0.0, -math.inf, -math.inf
+    is_alike = False
     for index in range(site.tally.slots):
         if not slots.lows_hz[index] - reach_hz < carrier_hz < slots.highs_hz[index] + reach_hz:
             continue
@@ -73,7 +75,9 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
             odds -= doubt
             awaited_odds = max(awaited_odds, odds + tuned.near_miss)
         if is_main_beside(other, young, site):
-            odds = max(odds, duplication(other, young, typical, now, site))
+            part_odds = duplication(other, young, typical, now, site)
+            odds = max(odds, part_odds - tuned.merging_odds * (life.trains > 1))
+            is_alike |= other.life.confirmed and part_odds > -tuned.near_duplicate
         if odds > best_odds:
             best, best_odds, next_odds = index, odds, best_odds if best >= 0 else next_odds
         else:
@@ -85,7 +89,7 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
         or life.trains == 1
     ):
         return best
-    return UNDECIDED if best >= 0 or awaited_odds > 0 else NOBODY
+    return ALIKE if is_alike else UNDECIDED if best >= 0 or awaited_odds > 0 else NOBODY
 
 
 @compiled

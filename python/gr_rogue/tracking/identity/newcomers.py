@@ -16,13 +16,19 @@ from gr_rogue.tracking.tables import Record, Table
 
 
 @inner
+def is_heard_by(track: Record, transmission: Record) -> bool:
+    """Tell whether the first listener of a transmission has ever heard a track."""
+    is_heard = False
+    for index in range(track.pattern.link_count):
+        is_heard |= track.pattern.links[index].listener == transmission.receptions[0].listener
+    return is_heard
+
+
+@inner
 def looks_alike(other: Record, typical: Record, misfit: float, site: Record) -> bool:
     """Tell whether a track is within `misfit` of a typical transmission in everything but the carrier."""
     tuned = site.tuned.newcomers
-    is_heard = False
-    for index in range(other.pattern.link_count):
-        is_heard |= other.pattern.links[index].listener == typical.receptions[0].listener
-    if not is_heard:
+    if not is_heard_by(other, typical):
         return False
     shape = min(shape_fit(other, typical, 1.0, site), tuned.best_shape)
     if shape + tuned.best_pattern <= -misfit:
@@ -41,11 +47,14 @@ def _outlier_rate(other: Record, track: Record, typical: Record, site: Record) -
     if (
         abs(track.signature.means[CARRIER] - other.signature.means[CARRIER]) > reach_hz
         or life.last_seen < track.life.first_seen - tuned.outlier_gaps * usual_gap_s(other)
-        or not could_blend(other, typical, site)
         or shape_fit(other, typical, 1.0, site) < -tuned.outlier_misfit
     ):
         return 0.0
-    share = tuned.hopper_outlier_share if other.signature.hopping else tuned.outlier_share
+    if could_blend(other, typical, site):
+        share = tuned.hopper_outlier_share if other.signature.hopping else tuned.outlier_share
+    else:
+        # A hopper's bursts may fade on any channel.
+        share = tuned.outlier_share * (other.signature.hopping and is_heard_by(other, typical))
     return share * life.transmissions / life.trains / (usual_gap_s(other) + 1)
 
 
@@ -80,7 +89,7 @@ def is_real(slot: int, odds: float, tracks: Table, context: Table) -> bool:
     site = context[0]
     track, tuned, several = tracks[slot], site.tuned.newcomers, site.tuned.noise.several
     life, signature, schedule = track.life, track.signature, track.schedule
-    if signature.hopping or signature.continuous:
+    if signature.continuous:
         return True
     typical, is_lone = typify(track, site), track.pattern.audience < several
     strays, lowest_hz, highest_hz = tuned.stray_prior, signature.lowest_hz, signature.highest_hz
@@ -99,9 +108,12 @@ def is_real(slot: int, odds: float, tracks: Table, context: Table) -> bool:
                 strays, since = strays + other.life.trains, min(since, other.life.last_seen)
                 lowest_hz = min(lowest_hz, other.signature.lowest_hz)
                 highest_hz = max(highest_hz, other.signature.highest_hz)
+    if signature.hopping and not outlier_rate:
+        return True
     rate = strays / (life.last_seen - (since if strays > tuned.many_strays else oldest) + 1)
     density = rate / max(highest_hz - lowest_hz, tuned.least_band_hz) if is_lone else tuned.shared_density
-    junk_density = _junk_density(track, site)
+    # Noise has no hopper's radio.
+    density, junk_density = (0.0, 0.0) if signature.hopping else (density, _junk_density(track, site))
     needed = tuned.confirming_odds + site.tuned.junk.further_odds * (junk_density > density)
     density = max(density, junk_density)
     # The track may have begun with an old stray, so each recent run of trains gets its chance.

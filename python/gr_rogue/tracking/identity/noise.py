@@ -10,6 +10,22 @@ from gr_rogue.tracking.tables import Record, per, record_type
 #: The error in each trait and in the power, on its own scale, and how often it was seen.
 #: The carrier's is in units of `carrier_unit_hz`.
 NOISES = per(NUMBERS, record_type(sigma="f8", count="f8"))
+#: Of the bursts that were surely one emitter's: how many had a modulation, and how many a wrong one.
+NAMINGS = record_type(count="f8", wrong="f8")
+
+
+@inner
+def note_naming(is_wrong: bool, site: Record) -> None:
+    """Count one such burst."""
+    namings, kept = site.namings, 1 - 1 / site.tuned.noise.naming_memory
+    namings.count, namings.wrong = kept * namings.count + 1, kept * namings.wrong + is_wrong
+
+
+@inner
+def misnaming_penalty(site: Record) -> float:
+    """Return the log-odds against a burst being given a wrong modulation here. A decoder never does that."""
+    tuned = site.tuned.noise
+    return math.log((site.namings.count + tuned.named_prior) / (site.namings.wrong + 1))
 
 
 @inner

@@ -19,7 +19,7 @@ from gr_rogue.tracking.identity.life import (
 )
 from gr_rogue.tracking.identity.schedule import fit_schedule, restate_gaps
 from gr_rogue.tracking.identity.shares import choose_surplus
-from gr_rogue.tracking.identity.signature import make_hopper, notice_hopping
+from gr_rogue.tracking.identity.signature import make_hopper, notice_hopping, notice_staying
 from gr_rogue.tracking.identity.table import TrackTable
 from gr_rogue.tracking.layout import HISTORY, PROVES_SIGNAL
 from gr_rogue.tracking.listeners.votes import may_be_double
@@ -70,6 +70,9 @@ class Reviewer:
             and is_curious
             and (trains <= tuned.last_hop_trains or not is_steady)
         )
+        if not (is_named or is_confirmed) and track["signature"]["hopping"]:
+            notice_staying(track, self._context)
+            self._table.refresh(slot)
         if is_named:
             notice_hopping(track, self._context)
         elif intruder := splitting.find_intruder(track, odds, chain, self._context):
@@ -159,6 +162,8 @@ class Reviewer:
             self._announce(slot, time, window)
         elif self._table.lives["identity"][slot] >= 0:
             self._reporter.mention([slot])
+        elif hops.presume_hopping(slot, self._table.tracks, self._context):
+            self._table.refresh(slot)
         elif time >= self._tally["hops_sought_at"] + tuned.hop_search_s:
             self._tally["hops_sought_at"] = time
             self._gather_hops(slot, time, window)
@@ -175,10 +180,8 @@ class Reviewer:
         is_slight &= lives["confirmed"] | (lives["junk_density"] == 0)
         is_due = is_slight & (lives["number"] > 0) & (time - lives["last_seen"] > tuned.offering_s)
         for slot in np.flatnonzero(is_due).tolist():
-            life = lives[slot]
-            note_offered(life)
-            if life["number"] and (kin := self._find_kin(slot, time)) >= 0:
-                self._merge(slot, kin, time, window)
+            if lives["number"][slot]:
+                self._offer(slot, time, window)
         exists, silence_s = lives["number"] > 0, time - lives["last_seen"]
         absence_s = self._absences_s(lives, time)
         is_emitter = lives["confirmed"] | (lives["identity"] >= 0)
@@ -192,6 +195,17 @@ class Reviewer:
         is_stray, is_infant = exists & ~is_emitter, silence_s <= tuned.infancy_s
         self._forget(is_stray & ~is_infant, staleness_s, tuned.most_unconfirmed, tuned.unconfirmed_memory_s)
         self._forget(is_stray & is_infant, silence_s, tuned.most_emitters, tuned.infancy_s)
+
+    def _offer(self, slot: int, time: float, window: int) -> None:
+        tracks, kin = self._table.tracks, self._find_kin(slot, time)
+        if kin >= 0 and tracks["signature"]["hopping"][slot]:
+            # With no carrier to tell by, it may be one more of that model, and must have time to send again.
+            silence_s = time - self._table.lives["last_seen"][slot]
+            if silence_s < self._tuned.offering_gaps * tracks["schedule"]["mean_gap_s"][kin]:
+                return
+        note_offered(self._table.lives[slot])
+        if kin >= 0:
+            self._merge(slot, kin, time, window)
 
     def _absences_s(self, lives: Table, time: float) -> Table:
         """Return for how long each track has gone unheard, leaving out the time when the site was down."""
@@ -216,6 +230,8 @@ class Reviewer:
     def _is_emitter(self, slot: int, odds: float, kin: int) -> bool:
         life = self._table.lives[slot]
         if (kin == kinship.UNDECIDED or life["unaligned"]) and life["trains"] < self._tuned.longest_doubt:
+            return False
+        if kin == kinship.ALIKE and life["trains"] < self._tuned.longest_likeness:
             return False
         return newcomers.is_real(slot, odds, self._table.tracks, self._context)
 

@@ -22,6 +22,8 @@ SCHEDULE = record_type(
     # The last period that it kept well, and when it took that up, unless it did so from the start.
     habit_s="f8",
     habit_since="f8",
+    # It has since been silent or kept none, so the next to keep one may be another emitter.
+    habit_lapsed="?",
     # Its last train was out of turn, and so may have been somebody else's.
     out_of_turn="?",
     remembered="i4",
@@ -33,6 +35,15 @@ SCHEDULE = record_type(
 def last_train(schedule: Record) -> float:
     """Return the time of the last remembered train, or NaN."""
     return schedule.history[schedule.remembered - 1].time if schedule.remembered else math.nan
+
+
+@inner
+def trains_since(schedule: Record, time: float) -> int:
+    """Count the remembered trains after a time."""
+    count = 0
+    while count < schedule.remembered and schedule.history[schedule.remembered - 1 - count].time > time:
+        count += 1
+    return count
 
 
 @inner
@@ -97,8 +108,14 @@ def timing_fit(track: Record, time: float, site: Record) -> tuple[float, float]:
     # A track that has been silent for long is ever less likely to be the sender.
     silence_s = abs(time - life.last_seen - (site.tally.downtime_s - life.downtime_s))
     rate = (gaps + tuned.rate_prior) / (gaps * usual_gap_s(track) + silence_s + 1)
-    beat = math.log(beat_odds(schedule, time - schedule.beat, site)) if schedule.period_s else 0.0
-    return beat, math.log(rate)
+    if not schedule.period_s:
+        return 0.0, math.log(rate)
+    odds = beat_odds(schedule, time - schedule.beat, site)
+    if life.trains < tuned.young_trains:
+        # Its period may be half as long, if every gap so far has happened to be an even number of those.
+        halved = beat_odds(schedule, time - schedule.beat + schedule.period_s / 2, site)
+        odds += halved * tuned.even_gap_share ** (life.trains - 2)
+    return math.log(odds), math.log(rate)
 
 
 @inner
@@ -163,7 +180,7 @@ def learn_gap(track: Record, time: float, covered_s: float, site: Record) -> flo
     elif is_silence and not gap_s < tuned.silence_gaps * schedule.mean_gap_s:
         gap_s = math.nan
     if is_silence:
-        schedule.remembered = 0
+        schedule.remembered, schedule.habit_lapsed = 0, True
     if not gap_s > 0:
         return math.nan
     memory = min(track.life.trains, tuned.memory) if schedule.mean_gap_s else 1
@@ -240,9 +257,9 @@ def _note_habit(track: Record, chain: int, site: Record) -> None:
     is_kept = (
         abs(ratio / math.floor(ratio + 0.5) - 1) < site.tuned.schedule.same_period if shorter_s else False
     )
-    if not is_kept and track.life.trains > HISTORY:
+    if (schedule.habit_lapsed or not is_kept) and track.life.trains > HISTORY:
         schedule.habit_since = schedule.history[size((chain & -chain) - 1)].time
-    schedule.habit_s = schedule.period_s
+    schedule.habit_s, schedule.habit_lapsed = schedule.period_s, False
 
 
 @inner
@@ -260,7 +277,7 @@ def _fit(track: Record, site: Record) -> tuple[float, int]:
         if size(chain) >= tuned.young_trains and missed_share < tuned.sparse_missed_share:
             _note_habit(track, chain, site)
     elif schedule.remembered >= min(track.life.trains, tuned.refuting_trains):
-        schedule.period_s = 0.0
+        schedule.period_s, schedule.habit_lapsed = 0.0, True
     return odds, chain
 
 

@@ -7,7 +7,7 @@ of the track scores about zero. Each track learns its own noise, starting from t
 import math
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.noise import is_faint, learn_noise, pooled_variance
+from gr_rogue.tracking.identity.noise import is_faint, learn_noise, misnaming_penalty, note_naming, pooled_variance
 from gr_rogue.tracking.layout import (
     BANDWIDTH,
     CARRIER,
@@ -116,7 +116,7 @@ def shape_fit(track: Record, transmission: Record, share: float, site: Record) -
             fit += tuned.typical_misfit - min(misfit(error**2 / spread), worst)
     ours, theirs = signature.modulation, transmission.modulation
     if ours != theirs and min(ours, theirs) >= 0:
-        fit -= tuned.modulation_penalty
+        fit -= misnaming_penalty(site)
     return fit - tuned.continuity_penalty * (signature.continuous != transmission.continuous)
 
 
@@ -154,6 +154,8 @@ def learn_signature(track: Record, transmission: Record, site: Record) -> None:
         signature.snr_db += (snr_db - signature.snr_db) / memory
     if transmission.modulation >= 0:
         vote = 1 if transmission.modulation == signature.modulation else -1
+        if track.life.confirmed and track.schedule.period_s:
+            note_naming(vote < 0, site)
         signature.modulation_votes = min(signature.modulation_votes + vote, tuned.most_votes)
         if signature.modulation_votes < 0:
             signature.modulation, signature.modulation_votes = transmission.modulation, 1
@@ -231,16 +233,44 @@ def split_signature(signature: Record, shift_hz: float, squares: float, count: i
         signature.counts[CARRIER], signature.variances[CARRIER] = count, squares / (count - 1)
 
 
+@inner
+def _least_leap_hz(signature: Record, site: Record) -> float:
+    errors_hz = site.tuned.signature.leap_units * signature.unit_hz
+    return max(CRYSTAL_REACH / 2 * abs(signature.means[CARRIER]), errors_hz)
+
+
 @compiled
 def notice_hopping(track: Record, context: Table) -> None:
     """Make a hopper of a track whose carriers lie further apart, again and again, than a drift."""
     site = context[0]
     signature, schedule, tuned = track.signature, track.schedule, site.tuned.signature
-    least_hz = max(CRYSTAL_REACH / 2 * abs(signature.means[CARRIER]), tuned.leap_units * signature.unit_hz)
-    leaps = 0
+    least_hz, leaps = _least_leap_hz(signature, site), 0
     for place in range(1, schedule.remembered):
         leaps += abs(schedule.history[place].carrier_hz - schedule.history[place - 1].carrier_hz) > least_hz
     signature.hopping |= leaps > tuned.leaping_share * schedule.remembered
+
+
+@inner
+def borrow_channels(signature: Record, hopper: Record) -> None:
+    """Make a hopper of a new track, over the range of another."""
+    signature.hopping = True
+    signature.lowest_hz = min(signature.lowest_hz, hopper.lowest_hz)
+    signature.highest_hz = max(signature.highest_hz, hopper.highest_hz)
+
+
+@compiled
+def notice_staying(track: Record, context: Table) -> None:
+    """Tie a supposed hopper to its channel, if it has used no other."""
+    site = context[0]
+    signature, history, count = track.signature, track.schedule.history, track.schedule.remembered
+    lowest_hz, highest_hz = math.inf, -math.inf
+    for place in range(count):
+        lowest_hz = min(lowest_hz, history[place].carrier_hz)
+        highest_hz = max(highest_hz, history[place].carrier_hz)
+    if count < track.life.trains or highest_hz - lowest_hz > _least_leap_hz(signature, site):
+        return
+    signature.hopping, signature.lowest_hz, signature.highest_hz = False, lowest_hz, highest_hz
+    signature.means[CARRIER], signature.counts[CARRIER] = (lowest_hz + highest_hz) / 2, 1
 
 
 def make_hopper(signature: Record) -> None:

@@ -93,12 +93,24 @@ def find_intruder(track: Record, odds: float, chain: int, context: Table) -> int
     return 0
 
 
+@inner
+def _keeps_habit(schedule: Record, trains: int, site: Record) -> bool:
+    """Tell whether some trains keep the period that the track had before any of those it remembers."""
+    odds, _, period_s, _, _ = find_chain(schedule, trains, site)
+    is_old = schedule.habit_since < schedule.history[0].time and odds > site.tuned.chains.periodic_odds
+    return is_old and abs(period_s - schedule.habit_s) < site.tuned.schedule.same_period * schedule.habit_s
+
+
 @compiled
 def split(track: Record, copy: Record, number: int, intruder: int, context: Table) -> None:
-    """Share out the history between a track and its copy. The one heard later gets the new `number`."""
+    """Share out the history between a track and its copy.
+
+    The track stays with the trains that keep its habit, or else with the earliest. The copy gets `number`.
+    """
     site = context[0]
     everything = whole_history(track.schedule)
-    if intruder & 1:
+    is_heir = _keeps_habit(track.schedule, intruder, site)
+    if intruder & 1 if is_heir == _keeps_habit(track.schedule, everything & ~intruder, site) else is_heir:
         intruder = everything & ~intruder
     _keep(track, everything & ~intruder, site)
     _keep(copy, intruder, site)

@@ -4,19 +4,11 @@ import math
 
 from gr_rogue.jit import inner
 from gr_rogue.tracking.identity.pattern import pattern_fit, shares_listeners
-from gr_rogue.tracking.identity.schedule import beat_odds, usual_gap_s
+from gr_rogue.tracking.identity.schedule import beat_odds, trains_since, usual_gap_s
 from gr_rogue.tracking.identity.signature import carrier_variance, shape_fit, variance
 from gr_rogue.tracking.layout import CARRIER
 from gr_rogue.tracking.statistics import misfit
 from gr_rogue.tracking.tables import Record
-
-
-@inner
-def _trains_since(schedule: Record, time: float) -> int:
-    count = 0
-    while count < schedule.remembered and schedule.history[schedule.remembered - 1 - count].time > time:
-        count += 1
-    return count
 
 
 @inner
@@ -30,7 +22,7 @@ def ends_before(old: Record, young: Record, site: Record) -> bool:
     """Tell whether one track stopped when the other began, but for a burst or two that it took by mistake."""
     tuned, began = site.tuned.kinship, _began(young)
     mistakes = min(young.life.trains // tuned.trains_per_mistake, tuned.mistaken_trains)
-    return old.life.first_seen < began and _trains_since(old.schedule, began) <= mistakes
+    return old.life.first_seen < began and trains_since(old.schedule, began) <= mistakes
 
 
 @inner
@@ -48,7 +40,7 @@ def _continuity(old: Record, young: Record, site: Record) -> float:
     schedule, history, tuned = old.schedule, young.schedule.history, site.tuned.succession
     if schedule.period_s:
         first = history[0].time
-        before = max(schedule.remembered - 1 - _trains_since(schedule, first), 0)
+        before = max(schedule.remembered - 1 - trains_since(schedule, first), 0)
         phase = math.log(beat_odds(schedule, abs(first - schedule.history[before].time), site))
         period = 0.0
         for place in range(1, young.schedule.remembered):

@@ -11,6 +11,8 @@ class Noise:
     variance_memory = 40.0  # A variance needs more values than a mean does.
     first_count = 8.0  # The declared noise counts for so many errors, so that the first few cannot upset it.
     least_gain = 0.01  # The site's noise goes on following the receivers.
+    named_prior = 12.0  # Until the site shows otherwise, one burst in so many gets a wrong modulation.
+    naming_memory = 500.0  # In bursts. It also bounds what a wrong one can cost.
     several = 1.5  # The mean audience from which a track counts as heard by several listeners.
     clear_snr_db = 15.0  # False bursts are peaks of the noise, and stay well below this.
 
@@ -27,7 +29,6 @@ class Signature:
     least_roughness = 0.7  # A strong reception is little better than a usual one.
     most_roughness = 9.0  # And a weak one still says something.
     typical_misfit = 0.6  # Given back for each trait, so that an ordinary transmission scores about zero.
-    modulation_penalty = 2.5  # About one burst in twelve gets the wrong name.
     continuity_penalty = 5.0  # A burst is seldom a piece of a lasting carrier, or the reverse.
     most_votes = 8  # For a modulation, so that a true change wins after as many bursts.
     weakness = 15.0  # As a ratio of powers, the SNR at which the variance of a measurement has doubled.
@@ -84,6 +85,7 @@ class Schedule:
     period_trains = 12.0  # The period is known as if from so many, and its error adds up over the beats.
     vague_sigmas = 3.0  # With fewer sigmas in a period, the phase says nothing.
     off_beat_odds = 0.03  # Even the strictest emitter sends out of turn, as when a button is pressed.
+    even_gap_share = 0.33  # Of the gaps of an emitter that is heard every other time, on average.
     repeat_prior = 0.05  # Imagined repeats, so that a first one is possible.
     rate_memory = 12  # In gaps: a long silence soon outweighs them.
     rate_prior = 0.3  # Imagined gaps, which give a track of one train a rate.
@@ -123,6 +125,7 @@ class Chains:
     pair_reach = 7  # Periods are guessed from trains fewer than so many places apart.
     few_steps = 5  # Among fewer, some period divides any gaps if misses come free.
     few_misses = 0.7  # So this many are allowed for each step.
+    precise_jitter = 0.003  # Of the period: unless they agree better than this.
     jitter_prior = 0.012  # Of the period: two or three gaps may agree by luck.
     jitter_prior_s = 2.0  # But a long period is not kept so well by luck.
     rounding_s = 0.4  # The jitter of gaps between times that were rounded to whole seconds.

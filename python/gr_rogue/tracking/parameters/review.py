@@ -9,10 +9,12 @@ class Review:
     unconfirmed_memory_s = 3 * 86400.0  # Long enough for a daily sender to be heard thrice.
     infancy_s = 900.0  # Younger tracks are safe from the limit on unconfirmed ones, up to that on emitters.
     offering_s = 450.0  # A slight track that is silent for so long may be another's outliers.
+    offering_gaps = 6.0  # A slight hopper also waits for so many of the other's gaps, as half may go unheard.
     bare_staleness = 3.0  # Barely measured tracks age faster, so that a slow emitter outlasts them.
     bare_audience = 2.0  # With fewer listeners, and no sign of a signal, a track is barely measured.
     flood_factor = 2  # So many times the limits in slots is a flood, which cannot wait for the next tidying.
     longest_doubt = 8  # In trains: a track that may yet prove to be an old one is confirmed all the same.
+    longest_likeness = 20  # The same for one that may be a part of another.
     clock_doubt_s = 240.0  # What only an unaligned listener hears waits until its clock was looked into.
     restating_missed_share = 0.1  # With more beats missed, the gaps from before the period was known mislead.
     hop_search_s = 0.5  # However many tracks are born, they look for other channels no more often.
@@ -69,6 +71,8 @@ class Hops:
     located_audience = 2.0  # More listeners than this show that the channels are in one place.
     located_channels = 2  # Which is worth so many channels.
     period_odds = 3.0  # Or else the channels together keep a period, by this much more than one track must.
+    presumed_reach = 0.7  # Of a hopper's range, from its middle: it may not have shown its last channels.
+    most_own_share = 0.6  # Of the trains that do: with more on one channel, the period is that track's own.
     most_counted = 32  # Of the tracks: enough to tell, and counting takes the square of it.
     channel_sigmas = 8.0  # Channels lie further apart than errors of measurement.
     channel_share = 40e-6  # And than the crystals of one model.
@@ -80,6 +84,8 @@ class Kinship:
     stopping_odds = 6.0  # Against any one transmission being the last from its place.
     awaited_doubt = 0.3  # With more doubt that the old track has stopped, waiting will tell.
     near_miss = 3.0  # Deserves a few more trains, since a false stranger is an alert.
+    merging_odds = 1.0  # A wrong merge hides an emitter, and each pair is weighed many times.
+    near_duplicate = 2.5  # The same, in odds of being part of a track on the air.
     unaligned_reach_hz = 50e3  # At least: an unaligned listener's carriers are not corrected.
     few_trains = 3  # With fewer, neither a pattern nor a carrier of its own is sure.
     near_units = 5.0  # How far such a track's carrier may be mismeasured, or one that many listeners hear.
@@ -113,11 +119,9 @@ class Succession:
 
 
 class Duplication:
-    halfway_periods = 0.05  # How near the middle between two beats counts as halfway.
-    halfway_jitters = 2.0  # And more for a jittery schedule.
     hole_odds = 3.0  # One train says no more than this for or against filling a hole.
     fewest_compared = 3.0  # Of trains: a share of fewer means nothing.
-    most_share = 0.75  # Of trains that are near or halfway: the rule, and no accident.
+    most_share = 0.75  # Of trains that are near: the rule, and no accident.
     hopeless_pattern = 14.0  # Nothing but a collision or a wrong clock explains such a misfit.
     overlap_share = 0.6  # Of the bandwidth: a carrier this close lies within the signal.
     sure_holes = 6.0  # From these odds of filling holes, more say nothing, and a wrong carrier is forgiven.
@@ -132,23 +136,23 @@ class Duplication:
 class Evidence:
     """The weights of the evidence that two tracks on the air are one emitter, from benchmarks/kinship.py."""
 
-    prior = 1.5  # Against any pair.
-    carrier = 0.5  # Times the misfit of the younger track's carrier.
-    shape = 0.4  # And of its shape.
-    pattern = 0.2  # And of its powers.
-    elsewhere = 3.4  # None of the main track's listeners hears it.
+    prior = 0.5  # Against any pair.
+    carrier = 0.6  # Times the misfit of the younger track's carrier.
+    shape = 0.5  # And of its shape.
+    pattern = 0.4  # And of its powers.
+    elsewhere = 2.5  # None of the main track's listeners hears it.
     blend = 1.6  # Its powers could be the main track's in a collision.
-    copy = 1.2  # It has the same bursts, at a listener that is not aligned.
-    channel = 0.1  # The main track hops, and it does not.
-    in_step = 2.5  # It fills holes in the main track's schedule.
-    holes = 0.3  # Times the log-odds of that.
+    copy = 0.6  # It has the same bursts, at a listener that is not aligned.
+    channel = 0.8  # The main track hops, and it does not.
+    in_step = 2.9  # It fills holes in the main track's schedule.
+    holes = 0.1  # Times the log-odds of that.
     out_of_step = 0.2  # Times the log-odds against that.
-    halfway = 0.1  # It sends halfway between the main track's beats.
-    own_period = 0.7  # It keeps a period, in a phase of its own.
-    own_schedule = 0.3  # It misses few beats.
-    rare = 0.9  # It is heard far less often, as outliers are.
-    lone = 2.7  # And only once.
-    irregular = 2.9  # Or it is heard about as often, keeps no period, and hops or is measured well.
+    own_period = 0.3  # It keeps a period, in a phase of its own.
+    own_schedule = 0.9  # It misses few beats.
+    rare = 0.8  # It is heard far less often, as outliers are.
+    lone = 2.6  # And only once.
+    irregular = 1.8  # Or it is heard about as often, keeps no period, and hops or is measured well.
+    unscheduled = 1.7  # The same, although the main track keeps one.
 
 
 class Companions:
