@@ -121,6 +121,10 @@ class FeatureRow(Struct, kw_only=True):
     model: str | None = None
     #: It began with a strong transmission, and the site had never heard the like.
     is_unheard_of: bool = False
+    #: It has no identity, period, place or radio to be known by, so it may be several devices of one sort.
+    is_vague: bool = False
+    #: Its period, while it keeps one strictly.
+    period_s: float | None = None
 
 
 class Verdict(Struct, tag="verdict", kw_only=True):

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from gr_rogue.formats.units import format_hz
-from gr_rogue.judging.customs import without_timing
+from gr_rogue.formats.units import format_hz, format_seconds
+from gr_rogue.judging.customs import is_same_period, without_timing
 from gr_rogue.judging.levels import Departure, compare_levels
 from gr_rogue.judging.newcomers import Newcomers
 from gr_rogue.judging.policy import Approval, Policy
+from gr_rogue.judging.presence import Radio
 from gr_rogue.learning.families.habits import differ
 from gr_rogue.records import FEATURES, REJECTED, WINDOWS, Cause, FeatureRow, Finding, Kind, Rollcall
 
@@ -120,13 +121,17 @@ class Concerns:
             return Concern("rogue", "cloned", words, is_plain=True)
         if not departure.is_home:
             return Concern("rogue", "changed", f"it has moved or changed its power: it is {departure.words}")
+        usual = policy.usuals.get(row.emitter)
+        periods_s = [known.period_s for known in (usual, approval) if known]
+        if row.period_s and periods_s and all(it and not is_same_period(it, row.period_s) for it in periods_s):
+            now, before = format_seconds(row.period_s), format_seconds(periods_s[-1] or 0.0)
+            return Concern("rogue", "changed", f"it transmits every {now}, and used to every {before}")
         if not self.is_odd(finding.score):
             return None
         if row.emitter in policy.approved and not (
             approval and differ(row.values, np.array(approval.values, float))
         ):
             return None
-        usual = policy.usuals.get(row.emitter)
         if policy.model and usual and (values := without_timing(row, usual)) is not None:
             return Concern("rogue", "changed") if self.is_odd(policy.model.score(values[None])[0]) else None
         return Concern("rogue", "changed", is_plain=self._is_far(finding))
@@ -182,6 +187,16 @@ class Concerns:
 
         return bool(row.power_db) and all(explains(name, most) for name, (_, most) in row.power_db.items())
 
+    def _may_be_part_of_a_resident(self, row: FeatureRow) -> bool:
+        radio, policy = Radio.of_row(row), self._policy
+        return any(
+            usual.vague_radio
+            and radio.is_like(usual.vague_radio)
+            and usual.levels.keys() & row.power_db.keys()
+            and compare_levels(row.power_db, usual.levels, {}).is_home
+            for usual in policy.usuals.values()
+        )
+
     def _of_newcomer(self, row: FeatureRow, finding: Finding) -> Concern | None:
         policy, carrier_hz = self._policy, row.values[_CARRIER]
         standing, is_odd = self._newcomers.follow(row), self.is_odd(finding.score)
@@ -196,17 +211,20 @@ class Concerns:
         if self._has_come_into_reach(row):
             words = f"first heard at {where} as its listener moved or began to hear better"
             return Concern("review", None, words, is_plain=True)
+        if row.is_vague and self._may_be_part_of_a_resident(row):
+            words = f"more bursts at {where} with no period, which may all be a known emitter's"
+            return Concern("notice", "new", words, is_plain=True)
         if was_heard and (standing.is_slow or not standing.is_expected):
             # A burst or two while the site learned must not excuse whatever it does later.
             words = f"heard too seldom at {where} to be learned, and it stays"
             is_doubtful = is_odd and not standing.is_slow
             return Concern("review", None, words) if is_doubtful else Concern("notice", "new", words, True)
-        if standing.is_expected:
+        family = policy.families.get(finding.family or "")
+        if standing.is_expected and (is_odd or not family):
             words = f"a transmitter at {where} stays, and its like have only passed by before"
             return Concern("rogue", "new", words, is_plain=True)
         if is_odd:
             return Concern("rogue", "strange", is_plain=is_plain or not is_news)
-        family = policy.families.get(finding.family or "")
         if policy.model and policy.model.expects_newcomers(family):
             kin = f", one more of the large family {family.id}" if family else ""
             return Concern("notice", "new", f"a new transmitter at {where}{kin}", is_plain=True)

@@ -3,13 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import median
+from statistics import median, median_low
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from gr_rogue.judging.presence import Visitor
+from gr_rogue.judging.presence import Radio, Visitor
 from gr_rogue.records import FEATURES, WINDOWS, FeatureRow
 
 #: The least and the most power at each listener, in dBFS.
@@ -21,6 +21,8 @@ _FEWEST_REGULAR, _LONGEST_REGULAR_GAP = 12, 0.25
 _STRAY_SHARE = 0.03
 # Gaps that are longer but steadier than this are a new schedule, and no loss on the way.
 _STEADY_GAP_SPREAD = 0.1
+# A cheap timer's period changes by a few percent between frost and sun.
+_SAME_PERIOD, _FEWEST_PERIODS = 0.08, 3
 _CARRIER, _GAP_SPREAD, _DUTY_CYCLE = map(FEATURES.index, ("carrier_hz", "gap_spread", "duty_cycle"))
 _GAPS = [place for place, name in enumerate(FEATURES) if name.startswith("gap_s_l")]
 
@@ -34,6 +36,10 @@ class Usual(Struct):
     longest_gap_s: float | None = None
     #: Its usual time between transmissions.
     gap_s: float | None = None
+    #: Its radio, if that and its powers are all that it is known by.
+    vague_radio: Radio | None = None
+    #: Its period, if it kept one strictly.
+    period_s: float | None = None
 
 
 class Customs(Struct):
@@ -60,7 +66,26 @@ def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:
     is_regular = len(gaps_s) >= _FEWEST_REGULAR and max(gaps_s) <= _LONGEST_REGULAR_GAP * sum(gaps_s)
     known_s = [gap_s for row in rows if (gap_s := usual_gap_s(row))]
     gap_s = median(known_s) if known_s else None
-    return Usual(float(rows[-1].values[_CARRIER]), levels, max(gaps_s) if is_regular else None, gap_s)
+    radio = Radio.of_row(rows[-1]) if 2 * sum(row.is_vague for row in rows) > len(rows) else None
+    return Usual(
+        carrier_hz=float(rows[-1].values[_CARRIER]),
+        levels=levels,
+        longest_gap_s=max(gaps_s) if is_regular else None,
+        gap_s=gap_s,
+        vague_radio=radio,
+        period_s=_sole_period_s([row.period_s for row in rows if row.period_s]),
+    )
+
+
+def _sole_period_s(periods_s: Sequence[float]) -> float | None:
+    usual_s = median_low(periods_s) if len(periods_s) >= _FEWEST_PERIODS else None
+    return usual_s if usual_s and all(is_same_period(usual_s, it) for it in periods_s) else None
+
+
+def is_same_period(one_s: float, other_s: float) -> bool:
+    """Tell whether two periods are one timer's, of which only every so many beats may have been heard."""
+    ratio = max(one_s, other_s) / min(one_s, other_s)
+    return abs(ratio / round(ratio) - 1) < _SAME_PERIOD
 
 
 def usual_gap_s(row: FeatureRow) -> float | None:
@@ -69,9 +94,10 @@ def usual_gap_s(row: FeatureRow) -> float | None:
 
 
 def without_timing(row: FeatureRow, usual: Usual) -> NDArray[np.float64] | None:
-    """If a row looks as if many transmissions had gone unheard, return its values without the timing."""
+    """If more or fewer transmissions seem to have gone unheard, return a row's values without the timing."""
     is_sparser = (usual_gap_s(row) or 0.0) >= (usual.gap_s or math.inf)
-    if not is_sparser or row.values[_GAP_SPREAD] < _STEADY_GAP_SPREAD:
+    is_lossy = is_sparser and not row.values[_GAP_SPREAD] < _STEADY_GAP_SPREAD
+    if not (is_lossy or math.isclose(row.period_s or 0, usual.period_s or math.inf, rel_tol=_SAME_PERIOD)):
         return None
     values = row.values.copy()
     values[[*_GAPS, _GAP_SPREAD, _DUTY_CYCLE]] = np.nan

@@ -8,6 +8,7 @@ from msgspec import Struct
 from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import (
     DAY_S,
+    LONGEST_VISIT_S,
     SLOT_S,
     Patience,
     Radio,
@@ -70,9 +71,8 @@ class Newcomers:
                 memory.residents.add(emitter)
                 memory.slow.add(emitter)
         may_be_passing = self._has_visitors or bool(precedents)
-        return Standing(
-            emitter in memory.residents, may_be_passing, patience.is_expected, emitter in memory.slow
-        )
+        is_slow = emitter in memory.slow or (row.period_s or 0.0) > SLOT_S
+        return Standing(emitter in memory.residents, may_be_passing, patience.is_expected, is_slow)
 
     def watch(self, row: FeatureRow) -> None:
         """Take a row of an emitter that is not judged, only to tell whether it is a resident."""
@@ -128,6 +128,8 @@ class Newcomers:
         customs = self._policy.customs
         visitors = [*customs.visitors, *precedents]
         patience = find_patience(row.emitter, radio, visitors, customs.resident_models, row.window_s)
+        if not row.is_vague:
+            patience = patience._replace(visit_s=min(patience.visit_s, LONGEST_VISIT_S))
         if patience.is_expected and not row.is_named:
             # With no identity, several passers-by on one carrier may be taken for one that returns.
             return patience._replace(slots=2 * patience.slots)

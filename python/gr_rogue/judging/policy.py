@@ -27,12 +27,13 @@ class Approval(Struct):
 
     values: list[float | None]
     levels: Levels
+    period_s: float | None = None
 
     @classmethod
     def of(cls, rows: Sequence[FeatureRow]) -> "Approval":
         """Sum up an emitter's latest rows."""
         values = [None if math.isnan(value) else value for value in rows[-1].values.tolist()]
-        return cls(values, find_usual(rows, ()).levels)
+        return cls(values, find_usual(rows, ()).levels, rows[-1].period_s)
 
 
 @dataclass(kw_only=True)

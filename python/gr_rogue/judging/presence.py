@@ -22,6 +22,8 @@ SLOT_S = 600.0
 _MARGIN = 2.0
 # Passers-by are gone within a minute or two, and a car that stops at the lights within five.
 _LEAST_STAY_S, _LONGEST_GUESS_S, _LEAST_STAY_AMONG_VISITORS_S = 120.0, 180.0, 300.0
+#: No passer-by keeps sending for so long, however long a stream of them may last.
+LONGEST_VISIT_S = 5400.0
 # Visitors of a sort are ordinary once so many have come and gone, or one has at a site with so many in all.
 _ORDINARY = 3
 # A neighbour's car may keep a period for a gap or two, by chance.
@@ -32,9 +34,11 @@ _PERIOD_ERROR, _MOST_MISSED = 0.015, 4
 _SAME_EVENT_S = 60.0
 # Crystals of one model differ by up to this, and so many are its other traits' factors.
 _SAME_CARRIER, _SAME_BITRATE, _SAME_SIZE = 150e-6, 1.25, 2.5
+# A hopper's channels lie within so many spreads of their mean.
+_SAME_SPREADS = 2.0
 
-_CARRIER, _BANDWIDTH, _BITRATE, _MODULATION = map(
-    FEATURES.index, ("carrier_hz", "bandwidth_hz", "bitrate", "modulation")
+_CARRIER, _SPREAD, _BANDWIDTH, _BITRATE, _MODULATION = map(
+    FEATURES.index, ("carrier_hz", "carrier_spread_hz", "bandwidth_hz", "bitrate", "modulation")
 )
 _DURATIONS = [FEATURES.index(f"duration_s_l1_w{window + 1}") for window in range(WINDOWS)]
 
@@ -48,6 +52,8 @@ class Radio(Struct, array_like=True):
     duration_s: float | None
     modulation: float | None
     model: str | None
+    #: How widely it hops.
+    spread_hz: float = 0.0
 
     @classmethod
     def of_row(cls, row: FeatureRow) -> "Radio":
@@ -55,7 +61,8 @@ class Radio(Struct, array_like=True):
         bandwidth_hz, bitrate, duration_s, code = (
             float(it) if it > 0 else None for it in (*values, row.values[_MODULATION])
         )
-        return cls(float(row.values[_CARRIER]), bandwidth_hz, bitrate, duration_s, code, row.model)
+        spread_hz = float(np.nan_to_num(row.values[_SPREAD]))
+        return cls(float(row.values[_CARRIER]), bandwidth_hz, bitrate, duration_s, code, row.model, spread_hz)
 
     @classmethod
     def of_emitter(cls, it: Emitter) -> "Radio":
@@ -65,6 +72,7 @@ class Radio(Struct, array_like=True):
     def is_like(self, other: "Radio") -> bool:
         """Tell whether the two could be of one make. What either lacks counts for nothing."""
         reach_hz = max(_SAME_CARRIER * abs(self.carrier_hz), self.bandwidth_hz or 0.0)
+        reach_hz += _SAME_SPREADS * max(self.spread_hz, other.spread_hz)
         return abs(self.carrier_hz - other.carrier_hz) <= reach_hz and all(
             not (own and theirs) or max(own / theirs, theirs / own) <= factor
             for own, theirs, factor in (
@@ -86,6 +94,8 @@ class Visitor(Struct, array_like=True):
     slots: int
     #: It had long been silent, and was not merely slow.
     has_left: bool
+    #: It may have been any number of visitors of one sort.
+    is_vague: bool = False
 
 
 class Patience(NamedTuple):
@@ -114,8 +124,8 @@ def find_patience(
     is_told_apart = radio.model is not None and not kin and all(it.radio.model for it in visitors)
     if not (radio.model and (kin or radio.model in resident_models)):
         kin = [it for it in visitors if it.emitter == emitter or radio.is_like(it.radio)]
-    others_gone = sum(it.has_left and it.emitter != emitter for it in kin)
-    if not ((others_gone and len(gone) >= _ORDINARY) or any(it.emitter == emitter for it in kin)):
+    others_gone = sum(_ORDINARY if it.is_vague else it.has_left and it.emitter != emitter for it in kin)
+    if not ((others_gone and max(others_gone, len(gone)) >= _ORDINARY) or any(it.emitter == emitter for it in kin)):
         return patience
     visit_s = max(_LEAST_STAY_AMONG_VISITORS_S * scale, _MARGIN * max(it.visit_s for it in kin))
     slots = round(_MARGIN * (max(it.slots for it in kin) + 1))
@@ -164,8 +174,12 @@ def keeps_a_period(times: Sequence[float], beats: int) -> bool:
     return all(ratio < _MOST_MISSED + 0.5 and abs(ratio - round(ratio)) < _PERIOD_ERROR for ratio in ratios)
 
 
-def is_resident(times: Sequence[float], end: float, learn_s: float, window_s: float) -> bool:
+def is_resident(times: Sequence[float], end: float, learn_s: float, window_s: float, *, is_vague: bool) -> bool:
     """Tell whether an emitter stayed through a site's learning, when nothing was known of visitors."""
+    if is_vague:
+        # Passers-by come in every hour of the day, but leave most of its minutes empty.
+        slot_s = max(min(SLOT_S, learn_s / 24), window_s)
+        return count_slots(times, slot_s) >= learn_s / slot_s / 2
     slot_s = max(learn_s / 24, window_s)
     if count_slots(times, slot_s) >= learn_s / slot_s / 3:
         return True
@@ -179,7 +193,7 @@ def is_resident(times: Sequence[float], end: float, learn_s: float, window_s: fl
     return is_due and keeps_a_period(times, 3)
 
 
-def describe_visitor(emitter: str, radio: Radio, times: Sequence[float], end: float) -> Visitor:
+def describe_visitor(emitter: str, radio: Radio, times: Sequence[float], end: float, *, is_vague: bool) -> Visitor:
     """Sum up an emitter that is no resident, as of `end`."""
     longest_gap_s = max((later - earlier for earlier, later in pairwise(times)), default=0.0)
     return Visitor(
@@ -187,5 +201,6 @@ def describe_visitor(emitter: str, radio: Radio, times: Sequence[float], end: fl
         radio=radio,
         visit_s=max(visit[-1] - visit[0] for visit in visits(times)),
         slots=max(count_slots([it for it in times if start <= it < start + DAY_S]) for start in times),
-        has_left=end - times[-1] > max(SLOT_S, _MOST_MISSED * longest_gap_s),
+        has_left=is_vague or end - times[-1] > max(SLOT_S, _MOST_MISSED * longest_gap_s),
+        is_vague=is_vague,
     )

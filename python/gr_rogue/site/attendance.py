@@ -23,7 +23,13 @@ class Attendance:
         self._times: dict[str, list[float]] = {}
 
     def is_resident(self, emitter: str) -> bool:
-        return is_resident(self.times(emitter), self._end, self._state.learn_s, self._state.window_s)
+        state = self._state
+        return is_resident(
+            self.times(emitter), self._end, state.learn_s, state.window_s, is_vague=self._is_vague(emitter)
+        )
+
+    def _is_vague(self, emitter: str) -> bool:
+        return self._store.rows.is_mostly_vague(emitter, self._end, self._span_s)
 
     def times(self, emitter: str) -> list[float]:
         """Return about one time for each window in which it was heard, in its last stretch of activity."""
@@ -48,7 +54,9 @@ class Attendance:
                 ids = self._store.rows.ids_of(name, end=self._end)[-1:]
                 rows = [row for row, _ in self._store.rows.get(ids)] if ids else []
                 radio = Radio.of_row(rows[0]) if rows else Radio.of_emitter(emitter)
-                visitors.append(describe_visitor(name, radio, self.times(name), self._end))
+                visitors.append(
+                    describe_visitor(name, radio, self.times(name), self._end, is_vague=self._is_vague(name))
+                )
         return visitors
 
     def gaps_s(self, residents: Collection[str]) -> Mapping[str, Sequence[float]]:

@@ -13,8 +13,8 @@ from gr_rogue.site.store.state import SiteState
 
 _VALUE = np.dtype("<f8")
 _COLUMNS = (
-    *("emitter", "time", "first_seen", "partial", "last_seen", "model", "power_db"),
-    *("features", "layout", "score", "family"),
+    *("emitter", "time", "first_seen", "partial", "last_seen", "model", "is_vague", "period_s"),
+    *("power_db", "features", "layout", "score", "family"),
 )
 _LEVELS = msgspec.json.Decoder(dict[str, tuple[float, float]])
 
@@ -40,6 +40,8 @@ class Rows(Part):
                     int(it.partial),
                     it.last_seen,
                     it.model,
+                    int(it.is_vague),
+                    it.period_s,
                     as_json(it.power_db),
                     _packed(it),
                     self._layout,
@@ -71,7 +73,8 @@ class Rows(Part):
             )
         }
         rows = self._database.execute(f"SELECT {', '.join(_COLUMNS)} FROM feature_rows {clause}", parameters)
-        for emitter, time, first_seen, partial, last_seen, model, levels, packed, layout, score, _ in rows:
+        for emitter, time, first_seen, partial, last_seen, model, is_vague, period_s, *rest in rows:
+            levels, packed, layout, score, _ = rest
             values = np.frombuffer(packed, _VALUE)
             if layout in places:
                 values = np.append(values, np.nan)[places[layout]]
@@ -84,6 +87,8 @@ class Rows(Part):
                 partial=bool(partial),
                 last_seen=last_seen,
                 model=model,
+                is_vague=bool(is_vague),
+                period_s=period_s,
                 power_db=_LEVELS.decode(levels or "{}"),
             )
             yield ScoredRow(row, score)
@@ -113,6 +118,11 @@ class Rows(Part):
         return dict(
             self._database.execute(query, (as_json(emitters), as_json([*range(steps)]), start, step_s))
         )
+
+    def is_mostly_vague(self, emitter: str, end: float, span_s: float) -> bool:
+        """Tell whether most of an emitter's rows in a span before `end` are vague."""
+        query = "SELECT avg(is_vague) > 0.5 FROM feature_rows WHERE emitter = ? AND time BETWEEN ? AND ?"
+        return bool(self._database.scalar(query, emitter, end - span_s, end))
 
     def latest(self, emitter: str) -> Finding:
         """Return what was found of an emitter's latest row."""

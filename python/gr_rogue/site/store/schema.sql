@@ -64,7 +64,7 @@ CREATE TABLE feature_rows (
     features BLOB NOT NULL,  -- little-endian float64
     layout INTEGER NOT NULL DEFAULT 1,
     family TEXT,  -- that it fits
-    last_seen REAL, model TEXT,
+    last_seen REAL, model TEXT, is_vague INTEGER NOT NULL DEFAULT 0, period_s REAL,
     power_db TEXT  -- JSON: listener to the least and the most dBFS in the latest window
 );
 CREATE INDEX feature_rows_by_emitter ON feature_rows (emitter, time);

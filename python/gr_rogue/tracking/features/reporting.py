@@ -10,6 +10,7 @@ from gr_rogue.records import FEATURES, WINDOWS, Emitter, FeatureRow, Merge, Prog
 from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features.windows import make_rows
 from gr_rogue.tracking.identity.table import TrackTable
+from gr_rogue.tracking.identity.marks import MARKS, find_marks
 from gr_rogue.tracking.layout import IS_LOG, SIGNATURE_TRAITS
 from gr_rogue.tracking.tables import Table
 from gr_rogue.tracking.vocabulary import Names
@@ -57,6 +58,8 @@ class Reporter:
         values = np.full((len(slots), len(FEATURES)), np.nan)
         make_rows(slots, window, table.tracks, table.pages, values, self._context.table)
         values[:, _MODULATION] = self._modulation_codes(slots)
+        marks = np.empty(len(slots), MARKS)
+        find_marks(slots, table.tracks, marks, self._context.table)
         window_s = self._window_s
         young = time - WINDOWS * window_s
         names = self._name(slots)
@@ -74,9 +77,11 @@ class Reporter:
                 is_named=identity >= 0,
                 model=self._names.models.get(identity),
                 is_unheard_of=is_unheard_of,
+                is_vague=is_vague,
+                period_s=period_s or None,
             )
-            for name, (first_seen, last_seen, identity, is_unheard_of), row, levels in zip(
-                names, lives, values, self._describe_levels(slots, window), strict=True
+            for name, (first_seen, last_seen, identity, is_unheard_of), row, levels, (is_vague, period_s) in zip(
+                names, lives, values, self._describe_levels(slots, window), marks.tolist(), strict=True
             )
         ]
         self.mention(slots.tolist())

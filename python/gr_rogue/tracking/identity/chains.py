@@ -80,6 +80,13 @@ def _walk(schedule: Record, trains: int, last: int, period_s: float, slack_s: fl
 
 
 @inner
+def _strict_slack_s(period_s: float, site: Record) -> float:
+    tuned = site.tuned.chains
+    least_s = min(tuned.least_tolerance_s, tuned.loose_tolerance * period_s / 2)
+    return max(tuned.strict_tolerance * period_s, least_s)
+
+
+@inner
 def find_chain(schedule: Record, trains: int, site: Record) -> Chain:
     """Find the chain among `trains` that best keeps a period."""
     tuned = site.tuned.chains
@@ -94,9 +101,8 @@ def find_chain(schedule: Record, trains: int, site: Record) -> Chain:
                 period_s = schedule.history[later].time - schedule.history[earlier].time
                 if period_s <= 0 or not (trains >> later & trains >> earlier & 1):
                     continue
-                loose_s = tuned.loose_tolerance * period_s
-                strict_s = max(tuned.strict_tolerance * period_s, min(tuned.least_tolerance_s, loose_s / 2))
-                slacks_s = (tuned.tight_tolerance_s, strict_s, loose_s)
+                strict_s = _strict_slack_s(period_s, site)
+                slacks_s = (tuned.tight_tolerance_s, strict_s, tuned.loose_tolerance * period_s)
                 for choice in range(int(strict_s < 2 * tuned.tight_tolerance_s), len(slacks_s)):
                     found = _walk(schedule, trains, last, period_s, slacks_s[choice], site)
                     odds, chain, _, _, missed_share = found
@@ -109,4 +115,12 @@ def find_chain(schedule: Record, trains: int, site: Record) -> Chain:
                         )
                 if is_perfect:
                     return best
+    # Strays may have crowded the gaps that would show its old period out of the latest trains.
+    habit_s = schedule.habit_s
+    slack_s = min(_strict_slack_s(habit_s, site), 2 * tuned.tight_tolerance_s)
+    for last in range(max(schedule.remembered - tuned.habit_ends, 2), schedule.remembered):
+        if habit_s and trains >> last & 1:
+            found = _walk(schedule, trains, last, habit_s, slack_s, site)
+            if found[0] > best_merit:
+                best, best_merit = found, found[0]
     return best

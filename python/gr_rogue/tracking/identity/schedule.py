@@ -55,7 +55,10 @@ def _spacing_s(schedule: Record) -> float:
 def _follows_at_once(track: Record, time: float, site: Record) -> bool:
     """Tell whether a burst begins before, or just after, the end of the track's last one."""
     tuned = site.tuned.schedule
-    pause_s = max(tuned.train_pause_s, tuned.pause_share * track.schedule.mean_gap_s)
+    gap_s, last_seen = track.schedule.mean_gap_s, track.life.last_seen
+    pause_s = max(tuned.train_pause_s, tuned.pause_share * gap_s)
+    if time == math.floor(time) and last_seen == math.floor(last_seen) and gap_s > tuned.longest_train_s:
+        pause_s += 1.5  # A log of whole seconds may have put them one further apart.
     return time - track.life.last_end < min(pause_s, tuned.longest_pause_s)
 
 

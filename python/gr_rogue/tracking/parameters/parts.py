@@ -122,6 +122,7 @@ class Chains:
     )
     loose_tolerance = 0.3  # Takes in a jittery schedule whole.
     ends = 3  # The latest trains may be strays, so chains are tried from each of so many.
+    habit_ends = 10  # The period that it used to keep is tried from so many.
     pair_reach = 7  # Periods are guessed from trains fewer than so many places apart.
     few_steps = 5  # Among fewer, some period divides any gaps if misses come free.
     few_misses = 0.7  # So this many are allowed for each step.

@@ -194,6 +194,11 @@ class Renaming:
     worst_pattern = 1.5  # Unlike a nameless successor, it must not have moved.
 
 
+class Marks:
+    strict_jitter = 0.04  # Of the period, which is then known to about 1%.
+    restless_sigmas = 1.5  # Of the site's fading. What stands still seldom varies more over a history.
+
+
 class Splitting:
     fewest_each = 4  # Trains of each emitter, and turns between them: fewer happen by chance.
     least_sigma = 0.7  # Of the site's noise: a few trains may agree by luck.
