@@ -3,7 +3,7 @@
 The tracker runs on simulated towns and on the real logs under GR_ROGUE_DATA, and each pair of tracks that
 it weighs is noted. A pair is one emitter if one device sent most of each. Logistic regression is fitted to
 some of that traffic and tested on the rest: other seeds, and the logs' second halves. The weights decide
-which pairs arise, so each round runs with those of the last. The result belongs in `Evidence`, in
+which pairs arise, so each round adds the pairs that the last one's give. The result belongs in `Evidence`, in
 tracking/parameters/review.py.
 """
 
@@ -137,12 +137,14 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=4)
     rounds = parser.parse_args().rounds
     weights, fitting = np.array([DEFAULTS[name] for name in NAMES]), make_traffic(0)
+    samples = []
     for _ in range(rounds):
         parameters = dict(zip(NAMES, weights, strict=True))
-        weights = fit([collect(*traffic, parameters) for traffic in fitting.values()])
+        samples += [collect(*traffic, parameters) for traffic in fitting.values()]
+        weights = fit(samples)
         print(
             ", ".join(f"{piece} = {it}" for piece, it in zip(EVIDENCE.names, weights, strict=True)),
             flush=True,

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from gr_rogue.formats.units import format_hz, format_seconds
-from gr_rogue.judging.customs import is_same_period, without_timing
+from gr_rogue.judging.customs import is_same_period, is_timing_excused, without_timing
 from gr_rogue.judging.levels import Departure, compare_levels
 from gr_rogue.judging.newcomers import Newcomers
 from gr_rogue.judging.policy import Approval, Policy
@@ -15,8 +15,8 @@ from gr_rogue.judging.presence import Radio
 from gr_rogue.learning.families.habits import differ
 from gr_rogue.records import FEATURES, REJECTED, WINDOWS, Cause, FeatureRow, Finding, Kind, Rollcall
 
-#: A doubtful sign counts only when so many rows in a row show it.
-STRANGE_ROWS = 3
+# A doubtful sign counts only when so many rows in a row show it.
+_STRANGE_ROWS, _VAGUE_ROWS = 3, WINDOWS
 # An identity is in two places once it has come back from the other so often, with no longer between.
 _RETURNS, _RETURN_MEMORY_S = 3, 24 * 3600.0
 # If so many others, and this share of all, are heard otherwise at about one time, a listener has changed.
@@ -31,8 +31,8 @@ class Concern(NamedTuple):
     cause: Cause | None
     #: Empty if the model must be asked, which is slow.
     words: str = ""
-    #: One row is evidence enough.
-    is_plain: bool = False
+    #: So many rows in a row must show it.
+    rows: int = _STRANGE_ROWS
 
 
 class _Travels(Struct):
@@ -75,9 +75,9 @@ class Concerns:
         is_known = emitter in policy.members or emitter in policy.approved
         if policy.threshold is not None:
             cause: Cause = "changed" if is_known else "strange"
-            return Concern("rogue", cause, is_plain=True) if self.is_odd(finding.score) else None
+            return Concern("rogue", cause, rows=1) if self.is_odd(finding.score) else None
         if emitter in policy.rejected:
-            return Concern("rogue", "rejected", REJECTED, is_plain=True)
+            return Concern("rogue", "rejected", REJECTED, rows=1)
         if emitter in policy.members:
             self._newcomers.forget(emitter)
         return self._of_known(row, finding) if is_known else self._of_newcomer(row, finding)
@@ -118,13 +118,13 @@ class Concerns:
             departure, is_twice = Departure(), False
         if is_twice:
             words = f"it is heard as before, and also {departure.words}"
-            return Concern("rogue", "cloned", words, is_plain=True)
+            return Concern("rogue", "cloned", words, rows=1)
         if not departure.is_home:
             return Concern("rogue", "changed", f"it has moved or changed its power: it is {departure.words}")
         usual = policy.usuals.get(row.emitter)
-        periods_s = [known.period_s for known in (usual, approval) if known]
-        if row.period_s and periods_s and all(it and not is_same_period(it, row.period_s) for it in periods_s):
-            now, before = format_seconds(row.period_s), format_seconds(periods_s[-1] or 0.0)
+        periods_s = [period_s for known in (usual, approval) if known for period_s in known.periods_s]
+        if row.period_s and periods_s and not any(is_same_period(it, row.period_s) for it in periods_s):
+            now, before = format_seconds(row.period_s), format_seconds(periods_s[-1])
             return Concern("rogue", "changed", f"it transmits every {now}, and used to every {before}")
         if not self.is_odd(finding.score):
             return None
@@ -132,9 +132,13 @@ class Concerns:
             approval and differ(row.values, np.array(approval.values, float))
         ):
             return None
-        if policy.model and usual and (values := without_timing(row, usual)) is not None:
-            return Concern("rogue", "changed") if self.is_odd(policy.model.score(values[None])[0]) else None
-        return Concern("rogue", "changed", is_plain=self._is_far(finding))
+        is_excused = usual is not None and is_timing_excused(row, usual)
+        if policy.model and (is_excused or row.is_vague):
+            if self.is_odd(policy.model.score(without_timing(row)[None])[0]):
+                return Concern("rogue", "changed")
+            # A vague emitter's gaps change with every passer-by that it takes in.
+            return None if is_excused else Concern("rogue", "changed", rows=_VAGUE_ROWS)
+        return Concern("rogue", "changed", rows=1 if self._is_far(finding) else _STRANGE_ROWS)
 
     def _find_approval(self, row: FeatureRow) -> Approval | None:
         emitter, adopted = row.emitter, self._memory.adopted
@@ -207,26 +211,26 @@ class Concerns:
         where, is_plain = format_hz(carrier_hz), self._is_far(finding) or row.is_unheard_of
         is_covered_now = any(low <= carrier_hz <= high for low, high in self._memory.bands)
         if policy.bands and is_covered_now and not policy.bands_at(carrier_hz):
-            return Concern("review", None, f"nothing was learned near {where}: no listener covered it", True)
+            return Concern("review", None, f"nothing was learned near {where}: no listener covered it", 1)
         if self._has_come_into_reach(row):
             words = f"first heard at {where} as its listener moved or began to hear better"
-            return Concern("review", None, words, is_plain=True)
+            return Concern("review", None, words, rows=1)
         if row.is_vague and self._may_be_part_of_a_resident(row):
             words = f"more bursts at {where} with no period, which may all be a known emitter's"
-            return Concern("notice", "new", words, is_plain=True)
+            return Concern("notice", "new", words, rows=1)
         if was_heard and (standing.is_slow or not standing.is_expected):
             # A burst or two while the site learned must not excuse whatever it does later.
             words = f"heard too seldom at {where} to be learned, and it stays"
             is_doubtful = is_odd and not standing.is_slow
-            return Concern("review", None, words) if is_doubtful else Concern("notice", "new", words, True)
+            return Concern("review", None, words) if is_doubtful else Concern("notice", "new", words, 1)
         family = policy.families.get(finding.family or "")
         if standing.is_expected and (is_odd or not family):
             words = f"a transmitter at {where} stays, and its like have only passed by before"
-            return Concern("rogue", "new", words, is_plain=True)
+            return Concern("rogue", "new", words, rows=1)
         if is_odd:
-            return Concern("rogue", "strange", is_plain=is_plain or not is_news)
+            return Concern("rogue", "strange", rows=1 if is_plain or not is_news else _STRANGE_ROWS)
         if policy.model and policy.model.expects_newcomers(family):
             kin = f", one more of the large family {family.id}" if family else ""
-            return Concern("notice", "new", f"a new transmitter at {where}{kin}", is_plain=True)
+            return Concern("notice", "new", f"a new transmitter at {where}{kin}", rows=1)
         kin = f" in the small family {family.id}" if family else ""
         return Concern("rogue", "new", f"a new transmitter at {where}{kin}")

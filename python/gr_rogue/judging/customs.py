@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import median, median_low
+from statistics import median
 
 import numpy as np
 from msgspec import Struct
@@ -22,7 +22,7 @@ _STRAY_SHARE = 0.03
 # Gaps that are longer but steadier than this are a new schedule, and no loss on the way.
 _STEADY_GAP_SPREAD = 0.1
 # A cheap timer's period changes by a few percent between frost and sun.
-_SAME_PERIOD, _FEWEST_PERIODS = 0.08, 3
+_SAME_PERIOD = 0.08
 _CARRIER, _GAP_SPREAD, _DUTY_CYCLE = map(FEATURES.index, ("carrier_hz", "gap_spread", "duty_cycle"))
 _GAPS = [place for place, name in enumerate(FEATURES) if name.startswith("gap_s_l")]
 
@@ -38,8 +38,8 @@ class Usual(Struct):
     gap_s: float | None = None
     #: Its radio, if that and its powers are all that it is known by.
     vague_radio: Radio | None = None
-    #: Its period, if it kept one strictly.
-    period_s: float | None = None
+    #: The periods that it has kept strictly.
+    periods_s: list[float] = []
 
 
 class Customs(Struct):
@@ -73,13 +73,17 @@ def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:
         longest_gap_s=max(gaps_s) if is_regular else None,
         gap_s=gap_s,
         vague_radio=radio,
-        period_s=_sole_period_s([row.period_s for row in rows if row.period_s]),
+        periods_s=find_periods_s(rows),
     )
 
 
-def _sole_period_s(periods_s: Sequence[float]) -> float | None:
-    usual_s = median_low(periods_s) if len(periods_s) >= _FEWEST_PERIODS else None
-    return usual_s if usual_s and all(is_same_period(usual_s, it) for it in periods_s) else None
+def find_periods_s(rows: Sequence[FeatureRow]) -> list[float]:
+    """Return the strict periods in some rows, the latest last, and of those that are close only one."""
+    periods_s: list[float] = []
+    for period_s in filter(None, (row.period_s for row in reversed(rows))):
+        if not any(math.isclose(period_s, it, rel_tol=_SAME_PERIOD / 4) for it in periods_s):
+            periods_s.insert(0, period_s)
+    return periods_s
 
 
 def is_same_period(one_s: float, other_s: float) -> bool:
@@ -93,12 +97,14 @@ def usual_gap_s(row: FeatureRow) -> float | None:
     return median(gaps_s) if gaps_s else None
 
 
-def without_timing(row: FeatureRow, usual: Usual) -> NDArray[np.float64] | None:
-    """If more or fewer transmissions seem to have gone unheard, return a row's values without the timing."""
+def is_timing_excused(row: FeatureRow, usual: Usual) -> bool:
+    """Tell whether a row's gaps may differ only in that more or fewer transmissions went unheard."""
     is_sparser = (usual_gap_s(row) or 0.0) >= (usual.gap_s or math.inf)
     is_lossy = is_sparser and not row.values[_GAP_SPREAD] < _STEADY_GAP_SPREAD
-    if not (is_lossy or math.isclose(row.period_s or 0, usual.period_s or math.inf, rel_tol=_SAME_PERIOD)):
-        return None
+    return is_lossy or any(math.isclose(row.period_s or 0, it, rel_tol=_SAME_PERIOD) for it in usual.periods_s)
+
+
+def without_timing(row: FeatureRow) -> NDArray[np.float64]:
     values = row.values.copy()
     values[[*_GAPS, _GAP_SPREAD, _DUTY_CYCLE]] = np.nan
     return values

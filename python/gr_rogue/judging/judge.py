@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from gr_rogue.judging.absence import Absence, AbsenceMemory
-from gr_rogue.judging.concerns import STRANGE_ROWS, Concern, ConcernMemory, Concerns
+from gr_rogue.judging.concerns import Concern, ConcernMemory, Concerns
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.newcomers import NewcomerMemory, Newcomers
 from gr_rogue.judging.policy import Policy
@@ -127,7 +127,7 @@ class Judge:
             if doubt.run <= -calm_rows or self.policy.threshold is not None:
                 self._incidents.close(alert, row.time, "it behaves in an ordinary way again")
         elif concern and not alert:
-            if concern.is_plain or doubt.run >= STRANGE_ROWS:
+            if doubt.run >= concern.rows:
                 self._open(row, finding, concern)
         elif alert and concern and concern.cause != "rejected" and _is_update_due(alert, row):
             reason, family = self._concerns.explain(row, finding, concern), self._family(row, finding)

@@ -27,13 +27,14 @@ class Approval(Struct):
 
     values: list[float | None]
     levels: Levels
-    period_s: float | None = None
+    periods_s: list[float] = []
 
     @classmethod
     def of(cls, rows: Sequence[FeatureRow]) -> "Approval":
         """Sum up an emitter's latest rows."""
         values = [None if math.isnan(value) else value for value in rows[-1].values.tolist()]
-        return cls(values, find_usual(rows, ()).levels, rows[-1].period_s)
+        usual = find_usual(rows, ())
+        return cls(values, usual.levels, usual.periods_s)
 
 
 @dataclass(kw_only=True)

@@ -121,6 +121,9 @@ def gather_baseline(
     for ids in spans:
         places = np.linspace(0, len(ids) - 1, min(most, len(ids))).round().astype(int)
         own = [row for row, _ in store.rows.get([ids[place] for place in places])]
+        if 2 * sum(row.is_vague for row in own) < len(own):
+            # While it went unheard, its track may have picked up strays.
+            own = [row for row in own if not row.is_vague]
         if not policy.ignores(own[-1].values[_CARRIER]):
             rows += own
             kept[own[-1].emitter] = own

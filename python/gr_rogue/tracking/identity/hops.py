@@ -34,7 +34,7 @@ def presume_hopping(slot: int, tracks: Table, context: Table) -> bool:
     """
     site = context[0]
     signature = tracks[slot].signature
-    if signature.modulation < 0 or signature.continuous:
+    if (signature.modulation < 0 and is_faint(tracks[slot], site)) or signature.continuous:
         return False
     for index in range(site.tally.slots):
         known = tracks[index].signature

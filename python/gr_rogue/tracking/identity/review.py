@@ -60,11 +60,12 @@ class Reviewer:
             # Junk gives thousands of tracks train after train, and each review looks at all the others.
             postpone(life, int(trains * tuned.junk_rest))
         track = self._table.tracks[slot]
-        schedule, habit_since = track["schedule"], track["schedule"]["habit_since"]
+        schedule = track["schedule"]
         odds, chain = self._fit_schedule(slot, track, trains)
         is_young, is_steady = trains < tuned.maturity or not is_confirmed, self._is_steady(schedule)
         is_due = not is_steady and trains // tuned.rest % tuned.curious_rests == 0
-        is_curious = is_young or is_due or schedule["habit_since"] != habit_since
+        is_renewed = time < schedule["habit_since"] + tuned.maturity * schedule["habit_s"]
+        is_curious = is_young or is_due or is_renewed
         seeks_hops = trains <= tuned.early_hop_trains or (
             trains >= tuned.late_hop_trains
             and is_curious
@@ -91,7 +92,7 @@ class Reviewer:
             ):
                 hold(life)
                 return
-            confirm(life, self._rest(trains, is_steady))
+            confirm(life, tuned.renewed_rest if is_renewed else self._rest(trains, is_steady))
             if is_young:
                 self._reporter.add_rows(np.array([slot]), time, window)
 
@@ -228,10 +229,10 @@ class Reviewer:
             self._table.free(slot)
 
     def _is_emitter(self, slot: int, odds: float, kin: int) -> bool:
-        life = self._table.lives[slot]
-        if (kin == kinship.UNDECIDED or life["unaligned"]) and life["trains"] < self._tuned.longest_doubt:
-            return False
-        if kin == kinship.ALIKE and life["trains"] < self._tuned.longest_likeness:
+        track, tuned = self._table.tracks[slot], self._tuned
+        is_doubted = kin != kinship.NOBODY or track["life"]["unaligned"]
+        is_shapeless = kin == kinship.ALIKE and not track["schedule"]["period_s"]
+        if is_doubted and track["life"]["trains"] < (tuned.longest_likeness if is_shapeless else tuned.longest_doubt):
             return False
         return newcomers.is_real(slot, odds, self._table.tracks, self._context)
 

@@ -141,11 +141,13 @@ def _is_on_time(schedule: Record, since_s: float, site: Record) -> bool:
 
 @inner
 def note_turn(track: Record, time: float, site: Record) -> None:
-    """Note whether a new train is out of turn for a nameless emitter that mostly keeps its period."""
-    schedule = track.schedule
-    is_regular = schedule.period_s > 0 and schedule.on_time_share > site.tuned.schedule.teaching_share
-    is_guess = is_regular and track.life.confirmed and track.life.identity < 0
-    schedule.out_of_turn = is_guess and not _is_on_time(schedule, time - schedule.beat, site)
+    """Note whether a new train is out of turn for a nameless emitter that keeps a period, or used to."""
+    schedule, tuned = track.schedule, site.tuned.schedule
+    is_regular = schedule.period_s > 0 and schedule.on_time_share > tuned.teaching_share
+    is_off_beat = is_regular and not _is_on_time(schedule, time - schedule.beat, site)
+    # One that has returned soon sends again, and that train teaches.
+    is_isolated = schedule.habit_s > 0 and time - track.life.last_seen > tuned.silence_gaps * schedule.habit_s
+    schedule.out_of_turn = track.life.confirmed and track.life.identity < 0 and (is_off_beat or is_isolated)
 
 
 @inner

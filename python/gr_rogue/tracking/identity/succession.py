@@ -77,10 +77,14 @@ def succession(old: Record, young: Record, typical: Record, site: Record) -> flo
     pattern = mean_pattern_fit(old, young, typical, site)
     # Without a carrier to know it by, a hopper that moves must at least keep some of its listeners.
     is_near = shares_listeners(old, typical, site)
-    if hopping and (audience < located or not is_near) and pattern < 0:
+    period_s = old.schedule.period_s
+    has_its_clock = abs(young.schedule.period_s - period_s) < tuned.same_clock * period_s
+    if hopping and not (is_near and (audience >= located or has_its_clock)) and pattern < 0:
         return -math.inf
     # The divisor is one over the peak of the errors' density.
-    odds = tuned.hopper_odds if hopping else math.log(crystals_hz / (2.6 * math.sqrt(spread)))
+    odds = math.log(crystals_hz / (2.6 * math.sqrt(spread)))
+    if hopping:
+        odds = tuned.hopper_odds + tuned.clock_odds * has_its_clock
     odds -= misfit((young.signature.means[CARRIER] - carrier_hz) ** 2 / spread)
     odds += min(shape_fit(old, typical, max(share, tuned.least_shape_share), site), tuned.best_shape)
     odds += _continuity(old, young, site) + min(max(pattern, 0.0), tuned.best_pattern)

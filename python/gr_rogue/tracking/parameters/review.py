@@ -14,7 +14,7 @@ class Review:
     bare_audience = 2.0  # With fewer listeners, and no sign of a signal, a track is barely measured.
     flood_factor = 2  # So many times the limits in slots is a flood, which cannot wait for the next tidying.
     longest_doubt = 8  # In trains: a track that may yet prove to be an old one is confirmed all the same.
-    longest_likeness = 20  # The same for one that may be a part of another.
+    longest_likeness = 20  # The same for one that keeps no period, and may be a part of another.
     clock_doubt_s = 240.0  # What only an unaligned listener hears waits until its clock was looked into.
     restating_missed_share = 0.1  # With more beats missed, the gaps from before the period was known mislead.
     hop_search_s = 0.5  # However many tracks are born, they look for other channels no more often.
@@ -25,6 +25,7 @@ class Review:
     junk_rest = 0.25  # The same as the next, for an unconfirmed track among junk.
     young_rest = 0.5  # A young track is reviewed each time its trains have grown by this share.
     longest_young_rest = 12  # In trains: half a history, so that none goes unseen.
+    renewed_rest = 6  # One that has just taken up a period may have caught another emitter.
     rest = 24  # A mature one is reviewed once for each new history.
     steady_rest = 192  # Or seldom if it is steady, since a train out of step calls for a review anyway.
     steady_on_time_share = 0.9  # What steady means: a second emitter would lower this.
@@ -102,6 +103,8 @@ class Succession:
     crystals = 60e-6  # The range of carriers over which another unit of the model might lie.
     least_crystals_hz = 20e3  # The same at low frequencies.
     hopper_odds = 1.0  # In place of the carrier's, which says little of a hopper.
+    same_clock = 2e-4  # As a share: crystals of one model keep their periods about this close.
+    clock_odds = 3.0  # For a hopper's successor with such a period: few others would have it.
     least_shape_share = 0.2  # Of one burst's variance: a move shifts even the mean of a shape.
     best_shape = 1.0  # A newcomer may well be of the same model.
     best_pattern = 3.0  # Staying put is likelier than moving, but a move forgives any pattern.
@@ -136,23 +139,23 @@ class Duplication:
 class Evidence:
     """The weights of the evidence that two tracks on the air are one emitter, from benchmarks/kinship.py."""
 
-    prior = 0.5  # Against any pair.
+    prior = 0.6  # Against any pair.
     carrier = 0.6  # Times the misfit of the younger track's carrier.
     shape = 0.5  # And of its shape.
     pattern = 0.4  # And of its powers.
-    elsewhere = 2.5  # None of the main track's listeners hears it.
-    blend = 1.6  # Its powers could be the main track's in a collision.
-    copy = 0.6  # It has the same bursts, at a listener that is not aligned.
-    channel = 0.8  # The main track hops, and it does not.
-    in_step = 2.9  # It fills holes in the main track's schedule.
-    holes = 0.1  # Times the log-odds of that.
+    elsewhere = 2.2  # None of the main track's listeners hears it.
+    blend = 1.4  # Its powers could be the main track's in a collision.
+    copy = 0.9  # It has the same bursts, at a listener that is not aligned.
+    channel = 0.6  # The main track hops, and it does not.
+    in_step = 2.0  # It fills holes in the main track's schedule.
+    holes = 0.5  # Times the log-odds of that.
     out_of_step = 0.2  # Times the log-odds against that.
-    own_period = 0.3  # It keeps a period, in a phase of its own.
-    own_schedule = 0.9  # It misses few beats.
-    rare = 0.8  # It is heard far less often, as outliers are.
-    lone = 2.6  # And only once.
-    irregular = 1.8  # Or it is heard about as often, keeps no period, and hops or is measured well.
-    unscheduled = 1.7  # The same, although the main track keeps one.
+    own_period = 0.1  # It keeps a period, in a phase of its own.
+    own_schedule = 1.1  # It misses few beats.
+    rare = 0.9  # It is heard far less often, as outliers are.
+    lone = 2.7  # And only once.
+    irregular = 2.0  # Or it is heard about as often, keeps no period, and hops or is measured well.
+    unscheduled = 1.4  # The same, although the main track keeps one.
 
 
 class Companions:
@@ -205,6 +208,7 @@ class Splitting:
     alternate_sigmas = 14.0  # Between the means of alternate trains, times the root of their number.
     second_odds = 2.0  # A second chain is sought among leftovers, so it needs better odds than the first.
     second_missed_share = 0.7  # And must be heard regularly, though a gateway may lose every other burst.
+    second_jitter = 0.03  # Of its period, beyond twice the first chain's: events come about as loosely.
     fewest_trains = 12  # To part two irregular emitters by carrier or power alone.
     off_beat_sigmas = 3.0  # Between the trains that keep the period and the rest, which no cut has chosen.
     apart_sigmas = 6.0  # Cutting one normal distribution at its mean already gives nearly three.
