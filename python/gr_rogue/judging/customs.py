@@ -99,9 +99,11 @@ def usual_gap_s(row: FeatureRow) -> float | None:
 
 def is_timing_excused(row: FeatureRow, usual: Usual) -> bool:
     """Tell whether a row's gaps may differ only in that more or fewer transmissions went unheard."""
-    is_sparser = (usual_gap_s(row) or 0.0) >= (usual.gap_s or math.inf)
-    is_lossy = is_sparser and not row.values[_GAP_SPREAD] < _STEADY_GAP_SPREAD
-    return is_lossy or any(math.isclose(row.period_s or 0, it, rel_tol=_SAME_PERIOD) for it in usual.periods_s)
+    gap_s = usual_gap_s(row) or 0.0
+    is_lossy = gap_s >= (usual.gap_s or math.inf) and not row.values[_GAP_SPREAD] < _STEADY_GAP_SPREAD
+    return is_lossy or any(
+        math.isclose(row.period_s or gap_s, it, rel_tol=_SAME_PERIOD) for it in usual.periods_s
+    )
 
 
 def without_timing(row: FeatureRow) -> NDArray[np.float64]:

@@ -67,7 +67,7 @@ class Newcomers:
             times = self._note(row)
             if stays(times, patience):
                 self._settle(emitter)
-            elif times[-1] - times[0] >= patience.visit_s and keeps_a_period(times, patience.beats):
+            elif keeps_a_period(times, patience.beats, patience.visit_s):
                 memory.residents.add(emitter)
                 memory.slow.add(emitter)
         may_be_passing = self._has_visitors or bool(precedents)

@@ -125,7 +125,9 @@ def find_patience(
     if not (radio.model and (kin or radio.model in resident_models)):
         kin = [it for it in visitors if it.emitter == emitter or radio.is_like(it.radio)]
     others_gone = sum(_ORDINARY if it.is_vague else it.has_left and it.emitter != emitter for it in kin)
-    if not ((others_gone and max(others_gone, len(gone)) >= _ORDINARY) or any(it.emitter == emitter for it in kin)):
+    if not (
+        (others_gone and max(others_gone, len(gone)) >= _ORDINARY) or any(it.emitter == emitter for it in kin)
+    ):
         return patience
     visit_s = max(_LEAST_STAY_AMONG_VISITORS_S * scale, _MARGIN * max(it.visit_s for it in kin))
     slots = round(_MARGIN * (max(it.slots for it in kin) + 1))
@@ -164,9 +166,10 @@ def count_slots(times: Sequence[float], slot_s: float = SLOT_S) -> int:
     return count
 
 
-def keeps_a_period(times: Sequence[float], beats: int) -> bool:
-    """Tell whether the last so many gaps between events are all a few times one period."""
+def keeps_a_period(times: Sequence[float], beats: int, least_s: float = 0.0) -> bool:
+    """Tell whether the last gaps between events, so many and for so long, are all a few times one period."""
     events = [later for earlier, later in pairwise([-math.inf, *times]) if later - earlier > _SAME_EVENT_S]
+    beats = max(beats, sum(time > events[-1] - least_s for time in events))
     gaps_s = [later - earlier for earlier, later in pairwise(events[-beats - 1 :])]
     if len(gaps_s) < beats:
         return False
@@ -174,7 +177,9 @@ def keeps_a_period(times: Sequence[float], beats: int) -> bool:
     return all(ratio < _MOST_MISSED + 0.5 and abs(ratio - round(ratio)) < _PERIOD_ERROR for ratio in ratios)
 
 
-def is_resident(times: Sequence[float], end: float, learn_s: float, window_s: float, *, is_vague: bool) -> bool:
+def is_resident(
+    times: Sequence[float], end: float, learn_s: float, window_s: float, *, is_vague: bool
+) -> bool:
     """Tell whether an emitter stayed through a site's learning, when nothing was known of visitors."""
     if is_vague:
         # Passers-by come in every hour of the day, but leave most of its minutes empty.
@@ -193,7 +198,9 @@ def is_resident(times: Sequence[float], end: float, learn_s: float, window_s: fl
     return is_due and keeps_a_period(times, 3)
 
 
-def describe_visitor(emitter: str, radio: Radio, times: Sequence[float], end: float, *, is_vague: bool) -> Visitor:
+def describe_visitor(
+    emitter: str, radio: Radio, times: Sequence[float], end: float, *, is_vague: bool
+) -> Visitor:
     """Sum up an emitter that is no resident, as of `end`."""
     longest_gap_s = max((later - earlier for earlier, later in pairwise(times)), default=0.0)
     return Visitor(

@@ -9,8 +9,8 @@ from gr_rogue.quantities import modulation_code
 from gr_rogue.records import FEATURES, WINDOWS, Emitter, FeatureRow, Merge, Progress, Rollcall, Status
 from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features.windows import make_rows
-from gr_rogue.tracking.identity.table import TrackTable
 from gr_rogue.tracking.identity.marks import MARKS, find_marks
+from gr_rogue.tracking.identity.table import TrackTable
 from gr_rogue.tracking.layout import IS_LOG, SIGNATURE_TRAITS
 from gr_rogue.tracking.tables import Table
 from gr_rogue.tracking.vocabulary import Names
@@ -80,9 +80,10 @@ class Reporter:
                 is_vague=is_vague,
                 period_s=period_s or None,
             )
-            for name, (first_seen, last_seen, identity, is_unheard_of), row, levels, (is_vague, period_s) in zip(
-                names, lives, values, self._describe_levels(slots, window), marks.tolist(), strict=True
-            )
+            for name, (first_seen, last_seen, identity, is_unheard_of), row, levels, (
+                is_vague,
+                period_s,
+            ) in zip(names, lives, values, self._describe_levels(slots, window), marks.tolist(), strict=True)
         ]
         self.mention(slots.tolist())
 

@@ -81,7 +81,8 @@ def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> 
     beat, rate = timing_fit(track, transmission.time, site)
     if transmission.unaligned and beat < 0 and track.pattern.audience >= site.tuned.noise.several:
         return -math.inf  # It may be a second copy, from a clock that has stepped.
-    allowance += carrier + min(max(beat, -tuned.worst_beat), tuned.best_beat)
+    best_beat = tuned.best_beat + tuned.hopper_beat * track.signature.hopping
+    allowance += carrier + min(max(beat, -tuned.worst_beat), best_beat)
     if allowance < -tuned.best_place:
         return -math.inf
     shape = shape_fit(track, transmission, roughness, site)
@@ -95,7 +96,7 @@ def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> 
     pattern = pattern_fit(track, transmission, is_whole, site)
     if allowance + min(pattern, tuned.best_place) < 0:
         return -math.inf
-    allowance += min(pattern, tuned.best_pattern) + min(max(beat - tuned.best_beat, 0.0), tuned.further_beat)
+    allowance += min(pattern, tuned.best_pattern) + min(max(beat - best_beat, 0.0), tuned.further_beat)
     return rank + pattern if allowance + min(shape, tuned.best_shape) > 0 else -math.inf
 
 

@@ -10,7 +10,7 @@ from numba import literal_unroll
 
 from gr_rogue.jit import inner
 from gr_rogue.tracking.identity.pattern import could_blend, shares_listeners
-from gr_rogue.tracking.identity.schedule import apart_s, beat_odds, usual_gap_s
+from gr_rogue.tracking.identity.schedule import apart_s, beat_odds, keeps_time, usual_gap_s
 from gr_rogue.tracking.identity.signature import carrier_variance, shape_fit
 from gr_rogue.tracking.identity.succession import mean_pattern_fit
 from gr_rogue.tracking.layout import BANDWIDTH, CARRIER, CLOCK_REACH_S, DURATION, TRAIT_COUNT
@@ -46,9 +46,14 @@ def _interplay(main: Record, young: Record, site: Record) -> tuple[float, bool]:
         nearest_s = apart_s(schedule, time)
         compared += 1
         near += nearest_s < CLOCK_REACH_S
-        if schedule.period_s:
+        if keeps_time(schedule, site):
             odds = math.log(beat_odds(schedule, nearest_s, site))
-            holes += min(max(odds, -tuned.hole_odds), tuned.hole_odds)
+            # A part of the same train is in step too.
+            holes += (
+                tuned.hole_odds
+                if nearest_s < CLOCK_REACH_S
+                else min(max(odds, -tuned.hole_odds), tuned.hole_odds)
+            )
     most = tuned.most_share * compared if compared >= tuned.fewest_compared else math.inf
     return holes, near > most
 
@@ -79,11 +84,14 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     is_copy, is_shared = life.unaligned and coincides, shares_listeners(main, typical, site)
     # A listener that is out of step has its own errors, and a copy has the main track's schedule.
     is_comparable, has_own_times = is_shared or not is_copy, not coincides
-    period_s = young.schedule.period_s
+    period_s, is_timed = (
+        young.schedule.period_s * keeps_time(young.schedule, site),
+        keeps_time(main.schedule, site),
+    )
     keeps_period = period_s > 0 and now - life.last_seen < tuned.lapsed_periods * period_s
     is_regular = keeps_period and young.schedule.missed_share < tuned.own_missed_share
     is_rare = life.trains * usual_gap_s(main) < tuned.sparse_share * (now - life.first_seen)
-    is_irregular = not period_s and (life.trains > tuned.settled_trains or not main.schedule.period_s)
+    is_irregular = not period_s and (life.trains > tuned.settled_trains or not is_timed)
 
     evidence.prior = -1.0
     evidence.carrier = is_comparable * (max(carrier, -tuned.forgiven_carrier) if is_mismeasured else carrier)
@@ -106,8 +114,8 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     is_like = signature.hopping and is_shared and is_of_model
     is_like |= not signature.hopping and _is_distinctive(young, site)
     is_busy = is_irregular and not is_rare and is_like
-    evidence.irregular = is_busy and not main.schedule.period_s
-    evidence.unscheduled = is_busy and main.schedule.period_s > 0
+    evidence.irregular = is_busy and not is_timed
+    evidence.unscheduled = is_busy and is_timed
     return True
 
 

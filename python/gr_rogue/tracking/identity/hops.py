@@ -140,7 +140,10 @@ def find_hops(slot: int, tracks: Table, hops: Table, context: Table) -> int:
     for place in range(count):
         unite_times(union, tracks[hops[place]].schedule, place == 0)
     for place in range(count):
-        if trains_since(tracks[hops[place]].schedule, union.history[0].time) > tuned.most_own_share * union.remembered:
+        if (
+            trains_since(tracks[hops[place]].schedule, union.history[0].time)
+            > tuned.most_own_share * union.remembered
+        ):
             return 0
     odds, chain, _, _, _ = find_chain(union, whole_history(union), site)
     margin = site.tuned.newcomers.confirming_odds if faint else tuned.period_odds

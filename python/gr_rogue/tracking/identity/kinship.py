@@ -6,15 +6,15 @@ from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.duplication import duplication, may_be_collisions
 from gr_rogue.tracking.identity.life import merge_life
 from gr_rogue.tracking.identity.pattern import merge_pattern
-from gr_rogue.tracking.identity.schedule import merge_schedule, usual_gap_s
+from gr_rogue.tracking.identity.schedule import keeps_time, merge_schedule, usual_gap_s
 from gr_rogue.tracking.identity.signature import merge_signature
 from gr_rogue.tracking.identity.succession import ends_before, silence_odds, succession
 from gr_rogue.tracking.identity.track import typify
 from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, Slots
 from gr_rogue.tracking.tables import Record, Table
 
-#: What `find_kin` returns in place of a slot: no kin; one that it may succeed, as a few more trains will tell;
-#: or one on the air that it is nearly like enough to be part of.
+#: What `find_kin` returns in place of a slot: no kin; none yet, although a few more trains may tell; or
+#: the same for a track that keeps no time, of which each train tells less.
 NOBODY, UNDECIDED, ALIKE = -1, -2, -3
 
 
@@ -59,7 +59,9 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
     life, carrier_hz = young.life, young.signature.means[CARRIER]
     typical, reach_hz = typify(young, site), search_reach_hz(young, site)
     best, best_odds, next_odds, awaited_odds = NOBODY, 0.0, -math.inf, -math.inf
-    is_alike = False
+    # A wrong merge hides an emitter, so a track that may yet show a schedule of its own gets the doubt.
+    is_timed, is_alike = keeps_time(young.schedule, site), False
+    margin = tuned.merging_odds * (life.trains > 1 and (is_timed or life.trains < tuned.deciding_trains))
     for index in range(site.tally.slots):
         if not slots.lows_hz[index] - reach_hz < carrier_hz < slots.highs_hz[index] + reach_hz:
             continue
@@ -76,7 +78,7 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
             awaited_odds = max(awaited_odds, odds + tuned.near_miss)
         if is_main_beside(other, young, site):
             part_odds = duplication(other, young, typical, now, site)
-            odds = max(odds, part_odds - tuned.merging_odds * (life.trains > 1))
+            odds = max(odds, part_odds - margin)
             is_alike |= other.life.confirmed and part_odds > -tuned.near_duplicate
         if odds > best_odds:
             best, best_odds, next_odds = index, odds, best_odds if best >= 0 else next_odds
@@ -89,7 +91,9 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
         or life.trains == 1
     ):
         return best
-    return ALIKE if is_alike else UNDECIDED if best >= 0 or awaited_odds > 0 else NOBODY
+    if is_alike and not is_timed:
+        return ALIKE
+    return UNDECIDED if is_alike or best >= 0 or awaited_odds > 0 else NOBODY
 
 
 @compiled

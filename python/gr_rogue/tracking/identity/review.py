@@ -229,10 +229,9 @@ class Reviewer:
             self._table.free(slot)
 
     def _is_emitter(self, slot: int, odds: float, kin: int) -> bool:
-        track, tuned = self._table.tracks[slot], self._tuned
-        is_doubted = kin != kinship.NOBODY or track["life"]["unaligned"]
-        is_shapeless = kin == kinship.ALIKE and not track["schedule"]["period_s"]
-        if is_doubted and track["life"]["trains"] < (tuned.longest_likeness if is_shapeless else tuned.longest_doubt):
+        life, tuned = self._table.lives[slot], self._tuned
+        longest = tuned.longest_likeness if kin == kinship.ALIKE else tuned.longest_doubt
+        if (kin != kinship.NOBODY or life["unaligned"]) and life["trains"] < longest:
             return False
         return newcomers.is_real(slot, odds, self._table.tracks, self._context)
 

@@ -76,6 +76,13 @@ def usual_gap_s(track: Record) -> float:
 
 
 @inner
+def keeps_time(schedule: Record, site: Record) -> bool:
+    """Tell whether a track has a period that is more than a chance evenness of random gaps."""
+    is_even = schedule.jitter_s < site.tuned.schedule.loose_jitter * schedule.period_s
+    return is_even and schedule.on_time_share > site.tuned.schedule.teaching_share
+
+
+@inner
 def _beats(schedule: Record, since_s: float) -> float:
     return max(1.0, math.floor(since_s / schedule.period_s + 0.5))
 
@@ -156,7 +163,8 @@ def _has_restarted(schedule: Record, time: float, site: Record) -> bool:
     tuned = site.tuned.schedule
     if schedule.remembered < tuned.restart_trains or schedule.on_time_share < tuned.restarting_share:
         return False
-    if schedule.missed_share > tuned.suspect_missed_share:
+    missed = _beats(schedule, time - schedule.beat) if schedule.beat < time else math.inf
+    if max(schedule.missed_share, tuned.least_missed_share) ** missed > tuned.restarting_chance:
         return False  # The old phase may only have gone unheard, beside a second emitter.
     last = last_train(schedule)
     for place in range(schedule.remembered - tuned.restart_trains, schedule.remembered - 1):
@@ -214,7 +222,7 @@ def _learn_beat(track: Record, time: float, gap_s: float, site: Record) -> float
         memory, variance = min(life.trains, tuned.memory), schedule.jitter_s**2
         schedule.period_s += error_s / (beats * memory)
         jitter_s = math.sqrt(variance + (error_s**2 / beats - variance) / memory)
-        schedule.jitter_s = max(jitter_s, tuned.least_jitter * schedule.period_s)
+        schedule.jitter_s = max(jitter_s, min(tuned.least_jitter * schedule.period_s, tuned.least_jitter_s))
     schedule.beat, schedule.missed_share = time, missed_share
     return since_s / beats if is_reliable else gap_s
 
@@ -254,6 +262,11 @@ def fit_schedule(track: Record, context: Table) -> tuple[float, int]:
 
 
 @inner
+def _start(schedule: Record, chain: int) -> float:
+    return schedule.history[size((chain & -chain) - 1)].time
+
+
+@inner
 def _note_habit(track: Record, chain: int, site: Record) -> None:
     """A track that takes up a new period may have caught another emitter, whose own track then stops."""
     schedule = track.schedule
@@ -263,7 +276,7 @@ def _note_habit(track: Record, chain: int, site: Record) -> None:
         abs(ratio / math.floor(ratio + 0.5) - 1) < site.tuned.schedule.same_period if shorter_s else False
     )
     if (schedule.habit_lapsed or not is_kept) and track.life.trains > HISTORY:
-        schedule.habit_since = schedule.history[size((chain & -chain) - 1)].time
+        schedule.habit_since = _start(schedule, chain)
     schedule.habit_s, schedule.habit_lapsed = schedule.period_s, False
 
 
@@ -279,6 +292,8 @@ def _fit(track: Record, site: Record) -> tuple[float, int]:
         for place in range(schedule.remembered):
             if chain >> place & 1:
                 schedule.beat = schedule.history[place].time
+        if not (schedule.habit_s or chain & 1):
+            schedule.habit_since = _start(schedule, chain)  # What came before may have been strays.
         if size(chain) >= tuned.young_trains and missed_share < tuned.sparse_missed_share:
             _note_habit(track, chain, site)
     elif schedule.remembered >= min(track.life.trains, tuned.refuting_trains):

@@ -7,7 +7,13 @@ of the track scores about zero. Each track learns its own noise, starting from t
 import math
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.noise import is_faint, learn_noise, misnaming_penalty, note_naming, pooled_variance
+from gr_rogue.tracking.identity.noise import (
+    is_faint,
+    learn_noise,
+    misnaming_penalty,
+    note_naming,
+    pooled_variance,
+)
 from gr_rogue.tracking.layout import (
     BANDWIDTH,
     CARRIER,
@@ -36,6 +42,8 @@ SIGNATURE = record_type(
     weakness="f8",
     # The recent mean of the carrier's errors, in sigmas.
     drift="f8",
+    # When it last learned anything, or zero if that is not known.
+    learned_at="f8",
     lowest_hz="f8",
     highest_hz="f8",
     snr_db="f8",
@@ -79,7 +87,7 @@ def carrier_variance(track: Record, time: float, share: float, site: Record) -> 
     signature, tuned = track.signature, site.tuned.signature
     if signature.hopping:
         return (signature.highest_hz - signature.lowest_hz) ** 2 / 4
-    wandered_hz = wander_hz(track, time - track.life.last_seen, site)
+    wandered_hz = wander_hz(track, time - (signature.learned_at or track.life.last_seen), site)
     uncertainty = 1 / min(signature.counts[CARRIER], tuned.mean_memory)
     return variance(track, CARRIER, site) * (share + uncertainty) + wandered_hz**2
 
@@ -159,7 +167,7 @@ def learn_signature(track: Record, transmission: Record, site: Record) -> None:
         signature.modulation_votes = min(signature.modulation_votes + vote, tuned.most_votes)
         if signature.modulation_votes < 0:
             signature.modulation, signature.modulation_votes = transmission.modulation, 1
-    signature.continuous = transmission.continuous
+    signature.continuous, signature.learned_at = transmission.continuous, transmission.time
 
 
 @inner
@@ -220,6 +228,7 @@ def merge_signature(signature: Record, absorbed: Record, leads: bool) -> None:
                 signature.counts[trait] = absorbed.counts[trait]
     if leads:
         signature.roughness, signature.weakness = absorbed.roughness, absorbed.weakness
+        signature.learned_at = absorbed.learned_at
     signature.lowest_hz = min(signature.lowest_hz, absorbed.lowest_hz)
     signature.highest_hz = max(signature.highest_hz, absorbed.highest_hz)
     signature.hopping |= absorbed.hopping

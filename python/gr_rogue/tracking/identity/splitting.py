@@ -74,7 +74,9 @@ def find_intruder(track: Record, odds: float, chain: int, context: Table) -> int
             other_odds > periodic_odds + tuned.second_odds and missed_share < tuned.second_missed_share
         )
         if schedule.period_s:
-            is_regular &= jitter_s < period_s * (tuned.second_jitter + 2 * schedule.jitter_s / schedule.period_s)
+            is_regular &= jitter_s < period_s * (
+                tuned.second_jitter + 2 * schedule.jitter_s / schedule.period_s
+            )
         if is_regular and _interleave(schedule, other, site):
             return other
         for quantity in range(int(hopping), 2):

@@ -4,7 +4,7 @@ import math
 
 from gr_rogue.jit import inner
 from gr_rogue.tracking.identity.pattern import pattern_fit, shares_listeners
-from gr_rogue.tracking.identity.schedule import beat_odds, trains_since, usual_gap_s
+from gr_rogue.tracking.identity.schedule import beat_odds, keeps_time, trains_since, usual_gap_s
 from gr_rogue.tracking.identity.signature import carrier_variance, shape_fit, variance
 from gr_rogue.tracking.layout import CARRIER
 from gr_rogue.tracking.statistics import misfit
@@ -38,7 +38,7 @@ def mean_pattern_fit(other: Record, young: Record, typical: Record, site: Record
 def _continuity(old: Record, young: Record, site: Record) -> float:
     """Return the log-odds that the young track carries on the old one's schedule."""
     schedule, history, tuned = old.schedule, young.schedule.history, site.tuned.succession
-    if schedule.period_s:
+    if keeps_time(schedule, site):
         first = history[0].time
         before = max(schedule.remembered - 1 - trains_since(schedule, first), 0)
         phase = math.log(beat_odds(schedule, abs(first - schedule.history[before].time), site))
@@ -47,7 +47,7 @@ def _continuity(old: Record, young: Record, site: Record) -> float:
             period += math.log(beat_odds(schedule, history[place].time - history[place - 1].time, site))
         phase = min(max(phase, -tuned.worst_phase), tuned.best_phase)
         return phase + min(max(period, -tuned.worst_period), tuned.best_period)
-    if young.schedule.period_s and old.life.trains > tuned.irregular_trains:
+    if keeps_time(young.schedule, site) and old.life.trains > tuned.irregular_trains:
         return -tuned.new_period_penalty
     gaps = min(old.life.trains, young.life.trains, site.tuned.schedule.memory) - 1
     ratio = (usual_gap_s(young) + 1) / (usual_gap_s(old) + 1)
@@ -60,7 +60,7 @@ def silence_odds(track: Record, now: float, site: Record) -> float:
     tuned = site.tuned.succession
     missing = max(now - track.life.last_seen, 0.0) / (usual_gap_s(track) + 1e-3)
     if track.schedule.period_s:
-        missed_share = max(track.schedule.missed_share, tuned.least_missed_share)
+        missed_share = max(track.schedule.missed_share, site.tuned.schedule.least_missed_share)
         return -math.floor(max(missing - tuned.overdue_gaps, 0.0)) * math.log(missed_share)
     gaps = min(track.life.trains - 1, site.tuned.schedule.memory)
     return gaps * math.log(1 + missing / gaps)

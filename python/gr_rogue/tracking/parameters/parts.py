@@ -101,8 +101,12 @@ class Schedule:
     young_trains = 12  # A younger track is reviewed as soon as it is out of step.
     review_trains = 4  # An older one after so many more, which may show a second emitter.
     lost_beats = 2.0  # After more, a train that is out of step sets the phase. More yet if many are missed.
+    least_missed_share = 0.08  # Even a well-heard emitter loses bursts to collisions.
+    restarting_chance = 0.01  # That the old phase has only gone unheard, at which a new one replaces it.
     suspect_missed_share = 0.3  # With more beats missed, the true period may be a multiple.
     least_jitter = 0.002  # Of the period: a run of luck must not close the gate.
+    least_jitter_s = 0.4  # But a crystal keeps even a long period to this.
+    loose_jitter = 0.1  # Of the period: random gaps fit a looser one now and then.
     sparse_missed_share = 0.6  # Some short period fits random arrivals, if nearly all beats may be missed.
     sparse_penalty = 20.0  # So each share of misses beyond that takes better odds.
     least_chain_share = 0.4  # Of the history: a period that explains less is not the track's.
@@ -149,6 +153,7 @@ class Association:
     hopping_penalty = 2.5  # A hopper's carrier proves nothing.
     worst_beat = 2.5  # A train out of turn costs no more, since emitters do send them.
     best_beat = 2.0  # A beat makes up for only this much of a bad carrier or pattern.
+    hopper_beat = 2.5  # And for this much more with a hopper, which has little else to be known by.
     further_beat = 2.0  # And for this much more of a bad shape.
     best_place = 1.5  # A pattern makes up for only this much of a bad carrier: a newcomer may stand there.
     best_pattern = 4.0  # And for this much in all, with the shape.

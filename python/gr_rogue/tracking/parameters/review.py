@@ -85,7 +85,7 @@ class Kinship:
     stopping_odds = 6.0  # Against any one transmission being the last from its place.
     awaited_doubt = 0.3  # With more doubt that the old track has stopped, waiting will tell.
     near_miss = 3.0  # Deserves a few more trains, since a false stranger is an alert.
-    merging_odds = 1.0  # A wrong merge hides an emitter, and each pair is weighed many times.
+    merging_odds = 1.0  # Of being part of a track on the air: each pair is weighed many times.
     near_duplicate = 2.5  # The same, in odds of being part of a track on the air.
     unaligned_reach_hz = 50e3  # At least: an unaligned listener's carriers are not corrected.
     few_trains = 3  # With fewer, neither a pattern nor a carrier of its own is sure.
@@ -118,7 +118,6 @@ class Succession:
     new_period_penalty = 4.0  # And is unlikely to begin.
     same_rate_odds = 1.0  # For irregular tracks of one rate.
     overdue_gaps = 0.3  # A beat counts as missed only this long after it was due.
-    least_missed_share = 0.08  # Even a well-heard emitter loses bursts to collisions.
 
 
 class Duplication:
@@ -139,23 +138,23 @@ class Duplication:
 class Evidence:
     """The weights of the evidence that two tracks on the air are one emitter, from benchmarks/kinship.py."""
 
-    prior = 0.6  # Against any pair.
+    prior = 0.7  # Against any pair.
     carrier = 0.6  # Times the misfit of the younger track's carrier.
-    shape = 0.5  # And of its shape.
-    pattern = 0.4  # And of its powers.
-    elsewhere = 2.2  # None of the main track's listeners hears it.
-    blend = 1.4  # Its powers could be the main track's in a collision.
-    copy = 0.9  # It has the same bursts, at a listener that is not aligned.
-    channel = 0.6  # The main track hops, and it does not.
-    in_step = 2.0  # It fills holes in the main track's schedule.
-    holes = 0.5  # Times the log-odds of that.
-    out_of_step = 0.2  # Times the log-odds against that.
+    shape = 0.4  # And of its shape.
+    pattern = 0.3  # And of its powers.
+    elsewhere = 3.3  # None of the main track's listeners hears it.
+    blend = 1.0  # Its powers could be the main track's in a collision.
+    copy = 0.1  # It has the same bursts, at a listener that is not aligned.
+    channel = 0.1  # The main track hops, and it does not.
+    in_step = 1.9  # It fills holes in the main track's schedule.
+    holes = 0.2  # Times the log-odds of that.
+    out_of_step = 0.3  # Times the log-odds against that.
     own_period = 0.1  # It keeps a period, in a phase of its own.
-    own_schedule = 1.1  # It misses few beats.
+    own_schedule = 3.2  # It misses few beats.
     rare = 0.9  # It is heard far less often, as outliers are.
-    lone = 2.7  # And only once.
-    irregular = 2.0  # Or it is heard about as often, keeps no period, and hops or is measured well.
-    unscheduled = 1.4  # The same, although the main track keeps one.
+    lone = 2.8  # And only once.
+    irregular = 2.5  # Or it is heard about as often, keeps no period, and hops or is measured well.
+    unscheduled = 1.3  # The same, although the main track keeps one.
 
 
 class Companions:
