@@ -144,9 +144,11 @@ def test_a_listener_that_is_far_off_from_the_start_is_aligned(listeners, ppm):
     assert name == "south" or listeners == 2
 
 
-def test_powers_that_each_change_their_own_way_are_a_move():
+@pytest.mark.parametrize("seed", range(3))
+def test_powers_that_each_change_their_own_way_are_a_move(seed):
     reports, truth = town(3, emitters=14, listeners=2, hours=1.0)
-    steps_db = np.random.default_rng(0).normal(0, 15, 15)
+    rng = np.random.default_rng(seed)
+    steps_db = rng.uniform(5, 25, 15) * rng.choice([-1, 1], 15)
     reports_after = [changed([it], "L0", db=steps_db[n])[0] for it, n in zip(reports, truth, strict=True)]
     outcome = track(reports_after)
     assert {name: (it.has_moved, it.gain_db) for name, it in changes(outcome).items()} == {"L0": (True, 0)}

@@ -31,10 +31,10 @@ def may_be_collisions(main: Record, young: Record, typical: Record, site: Record
 
 
 @inner
-def _interplay(main: Record, young: Record, site: Record) -> tuple[float, bool]:
+def _interplay(main: Record, young: Record, until: float, site: Record) -> tuple[float, bool]:
     """Relate the young track's trains to the nearest of the main one's.
 
-    Returns the log-odds that they fill holes in its schedule, and whether most lie within a
+    Returns the log-odds that those before `until` fill holes in its schedule, and whether most lie within a
     clock's error of one.
     """
     schedule, tuned = main.schedule, site.tuned.duplication
@@ -47,7 +47,7 @@ def _interplay(main: Record, young: Record, site: Record) -> tuple[float, bool]:
         compared += 1
         near += nearest_s < CLOCK_REACH_S
         if keeps_time(schedule, site):
-            odds = math.log(beat_odds(schedule, nearest_s, site))
+            odds = math.log(beat_odds(schedule, nearest_s, site)) if time < until else 0.0
             # A part of the same train is in step too.
             holes += (
                 tuned.hole_odds
@@ -76,7 +76,8 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     is_blend = may_be_collisions(main, young, typical, site)
     if pattern < -tuned.hopeless_pattern and not is_blend and not life.unaligned:
         return False
-    holes, coincides = _interplay(main, young, site)
+    # Two emitters of one period collide time after time, and the main track is silent meanwhile.
+    holes, coincides = _interplay(main, young, math.inf if is_blend else main.life.last_seen, site)
     apart_hz = abs(young.signature.means[CARRIER] - signature.means[CARRIER])
     carrier = -misfit(apart_hz**2 / carrier_variance(main, main.life.last_seen, 1.0, site))
     width_hz = math.exp(signature.means[BANDWIDTH]) if signature.counts[BANDWIDTH] else 0.0
