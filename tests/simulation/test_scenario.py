@@ -42,6 +42,7 @@ def test_shipped_scenarios_have_the_populations_that_they_promise():
         for town in [Town(load_scenario(name))]
     }
     assert rogues.pop("crowded") == (12, 0, 1)
+    assert rogues.pop("street") == (pytest.approx(25 + 7 * 100, abs=80), 0, 1)
     assert rogues == {"demo": (15, 3, 3), "home": (25, 0, 1), "paper": (200, 10, 9), "town": (270, 30, 9)}
     assert load_scenario("paper").duration_s == 4 * 3600
 
@@ -103,7 +104,7 @@ def test_a_bad_scenario_gets_one_line_that_names_the_cause(load, written, cause)
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(InputError, match="demo, home, paper, town"):
+    with pytest.raises(InputError, match="demo, home, paper, street, town"):
         load_scenario("village")
 
 

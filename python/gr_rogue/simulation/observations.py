@@ -69,8 +69,8 @@ def _observe_slice(town: Town, before: Slice | None, now: Slice, after: Slice | 
     statuses, status_end_s = _statuses(town, now, rng)
 
     reports: list[Report] = [*_as_observations(town, bursts), *statuses]
-    names = np.array([*town.column("name").tolist(), None], dtype=object)
-    emitters = names[np.concatenate([bursts["emitter"], np.full(len(statuses), -1)])]
+    senders = np.concatenate([bursts["emitter"], np.full(len(statuses), -1)])
+    emitters = _of_senders(town.column("name"), senders, None)
     end_s = np.concatenate([bursts["start_s"] + bursts["duration_s"], status_end_s])
     listener = np.concatenate([bursts["listener"], np.arange(len(statuses)) % len(town.listeners)])
     order = np.argsort(end_s + _LONGEST_DELAY_S * listener / len(town.listeners), kind="stable")
@@ -183,12 +183,18 @@ def is_lasting(emitter: TrueEmitter) -> bool:
     return emitter.period_s == emitter.duration_s or emitter.waveform == "voice"
 
 
+def _of_senders(column: NDArray[Any], senders: NDArray[np.int64], of_nobody: Any) -> NDArray[Any]:
+    values = np.full(len(senders), of_nobody, object)
+    values[senders >= 0] = column[senders[senders >= 0]].tolist()
+    return values
+
+
 def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observation]:
-    families = [*(FAMILIES[emitter.waveform] for emitter in town.emitters), ("unknown", math.nan)]
     listener, emitter = bursts["listener"], bursts["emitter"]
     scale = 1 + 1e-6 * town.listener_column("frequency_error_ppm")[listener]
-    family = np.array([name for name, _ in families], dtype=object)[emitter]
-    bitrate = bursts["symbol_rate"] * np.array([bits for _, bits in families])[emitter]
+    family = _of_senders(town.derived("family", lambda it: FAMILIES[it.waveform][0]), emitter, "unknown")
+    bits = _of_senders(town.derived("bits", lambda it: FAMILIES[it.waveform][1]), emitter, math.nan)
+    bitrate = bursts["symbol_rate"] * bits.astype(float)
 
     def if_keyed(values: NDArray[np.float64]) -> NDArray[Any]:
         return np.where(np.isnan(bitrate), None, values)  # type: ignore[call-overload]
@@ -205,7 +211,7 @@ def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observ
         "modulation": np.where(np.isnan(bursts["symbol_rate"]), "unknown", family),
         "power_db": bursts["power_db"].clip(max=0).round(2),
         "snr_db": (bursts["snr_db"] - bursts["power_db"].clip(min=0)).round(2),
-        "continuous": np.append([is_lasting(one) for one in town.emitters], False).astype(bool)[emitter],
+        "continuous": _of_senders(town.derived("is_lasting", is_lasting), emitter, False),
         "clipped": bursts["power_db"].round(2) >= 0,
     }
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)

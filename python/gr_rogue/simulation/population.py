@@ -9,9 +9,12 @@ from msgspec import Struct
 
 from gr_rogue.simulation.scenario import Kind, Scenario, limits
 
-Role = Literal["civilian", "planted", "newcomer", "late"]
+Role = Literal["civilian", "planted", "newcomer", "late", "visitor"]
 _ROLES: tuple[Role, ...] = ("civilian", "planted", "newcomer", "late")
-_STREAMS = (*_ROLES, "listeners", "places", "schedule", "fading", "measurement", "content", "noise", "paths")
+_STREAMS = (
+    *(*_ROLES, "listeners", "places", "schedule", "fading", "measurement", "content", "noise", "paths"),
+    *("visitor", "roads", "trains", "weather"),
+)
 _EARTH_RADIUS_M = 6_371_000.0
 
 
@@ -42,6 +45,15 @@ class TrueEmitter(Struct, kw_only=True):
     drift_hz: float
     drift_phase: float
     moves: bool
+    #: A visitor is heard until then.
+    departure_time: float | None = None
+    #: The fewest and the most bursts in a train, and the pause between them.
+    repeats: tuple[float, float] = (1.0, 1.0)
+    pause_s: float = 0.0
+    bandwidth_spread: float = 0.0
+    #: How far the weather pulls its carrier, either way.
+    wander_hz: float = 0.0
+    spur_db: float | None = None
 
 
 class TrueListener(Struct, kw_only=True):
@@ -101,7 +113,7 @@ def draw_listeners(scenario: Scenario) -> list[TrueListener]:
 
 
 def draw_emitters(scenario: Scenario) -> list[TrueEmitter]:
-    """Draw the civilians, the planted rogues, the newcomers and the late rogues, in that order."""
+    """Draw the civilians, planted rogues, newcomers, late rogues and visitors, in that order."""
     counts = (scenario.civilians, scenario.planted_rogues, scenario.newcomers, scenario.late_rogues)
     emitters = []
     for role, count in zip(_ROLES, counts, strict=True):
@@ -117,7 +129,21 @@ def draw_emitters(scenario: Scenario) -> list[TrueEmitter]:
             if rogue:
                 _give_rogue_habits(scenario, emitter, cover, rng)
             emitters.append(emitter)
-    return emitters
+    return [*emitters, *_draw_visitors(scenario)]
+
+
+def _draw_visitors(scenario: Scenario) -> Iterator[TrueEmitter]:
+    rng, time = random_stream(scenario, "visitor"), scenario.start_time
+    for number, kind in enumerate(
+        _in_turn(scenario.visitor_kinds, rng) if scenario.visitors_per_day else (), 1
+    ):
+        time += rng.exponential(86400 / scenario.visitors_per_day)
+        if time >= scenario.start_time + scenario.duration_s:
+            return
+        visitor = _draw_emitter(scenario, kind, "visitor", rng)
+        visitor.name, visitor.arrival_time = f"visitor-{number}", time
+        visitor.departure_time = time + _draw(scenario.visit_s, rng)
+        yield visitor
 
 
 def _falls_due(number: int, share: float) -> bool:
@@ -167,6 +193,11 @@ def _draw_emitter(scenario: Scenario, kind: Kind, role: Role, rng: np.random.Gen
         drift_hz=1e-6 * scenario.crystal_drift_ppm * carrier_hz * rng.uniform(0.5, 1.5),
         drift_phase=rng.normal(0, 0.7),
         moves=False,
+        repeats=limits(kind.repeats),
+        pause_s=kind.pause_s,
+        bandwidth_spread=kind.bandwidth_spread,
+        wander_hz=1e-6 * kind.wander_ppm * carrier_hz,
+        spur_db=kind.spur_db,
     )
 
 

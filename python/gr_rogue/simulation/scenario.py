@@ -16,11 +16,13 @@ from gr_rogue.formats import units
 SHIPPED = Path(__file__).with_name("scenarios")
 MAX_CHARACTERS = 1_000_000
 MAX_LINKS = 5_000_000
+MAX_VISITORS = 1_000_000
 
 Waveform = Literal[
     "ook", "manchester", "pwm", "ppm", "fsk", "4fsk", "gfsk", "bpsk", "qpsk", "8psk", "chirp", "ofdm", "fm",
     "voice",
 ]  # fmt: skip
+Schedule = Literal["periodic", "random", "triggered"]
 Positive = Annotated[float, Meta(gt=0, le=1e11)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Spread = Annotated[float, Meta(ge=0, le=1000)]
@@ -44,19 +46,28 @@ class Kind(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     duration_s: Span
     duration_spread: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
     period_s: Span
-    schedule: Literal["periodic", "random"] = "periodic"
+    schedule: Schedule = "periodic"
     jitter: Annotated[float, Meta(ge=0, le=0.9)] = 0.0005
     channels: Annotated[int, Meta(ge=1, le=1000)] = 1
     channel_spacing_hz: Positive = 25e3
     power_dbm: Level = 3.0
+    repeats: Span = 1.0
+    pause_s: Annotated[float, Meta(ge=0, le=10)] = 0.0
+    bandwidth_spread: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    wander_ppm: Spread = 0.0
+    spur_db: Annotated[float, Meta(ge=0, le=300)] | None = None
 
     def __post_init__(self) -> None:
-        _require_spans(self, "carrier_hz", "bandwidth_hz", "symbol_rate", "duration_s", "period_s")
+        _require_spans(self, "carrier_hz", "bandwidth_hz", "symbol_rate", "duration_s", "period_s", "repeats")
         if not 1e-4 <= limits(self.duration_s)[0] <= limits(self.duration_s)[1] <= 10:
             raise ValueError("duration_s must lie between 0.0001 and 10")
-        if limits(self.period_s)[0] <= limits(self.duration_s)[1] and not self.is_lasting:
+        fewest, most = limits(self.repeats)
+        if not 1 <= fewest <= most <= 100:
+            raise ValueError("repeats must lie between 1 and 100")
+        train_s = most * limits(self.duration_s)[1] + (most - 1) * self.pause_s
+        if limits(self.period_s)[0] <= train_s and not (self.is_lasting and most == 1):
             raise ValueError(
-                "period_s must be longer than duration_s, or the same for a signal that stays on"
+                "period_s must be longer than duration_s with its repeats, or the same if it stays on"
             )
 
     @property
@@ -81,6 +92,9 @@ class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     arrival_spread_s: Seconds = 0.0
     kinds: Annotated[tuple[Kind, ...], Meta(min_length=1)]
     rogue_kinds: tuple[Kind, ...] = ()
+    visitors_per_day: Annotated[float, Meta(ge=0, le=1e5)] = 0.0
+    visitor_kinds: tuple[Kind, ...] = ()
+    visit_s: Span = (15.0, 90.0)
     borrowing_share: Share = 0.5
     habit_factor: Span = (2.7, 4.0)
     severity: Share = 1.0
@@ -117,17 +131,22 @@ class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     status_every_s: Annotated[float, Meta(ge=1, le=3600)] = 10.0
 
     def __post_init__(self) -> None:
-        _require_spans(self, "habit_factor")
+        _require_spans(self, "habit_factor", "visit_s")
         if limits(self.habit_factor)[0] < 1 or limits(self.habit_factor)[1] > 10:
             raise ValueError("habit_factor must lie between 1 and 10")
         emitters = self.civilians + self.planted_rogues + self.newcomers + self.late_rogues
+        visitors = round(self.visitors_per_day * self.duration_s / 86400)
+        if visitors > MAX_VISITORS:
+            raise ValueError(f"that makes {visitors:,} visitors: the limit is {MAX_VISITORS:,}")
+        if self.visitors_per_day and not self.visitor_kinds:
+            raise ValueError("visitors need visitor_kinds")
         if emitters * self.listeners > MAX_LINKS:
             raise ValueError(
                 f"emitters times listeners is {emitters * self.listeners:,}: the limit is {MAX_LINKS:,}"
             )
         if self.planted_rogues + self.late_rogues and not self.rogue_kinds and self.borrowing_share < 1:
             raise ValueError("rogues need rogue_kinds, or borrowing_share = 1")
-        for kind in (*self.kinds, *self.rogue_kinds):
+        for kind in (*self.kinds, *self.rogue_kinds, *self.visitor_kinds):
             reach = (kind.channels - 1) / 2 * kind.channel_spacing_hz + limits(kind.bandwidth_hz)[1] / 2
             if max(abs(hz - self.center_hz) for hz in limits(kind.carrier_hz)) + reach > self.samp_rate / 2:
                 raise ValueError(
@@ -201,7 +220,7 @@ def _normalised(settings: Mapping[str, Any], struct: type[Struct]) -> dict[str, 
     for key, value in _lower_case(settings).items():
         if key not in struct.__struct_fields__:
             if key in Scenario.__struct_fields__:
-                raise InputError(f"{key} belongs above the first [[kinds]] or [[rogue_kinds]]")
+                raise InputError(f"{key} belongs above the first [[kinds]] or the like")
             close = difflib.get_close_matches(key, struct.__struct_fields__, n=1)
             raise InputError(f"unknown setting {key!r}" + (f": did you mean {close[0]}?" if close else ""))
         try:
