@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from gr_rogue.formats.units import format_hz, format_seconds
-from gr_rogue.judging.customs import is_same_period, is_timing_excused, without_timing
+from gr_rogue.judging.customs import is_same_period, is_sparse, is_timing_excused, without_timing
 from gr_rogue.judging.levels import Departure, compare_levels
 from gr_rogue.judging.newcomers import Newcomers
 from gr_rogue.judging.policy import Approval, Policy
@@ -16,7 +16,7 @@ from gr_rogue.learning.families.habits import differ
 from gr_rogue.records import FEATURES, REJECTED, WINDOWS, Cause, FeatureRow, Finding, Kind, Rollcall
 
 # A doubtful sign counts only when so many rows in a row show it.
-_STRANGE_ROWS, _VAGUE_ROWS = 3, WINDOWS
+_STRANGE_ROWS, _UNSURE_ROWS = 3, WINDOWS
 # An identity is in two places once it has come back from the other so often, with no longer between.
 _RETURNS, _RETURN_MEMORY_S = 3, 24 * 3600.0
 # If so many others, and this share of all, are heard otherwise at about one time, a listener has changed.
@@ -133,11 +133,12 @@ class Concerns:
         ):
             return None
         is_excused = usual is not None and is_timing_excused(row, usual)
-        if policy.model and (is_excused or row.is_vague):
+        is_unsure = row.is_vague or (usual is not None and not usual.periods_s and is_sparse(row))
+        if policy.model and (is_excused or is_unsure):
             if self.is_odd(policy.model.score(without_timing(row)[None])[0]):
                 return Concern("rogue", "changed")
-            # A vague emitter's gaps change with every passer-by that it takes in.
-            return None if is_excused else Concern("rogue", "changed", rows=_VAGUE_ROWS)
+            # A few gaps say little of what people trigger, or of a track that takes in passers-by.
+            return None if is_excused else Concern("rogue", "changed", rows=_UNSURE_ROWS)
         return Concern("rogue", "changed", rows=1 if self._is_far(finding) else _STRANGE_ROWS)
 
     def _find_approval(self, row: FeatureRow) -> Approval | None:

@@ -97,6 +97,11 @@ def usual_gap_s(row: FeatureRow) -> float | None:
     return median(gaps_s) if gaps_s else None
 
 
+def is_sparse(row: FeatureRow) -> bool:
+    """Tell whether an emitter was silent in most of a row's windows."""
+    return 2 * np.count_nonzero(row.values[_GAPS[:WINDOWS]] > 0) < WINDOWS
+
+
 def is_timing_excused(row: FeatureRow, usual: Usual) -> bool:
     """Tell whether a row's gaps may differ only in that more or fewer transmissions went unheard."""
     gap_s = usual_gap_s(row) or 0.0

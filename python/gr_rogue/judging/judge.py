@@ -111,6 +111,8 @@ class Judge:
 
     def _weigh(self, row: FeatureRow, finding: Finding, concern: Concern | None) -> None:
         alert = self._incidents.by_emitter.get(row.emitter)
+        if concern is None and row.is_vague:
+            self._memory.announced.discard(row.emitter)  # The next to stay on its track is news again.
         if concern and concern.kind == "notice":
             self._give_notice(row, finding, concern, alert)
             concern = None
@@ -150,7 +152,7 @@ class Judge:
         self._incidents.flag(
             row.emitter, concern.kind, row.time, finding.score, reason, family, cause=concern.cause
         )
-        if concern.cause == "strange":
+        if concern.cause == "strange" or row.is_vague:
             self._newcomers.note_flagged(row)
 
 

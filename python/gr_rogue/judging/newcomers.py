@@ -1,5 +1,6 @@
 """Following the emitters that a model has not learned, until it is clear whether they stay."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,16 +11,21 @@ from gr_rogue.judging.presence import (
     DAY_S,
     LONGEST_VISIT_S,
     SLOT_S,
+    VAGUE_SHARE,
     Patience,
     Radio,
     Visitor,
     find_patience,
     keeps_a_period,
     stays,
+    visits,
 )
 from gr_rogue.records import FeatureRow
 
-_MOST_TIMES = 48
+# Enough for every slot of a day.
+_MOST_TIMES = 150
+# The longest run of passers-by in months is less than this many times that in a day of learning.
+_VAGUE_MARGIN = 1.5
 # One that has not stayed is forgotten after this silence, or after a few of its own gaps.
 _SHORTEST_MEMORY_S, _REMEMBERED_GAPS, _LONGEST_MEMORY_S = 6 * 3600.0, 5.0, 30 * DAY_S
 _MOST_FLAGGED = 64
@@ -34,6 +40,8 @@ class NewcomerMemory(Struct):
     residents: set[str] = set()
     #: Those of them that have shown it only by keeping a period.
     slow: set[str] = set()
+    #: For those that may be one passer-by after another, the time of their last vague row.
+    passing: dict[str, float] = {}
     is_learning: bool = True
     #: Those that were flagged before they had stayed. Their like that only visit share their alert.
     flagged: list[Visitor] = []
@@ -63,16 +71,29 @@ class Newcomers:
         memory, emitter, radio = self._memory, row.emitter, Radio.of_row(row)
         precedents = [it for it in memory.flagged if it.emitter != emitter and radio.is_like(it.radio)]
         patience = self._find_patience(row, radio, precedents)
+        if row.is_vague and patience.is_expected:
+            if row.time - memory.passing.get(emitter, row.time) > SLOT_S:
+                # Whatever stayed on its track has left.
+                memory.residents.discard(emitter)
+                memory.slow.discard(emitter)
+            memory.passing[emitter] = row.time
         if emitter not in memory.residents or emitter in memory.slow:
-            times = self._note(row)
-            if stays(times, patience):
-                self._settle(emitter)
-            elif keeps_a_period(times, patience.beats, patience.visit_s):
-                memory.residents.add(emitter)
-                memory.slow.add(emitter)
+            self._weigh(row, patience)
         may_be_passing = self._has_visitors or bool(precedents)
         is_slow = emitter in memory.slow or (row.period_s or 0.0) > SLOT_S
         return Standing(emitter in memory.residents, may_be_passing, patience.is_expected, is_slow)
+
+    def _weigh(self, row: FeatureRow, patience: Patience) -> None:
+        memory, times = self._memory, self._note(row)
+        if not row.is_vague:
+            # Slots that passers-by may have filled say nothing of what is on its track now.
+            since = min(memory.passing.get(row.emitter, -math.inf), visits(times)[-1][0])
+            times = [time for time in times if time >= since]
+        if stays(times, patience):
+            self._settle(row.emitter)
+        elif keeps_a_period(times, patience.beats, patience.visit_s):
+            memory.residents.add(row.emitter)
+            memory.slow.add(row.emitter)
 
     def watch(self, row: FeatureRow) -> None:
         """Take a row of an emitter that is not judged, only to tell whether it is a resident."""
@@ -88,11 +109,9 @@ class Newcomers:
 
     def note_flagged(self, row: FeatureRow) -> None:
         memory = self._memory
-        if row.emitter not in memory.residents:
-            memory.flagged = [
-                *memory.flagged[-_MOST_FLAGGED:],
-                Visitor(row.emitter, Radio.of_row(row), 0, 1, False),
-            ]
+        if row.is_vague or row.emitter not in memory.residents:
+            visitor = Visitor(row.emitter, Radio.of_row(row), 0, 1, row.is_vague, row.is_vague)
+            memory.flagged = [*memory.flagged[-_MOST_FLAGGED:], visitor]
 
     def forget(self, emitter: str) -> None:
         """Stop following an emitter that is known."""
@@ -110,7 +129,10 @@ class Newcomers:
     def pass_time(self, time: float) -> None:
         memory = self._memory
         for visitor in memory.flagged:
-            visitor.has_left = time - memory.times.get(visitor.emitter, [0.0])[-1] > SLOT_S
+            visitor.has_left = (
+                visitor.is_vague or time - memory.times.get(visitor.emitter, [0.0])[-1] > SLOT_S
+            )
+        memory.passing = {it: last for it, last in memory.passing.items() if time - last < _LONGEST_MEMORY_S}
         for emitter, times in list(memory.times.items()):
             if (silence_s := time - times[-1]) > _SHORTEST_MEMORY_S:
                 gap_s = max((later - earlier for earlier, later in pairwise(times)), default=0.0)
@@ -127,10 +149,16 @@ class Newcomers:
     def _find_patience(self, row: FeatureRow, radio: Radio, precedents: list[Visitor]) -> Patience:
         customs = self._policy.customs
         visitors = [*customs.visitors, *precedents]
+        if row.is_vague and self._has_visitors and row.first_seen < self._policy.first_learned_until:
+            # Its like were passing while the site learned, too briefly to be listed.
+            visitors.append(Visitor(row.emitter, radio, 0, 1, has_left=True, is_vague=True))
         patience = find_patience(row.emitter, radio, visitors, customs.resident_models, row.window_s)
         if not row.is_vague:
             patience = patience._replace(visit_s=min(patience.visit_s, LONGEST_VISIT_S))
-        if patience.is_expected and not row.is_named:
-            # With no identity, several passers-by on one carrier may be taken for one that returns.
+        if row.is_named or not patience.is_expected:
+            return patience
+        if not row.is_vague:
+            # With no identity, a few passers-by on one carrier may be taken for one that returns.
             return patience._replace(slots=2 * patience.slots)
-        return patience
+        slots = max(2 * patience.slots, round(VAGUE_SHARE * DAY_S / SLOT_S))
+        return patience._replace(visit_s=_VAGUE_MARGIN * max(patience.visit_s, 2 * SLOT_S), slots=slots)

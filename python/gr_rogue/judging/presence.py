@@ -24,6 +24,8 @@ _MARGIN = 2.0
 _LEAST_STAY_S, _LONGEST_GUESS_S, _LEAST_STAY_AMONG_VISITORS_S = 120.0, 180.0, 300.0
 #: No passer-by keeps sending for so long, however long a stream of them may last.
 LONGEST_VISIT_S = 5400.0
+#: Passers-by come in every hour of the day, but fill less than this share of its slots.
+VAGUE_SHARE = 0.5
 # Visitors of a sort are ordinary once so many have come and gone, or one has at a site with so many in all.
 _ORDINARY = 3
 # A neighbour's car may keep a period for a gap or two, by chance.
@@ -182,9 +184,8 @@ def is_resident(
 ) -> bool:
     """Tell whether an emitter stayed through a site's learning, when nothing was known of visitors."""
     if is_vague:
-        # Passers-by come in every hour of the day, but leave most of its minutes empty.
         slot_s = max(min(SLOT_S, learn_s / 24), window_s)
-        return count_slots(times, slot_s) >= learn_s / slot_s / 2
+        return count_slots(times, slot_s) >= VAGUE_SHARE * learn_s / slot_s
     slot_s = max(learn_s / 24, window_s)
     if count_slots(times, slot_s) >= learn_s / slot_s / 3:
         return True
