@@ -57,17 +57,25 @@ set(GR_PYTHON_DIR "${default_python_dir}" CACHE STRING "Where Python packages go
 install(DIRECTORY python/gr_rogue DESTINATION "${GR_PYTHON_DIR}" PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY grc/ DESTINATION share/gnuradio/grc/blocks)
 
-# As pip does, tie each command to the Python that it was installed for.
+# As pip does, tie each command to the Python that it was installed for. The prefix may not be on its path.
+set(find_package "sys.path.append(os.path.join(os.path.dirname(sys.path[0]), r'${GR_PYTHON_DIR}'))")
 file(GLOB apps CONFIGURE_DEPENDS LIST_DIRECTORIES false apps/*)
 foreach(app IN LISTS apps)
     get_filename_component(name "${app}" NAME)
     file(READ "${app}" script)
     string(REPLACE "#!/usr/bin/env python3" "#!${Python3_EXECUTABLE}" script "${script}")
+    string(REPLACE "\nimport sys\n" "\nimport os, sys\n\n${find_package}\n" script "${script}")
     file(WRITE "${CMAKE_BINARY_DIR}/apps/${name}" "${script}")
     install(PROGRAMS "${CMAKE_BINARY_DIR}/apps/${name}" DESTINATION bin)
 endforeach()
 
 enable_testing()
+file(STRINGS pyproject.toml test_libraries REGEX "^dev = ")
+string(REGEX REPLACE "dev = |[][,]" "" test_libraries "${test_libraries}")
+execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import hypothesis, pytest" RESULT_VARIABLE failed ERROR_QUIET)
+if(failed)
+    message(STATUS "`make test` also needs: ${Python3_EXECUTABLE} -m pip install ${test_libraries}")
+endif()
 add_test(NAME pytest COMMAND "${Python3_EXECUTABLE}" -m pytest --quiet WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(pytest PROPERTIES
     ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/python;GRC_BLOCKS_PATH=${PROJECT_SOURCE_DIR}/grc")

@@ -47,8 +47,12 @@ class Status(Struct, tag="status", kw_only=True, gc=False):
     samp_rate: Amount
     #: Noise power over the whole band in dBFS; ``None`` if no usable sample arrived.
     noise_db: Decibels | None = None
+    #: What the steps of the radio's converter would give with no signal at all.
+    converter_db: Decibels | None = None
     clipped_share: Annotated[float, Meta(ge=0, le=1)] = 0.0
     lost_samples: Count = 0
+    #: Which dongle it has opened, in the first status from that dongle.
+    radio: Name | None = None
     spool_bytes: Count | None = None
     #: The spool has reached its cap.
     spool_full: bool = False

@@ -15,7 +15,7 @@ from gr_rogue.radio.devices.gains import OVERALL
 from gr_rogue.radio.devices.kinds import RTL_TCP
 from gr_rogue.radio.devices.memory import Memory
 from gr_rogue.radio.devices.reception import Reception, Visit, in_turn
-from gr_rogue.radio.devices.scanner import Chunk, Timeline
+from gr_rogue.radio.devices.scanner import Chunk, Timeline, WrongRateError
 from gr_rogue.radio.devices.settings import Settings
 from rtl_tcp_server import Air, Carrier
 from stand_ins.osmosdr import R82XX_GAINS
@@ -129,12 +129,13 @@ def test_a_link_that_stays_too_slow_is_given_up_before_the_server_drops_anything
     assert session.now * (1 - share) < rtl.QUEUED_BUFFERS * rtl.BUFFER_SAMPLES / RATE
 
 
-@pytest.mark.parametrize(("true_rate", "warnings"), [(2.048e6, 0), (2.4e6, 1)])
-def test_a_server_that_ignores_the_rate_is_noticed_once(caplog, true_rate, warnings):
+@pytest.mark.parametrize(("true_rate", "told", "within_s"), [(2.4e6, "2.4", 4), (1.8e6, "1.8", 66)])
+def test_a_server_that_ignores_the_rate_is_refused(true_rate, told, within_s):
     session = Session()
     session.stream.command(rtl.RATE, true_rate, 0)
-    list(session.until(65))
-    assert caplog.text.count("delivers 2.4 MS/s") == len(caplog.messages) == warnings
+    with pytest.raises(WrongRateError, match=f"delivers {told} MS/s and not 2.05"):
+        list(session.until(within_s))
+    assert not session.reception.scanner.has_kept_up
 
 
 def test_one_band_is_never_left():

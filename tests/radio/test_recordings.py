@@ -168,6 +168,21 @@ def test_twelve_bits_in_sixteen_have_their_own_full_scale(tmp_path):
     assert samples_of(open_recording(path)) == pytest.approx(TONE, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "peak", "rail", "full_scale"),
+    [
+        ("a", 4000, 2047, 2048),
+        ("bladeRF", 900, 2047, 2048),
+        ("a", 2047, 32767, 32768),
+        ("bladerf", 9000, 32767, 32768),
+    ],
+)
+def test_twelve_bits_are_known_by_their_clipping_or_by_name(tmp_path, name, peak, rail, full_scale):
+    parts = np.random.default_rng(0).uniform(-peak, peak, 4000).round().clip(-rail - 1, rail)
+    parts.astype("<i2").tofile(path := tmp_path / f"{name}_250k.cs16")
+    assert samples_of(open_recording(path)).real == pytest.approx(parts[::2] / full_scale)
+
+
 CAPTURES = [
     {"sample_start": 0, "frequency": 1e6, "datetime": "2027-01-01T00:00:00Z"},
     {"sample_start": 200, "frequency": 3e6},

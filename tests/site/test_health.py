@@ -113,3 +113,18 @@ def test_an_outage_is_told_once_and_its_record_says_how_long_it_lasted(tmp_path)
     assert [alert.state for alert in announced] == ["open", "closed"]
     [minutes] = re.findall(r"no report for ([\d.]+) min", reasons(tmp_path)[0])
     assert float(minutes) == pytest.approx(60, abs=5)
+
+
+@pytest.mark.parametrize(("noise_db", "alerts"), [(-55.0, 0), (-67.0, 1)])
+def test_a_fine_converter_on_a_silent_band_is_deaf_only_at_its_own_floor(tmp_path, noise_db, alerts):
+    feed(tmp_path, statuses("north", 0, 900, noise_db=noise_db, converter_db=-70.0))
+    assert len(incidents(tmp_path)) == alerts
+
+
+def test_another_dongle_is_an_alert_that_names_both_and_closes(tmp_path):
+    feed(tmp_path, statuses("north", 0, 60, radio="serial 1"), statuses("north", 60, 120))
+    feed(tmp_path, statuses("north", 120, 180, radio="serial 2"))
+    assert incidents(tmp_path) == [("listener", "north", "open")]
+    assert "serial 2, and had the one with serial 1" in reasons(tmp_path)[0]
+    feed(tmp_path, statuses("north", 180, 1.2 * HOUR))
+    assert incidents(tmp_path) == [("listener", "north", "closed")]

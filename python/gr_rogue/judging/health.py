@@ -19,8 +19,12 @@ _MISSED_OBSERVATIONS = 50
 _MISSED_S = 300.0
 #: Noise alone may give this many observations, so a listener with no more has never heard anything.
 _CHANCE_OBSERVATIONS = 2
-#: An 8-bit converter gives up to this floor with no signal at all. Above it, the band may just be quiet.
-_BARE_FLOOR_DB = -42.0
+#: With no signal at all, a floor is up to this far above its converter's. Higher, the band may just be quiet.
+_BARE_MARGIN_DB = 8.0
+#: A listener that does not tell its converter's noise is taken to have 8 bits.
+_USUAL_CONVERTER_DB = -50.0
+#: How long another dongle is news.
+_NEWS_S = 3600.0
 #: How long it may hear nothing at first: on such a floor, while other listeners hear much, and otherwise.
 _BARE_UNHEARD_S, _OUTHEARD_S, _UNHEARD_S = 50.0, 1800.0, 6 * 3600.0
 _RAISED_FLOOR_DB = 6.0
@@ -49,6 +53,8 @@ class _History(Struct):
     floors: dict[str, _Floor] = {}
     faulty_s: dict[str, float] = {}
     sends_statuses: bool = False
+    converter_db: float = _USUAL_CONVERTER_DB
+    radio: str | None = None
     #: The time of a change that the incident of a floor has told of.
     told_change: float | None = None
     #: Decaying counts of its own observations and of the others', up to the last that it made.
@@ -108,6 +114,7 @@ class Health:
         history.sends_statuses = True
         time = status.time + status.duration_s
         self._set(status.listener, "silent", time, None)
+        self._check_radio(status, history, time)
         if not status.duration_s:
             return
         band = format_hz(status.center_hz)
@@ -157,6 +164,18 @@ class Health:
 
     def site_goes_on(self, time: float) -> None:
         self._incidents.close(self._incidents.by_fault.get((None, "blind")), time)
+
+    def _check_radio(self, status: Status, history: _History, time: float) -> None:
+        if status.converter_db is not None:
+            history.converter_db = status.converter_db
+        before, history.radio = history.radio, status.radio or history.radio
+        alert = self._incidents.by_fault.get((status.listener, "radio"))
+        is_other = before and before != history.radio
+        if alert and (is_other or time > alert.updated + _NEWS_S):
+            self._incidents.close(alert, time, "it is no longer news")
+        if is_other:
+            reason = f"has the dongle with {history.radio}, and had the one with {before}: check its antenna"
+            self._incidents.fault(status.listener, "radio", time, reason)
 
     def _check_change(self, listener: Calibration, history: _History, time: float) -> None:
         """A floor that moved with all the emitters was neither jammed nor deaf, and its incident says so."""
@@ -222,7 +241,7 @@ def _never_heard(history: _History, time: float) -> str | None:
         return None
     noise_db = max(floor.noise_db for floor in floors)
     patience_s = _OUTHEARD_S if history.others + history.others_since >= _MISSED_OBSERVATIONS else _UNHEARD_S
-    if noise_db < _BARE_FLOOR_DB:
+    if noise_db < history.converter_db + _BARE_MARGIN_DB:
         patience_s = _BARE_UNHEARD_S
     # A window may close just after a listener has begun.
     is_new = sum(floor.covered_s for floor in floors) < _BARE_UNHEARD_S

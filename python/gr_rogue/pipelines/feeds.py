@@ -122,6 +122,8 @@ class RadioFeed:
         stated = Stated() if change == "same" else Stated(time=chunk.time)
         if change == "break":
             stated |= Stated(samp_rate=chunk.samp_rate, center_hz=chunk.center_hz)
+            if dongle := self._supervisor.dongle:
+                stated["radio"] = str(dongle)
         if chunk.lost:
             stated["lost"] = chunk.lost
         return stated

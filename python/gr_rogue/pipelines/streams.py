@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from gr_rogue.errors import InputError, require_positive
 from gr_rogue.pipelines.tuning import Stated, Tuning
 from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.devices.levels import converter_noise_db
 from gr_rogue.radio.listener import Listener
 from gr_rogue.records import Observation, Report, Status
 from gr_rogue.tracking.timeline.pacing import LEAD_S, Pace
 
+_PROBE_SAMPLES = 2048
 _Result = TypeVar("_Result")
 
 
@@ -129,7 +131,14 @@ class ListenerStream(SampleStream[Report]):
         super().__init__(make_listener, tuning=tuning, false_bursts_per_min=false_bursts_per_min)
         self.name = name
         self.observations = 0
+        self._converter_db: float | None = None
+        self._told_radio: str | None = None
         self._identity = _identity(name, position)
+
+    def push(self, samples: NDArray[np.complex64]) -> list[Report]:
+        if self._converter_db is None and len(samples) >= _PROBE_SAMPLES:
+            self._converter_db = round(converter_noise_db(samples[:_PROBE_SAMPLES]), 1)
+        return super().push(samples)
 
     def _finished(self, results: list[Report]) -> list[Report]:
         for report in results:
@@ -137,6 +146,9 @@ class ListenerStream(SampleStream[Report]):
                 report.latitude, report.longitude = self._identity.latitude, self._identity.longitude
                 report.lost_samples += self.tuning.lost_samples
                 self.tuning.lost_samples = 0
+                report.converter_db, self._converter_db = self._converter_db, None
+                if self.tuning.radio != self._told_radio:
+                    report.radio = self._told_radio = self.tuning.radio
             else:
                 self.observations += 1
         return results

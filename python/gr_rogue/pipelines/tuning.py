@@ -19,6 +19,8 @@ class Stated(TypedDict, total=False):
     radio_time: float
     #: How many samples are missing before it.
     lost: int
+    #: Which dongle it comes from.
+    radio: str
 
 
 class Tuning:
@@ -28,6 +30,8 @@ class Tuning:
     ----------
     lost_samples : int
         How many the source has reported missing, since its owner last cleared this.
+    radio : str or None
+        The dongle that the source last named.
     guesses : dict
         What the system clock has had to stand in for. Tunings of the same samples share one, and so agree.
     """
@@ -38,6 +42,7 @@ class Tuning:
         self.samp_rate = samp_rate
         self.center_hz = center_hz
         self.lost_samples = 0
+        self.radio: str | None = None
         self.guesses: dict[str, float] = {}
         # Counting samples from an anchor keeps rounding from building up over months.
         self._anchor = time
@@ -74,6 +79,7 @@ class Tuning:
     def apply(self, stated: Stated) -> dict[str, float]:
         """Adopt new values of ``samp_rate``, ``center_hz`` and ``time``, and return those that differ."""
         self.lost_samples += int(stated.get("lost", 0))
+        self.radio = stated.get("radio", self.radio)
         now, new_time = self.time, stated.get("time")
         if "radio_time" in stated:
             if self._radio_epoch is None:

@@ -72,13 +72,19 @@ def measure_levels(pieces: Sequence[NDArray[np.complex64]]) -> Levels:
     power = np.abs(np.fft.fft(frames * window)) ** 2 / np.sum(window**2)
     # Medians pass over bursts in time and carriers in frequency. That of noise is ln 2 of its mean.
     noise = np.median(np.median(power, axis=0)) / math.log(2)
-    step = min(np.diff(np.unique(frames.real)).tolist(), default=0.0)
     return Levels(
         noise_db=_decibels(noise),
-        converter_db=max(_decibels(step**2 / 6), _LEAST_CONVERTER_NOISE_DB),
+        converter_db=converter_noise_db(frames),
         load_db=_decibels(np.median(power.mean(axis=1))),
         clipped_share=float(np.mean((np.abs(parts) > _RAIL).reshape(-1, 2).any(axis=1))),
     )
+
+
+def converter_noise_db(samples: NDArray[np.complex64]) -> float:
+    """The noise that the converter of these samples makes by itself, going by their smallest step."""
+    values = np.unique(samples.real)
+    step = min(np.diff(values[np.isfinite(values)]).tolist(), default=0.0)
+    return min(max(_decibels(step**2 / 6), _LEAST_CONVERTER_NOISE_DB), 0.0)
 
 
 class GainSearch:

@@ -62,7 +62,7 @@ class Reception:
         now: float,
     ) -> None:
         self._driver, self._abilities, self._memory, self._plan = driver, abilities, memory, plan
-        self.scanner = Scanner(abilities, device=settings.device, now=now)
+        self.scanner = Scanner(abilities, now=now)
         patience_s = STALL_S * (_QUEUE_STALL_FACTOR if abilities.kind.queued_buffers else 1)
         self._stall_s = patience_s + 3 * abilities.buffer_samples / abilities.samp_rate
         self._samples_by = self._tuned_by = math.inf

@@ -1,6 +1,5 @@
 """From a radio's raw stream to stretches of samples whose time and band are known."""
 
-import logging
 import math
 from typing import Literal
 
@@ -10,11 +9,17 @@ from numpy.typing import NDArray
 
 from gr_rogue.errors import RogueError
 from gr_rogue.formats.units import format_hz, format_seconds
-from gr_rogue.radio.devices.clock import JUMP_S, SampleClock
+from gr_rogue.radio.devices.clock import JUMP_S, QUEUE_DOUBT_S, SampleClock
 from gr_rogue.radio.devices.driver import Abilities
 
-_RATE_CHECK_S = 30.0
-_log = logging.getLogger(__name__)
+#: No crystal is so far off, and the usual rates differ by more.
+_RATE_ERROR = 0.01
+#: The rate is told once it has been measured for this long.
+_RATE_CHECK_S = 3.0
+
+
+class WrongRateError(RogueError):
+    """The samples do not have the rate that was asked for, so that every measurement would be wrong."""
 
 
 class Chunk(Struct, kw_only=True):
@@ -37,8 +42,8 @@ class Scanner:
     Every time is in seconds on one steady clock.
     """
 
-    def __init__(self, abilities: Abilities, *, device: str, now: float) -> None:
-        self._abilities, self._device = abilities, device
+    def __init__(self, abilities: Abilities, *, now: float) -> None:
+        self._abilities, self._opened = abilities, now
         self._samp_rate = samp_rate = abilities.samp_rate
         buffer_s = abilities.buffer_samples / samp_rate
         self._queue_s = abilities.kind.queued_buffers * buffer_s
@@ -52,8 +57,11 @@ class Scanner:
         self._center_hz = math.nan
         self._valid_from = self._dwell_s = math.inf
         self._lost = 0
-        self._first_arrival: float | None = None
+        #: How many samples had come by the first arrival after the radio had settled, and have come in all.
+        self._mark: tuple[float, int] | None = None
         self._counted = 0
+        #: The samples have come at the rate that was asked for.
+        self.has_kept_up = False
 
     @property
     def behind_s(self) -> float:
@@ -77,12 +85,13 @@ class Scanner:
 
     def push(self, samples: NDArray[np.complex64], arrival: float) -> tuple[Chunk | None, bool]:
         """Return what is usable of `samples`, and whether it is time to move on."""
-        self._check_rate(len(samples), arrival)
+        self._counted += len(samples)
         samples, self._unsettled = samples[self._unsettled :], max(0, self._unsettled - len(samples))
         if not len(samples):
             return None, False
         time, lost = self._clock.push(len(samples), arrival)
         self._lost += lost
+        self._check_rate(arrival)
         self._check_backlog()
         stale_s = self._valid_from + self._clock.doubt_s - time
         start = round(min(max(stale_s * self._samp_rate, 0), len(samples)))
@@ -100,27 +109,38 @@ class Scanner:
         self._dwell_s -= len(chunk.samples) / self._samp_rate
         return chunk, self._dwell_s <= 0
 
+    @property
+    def _is_hopeless(self) -> bool:
+        """Whether the queue may overflow, or never empty. What it drops could not be told."""
+        return self.behind_s > 0.9 * self._queue_s or self._clock.keeps_falling_behind
+
     def _check_backlog(self) -> None:
-        """Give up a queue that may overflow, or never empty. What it drops could not be told."""
-        if self._queue_s and (self.behind_s > 0.9 * self._queue_s or self._clock.keeps_falling_behind):
+        if self._queue_s and self._is_hopeless:
             raise RogueError(
                 f"it has fallen {format_seconds(self.behind_s)} behind: "
                 "its link or its server is too slow, so lower --rate"
             )
 
-    def _check_rate(self, count: int, arrival: float) -> None:
-        """Measure the rate once, because a server may ignore the one that it is given, and not say so."""
-        if self._first_arrival is None:
-            self._first_arrival = arrival
-        self._counted += count
-        if (elapsed_s := arrival - self._first_arrival) >= _RATE_CHECK_S:
-            self._first_arrival = math.inf
-            if not math.isclose(rate := self._counted / elapsed_s, self._samp_rate, rel_tol=0.05):
-                _log.warning(
-                    "%s delivers %s and not %s: its link is too slow, or it ignores --rate",
-                    self._device,
-                    *(format_hz(value, unit="S/s", digits=3) for value in (rate, self._samp_rate)),
-                )
+    def _check_rate(self, arrival: float) -> None:
+        """A server may ignore the rate that it is given, and not say so.
+
+        No delay can bring more samples than there has been time for. Fewer may be the link's doing, unless
+        it has been so from the very start.
+        """
+        since, before = self._mark = self._mark or (arrival, self._counted)
+        elapsed_s, queue_s = arrival - self._opened, self._queue_s
+        if not queue_s or arrival - since < _RATE_CHECK_S or elapsed_s > QUEUE_DOUBT_S + 2 * _RATE_CHECK_S:
+            return
+        rate = (self._counted - before) / (arrival - since)
+        # What was on its way when the rate was set may have had any other.
+        surplus = self._counted - self._abilities.stale_samples - self._abilities.buffer_samples
+        is_fast = min(surplus / elapsed_s, rate) > (1 + _RATE_ERROR) * self._samp_rate
+        self.has_kept_up |= math.isclose(rate, self._samp_rate, rel_tol=_RATE_ERROR / 2)
+        if is_fast or (self._is_hopeless and rate < (1 - _RATE_ERROR) * self._samp_rate):
+            came, asked = (format_hz(it, unit="S/s", digits=3) for it in (rate, self._samp_rate))
+            cause = "it ignores --rate, so give the one that it has"
+            cause = cause if is_fast else "it ignores --rate or its link is too slow, so lower --rate"
+            raise WrongRateError(f"it delivers {came} and not {asked}: {cause}")
 
 
 class Timeline:

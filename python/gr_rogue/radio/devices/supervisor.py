@@ -16,8 +16,9 @@ from gr_rogue.radio.devices.memory import Memory
 from gr_rogue.radio.devices.osmosdr_driver import OsmosdrDriver
 from gr_rogue.radio.devices.reception import Plan, Reception, in_turn
 from gr_rogue.radio.devices.rtl_tcp import RtlTcp
-from gr_rogue.radio.devices.scanner import Chunk
+from gr_rogue.radio.devices.scanner import Chunk, WrongRateError
 from gr_rogue.radio.devices.settings import Settings
+from gr_rogue.radio.devices.usb import Dongle
 
 FIRST_PAUSE_S = 0.5
 
@@ -76,7 +77,13 @@ class Supervisor:
         # An empty chunk at the end of the last that was delivered, on the steady clock.
         self._end: Chunk | None = None
         self._trouble = ""
+        self._sound_rate = 0.0
         self._thread = threading.Thread(target=self._supervise, name="radio", daemon=True)
+
+    @property
+    def dongle(self) -> Dongle | None:
+        """Which radio on USB it has opened, if it was asked for by number."""
+        return placement.own if (placement := self._memory.placement) else None
 
     def take(self, timeout_s: float) -> Chunk | None:
         """Return the next chunk, or ``None`` if none comes in time. The last may hold only a loss.
@@ -141,6 +148,9 @@ class Supervisor:
             except RogueError as error:
                 if isinstance(error, InputError) and self._fall_back(error):
                     continue
+                # A rate that has once been right is not ignored, so it is the link that has become slow.
+                if isinstance(error, WrongRateError) and self._sound_rate != self.settings.samp_rate:
+                    raise RogueError(f"cannot use the radio {device}: {error}") from None
                 failures = 1 if self._end and self._end.time - opened > _HEALTHY_S else failures + 1
                 if not self._end:
                     if isinstance(error, InputError) or failures >= _FIRST_ATTEMPTS:
@@ -198,6 +208,8 @@ class Supervisor:
                 if unheard_hz:
                     unheard_hz = {hz for hz in unheard_hz if abs(hz - chunk.center_hz) > chunk.samp_rate / 4}
                     self._fallback = self._fallback if unheard_hz else reception.settings
+                if reception.scanner.has_kept_up:
+                    self._sound_rate = reception.settings.samp_rate
                 self._deliver(chunk)
         # Whether it was late or lost, what has not come by now is never heard.
         if self._end and (lost := round(reception.scanner.behind_s * self._end.samp_rate)):

@@ -20,8 +20,11 @@ _OTHER_NAMES = {
 }
 SYNONYMS = {name: datatype for datatype, names in _OTHER_NAMES.items() for name in names}
 #: bladeRF's name for 12 bits in the lower part of 16, for which SigMF has none.
-_TWELVE_BITS = "sc16q11"
-SYNONYMS[_TWELVE_BITS] = _TWELVE_BITS
+TWELVE_BITS = "sc16q11"
+SYNONYMS[TWELVE_BITS] = TWELVE_BITS
+_RAIL = 2047
+#: A long file is judged by so many stretches of it.
+_MOST_PROBES, _PROBE_PARTS = 256, 1 << 16
 _DATATYPE = re.compile(r"c([iu]8|[iu]16|i24|[iu]32|f32|f64)(?:_([lb])e)?")
 
 
@@ -36,13 +39,13 @@ class SampleFormat:
 
     def __init__(self, name: str) -> None:
         spelled = name.strip().lower().lstrip(".")
-        match = _DATATYPE.fullmatch("ci16" if spelled == _TWELVE_BITS else SYNONYMS.get(spelled, spelled))
+        match = _DATATYPE.fullmatch("ci16" if spelled == TWELVE_BITS else SYNONYMS.get(spelled, spelled))
         if not match:
             raise InputError(f"{name!r} is not a format of complex samples, such as cu8, cs8, cs16 or cf32")
         self._kind, self._bits, order = match[1][0], int(match[1][1:]), match[2] or "l"
         self._order = "<" if order == "l" else ">"
         self.datatype = f"c{match[1]}" if self._bits == 8 else f"c{match[1]}_{order}e"
-        self._unused_bits = 4 if spelled == _TWELVE_BITS else 0
+        self._unused_bits = 4 if spelled == TWELVE_BITS else 0
         self.bytes_per_sample = self._bits // 4
         #: The bytes are complex64 as they are, and need no conversion.
         self.is_native = self._kind == "f" and np.dtype(f"{self._order}f{self._bits // 8}") == np.float32
@@ -61,6 +64,19 @@ class SampleFormat:
         middle = full_scale - 0.5 if self._kind == "u" else 0.0
         parts = parts.astype(parts.dtype.newbyteorder("="), copy=False)
         _scale(parts, np.float32(middle), np.float32(1 / full_scale), samples.view(np.float32))
+
+
+def fits_twelve_bits(parts: NDArray[np.int16], *, is_likely: bool) -> bool:
+    """Whether 16-bit numbers never pass the rails of 12 bits and, unless that `is_likely`, pile up there."""
+    at_rails = near_rails = 0
+    step = max(_PROBE_PARTS, len(parts) // _MOST_PROBES)
+    for start in range(0, len(parts), step):
+        sizes = np.abs(parts[start : start + _PROBE_PARTS].astype(np.int32))
+        if sizes.max() > _RAIL + 1:
+            return False
+        at_rails += np.count_nonzero(sizes >= _RAIL)
+        near_rails += np.count_nonzero(sizes >= _RAIL - 16)
+    return is_likely or 2 * at_rails > max(near_rails, 16)
 
 
 @compiled

@@ -29,5 +29,7 @@ class Header:
     sample_format: str | None = None
     samp_rate: float | None = None
     segments: list[Segment] = field(default_factory=lambda: [Segment()])
+    #: The receiver, in the recorder's words.
+    hardware: str = ""
     #: Latitude and longitude in degrees.
     position: tuple[float, float] | None = None

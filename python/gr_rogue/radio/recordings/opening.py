@@ -9,11 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TypeVar
 
+import numpy as np
+
 from gr_rogue.errors import InputError, require_positive
 from gr_rogue.formats.sigmf import DATA, META
 from gr_rogue.formats.units import format_time
 from gr_rogue.radio.recordings import portapack, sigmf
-from gr_rogue.radio.recordings.formats import SampleFormat
+from gr_rogue.radio.recordings.formats import TWELVE_BITS, SampleFormat, fits_twelve_bits
 from gr_rogue.radio.recordings.header import Header, Segment
 from gr_rogue.radio.recordings.names import read_name
 from gr_rogue.radio.recordings.recording import Capture, Recording
@@ -65,6 +67,8 @@ def open_recording(
         require_positive(samp_rate=samp_rate)
         storage = SampleFormat(stored)
         segments, count = _fit(path, header, storage.bytes_per_sample)
+        if storage.datatype == "ci16_le" and _has_twelve_bits(path, header):
+            storage = SampleFormat(TWELVE_BITS)
         frequencies = _frequencies(path, segments, center_hz, named.center_hz)
         times = _times(segments, samp_rate, start_time, named.start_time)
         if times[0] is None and count is not None:
@@ -133,6 +137,17 @@ def _open_pipe(path: Path) -> IO[bytes]:
 
         fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
     return pipe
+
+
+def _has_twelve_bits(path: Path, header: Header) -> bool:
+    """A bladeRF fills only the lower 12 of 16 bits. Short of clipping, only a name tells that from quiet."""
+    if header.data_path is None or header.end_byte is None:
+        return False
+    start = header.segments[0].header_bytes
+    if (count := (min(header.end_byte, header.data_path.stat().st_size) - start) // 2) <= 0:
+        return False
+    parts = np.memmap(header.data_path, "<i2", "r", start, (count,))
+    return fits_twelve_bits(parts, is_likely="bladerf" in f"{path.name} {header.hardware}".lower())
 
 
 def _ask_for(*, rate: bool, sample_format: bool) -> str:

@@ -39,6 +39,7 @@ class _Global(_Core):
     datatype: str | None = None
     sample_rate: float | None = None
     num_channels: int = 1
+    hw: Any = None
     dataset: str | None = None
     offset: Count = 0
     trailing_bytes: Count = 0
@@ -137,6 +138,7 @@ def _header(
     point = captures[0].geolocation or overall.geolocation
     return Header(
         data_path=data_path,
+        hardware=str(metadata.overall.hw or ""),
         open_data=open_data,
         end_byte=size - overall.trailing_bytes,
         sample_format=overall.datatype,

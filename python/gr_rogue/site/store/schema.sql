@@ -22,7 +22,7 @@ CREATE TABLE statuses (
     id INTEGER PRIMARY KEY,
     listener TEXT NOT NULL, time REAL NOT NULL, duration_s REAL NOT NULL,
     center_hz REAL NOT NULL, samp_rate REAL NOT NULL,
-    noise_db REAL, clipped_share REAL NOT NULL, lost_samples INTEGER NOT NULL,
+    noise_db REAL, converter_db REAL, clipped_share REAL NOT NULL, lost_samples INTEGER NOT NULL, radio TEXT,
     spool_bytes INTEGER, spool_full INTEGER NOT NULL, latitude REAL, longitude REAL,
     error_s REAL NOT NULL DEFAULT 0
 );
