@@ -64,11 +64,12 @@ const writer = (options) => {
   const { format } = new Intl.DateTimeFormat("en-GB", options);
   return (time) => format(time * 1000);
 };
-const ZONE = new Intl.DateTimeFormat("en-GB", { timeZoneName: "short" });
+const ZONE = new Intl.DateTimeFormat(undefined, { timeZoneName: "short" });
 
 /** How many seconds the viewer's clock is ahead of UTC at a time. */
 export const zoneOffset = (time) => -60 * new Date(time * 1000).getTimezoneOffset();
-export const zone = (time = now()) => ZONE.formatToParts(time * 1000).at(-1).value;
+export const zone = (time = now()) =>
+  ZONE.formatToParts(time * 1000).find((part) => part.type === "timeZoneName").value;
 const localIso = (time) => new Date((time + zoneOffset(time)) * 1000).toISOString();
 
 export const day = writer({ day: "numeric", month: "short" });

@@ -51,11 +51,7 @@ function freshness(site) {
   if (!site.clock) return badge("known", "No data yet");
   const title = `The latest data is from ${format.fullTime(site.clock)}`;
   if (isLive && isCurrent(site)) return badge("approved", "Live", title);
-  return badge(
-    "known",
-    h("span", h("span.roomy", isLive ? "Data to " : "Report to "), format.moment(site.clock)),
-    title,
-  );
+  return badge("known", `${isLive ? "Data" : "Report"} to ${format.moment(site.clock)}`, title);
 }
 
 /** The site's tables, or only those of the `emitter` that is on show. */

@@ -34,7 +34,7 @@ export const isCurrent = (site) => connection.state !== "offline" && isRecent(si
 export function activity({ is_active, last_seen }) {
   const last = h("time", { title: format.fullTime(last_seen) }, format.ago(last_seen));
   if (is_active && isLive && isCurrent(view("site")))
-    return h("span.activity", h("span.on-air", "Still transmitting"), ", last ", last);
+    return h("span.activity", h("span.on-air", "Still transmitting"), ", heard ", last);
   return h("span.activity", is_active ? "Still on at the last data, " : "Last heard ", time(last_seen));
 }
 

@@ -6,6 +6,9 @@ import { SIZE } from "page/charts/plot.js";
 const NARROWEST_PX = 260;
 const [LETTER_PX, LINE_PX, LONGEST_PX, PIN_PX] = [7.5, 16, 110, 7];
 
+/** A pin is round, so a label may pass this close to its middle. */
+const CORE_PX = 4;
+
 const units = (px) => (px * SIZE) / NARROWEST_PX;
 const overlap = (one, other) =>
   one.every(([low, high], axis) => low < other[axis][1] && other[axis][0] < high);
@@ -16,7 +19,7 @@ const overlap = (one, other) =>
  */
 export function sidesOf(pins) {
   const [reach, line] = [units(PIN_PX), units(LINE_PX)];
-  const boxes = pins.map(({ at }) => at.map((middle) => [middle - reach + 1, middle + reach - 1]));
+  const boxes = pins.map(({ at }) => at.map((middle) => [middle - units(CORE_PX), middle + units(CORE_PX)]));
   return pins.map(({ at: [x, y], text }) => {
     const width = units(Math.min(LONGEST_PX, LETTER_PX * text.length));
     const [across, level] = [

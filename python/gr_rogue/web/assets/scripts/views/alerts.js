@@ -141,6 +141,7 @@ export function alertItem(list, alert, mostFindings) {
         "div.headline",
         subject,
         badge(alert.kind, [KINDS[alert.kind], alert.cause && `: ${CAUSES[alert.cause] ?? alert.cause}`]),
+        !isLive && alert.state !== "open" && badge("known", format.sentence(alert.state)),
         isNew(alert) && h("span.fresh", alert.news.what === "returned" ? "Back" : "New"),
         h(
           "span.details",

@@ -274,9 +274,10 @@ function evidence(site, row, detail, rows, query) {
 export function draw(site, query) {
   shown = null;
   remember(query.get("id"));
-  const rows = view("emitters")?.rows;
-  view("listeners");
   return withView(`emitter:${query.get("id")}`, (detail) => {
+    // The rest of the site is only the background to its features, so it is asked for last.
+    view("listeners");
+    const rows = view("emitters")?.rows;
     const row = detail.row ?? rows.find((other) => other.emitter === detail.emitter);
     shown = row;
     return [heading(row, detail), evidence(site, row, detail, rows ?? [], query)];

@@ -88,6 +88,7 @@ function residents(site, rows) {
     ? "The active model has none. Retrain the site to find them."
     : "They are found when learning ends.";
   const week = view("activity");
+  const later = rows.reduce((rest, row) => rest - row.size, site.residents);
   return card(
     {
       title: "Residents",
@@ -105,6 +106,17 @@ function residents(site, rows) {
         ? empty("calm", "The baseline is reviewed", "No family waits for a decision.")
         : empty("families", "No family yet", absence)),
     list.footer(),
+    site.model &&
+      later > 0 &&
+      h(
+        "footer",
+        h(
+          "a.more",
+          { href: link("emitters", { presence: "resident" }) },
+          `And ${format.plural(later, "resident")} outside the baseline`,
+          icon("next"),
+        ),
+      ),
   );
 }
 
@@ -121,7 +133,7 @@ function visitors(week) {
           h("bdi", row.looks_like ?? "Other kinds"),
           h("small", format.plural(row.count, "visitor")),
         ),
-        h("span.details", { title: format.fullTime(row.last_seen) }, `last ${format.ago(row.last_seen)}`),
+        h("span.details", { title: format.fullTime(row.last_seen) }, `heard ${format.ago(row.last_seen)}`),
       ),
       weekChart(week, row.values, (count) => `${format.count(count)} came or went`, "passing"),
     );
