@@ -301,9 +301,9 @@ def test_a_cut_keeps_a_tone_across_pages_and_removes_dc(decimation, start, cycle
 def test_rows_agree_with_numpy_at_every_frame_size(samp_rate):
     grid = Grid(samp_rate)
     samples = Air(grid.step_samples / samp_rate, samp_rate).samples
-    rows, page = RowMaker(grid), samples.copy()
+    rows, page = RowMaker(grid), np.zeros_like(samples)
     rows.remove_dc(0.01j)
-    rows.add(page, 0, len(page))
+    rows.add(samples, page, 0)
     spectra = np.fft.fft((samples - 0.01j).reshape(-1, grid.frames, grid.bins) * grid.window)
     np.testing.assert_allclose(rows.power, np.fft.fftshift(abs(spectra) ** 2, -1).mean(axis=1), rtol=1e-3)
     np.testing.assert_array_equal(page, samples)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.detection.grid import SEAM_SHARE, Grid
-from gr_rogue.radio.fourier import Plan, execute
+from gr_rogue.radio.detection.periodogram import Periodogram, add_power, periodogram_for, take_frame
+from gr_rogue.radio.lanes import address_of
 from gr_rogue.radio.loops import uncounted
 
 Floats = NDArray[np.float32]
@@ -18,8 +19,6 @@ _RAIL_LOW, _RAIL_HIGH, _ABSURD = (int(np.float32(size).view(np.int32)) for size 
 _SHORT_LOW, _SHORT_HIGH = (int(np.float32(size / 32768).view(np.int32)) for size in (2047, 2048))
 _PILE = 4
 _MAGNITUDE = 0x7FFFFFFF
-#: A DC offset is taken out of this many bins on each side. Further out, it has leaked less than -100 dB.
-_DC_REACH = 64
 
 
 class Rows(NamedTuple):
@@ -45,13 +44,9 @@ class RowMaker:
     """
 
     def __init__(self, grid: Grid) -> None:
-        self._plan = plan = Plan(grid.bins)
-        # Alternating signs move 0 Hz to the middle bin.
-        window = grid.window * (1 - 2 * (np.arange(grid.bins) % 2)) / np.sqrt(grid.frames)
-        leakage = np.fft.fft(window).astype(np.complex64)
-        self._dc_response = leakage[max(0, grid.bins // 2 - _DC_REACH) : grid.bins // 2 + _DC_REACH]
-        self._dc_gain = float(leakage[grid.bins // 2].real) * grid.frames * grid.step_rows
-        self._dc_leakage = np.zeros_like(self._dc_response)
+        window = grid.window / np.float32(grid.frames**0.5)
+        self._gram = periodogram_for(window)
+        self._dc_gain = float(window.sum()) * grid.frames * grid.step_rows
         self.dc = self._dc_sum = 0j
         self._held_back = held = grid.held_back_rows
         count = held + grid.step_rows
@@ -63,16 +58,9 @@ class RowMaker:
         # A sample of the step lay beyond full scale, which is then no limit.
         self._is_unbounded = np.zeros(1, bool)
         self._dc_samples = np.zeros(round(SEAM_SHARE * grid.bins), np.complex64)
-        interleaved = aligned_empty(2 * grid.bins, np.float32, 512)
-        interleaved[:] = np.repeat(window, 2)
         self._workspace = (
-            interleaved,
-            aligned_empty(2 * grid.bins, np.float32, 3584),
-            *(
-                array.view(np.float32)
-                for array in (self._dc_samples, self._dc_leakage, plan.source, plan.result)
-            ),
-            *plan.handle,
+            *self._gram,
+            self._dc_samples.view(np.float32),
             grid.frames,
             self.power,
             self._rows.clipped[held:],
@@ -83,7 +71,7 @@ class RowMaker:
     def remove_dc(self, dc: complex) -> None:
         """Take `dc` off every later sample."""
         self.dc = self._dc_samples[:] = dc
-        self._dc_leakage[:] = self._dc_response * dc
+        self._gram.dc.view(np.complex64)[:] = dc
 
     def blank_from(self, row: int) -> None:
         """Empty the rows of the step that a stream did not reach."""
@@ -105,14 +93,17 @@ class RowMaker:
     @property
     def mean(self) -> complex:
         """The mean of the samples of the step just finished."""
-        return self._dc_sum / self._dc_gain
+        return self.dc + self._dc_sum / self._dc_gain
 
-    def add(self, page: NDArray[np.complex64], start: int, stop: int) -> None:
-        """Add to its row each frame that samples `start` to `stop` of a page complete.
+    def add(self, samples: NDArray[np.complex64], page: NDArray[np.complex64], start: int) -> None:
+        """Copy `samples` to `start` of a page, if they are not there, and add each frame that they complete.
 
         NaN and infinity become zeros, and a frame that holds more than a few adds nothing.
         """
-        dc_sum = _add_frames(page, start, stop, *self._workspace)
+        # Numba would otherwise compile the loop a second time, for samples that cannot be written.
+        samples = samples.view()
+        samples.flags.writeable = False
+        dc_sum = _add_frames(samples, page, start, *self._workspace)
         self._dc_sum = self._dc_sum + dc_sum if start else dc_sum
 
 
@@ -135,38 +126,11 @@ def _count_clipped(floats: Floats, rail: int) -> int:
 
 
 @uncounted
-def _window(frame: Floats, window: Floats, windowed: Floats) -> np.int32:
-    """Window a frame, and return the bits of the largest size among its floats."""
-    peak = np.int32(0)
-    for i in range(len(window)):
-        value = np.float32(frame[i])
-        windowed[i] = value * window[i]
-        peak = max(peak, np.int32(value.view(np.int32) & _MAGNITUDE))
-    return peak
-
-
-@uncounted
 def _seam_power(frame: Floats, dc: Floats) -> np.float32:
     total, end = np.float32(0), frame[len(frame) - len(dc) :]
     for i in range(len(dc)):
         total += (frame[i] - dc[i]) * (frame[i] - dc[i]) + (end[i] - dc[i]) * (end[i] - dc[i])
     return total / np.float32(len(dc))
-
-
-@uncounted
-def _add_squares(spectrum: Floats, dc_leakage: Floats, squares: Floats) -> None:
-    centre = spectrum[(len(spectrum) - len(dc_leakage)) // 2 :]
-    for i in range(len(dc_leakage)):
-        centre[i] -= dc_leakage[i]
-    for i in range(len(squares)):
-        squares[i] += spectrum[i] * spectrum[i]
-
-
-@uncounted
-def _fold(squares: Floats, row: Floats) -> None:
-    """Add real and imaginary parts. That shuffles, and so is done once for a row and not for each frame."""
-    for k in range(len(row)):
-        row[k] = squares[2 * k] + squares[2 * k + 1]
 
 
 @uncounted
@@ -188,35 +152,44 @@ def _hold_back(
 
 @uncounted
 def _add_frames(
+    samples: NDArray[np.complex64],
     page: NDArray[np.complex64],
     start: int,
-    stop: int,
     window: Floats,
-    squares: Floats,
+    turns: Floats,
+    joining_turns: Floats,
+    places: NDArray[np.int64],
+    points: Floats,
+    dc_lanes: Floats,
+    peaks: Floats,
     dc: Floats,
-    dc_leakage: Floats,
-    windowed: Floats,
-    spectrum: Floats,
-    function: int,
-    plan: int,
     frames: int,
     power: Floats,
     clipped: NDArray[np.int64],
     seams: Floats,
     is_unbounded: NDArray[np.bool_],
 ) -> complex:
-    floats, bins, dc_sum = page.view(np.float32), power.shape[1], 0j
+    # Plain arguments cross from Python faster than a named tuple.
+    gram = Periodogram(window, turns, joining_turns, places, points, dc_lanes, peaks)
+    bins, stop, dc_sum = power.shape[1], start + len(samples), 0j
     if start < bins:
         is_unbounded[0] = False
+    # Whole frames are copied as they are read.
+    for low, high in ((start, min(start + -start % bins, stop)), (max(stop - stop % bins, start), stop)):
+        for i in range(low, high):
+            page[i] = samples[i - start]
     for number in range(start // bins, stop // bins):
-        frame, row = floats[2 * bins * number : 2 * bins * (number + 1)], number // frames
+        first, row = bins * number, number // frames
+        kept, cells = page[first : first + bins], power[row]
+        frame = kept.view(np.float32)
         if number % frames == 0:
             clipped[row] = seams[row] = 0
-            for i in range(len(squares)):
-                squares[i] = 0
-        peak = _window(frame, window, windowed)
+            for k in range(bins):
+                cells[k] = 0
+        source = address_of(samples) + 8 * (first - start)
+        peak = take_frame(gram, source if first >= start else address_of(kept), address_of(kept))
         if peak >= _ABSURD and _blank_non_numbers(frame) < bins // 16:
-            peak = _window(frame, window, windowed)
+            peak = take_frame(gram, address_of(kept), address_of(kept))
         if 0 < peak < _ABSURD:
             if _RAIL_LOW <= peak <= _RAIL_HIGH:
                 clipped[row] += _count_clipped(frame, _RAIL_LOW)
@@ -226,9 +199,5 @@ def _add_frames(
                 piled = _count_clipped(frame, _SHORT_LOW)
                 clipped[row] += piled if piled >= _PILE else 0
             seams[row] = max(seams[row], _seam_power(frame, dc))
-            execute(function, plan)
-            dc_sum += complex(spectrum[bins], spectrum[bins + 1])
-            _add_squares(spectrum, dc_leakage, squares)
-        if (number + 1) % frames == 0 or number + 1 == stop // bins:
-            _fold(squares, power[row])
+            dc_sum += add_power(gram, cells, source + 8 * bins)
     return dc_sum

@@ -114,9 +114,7 @@ class Stream:
         while len(samples):
             room = self.room
             part, samples = samples[: len(room)], samples[len(room) :]
-            # NumPy copies nothing if the samples were put there in the first place.
-            room[: len(part)] = part
-            self._rows.add(self._page, self._filled, self._filled + len(part))
+            self._rows.add(part, self._page, self._filled)
             self._filled += len(part)
             if len(part) == len(room):
                 bursts += self._turn_page()
@@ -160,7 +158,7 @@ class Stream:
         return bursts
 
     def _convert(self, page: NDArray[np.complex64], rows: int) -> Cells:
-        self._rows.add(page, 0, rows * self.grid.row_samples)
+        self._rows.add(page[: rows * self.grid.row_samples], page, 0)
         return self._rows.power[:rows]
 
     def _prime(self, last_rows: int) -> list[Burst]:
