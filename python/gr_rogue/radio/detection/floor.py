@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.detection.grid import PIECE_S, Grid
 from gr_rogue.radio.detection.rows import Rows
 
 Cells = NDArray[np.float32]
@@ -19,8 +19,8 @@ Cells = NDArray[np.float32]
 _ZONES = 16
 _MEDIAN_ROWS = 9
 _MEMORY_S = 4.0
-#: A gain that has held this long becomes part of the shape.
-SETTLING_S = 1.0
+#: A signal, or its lines, over this share of the band may lift the gain with its skirts.
+_WIDE_SHARE = 0.25
 #: Nothing is measured further than this below the loudest bin, which is where rounding errors lie.
 _DYNAMIC_RANGE = 1e-10
 
@@ -57,6 +57,8 @@ class Floor:
         self.gain = 1.0
         self._rows_at_gain = self._rows_since_split = 0
         self.held = np.zeros(grid.bins, bool)
+        #: The bins that were held when the gain was last as usual.
+        self._held_at_rest = self.held.copy()
         self.highest_gain, self.rows_heard = 1.0, 0
         self.passband: tuple[int, int] | None = None
         self.noise = np.zeros(grid.bins, np.float32)
@@ -124,6 +126,7 @@ class Floor:
         """
         gain = self.gain
         if 0.85 < gain < 1.18:
+            self._held_at_rest[:] = self.held
             self.rows_learned = min(self.rows_learned + len(cells), self._memory_rows)
             _learn(
                 cells,
@@ -139,12 +142,18 @@ class Floor:
             self._rows_since_split += len(cells)
             if self._rows_since_split * self._grid.row_s > _MEMORY_S:
                 self._set_background(self.background)
-        elif self._rows_at_gain * self._grid.row_s > SETTLING_S:
+        # Until it has held for longer than any burst, a gain may be a burst that fills the band.
+        elif self._rows_at_gain * self._grid.row_s > PIECE_S and not self._is_lifted(cells):
             signals = max(gain, 1) * (self.background - self.noise)
             self.noise *= np.float32(gain)
             self._set_background(self.noise + signals)
             self.gain = 1.0
             gains /= gain
+
+    def _is_lifted(self, cells: Cells) -> bool:
+        """Whether the gain is only that of a wide signal, whose end must find the floor as it was."""
+        is_new = (self.held & ~self._held_at_rest) | ((cells[0] < 0) & (cells[-1] < 0))
+        return self.gain > 1 and bool(is_new.reshape(_ZONES, -1).any(axis=1).mean() > _WIDE_SHARE)
 
     def _set_background(self, background: NDArray[np.floating]) -> None:
         least = max(float(background.max()) * _DYNAMIC_RANGE, 1e-30)
@@ -182,7 +191,9 @@ class Floor:
             quiet = stretches <= mean * (1 + spread) ** 3
             mean = np.sum(stretches * quiet, axis=0, dtype=float) / quiet.sum(axis=0)
         # Most bins agree with their neighbours, whose median is then the better estimate.
-        smooth = np.sort(_neighbourhoods(mean, 4), axis=1)[:, 3:6].mean(axis=1)
+        # On the steep edge of a filter, a mean of the middle three would be far too high.
+        middle = np.sort(_neighbourhoods(mean, 4), axis=1)[:, 3:6]
+        smooth = np.minimum(middle.mean(axis=1), 1.1 * middle[:, 1])
         return np.where(
             mean > smooth * (1 + 1 / math.sqrt(len(power) * self._grid.frames)) ** 3, mean, smooth
         )

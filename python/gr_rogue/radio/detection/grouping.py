@@ -29,7 +29,7 @@ COMB_TEETH = 8
 #: How far the ends of one burst's patches may differ, in rows.
 _SLACK = 2
 #: A loud burst disturbs the floor near it by enough to pass the threshold this many times over.
-_MARGINAL_RANK = 1.6
+MARGINAL_RANK = 1.6
 
 
 @uncounted
@@ -137,7 +137,7 @@ def _by_product(scene: Scene, weak: Record, strong: Record, near: bool, due: boo
         return True
     if not near and (weak.power > strong.power / 300 or _has_own_edge(scene, weak, strong)):
         return False
-    if near and weak.rank < _MARGINAL_RANK and weak.power < strong.power / 20:
+    if near and weak.rank < MARGINAL_RANK and weak.power < strong.power / 20:
         return True
     # A by-product of one part of a burst, such as its preamble, still starts or stops with it.
     apart = abs(weak.low + weak.high - strong.low - strong.high) / 2

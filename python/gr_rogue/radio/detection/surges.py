@@ -1,6 +1,6 @@
 """Bursts that fill the band, which the floor takes for a rise in gain until it falls back."""
 
-from gr_rogue.radio.detection.floor import SETTLING_S, Floor
+from gr_rogue.radio.detection.floor import Floor
 from gr_rogue.radio.detection.grid import Grid
 from gr_rogue.radio.detection.waterfall import HISTORY_ROWS, Outline, Waterfall
 
@@ -18,8 +18,8 @@ class Surges:
 
     def __init__(self, grid: Grid, waterfall: Waterfall, floor: Floor) -> None:
         self._grid, self._waterfall, self._floor = grid, waterfall, floor
-        self._longest = min(round(SETTLING_S / grid.row_s), grid.piece_rows) - 2 * grid.step_rows
-        self._gain = floor.gain
+        self._longest = grid.piece_rows - 2 * grid.step_rows
+        self._gain = max(floor.gain, 1.0)
         #: The row at which a surge began that has not yet ended.
         self.start: int | None = None
         self._latest: list[Outline] = []
@@ -28,7 +28,8 @@ class Surges:
         """Take the rows last normalised, `start` to `stop`, and return the surges that have ended."""
         limit = _RISE * self._gain
         if self.start is None and self._floor.highest_gain <= limit:
-            self._gain = self._floor.gain
+            # A loud burst may press the noise down, whose return is no surge.
+            self._gain = max(self._floor.gain, 1.0)
             return []
         surges = []
         for row, gain in enumerate(self._waterfall.gains_of(start, stop).tolist(), start):

@@ -13,7 +13,7 @@ from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.detection.boxes import SEED, BoxSearch
 from gr_rogue.radio.detection.floor import Cells, Floor
 from gr_rogue.radio.detection.grid import Grid
-from gr_rogue.radio.detection.grouping import group_patches
+from gr_rogue.radio.detection.grouping import MARGINAL_RANK, group_patches
 from gr_rogue.radio.detection.kinship import Scene
 from gr_rogue.radio.detection.passband import survey
 from gr_rogue.radio.detection.patches import PATCH, grow_patches, settle
@@ -24,6 +24,7 @@ from gr_rogue.radio.detection.tape import Tape
 HISTORY_ROWS = 96
 _MOST_PATCHES = 512
 _GLITCH_LEVEL = 12.0
+_STEEP = 10.0
 #: A signal that outlasts the stream is taken for a lasting one when it has been on this long.
 _LASTING_S = 2.0
 
@@ -53,6 +54,17 @@ class Outline(NamedTuple):
 def held_rows(grid: Grid) -> int:
     """The most rows that a waterfall needs at once."""
     return grid.piece_rows + HISTORY_ROWS + 3 * grid.step_rows
+
+
+def _is_filter_edge(group: np.void, floor: Floor) -> bool:
+    """Whether a faint group is only noise on the slope of a channel filter.
+
+    All bins there hear the same few hertz of the passband, so their sum swings further than that of others.
+    """
+    if floor.passband is None or group["rank"] > MARGINAL_RANK:
+        return False
+    below = floor.background[max(group["low"] - 1, 0) : group["high"] + 1]
+    return bool(below.max() > _STEEP * below.min())
 
 
 class Waterfall:
@@ -119,7 +131,7 @@ class Waterfall:
         outlines = [
             self._outline(groups, leader, last)
             for leader in leaders.tolist()
-            if not self._is_glitch(groups[leader])
+            if not (self._is_glitch(groups[leader]) or _is_filter_edge(groups[leader], floor))
         ]
         # Concatenating bytes spares NumPy a slow comparison of the fields.
         self._finished = np.frombuffer(
