@@ -227,6 +227,7 @@ class Measurements(Traits, kw_only=True):
         Decibels, Quantity(title="Power", unit="dBFS", scale="linear", noise=Noise(first=2.5, least=1.0))
     ]
     snr_db: Annotated[Decibels | None, Quantity(title="SNR", unit="dB", scale="linear")] = None
+    bursts: Annotated[Amount | None, Quantity(title="Bursts summed up", digits=1)] = None
 
 
 def _by_name(*quantities: Quantity) -> dict[str, Quantity]:

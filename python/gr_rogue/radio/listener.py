@@ -12,9 +12,11 @@ from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN, BurstDetector
 from gr_rogue.radio.detection.grid import grid_for
 from gr_rogue.radio.measurement.measuring import measure
+from gr_rogue.radio.throngs import Throngs
 from gr_rogue.records import Observation, Report, Status
 
 _STATUS_S = 10.0
+_MOST_BANDS = 256
 
 
 @lru_cache(maxsize=8)
@@ -26,6 +28,8 @@ def _status_samples(samp_rate: float) -> int:
 
 class Listener:
     """Detects and measures bursts, and gives an account of itself about every 10 s of samples.
+
+    Brief bursts that have come thick and fast for a minute are summed up: see `gr_rogue.radio.throngs`.
 
     Parameters
     ----------
@@ -57,6 +61,7 @@ class Listener:
             whole=on_burst is not None,
         )
         self._samples_since_status = 0
+        self._throngs_at = lru_cache(_MOST_BANDS)(lambda center_hz: Throngs())
 
     @property
     def time(self) -> float:
@@ -75,7 +80,7 @@ class Listener:
         while len(samples):
             due = period - self._samples_since_status
             part, samples = samples[:due], samples[due:]
-            reports += self._observe(detector.push(part))
+            reports += self._observe(detector.push(part), detector.center_hz)
             self._samples_since_status += len(part)
             if len(part) == due:
                 reports += self._status(detector.samp_rate, detector.center_hz, detector.time)
@@ -89,16 +94,17 @@ class Listener:
         if detector.trim_clock(samp_rate, center_hz, time):
             return []
         before = detector.samp_rate, detector.center_hz, detector.time
-        return self._observe(detector.retune(samp_rate, center_hz, time)) + self._status(*before)
+        return self._observe(detector.retune(samp_rate, center_hz, time), before[1]) + self._status(*before)
 
     def flush(self) -> list[Report]:
         """End the stream, and return what was open, with a status."""
         return self.retune()
 
-    def _observe(self, bursts: list[Burst]) -> list[Report]:
+    def _observe(self, bursts: list[Burst], center_hz: float) -> list[Report]:
         reports: list[Report] = []
+        throngs = self._throngs_at(center_hz)
         for burst in bursts:
-            if observation := measure(burst, listener=self.name):
+            if (observation := measure(burst, listener=self.name)) and not throngs.take(observation):
                 reports.append(observation)
                 if self._on_burst:
                     self._on_burst(burst, observation)
@@ -120,4 +126,4 @@ class Listener:
             noise_db=noise_db,
             clipped_share=min(1.0, levels.clipped_samples / samples),
         )
-        return [status]
+        return [*self._throngs_at(center_hz).close(status.duration_s), status]
