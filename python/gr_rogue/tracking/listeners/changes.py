@@ -80,7 +80,8 @@ class Changes:
         excess = junk["excess"] - tuned.usual_per_s * (time - junk["at"])
         self._context.listeners["noisy"] = excess > tuned.wary
         if rates or excess.max(initial=0) > tuned.noisy:
-            is_lasting = (excess > tuned.noisy) & (time > junk["since"] + tuned.lasting_s)
+            # Only a flood that is still going on keeps the excess at its bound.
+            is_lasting = (excess > tuned.most - tuned.stirring) & (time > junk["since"] + tuned.lasting_s)
             for listener in np.flatnonzero(is_lasting).tolist():
                 span_s = junk["at"][listener] - junk["since"][listener]
                 rates.setdefault(listener, float(junk["strays"][listener] / max(span_s, 1)))
