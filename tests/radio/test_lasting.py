@@ -68,8 +68,9 @@ def test_a_carrier_is_not_measured_by_the_splatter_of_passing_bursts():
     assert (piece.modulation, piece.power_db) == ("cw", pytest.approx(-40, abs=0.5))
 
 
-def test_the_tones_of_lasting_fsk_are_one_signal_and_its_neighbour_is_another():
-    air = Air(1.5)
+@pytest.mark.parametrize("seed", range(8))
+def test_the_tones_of_lasting_fsk_are_one_signal_and_its_neighbour_is_another(seed):
+    air = Air(1.5, seed=seed)
     truths = [
         air.send("fsk", at=0, offset_hz=-50e3, snr_db=25, rate=300, width=130, seconds=1.5),
         air.send(at=0, offset_hz=-5e3, snr_db=30, seconds=1.5),
@@ -148,3 +149,22 @@ def test_real_lasting_signals_are_covered(data, name, samp_rate, seconds, carrie
     for carrier_hz in carriers_hz:
         assert_covers([piece for piece in heard if abs(piece.carrier_hz - carrier_hz) < 500], 0, seconds)
     assert {(piece.modulation, round(piece.symbol_rate, -1)) for piece in heard} == {("fsk", symbol_rate)}
+
+
+@pytest.mark.parametrize(("share", "seconds"), [(0.7, 1.5), (1.0, 1.5), (0.85, 6)])
+def test_a_jammer_over_most_of_the_band_leaves_the_floor_as_it_was(share, seconds):
+    air = Air(seconds + 2)
+    sweep = np.resize(np.linspace(-share / 2, share / 2, 20) + 0.02, round(seconds * 250e3))
+    air.add(0.1 * np.exp(2j * np.pi * np.cumsum(sweep)), 150_000)
+    faint = air.send(at=seconds + 1.5, snr_db=6)
+    *jamming, last = air.heard()
+    assert len(jamming) == 1 + seconds // 5
+    assert sum(piece.duration_s for piece in jamming) == pytest.approx(seconds, abs=0.05)
+    assert faint.matches(last)
+
+
+def test_noise_over_the_whole_band_is_a_burst_if_it_ends_within_seconds():
+    air = Air(4)
+    air.samples[150_000:900_000] *= 10
+    (heard,) = air.heard()
+    assert (heard.time - START_TIME, heard.duration_s) == pytest.approx((0.6, 3), abs=0.01)

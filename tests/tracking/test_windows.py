@@ -57,6 +57,26 @@ def test_a_lasting_signal_is_always_on_and_has_no_burst_length_whatever_its_piec
     assert np.isnan([row[name] for name in (*PAPER_FEATURES[3:], "gap_spread")]).all()
 
 
+@pytest.mark.parametrize("usual_s", [1, 2.5, 5, 10])
+def test_digital_voice_is_one_lasting_emitter_whether_its_overs_come_as_bursts_or_as_pieces(usual_s):
+    rng, reports, time = np.random.default_rng(1), [], 0.0
+    while time < 3000:
+        over_s = float(usual_s * rng.lognormal(0, 0.7))
+        for done_s in range(0, int(over_s) + 1, 5):
+            reports.append(burst(time + done_s, duration_s=min(over_s - done_s, 5), continuous=over_s >= 5))
+        time += over_s + 3 + float(rng.exponential(10))
+    rows = track(reports).rows
+    assert len({row.emitter for row in rows}) == 1
+    unknown = [FEATURES.index(name) for name in (*PAPER_FEATURES[3:], "gap_spread", "duty_cycle")]
+    assert np.isnan([row.values[unknown] for row in rows[2:]]).all()
+
+
+def test_a_sensor_that_was_once_stuck_on_gets_its_length_and_period_back():
+    reports = [burst(time, emitter="door", duration_s=0.1) for time in range(0, 6000, 60)]
+    reports[20] = burst(1200, emitter="door", duration_s=5, continuous=True)
+    assert track(reports).column("duty_cycle")[-1] == pytest.approx(0.1 / 60, rel=0.05)
+
+
 def test_the_modulation_follows_a_change_but_not_one_wrong_guess():
     names = ["fsk"] * 7 + ["psk"] + ["fsk"] * 12 + ["ofdm"] * 20
     outcome = track([burst(30 * n + 1, emitter="plug", modulation=name) for n, name in enumerate(names)])

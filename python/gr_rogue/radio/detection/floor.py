@@ -19,6 +19,8 @@ Cells = NDArray[np.float32]
 _ZONES = 16
 _MEDIAN_ROWS = 9
 _MEMORY_S = 4.0
+#: Noise seldom sinks this far below its mean.
+_KEYED = 10.0
 #: A signal, or its lines, over this share of the band may lift the gain with its skirts.
 _WIDE_SHARE = 0.25
 #: Nothing is measured further than this below the loudest bin, which is where rounding errors lie.
@@ -194,9 +196,15 @@ class Floor:
         # On the steep edge of a filter, a mean of the middle three would be far too high.
         middle = np.sort(_neighbourhoods(mean, 4), axis=1)[:, 3:6]
         smooth = np.minimum(middle.mean(axis=1), 1.1 * middle[:, 1])
-        return np.where(
+        mean = np.where(
             mean > smooth * (1 + 1 / math.sqrt(len(power) * self._grid.frames)) ** 3, mean, smooth
         )
+        # A tone that is keyed off in many rows, if never for a whole stretch, is no part of the floor.
+        peaks = np.flatnonzero(mean > _KEYED * np.median(mean))
+        lulls = np.sort(power[:, peaks], axis=0)[len(power) // 7]
+        is_keyed = mean[peaks] > _KEYED * lulls
+        mean[peaks[is_keyed]] = np.maximum(2 * lulls[is_keyed], np.median(mean))
+        return mean
 
 
 def _neighbourhoods(values: NDArray[np.floating], reach: int) -> NDArray[np.floating]:

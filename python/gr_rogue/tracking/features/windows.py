@@ -16,6 +16,7 @@ from gr_rogue.records import (
     WINDOW_QUANTITIES,
     WINDOWS,
 )
+from gr_rogue.tracking.identity.lasting import lasting_duty_cycle
 from gr_rogue.tracking.layout import HISTORY, NAME, NUMBERS, POWER, ZERO, places
 from gr_rogue.tracking.statistics import median_and_spread
 from gr_rogue.tracking.tables import Record, Table, per, record_type, starting_as
@@ -221,16 +222,20 @@ def _rank_listeners(
 
 
 @inner
-def _fill_spreads(track: Record, values: Table, row: Table, site: Record) -> None:
-    schedule, signature, fewest = track.schedule, track.signature, site.tuned.windows.fewest_for_spread
-    gaps = ZERO
+def _fill_gap_spread(track: Record, values: Table, row: Table, site: Record) -> None:
+    schedule, gaps = track.schedule, ZERO
     for place in range(schedule.remembered):
         if schedule.history[place].gap_s > 0:
             values[gaps] = schedule.history[place].gap_s
             gaps += 1
-    if gaps >= fewest and not signature.continuous:
+    if gaps >= site.tuned.windows.fewest_for_spread:
         typical_s, spread_s = median_and_spread(values, gaps)
         row[_GAP_SPREAD] = spread_s / typical_s
+
+
+@inner
+def _fill_carrier_spread(track: Record, values: Table, row: Table, site: Record) -> None:
+    schedule, signature, fewest = track.schedule, track.signature, site.tuned.windows.fewest_for_spread
     for place in range(schedule.remembered):
         values[place] = schedule.history[place].carrier_hz
     if signature.hopping:
@@ -259,8 +264,6 @@ def _fill_window(page: Record, since_oldest: int, strongest: Table, row: Table) 
 @inner
 def _duty_cycle(track: Record, ring: Table, window: int, listener: int, site: Record) -> float:
     """Return the share of the time between its trains for which one listener heard a track, or NaN."""
-    if track.signature.continuous:
-        return 1.0
     on_air_s, span_s, gaps = 0.0, 0.0, 0
     for place in range(WINDOWS):
         page = ring[place]
@@ -297,12 +300,16 @@ def make_rows(slots: Table, window: int, tracks: Table, pages: Table, rows: Tabl
             row[_OVERALL_FEATURES[entry]] = total / count if count else math.nan
             if entry == _OVERALL_CARRIER:
                 row[_TRANSMISSIONS] = count
+        _fill_carrier_spread(track, values, row, site)
+        if track.signature.continuous:
+            row[_DUTY_CYCLE] = lasting_duty_cycle(track, site)
+            continue
         has_gap = False
         for place in range(WINDOWS):
             page = ring[place]
             if _is_current(page, number, window):
                 has_gap |= _fill_window(page, WINDOWS - 1 - (window - page.window), strongest, row)
-        if not has_gap and track.schedule.mean_gap_s > 0 and not track.signature.continuous:
+        if not has_gap and track.schedule.mean_gap_s > 0:
             row[_LATEST_GAP] = track.schedule.mean_gap_s
         row[_DUTY_CYCLE] = _duty_cycle(track, ring, window, strongest[0], site)
-        _fill_spreads(track, values, row, site)
+        _fill_gap_spread(track, values, row, site)

@@ -286,7 +286,10 @@ def _fit(track: Record, site: Record) -> tuple[float, int]:
     odds, chain, period_s, jitter_s, missed_share = find_chain(schedule, whole_history(schedule), site)
     penalty = tuned.sparse_penalty * max(missed_share - tuned.sparse_missed_share, 0.0)
     is_periodic = odds > site.tuned.chains.periodic_odds + penalty
-    if is_periodic and size(chain) >= tuned.least_chain_share * schedule.remembered:
+    if track.signature.continuous:
+        # The beat of its pieces is its listener's.
+        schedule.period_s = schedule.habit_s = 0.0
+    elif is_periodic and size(chain) >= tuned.least_chain_share * schedule.remembered:
         schedule.period_s, schedule.jitter_s, schedule.missed_share = period_s, jitter_s, missed_share
         schedule.on_time_share = size(chain) / schedule.remembered
         for place in range(schedule.remembered):

@@ -7,6 +7,7 @@ of the track scores about zero. Each track learns its own noise, starting from t
 import math
 
 from gr_rogue.jit import compiled, inner
+from gr_rogue.tracking.identity.lasting import kind_misfit, learn_kind
 from gr_rogue.tracking.identity.noise import (
     is_faint,
     learn_noise,
@@ -20,6 +21,7 @@ from gr_rogue.tracking.layout import (
     CRYSTAL_REACH,
     FIRST_OF_SHAPE,
     NAME,
+    NEEDS_WHOLE_BURST,
     SIGNATURE_TRAITS,
     TRAIT_COUNT,
 )
@@ -125,13 +127,14 @@ def shape_fit(track: Record, transmission: Record, share: float, site: Record) -
     ours, theirs = signature.modulation, transmission.modulation
     if ours != theirs and min(ours, theirs) >= 0:
         fit -= misnaming_penalty(site)
-    return fit - tuned.continuity_penalty * (signature.continuous != transmission.continuous)
+    return fit - kind_misfit(track, transmission, site)
 
 
 @inner
 def learn_signature(track: Record, transmission: Record, site: Record) -> None:
     """Take a transmission's traits into the track's."""
     signature, tuned = track.signature, site.tuned.signature
+    signature.continuous = learn_kind(track, transmission, site)
     carrier_hz, snr_db, heard = (
         transmission.traits[CARRIER],
         transmission.snr_db,
@@ -149,6 +152,8 @@ def learn_signature(track: Record, transmission: Record, site: Record) -> None:
     signature.highest_hz = max(signature.highest_hz, carrier_hz) if heard > 1 else carrier_hz
     for trait in range(TRAIT_COUNT):
         value, count = transmission.traits[trait], signature.counts[trait]
+        if signature.continuous and NEEDS_WHOLE_BURST[trait]:
+            signature.counts[trait], value = 0, math.nan
         if math.isnan(value):
             continue
         if count == 0:
@@ -167,7 +172,7 @@ def learn_signature(track: Record, transmission: Record, site: Record) -> None:
         signature.modulation_votes = min(signature.modulation_votes + vote, tuned.most_votes)
         if signature.modulation_votes < 0:
             signature.modulation, signature.modulation_votes = transmission.modulation, 1
-    signature.continuous, signature.learned_at = transmission.continuous, transmission.time
+    signature.learned_at = transmission.time
 
 
 @inner

@@ -58,7 +58,7 @@ def find_intruder(track: Record, odds: float, chain: int, context: Table) -> int
     site = context[0]
     schedule, tuned, periodic_odds = track.schedule, site.tuned.splitting, site.tuned.chains.periodic_odds
     everything, hopping = whole_history(schedule), track.signature.hopping
-    if schedule.remembered < 2 * tuned.fewest_each:
+    if schedule.remembered < 2 * tuned.fewest_each or track.signature.continuous:
         return 0
     if odds > periodic_odds and is_most(chain, everything, site):
         # Two of one period, half of it apart, pass for one emitter unless they differ in some way.

@@ -1,6 +1,7 @@
 """A track, made of parts. Any module reads them, but each is written only by the module that declares it."""
 
 from gr_rogue.jit import inner
+from gr_rogue.tracking.identity.lasting import LASTING
 from gr_rogue.tracking.identity.life import LIFE
 from gr_rogue.tracking.identity.pattern import PATTERN, typify_pattern
 from gr_rogue.tracking.identity.readings import READINGS
@@ -8,7 +9,9 @@ from gr_rogue.tracking.identity.schedule import SCHEDULE
 from gr_rogue.tracking.identity.signature import SIGNATURE, typify_signature
 from gr_rogue.tracking.tables import Record, record_type
 
-TRACK = record_type(life=LIFE, signature=SIGNATURE, pattern=PATTERN, schedule=SCHEDULE, readings=READINGS)
+TRACK = record_type(
+    life=LIFE, lasting=LASTING, signature=SIGNATURE, pattern=PATTERN, schedule=SCHEDULE, readings=READINGS
+)
 
 
 @inner

@@ -29,7 +29,6 @@ class Signature:
     least_roughness = 0.7  # A strong reception is little better than a usual one.
     most_roughness = 9.0  # And a weak one still says something.
     typical_misfit = 0.6  # Given back for each trait, so that an ordinary transmission scores about zero.
-    continuity_penalty = 5.0  # A burst is seldom a piece of a lasting carrier, or the reverse.
     most_votes = 8  # For a modulation, so that a true change wins after as many bursts.
     weakness = 15.0  # As a ratio of powers, the SNR at which the variance of a measurement has doubled.
     weakest_snr_db = 3.0  # Lower readings are noise themselves.
@@ -73,6 +72,18 @@ class Pattern:
     first_chances = 4  # A new link has missed the track's earlier trains, but is charged for few.
     typical_share = 0.4  # Of the best link's count: a listener with less is absent from a typical burst.
     parted_chances = 3.0  # After a split the powers are rough, and have to be learned again.
+
+
+class Lasting:
+    penalty = 5.0  # A brief burst is seldom a piece of a lasting signal, or the reverse.
+    brief_s = 0.1  # Bursts up to this long pay all of that,
+    long_s = 2.0  # and from this long, none.
+    credit = 4.0  # So many brief bursts make a lasting emitter an ordinary one again.
+    over_s = 0.6  # Overs are longer than this on average,
+    uneven = 0.25  # and their logarithms vary by more. A sensor's trains may do one, but not both.
+    fewest_overs = 6
+    longest_break_s = 2.0  # A deep fade, or a listener's retuning.
+    endless_s = 120.0  # Handhelds cut off a longer over.
 
 
 class Schedule:
