@@ -188,6 +188,14 @@ def test_samples_that_hold_nothing_give_no_observation(samples):
     assert measure(burst, listener="north") is None
 
 
+@pytest.mark.parametrize("skipped", [0, 20, 40])
+def test_splatter_at_the_edge_of_the_band_does_not_report_a_real_slot_again(data, skipped):
+    samples = np.fromfile(data / "air" / "dmr_call.sigmf-data", np.complex64)[skipped:]
+    listener = Listener(name="north", samp_rate=48e3)
+    heard = observations(listener.push(samples) + listener.flush())
+    assert sum(abs(one.carrier_hz) < 5e3 for one in heard) == 26
+
+
 def test_the_transforms_agree_with_numpy():
     padded = njit(lambda values, transforms: transform(values, fast_size(len(values)), transforms))
     for count in (5, 17, 100, 700, 4096, 5000, 6145):

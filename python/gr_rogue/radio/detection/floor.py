@@ -195,7 +195,7 @@ class Floor:
         # Most bins agree with their neighbours, whose median is then the better estimate.
         # On the steep edge of a filter, a mean of the middle three would be far too high.
         middle = np.sort(_neighbourhoods(mean, 4), axis=1)[:, 3:6]
-        smooth = np.minimum(middle.mean(axis=1), 1.1 * middle[:, 1])
+        smooth = np.minimum(middle.mean(axis=1), 2 * middle[:, 1])
         mean = np.where(
             mean > smooth * (1 + 1 / math.sqrt(len(power) * self._grid.frames)) ** 3, mean, smooth
         )

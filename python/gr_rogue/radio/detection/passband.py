@@ -17,7 +17,7 @@ _ZONES = 16
 
 
 @compiled
-def _make_room(burst: Record, other: Record, room: NDArray[np.float64]) -> None:
+def _make_room(burst: Record, other: Record, bins: int, room: NDArray[np.float64]) -> None:
     """Shrink `room`, which is a first and last row and a lowest and highest bin, to leave out a neighbour."""
     if other.stop <= room[0] or other.start >= room[1]:
         return
@@ -26,8 +26,11 @@ def _make_room(burst: Record, other: Record, room: NDArray[np.float64]) -> None:
     share = min(max(width / (width + other.high - other.low), 0.3), 0.7)
     if other.low > burst.high:
         room[3] = min(room[3], burst.high + (other.low - burst.high) * share)
+        # The band wraps around, so the neighbour lies on the other side too.
+        room[2] = max(room[2], burst.low - (burst.low + bins - other.high) * share)
     elif other.high < burst.low:
         room[2] = max(room[2], burst.low - (burst.low - other.high) * share)
+        room[3] = min(room[3], burst.high + (other.low + bins - burst.high) * share)
     elif other.power > burst.power:
         # It would drown this burst, of which only the longer part before or after it can be measured.
         if other.start - burst.start > max(burst.stop - other.stop, 0):
@@ -103,9 +106,9 @@ def survey(
     for i in range(len(groups)):
         # The skirts of a loud neighbour may be stronger than this burst.
         if groups[i].parent == i or (groups[i].parent != leader and groups[i].power > 3 * burst.power):
-            _make_room(burst, groups[i], room)
+            _make_room(burst, groups[i], bins, room)
     for i in range(len(finished)):
-        _make_room(burst, finished[i], room)
+        _make_room(burst, finished[i], bins, room)
 
     spectrum = np.zeros(bins, np.float32)
     clipped_samples, least_on, most_on = 0, np.inf, 0.0
