@@ -47,6 +47,33 @@ def test_a_burst_that_fills_the_band_is_no_step_in_gain(seconds, snr_db):
     assert heard[0].modulation == "ofdm"
 
 
+def test_a_long_burst_is_heard_though_its_margins_alone_are_more_than_is_measured():
+    air = Air(0.3, 20e6)
+    packet = Air(0.001, 20e6, noise_power=0)
+    packet.send("ofdm", at=0, offset_hz=0, rate=250e3, width=64, seconds=0.001)
+    air.add(np.tile(packet.samples, 30), 5_013_504)
+    (heard,) = air.heard()
+    assert (heard.time - START_TIME, heard.duration_s) == pytest.approx((0.2506752, 0.03), abs=1e-5)
+    assert heard.modulation == "ofdm"
+
+
+def test_the_tones_of_brief_packets_leave_nothing_behind():
+    air = Air(0.45, 3.2e6)
+    truths = [
+        air.send(
+            "fsk",
+            at=0.35 + 0.003 * hop,
+            snr_db=30,
+            offset_hz=1e5 * hop - 1e6,
+            rate=1e5,
+            width=2,
+            seconds=8e-4,
+        )
+        for hop in range(20)
+    ]
+    assert_each_exactly(truths, air.heard())
+
+
 def test_a_crackle_of_noise_over_the_whole_band_is_no_burst():
     air = Air(1)
     for first, length in ((100_000, 200), (150_000, 1500), (200_000, 8000)):

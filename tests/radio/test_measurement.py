@@ -1,4 +1,5 @@
 import csv
+import ctypes
 
 import numpy as np
 import pytest
@@ -194,6 +195,16 @@ def test_splatter_at_the_edge_of_the_band_does_not_report_a_real_slot_again(data
     listener = Listener(name="north", samp_rate=48e3)
     heard = observations(listener.push(samples) + listener.flush())
     assert sum(abs(one.carrier_hz) < 5e3 for one in heard) == 26
+
+
+def test_a_thread_of_another_library_keeps_its_plans_between_calls():
+    """GNU Radio's threads lose their `threading.local` at each return, and planning takes milliseconds."""
+    libc, thread, seen = ctypes.CDLL(None), ctypes.c_ulong(), []
+    work = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: seen.append(transforms_up_to(4096)))
+    for _ in range(2):
+        libc.pthread_create(ctypes.byref(thread), None, work, None)
+        libc.pthread_join(thread, None)
+    assert seen[0] is seen[1]
 
 
 def test_the_transforms_agree_with_numpy():

@@ -1,7 +1,7 @@
 """Single-precision transforms through the FFTW that pyFFTW brings.
 
-FFTW is called by its C interface, so that compiled loops can transform a frame without coming back to
-Python, and while the frame is still in the first-level cache.
+FFTW is called by its C interface, so that compiled loops can transform without coming back to
+Python.
 """
 
 import ctypes
@@ -76,25 +76,21 @@ class Transforms(NamedTuple):
     plans: NDArray[np.int64]
 
 
-class _Kept(threading.local):
-    """Plans own their buffers, so each thread keeps its own."""
-
-    transforms: Transforms | None = None
-
-
-_kept = _Kept()
+#: Plans own their buffers, so each thread has its own. Python drops a `threading.local` whenever it returns
+#: to a thread of GNU Radio's, so they are kept by the thread's number, which a later thread takes over.
+_kept: dict[int, Transforms] = {}
 
 
 def transforms_up_to(size: int) -> Transforms:
     """This thread's transforms, grown if need be to reach `size`."""
-    if _kept.transforms is None or len(_kept.transforms.source) < size:
-        sizes = [units << shift for shift in range(2, (size - 1).bit_length() - 1) for units in (4, 5, 6)][
-            :-2
-        ]
+    thread = threading.get_ident()
+    if thread not in _kept or len(_kept[thread].source) < size:
+        shifts = range(2, (size - 1).bit_length() - 1)
+        sizes = [units << shift for shift in shifts for units in (4, 5, 6)][:-2]
         source, result = _buffers(sizes[-1])
         plans = np.array([_plan(size, source, result) for size in sizes])
-        _kept.transforms = Transforms(source, result, _EXECUTE, plans)
-    return _kept.transforms
+        _kept[thread] = Transforms(source, result, _EXECUTE, plans)
+    return _kept[thread]
 
 
 @inner

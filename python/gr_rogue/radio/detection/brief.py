@@ -29,6 +29,7 @@ _MARGIN_SLOTS = 0.5
 #: A blip that is this many bins wide and slots long is a packet without further proof.
 _PLAIN_BINS, _PLAIN_SLOTS = 10, 4
 #: A cell may hold this many times the mean that a burst leaves there, since that is of few frames.
+#: A tone puts the power of a slot's whole bin into one cell, and may need more.
 _ERASED = 24.0
 
 
@@ -173,7 +174,7 @@ def _erase(
                     sums[k] += slots[slot, k]
             cells, disturbed[start + row] = power[start + row], True
             for k in range(low, high):
-                most = np.float32(_ERASED / per_row) * sums[k]
+                most = np.float32(max(_ERASED, 2 * scale) / per_row) * sums[k]
                 top = len(cells) if k == bins - 1 else k * scale + scale // 2
                 for fine in range(np.uint64(max(k * scale - scale // 2, 0)), np.uint64(top)):
                     cells[fine] = noise[fine] if cells[fine] < most + 4 * noise[fine] else cells[fine]

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from gr_rogue.radio.burst import MARGIN_S, Burst
 from gr_rogue.radio.detection.grid import Grid
 from gr_rogue.radio.detection.tape import FLAT_SHARE, Tape
-from gr_rogue.radio.measurement.measuring import Ends, ends_to_try, read_by_ends
+from gr_rogue.radio.measurement.measuring import Ends, ends_to_try, most_read, read_by_ends
 
 _MOST_OF_BAND = 0.7
+_MOST_MARGIN_ROWS = 5
 
 
 class Cutter:
@@ -58,15 +59,19 @@ class Cutter:
     ) -> Burst:
         """Rows `start` to `stop` and bins `low` to `high`, in which each cell has this much `noise`.
 
-        With `by_ends`, that may be only its `Ends`, which spares filtering the middle of a long burst.
+        With `by_ends`, the middle of a long burst is left as zeros, as far as `measure` does not read it.
         """
         grid, (first, last) = self._grid, self._span(start, stop)
         rate, decimation = grid.samp_rate, self.decimation(high - low)
         offset_hz = (grid.offset_hz((low + high) / 2) + rate / 2) % rate - rate / 2
         cut = partial(self._tape.cut, first, last, cycles=offset_hz / rate, decimation=decimation, dc=self.dc)
-        ends = ends_to_try(-((first - last) // decimation), rate / decimation, MARGIN_S) if by_ends else None
+        count, margin_s = -((first - last) // decimation), min(MARGIN_S, _MOST_MARGIN_ROWS * grid.row_s)
+        ends = ends_to_try(count, rate / decimation, margin_s) if by_ends else None
+        most = most_read(rate / decimation, margin_s)
+        all_read = (most, most) if by_ends and count > 3 * most else None
         burst = Burst(
-            samples=cut(ends=ends[0] if ends else None),
+            samples=cut(ends=ends[0] if ends else all_read),
+            margin_s=margin_s,
             samp_rate=rate / decimation,
             center_hz=self.center_hz + offset_hz,
             time=self.start_time + first / rate,
@@ -79,7 +84,7 @@ class Cutter:
         if ends:
             if reading := read_by_ends(burst, *ends[0]):
                 return Ends(**asdict(burst), reading=reading)
-            burst.samples = cut()
+            burst.samples = cut(ends=all_read)
         return burst
 
     def _span(self, start: float, stop: float) -> tuple[int, int]:

@@ -29,6 +29,8 @@ _LASTING_SAMPLES = 2**17
 _LEAST_PIECE_GAP_S = 0.5
 #: This many packets are a train, which is reported packet by packet however long it goes on.
 _LEAST_TRAIN = 8
+#: Looking for its packets takes several copies of its samples.
+_MOST_TRAIN_SAMPLES = 4_000_000
 
 
 @dataclass
@@ -243,9 +245,10 @@ class Stream:
     def _take(self, outline: Outline, floor: Floor, lasting: LastingSignals) -> list[Burst]:
         """The bursts in an outline. There are none if it is the beginning of a lasting signal."""
         (start, stop), (low, high) = map(float, outline.span), outline.passband
-        if outline.goes_on and not outline.pauses:
-            rows = _LASTING_SAMPLES * self._cutter.decimation(high - low) / self.grid.row_samples
-            start, stop = max(outline.start, outline.stop - rows), outline.stop
+        per_row = self.grid.row_samples / self._cutter.decimation(high - low)
+        may_be_train = outline.pauses and (stop - start) * per_row <= _MOST_TRAIN_SAMPLES
+        if outline.goes_on and not may_be_train:
+            start, stop = max(outline.start, outline.stop - _LASTING_SAMPLES / per_row), outline.stop
         background = sorted(floor.background[max(int(low), 0) : math.ceil(high)].tolist())
         burst = self._cutter.burst(
             start,
@@ -255,9 +258,9 @@ class Stream:
             outline.gain * background[len(background) // 2],
             clipped=outline.clipped,
             cut_short=outline.cut_short or outline.goes_on,
-            by_ends=not (self._whole or outline.pauses or outline.goes_on),
+            by_ends=not (self._whole or may_be_train or outline.goes_on),
         )
-        packets = split_packets(burst) if outline.pauses else [burst]
+        packets = split_packets(burst) if may_be_train else [burst]
         if outline.goes_on and len(packets) < _LEAST_TRAIN:
             return [*lasting.adopt(outline, burst)]
         return packets

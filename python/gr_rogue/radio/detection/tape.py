@@ -83,19 +83,20 @@ class Tape:
         With `ends`, only so many of the first and the last outputs need be made, and the others may be zeros.
         """
         count = -(-(stop - start) // decimation)
-        if decimation == 1 and count:
-            narrow = np.concatenate(list(self.read(start, stop)))
-            _mix(narrow, float(cycles), dc, 0)
-            return narrow
-        size, low_pass = count + -count % _BATCH, _low_pass(decimation)
-        narrow = np.zeros(size, np.complex64)
-        parts = [(0, size)]
+        size = count + -count % _BATCH
+        narrow, parts = np.zeros(size, np.complex64), [(0, size)]
         if ends:
             parts = [(0, ends[0] + -ends[0] % _BATCH), ((count - ends[1]) // _BLOCK * _BLOCK, size)]
         # The filter reaches beyond the cut, or else the abrupt end of a loud neighbour would click.
         held = self._floats, self.slots, self.first_sample, self.end_sample
-        for first, last in parts:
-            _filter(*held, start, first, float(cycles), decimation, low_pass, dc, narrow[first:last])
+        for first, last in parts if count else []:
+            if decimation > 1:
+                low_pass = _low_pass(decimation)
+                _filter(*held, start, first, float(cycles), decimation, low_pass, dc, narrow[first:last])
+            else:
+                part = narrow[first : min(last, count)]
+                np.concatenate(list(self.read(start + first, start + first + len(part))), out=part)
+                _mix(part, float(cycles), dc, first)
         return narrow[:count]
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.radio.fourier import transforms_up_to
@@ -20,6 +21,8 @@ _EXCERPT_SYMBOLS = 250
 _EXCERPT_SWEEPS = 8
 #: A longer burst is measured by its two ends, whatever it holds.
 _MOST_SAMPLES = 180_000
+#: Margins of more samples than this are first trimmed to the nearest block.
+_WIDEST_MARGIN, _BLOCK = 40_000, 4096
 _FASTEST_SWEEP_HZ_PER_S = 1e15
 _SHORTEST_OVER_S = 0.5
 #: What fills the band, shows no modulation and stays below this SNR is taken for electrical noise.
@@ -41,6 +44,8 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
         placed = replace(burst, time=burst.piece_time)
         reading = reading._replace(start_s=0.0, duration_s=burst.piece_duration_s)
         return _observe(reading, placed, listener, continuous=True) if reading.power else None
+    if burst.margin_s * burst.samp_rate > _WIDEST_MARGIN:
+        burst = _trimmed(burst)
     reading = burst.reading if isinstance(burst, Ends) else _read(burst)
     is_crackle = burst.fills_band and reading.family == UNKNOWN and reading.snr < _LOUDEST_CRACKLE
     if not reading.power or (is_crackle and reading.bandwidth_hz > burst.samp_rate / 2):
@@ -56,9 +61,16 @@ def ends_to_try(count: int, samp_rate: float, margin_s: float) -> list[tuple[int
     A fast burst is much the same throughout, so its two ends, spliced, tell all in far less time.
     """
     margin = round(margin_s * samp_rate)
+    if margin_s * samp_rate > _WIDEST_MARGIN:
+        return []
     excerpts = _BRIEF_EXCERPTS if margin_s < _BRIEF_MARGIN_S else _EXCERPTS
     ends = [(margin + head, margin + tail) for head, tail in excerpts]
-    return [(head, tail) for head, tail in ends if count - tail > 1.5 * head and head + tail < _MOST_SAMPLES]
+    return [(head, tail) for head, tail in ends if count - tail > 1.5 * head]
+
+
+def most_read(samp_rate: float, margin_s: float) -> int:
+    """How many samples at each end of a burst `measure` may read."""
+    return round(margin_s * samp_rate) + 2 * _BLOCK + _MOST_SAMPLES
 
 
 def read_by_ends(burst: Burst, head: int, tail: int) -> Reading | None:
@@ -71,6 +83,23 @@ def read_by_ends(burst: Burst, head: int, tail: int) -> Reading | None:
         typical = cycles > (_EXCERPT_SWEEPS if reading.family == OFDM else _EXCERPT_SYMBOLS)
     has_edges = len(burst.samples) / burst.samp_rate - reading.duration_s < 2 * burst.margin_s
     return reading if typical and has_edges else None
+
+
+def _trimmed(burst: Burst) -> Burst:
+    """A wide burst without most of the noise around it, which could be all that its two ends hold."""
+    blocks = min(round(burst.margin_s * burst.samp_rate) // _BLOCK + 2, len(burst.samples) // _BLOCK)
+
+    def noise_before(samples: NDArray[np.complex64]) -> int:
+        powers = (np.abs(samples[: blocks * _BLOCK]) ** 2).reshape(blocks, _BLOCK).mean(axis=1)
+        return max(int(np.argmax(powers > 1.2 * powers.min())) - 1, 0) * _BLOCK if blocks else 0
+
+    first, last = noise_before(burst.samples), len(burst.samples) - noise_before(burst.samples[::-1])
+    return replace(
+        burst,
+        samples=burst.samples[first:last],
+        time=burst.time + first / burst.samp_rate,
+        margin_s=2 * _BLOCK / burst.samp_rate,
+    )
 
 
 def _read(burst: Burst) -> Reading:
