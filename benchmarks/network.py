@@ -38,6 +38,8 @@ WARM_UP_REPORTS = 160_000
 
 def simulate(listeners, count):
     town = Town(load_scenario("town", seed=5, listeners=listeners, civilians=2000, side_m=3000))
+    if listeners == 1:
+        town = Town(load_scenario("crowded", seed=5, duration_s=count / 500))
     reports = chain.from_iterable(heard.reports for heard in observe(town))
     return list(islice((report for report in reports if isinstance(report, Observation)), count))
 
@@ -137,7 +139,7 @@ def transport_peer(broker, reports):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--listeners", type=int, default=100)
+    parser.add_argument("--listeners", type=int, default=100, help="a lone one hears a crowded band")
     parser.add_argument("--rate", type=int, default=10_000, help="observations a second")
     parser.add_argument("--seconds", type=int, default=40)
     arguments = parser.parse_args()

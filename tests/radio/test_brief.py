@@ -61,7 +61,7 @@ def test_the_tones_of_brief_packets_leave_nothing_behind():
     air = Air(0.45, 3.2e6)
     truths = [
         air.send(
-            "fsk",
+            "gfsk",
             at=0.35 + 0.003 * hop,
             snr_db=30,
             offset_hz=1e5 * hop - 1e6,
