@@ -17,7 +17,7 @@ _MARKS_PER_COLUMN = 24
 #: Observations with no emitter that are this close in carrier share a mark.
 _SAME_CARRIER_HZ = 5e3
 #: A sample gets about this many more marks of the suspects, shared among them.
-_SUSPECTS_MARKS = 3000
+_SUSPECTS_MARKS = 1000
 
 
 def picture(store: Store, span: str) -> View:

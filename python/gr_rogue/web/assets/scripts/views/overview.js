@@ -119,12 +119,20 @@ export function draw(site) {
     { title: "Listener health", tools: h("a.more", { href: link("listeners") }, "Details", icon("next")) },
     healthList(site),
   );
-  // With no plan to stand beside, the bursts take the whole width.
+  // With no plan to stand beside, the bursts take the whole width. They are slow to draw, so they wait
+  // until that is known.
   const columns = h(
     "div.columns",
     h("div.stack", urgentAlerts(site), baselineBanner(site), plan && bursts()),
     h("div.stack", plan, health),
   );
   const news = view("alerts") && newsBanner(site, view("alerts"));
-  return [troubleBanners(site), learningBanner(site), news, tiles(site), columns, !plan && bursts()];
+  return [
+    troubleBanners(site),
+    learningBanner(site),
+    news,
+    tiles(site),
+    columns,
+    !plan && view("listeners") && bursts(),
+  ];
 }
