@@ -115,6 +115,12 @@ def _store_butterfly(points: list[_Point], places: list[Place], turns: Place) ->
         (point * turn if k else point).store(place)
 
 
+def _fetch(places: list[Place], lines: int) -> None:
+    for place in places:
+        for line in range(lines):
+            (place + 2 * LANES * line).prefetch()
+
+
 @in_lanes
 def _first_butterfly(
     samples: list[Place],
@@ -137,8 +143,8 @@ def _first_butterfly(
 
 
 @in_lanes
-def _butterfly(places: list[Place], turns: Place, ahead: Place) -> None:
-    ahead.prefetch()
+def _butterfly(places: list[Place], turns: Place, ahead: list[Place]) -> None:
+    _fetch(ahead, lines=1)
     _store_butterfly([_Point.at(place) for place in places], places, turns)
 
 
@@ -149,9 +155,8 @@ def _last_butterfly(places: list[Place]) -> None:
 
 
 @in_lanes
-def _join_lanes(places: list[Place], turns: Place, cells: list[Place], ahead: Place) -> None:
-    for line in range(6):
-        (ahead + 2 * LANES * line).prefetch()
+def _join_lanes(places: list[Place], turns: Place, cells: list[Place], ahead: list[Place]) -> None:
+    _fetch(ahead, lines=6)
     points = [_Point.at(place) * _Point.at(turns + 2 * LANES * k) for k, place in enumerate(places)]
     reals, imags = transposed([it.real for it in points]), transposed([it.imag for it in points])
     spectrum = _transform([_Point(reals[lane], imags[lane]) for lane in np.argsort(_SAMPLE_OF_LANE)])
@@ -198,18 +203,19 @@ def take_frame(gram: Periodogram, source: int, target: int) -> int:
 
 
 @uncounted
-def add_power(gram: Periodogram, cells: Floats, ahead: int) -> complex:
+def add_power(gram: Periodogram, cells: Floats, source: int, target: int) -> complex:
     """Add the power of the frame last taken to `cells`, from the lowest frequency up.
 
-    Returns its spectrum at 0 Hz. The frame at the address `ahead` is fetched from memory meanwhile.
+    Returns its spectrum at 0 Hz. The next frame's `source` and `target` are fetched meanwhile.
     """
     size, points = len(gram.window), address_of(gram.points)
     end, turns, span = points + 8 * size, address_of(gram.turns) + size, size // LANES // 4
     while span > 8:
         for first in range(points, end, span * _POINT):
             for j in range(span // 4):
-                _butterfly((_four(first + j * _POINT, span // 4 * _POINT), turns + j * _REALS, ahead))
-                ahead += _POINT
+                places = _four(first + j * _POINT, span // 4 * _POINT)
+                _butterfly((places, turns + j * _REALS, (source, target)))
+                source, target = source + _POINT, target + _POINT
         turns, span = turns + span // 4 * _REALS, span // 4
     for first in range(points, end, span * _POINT):
         if span == 8:
@@ -221,9 +227,9 @@ def add_power(gram: Periodogram, cells: Floats, ahead: int) -> complex:
     turns, cell = address_of(gram.joining_turns), address_of(cells)
     for k in range(0, size // LANES, 8):
         # The frequencies of each four lie a quarter of the way apart.
-        places = _four(points + gram.places[k], 2 * size) + _four(points + gram.places[k + 4], 2 * size)
-        _join_lanes((places, turns + k * _POINT, _eight(cell + 4 * k, size // 2), ahead))
-        ahead += 6 * _POINT
+        rows = _four(points + gram.places[k], 2 * size) + _four(points + gram.places[k + 4], 2 * size)
+        _join_lanes((rows, turns + k * _POINT, _eight(cell + 4 * k, size // 2), (source, target)))
+        source, target = source + 6 * _POINT, target + 6 * _POINT
     total = 0j
     for lane in range(LANES):
         total += complex(gram.points[lane], gram.points[LANES + lane])

@@ -199,5 +199,5 @@ def _add_frames(
                 piled = _count_clipped(frame, _SHORT_LOW)
                 clipped[row] += piled if piled >= _PILE else 0
             seams[row] = max(seams[row], _seam_power(frame, dc))
-            dc_sum += add_power(gram, cells, source + 8 * bins)
+            dc_sum += add_power(gram, cells, source + 8 * bins, address_of(kept) + 8 * bins)
     return dc_sum
