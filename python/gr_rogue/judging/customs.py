@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from gr_rogue.judging.presence import Radio, Visitor
@@ -50,6 +50,13 @@ class Customs(Struct):
     faintest_db: dict[str, float] = {}
     #: The decoders' names for the types of its residents.
     resident_models: set[str] = set()
+
+
+class Lore(Struct):
+    """What a model file carries of its site, so that it judges alike without it."""
+
+    customs: Customs = field(default_factory=Customs)
+    usuals: dict[str, Usual] = {}
 
 
 def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:

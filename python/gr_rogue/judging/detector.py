@@ -4,6 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 
+import msgspec
+
+from gr_rogue.errors import InputError
+from gr_rogue.judging.customs import Lore
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.judge import Judge, JudgeMemory
 from gr_rogue.judging.policy import Policy
@@ -12,6 +16,21 @@ from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Finding, Verdict
 
 #: The ids that an aggregator makes up, and those of a table's rows. They mean nothing in another run.
 _MADE_UP = re.compile(r"E\d+'*|row \d+")
+
+
+def _read_lore(model: Model) -> Lore:
+    """Return what a model knows of its site, under ids that no emitter of this run can have by chance."""
+
+    def apart(emitter: str) -> str:
+        return f"earlier {emitter}" if _MADE_UP.fullmatch(emitter) else emitter
+
+    try:
+        lore = msgspec.json.decode(model.customs, type=Lore)
+    except msgspec.DecodeError:
+        raise InputError("the model is damaged: `gr-rogue train` makes a new one") from None
+    for visitor in lore.customs.visitors:
+        visitor.emitter = apart(visitor.emitter)
+    return Lore(lore.customs, {apart(emitter): usual for emitter, usual in lore.usuals.items()})
 
 
 class Detector:
@@ -36,6 +55,8 @@ class Detector:
         members = set(model.emitters) - set(model.set_aside)
         families = {family.id: family for family in model.families}
         policy = Policy(learned_until=-math.inf, model=model, members=members, families=families)
+        lore = _read_lore(model)
+        policy.customs, policy.usuals = lore.customs, lore.usuals
         self._judge = Judge(policy, self._incidents, self._memory)
         self._model = model
         self._knows_names = not all(map(_MADE_UP.fullmatch, model.emitters))

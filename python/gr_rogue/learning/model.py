@@ -44,6 +44,8 @@ class Model:
     window_s: float | None
     #: All that the default profile was shown.
     emitters: list[str] = field(default_factory=list)
+    #: If it was trained on a site, what else that showed, as JSON for `gr_rogue.judging` to read.
+    customs: str = "{}"
 
     @classmethod
     def load(cls, path: Path | str) -> "Model":

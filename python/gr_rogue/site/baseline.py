@@ -1,5 +1,6 @@
 """The feature rows that a site learns from, and the models trained on them."""
 
+import dataclasses
 import hashlib
 import logging
 import math
@@ -9,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
 from gr_rogue.formats.units import format_hz
-from gr_rogue.judging.customs import Customs, Usual, find_faintest, find_usual
+from gr_rogue.judging.customs import Customs, Lore, Usual, find_faintest, find_usual
 from gr_rogue.judging.policy import Band
 from gr_rogue.learning.families.lineage import Lineage
 from gr_rogue.learning.model import Model
@@ -184,7 +185,7 @@ def fit_baseline(baseline: Baseline, *, seed: int | None = None, **options: Any)
     if seed is None:
         # Nobody without the site's exact measurements can predict this, and yet a replay repeats it.
         seed = int.from_bytes(hashlib.sha256(baseline.values.tobytes()).digest()[:16], "big")
-    return train_model(
+    model = train_model(
         baseline.values,
         emitters=baseline.emitters,
         trusted=baseline.trusted,
@@ -194,6 +195,7 @@ def fit_baseline(baseline: Baseline, *, seed: int | None = None, **options: Any)
         seed=seed,
         **options,
     )
+    return dataclasses.replace(model, customs=json.encode(Lore(baseline.customs, baseline.usuals)).decode())
 
 
 def keep_model(store: Store, baseline: Baseline, model: Model | None) -> int:
