@@ -129,6 +129,8 @@ class FeatureRow(Struct, kw_only=True):
     is_vague: bool = False
     #: Its period, while it keeps one strictly.
     period_s: float | None = None
+    #: Two timers send under its identity.
+    has_two_schedules: bool = False
 
 
 class Verdict(Struct, tag="verdict", kw_only=True):

@@ -7,10 +7,13 @@ import pytest
 from msgspec.structs import replace
 
 from gr_rogue.errors import InputError
-from gr_rogue.records import Merge
+from gr_rogue.judging.detector import Detector
+from gr_rogue.learning.model import Model
+from gr_rogue.records import FeatureRow, Merge
 from gr_rogue.site import decisions
 from gr_rogue.site.store import Store
-from household import HOUR, START, device, feed, neighbours, statuses, stranger, table
+from gr_rogue.tracking.aggregator import Aggregator
+from household import HOUR, START, device, feed, in_order, neighbours, statuses, stranger, table
 
 THREE = ("north", "south", "east")
 LEARNED = 2 * HOUR
@@ -32,6 +35,11 @@ def door(start_s, end_s, changes_db=(0, 0, 0), period_s=60):
     by = dict(zip(THREE, changes_db, strict=True))
     heard = device("door", 434.1e6, period_s, 0.1, start_s=start_s, end_s=end_s, listeners=THREE)
     return [replace(it, power_db=it.power_db + by[it.listener]) for it in heard]
+
+
+def strict_door(start_s, end_s, period_s):
+    heard = door(start_s, end_s, period_s=period_s)
+    return [replace(it, time=START + start_s + place // 3 * period_s) for place, it in enumerate(heard)]
 
 
 def go_on(site, start_s, end_s, *others):
@@ -110,6 +118,29 @@ def test_a_known_device_that_grows_louder_or_moves_has_changed(site, changes_db,
 def test_an_identity_in_two_places_is_cloned(site):
     go_on(site, NOW, LATER, door(NOW, LATER), door(NOW + 1, LATER, (-25, 0, 25), period_s=410))
     assert alerts(site) == [("rogue", "cloned", "door")]
+
+
+@pytest.mark.parametrize("period_s", [60, 83])
+def test_an_identity_on_two_schedules_from_one_place_is_cloned(site, period_s):
+    go_on(site, NOW, LATER, strict_door(NOW, LATER, 60), strict_door(NOW + 21, LATER, period_s))
+    assert alerts(site) == [("rogue", "cloned", "door")]
+
+
+@pytest.mark.parametrize(("period_s", "is_changed"), [(43, True), (62, False), (84, True)])
+def test_a_timer_that_takes_up_another_period_has_changed(site, period_s, is_changed):
+    go_on(site, NOW, LATER + HOUR, door(NOW, LATER + HOUR, period_s=period_s))
+    assert alerts(site) == [("rogue", "changed", "door")] * is_changed
+
+
+def test_a_model_file_knows_its_site_s_visitors_and_powers(site):
+    go_on(site, NOW, LATER, door(NOW, LATER, (30, 30, 30)))
+    aggregator = Aggregator()
+    reports = in_order(cars(NOW, LATER), door(NOW, LATER, (30, 30, 30)), neighbours(LATER, start_s=NOW))
+    rows = [it for it in aggregator.push(reports).events if isinstance(it, FeatureRow)]
+    verdicts = Detector(Model.load(site / "models" / "0001.npz")).push(rows)
+    assert (
+        {it.emitter for it in verdicts if it.rogue} == {"door"} == {it for (it,) in alerts(site, "emitter")}
+    )
 
 
 def test_a_device_that_is_heard_less_well_has_not_changed(site):

@@ -122,7 +122,10 @@ class Concerns:
         if not departure.is_home:
             return Concern("rogue", "changed", f"it has moved or changed its power: it is {departure.words}")
         usual = policy.usuals.get(row.emitter)
-        periods_s = [period_s for known in (usual, approval) if known for period_s in known.periods_s]
+        pasts = [known for known in (usual, approval) if known]
+        periods_s = [period_s for known in pasts for period_s in known.periods_s]
+        if row.has_two_schedules and periods_s and not any(known.has_two_schedules for known in pasts):
+            return Concern("rogue", "cloned", "it keeps two schedules at once, and used to keep one")
         if row.period_s and periods_s and not any(is_same_period(it, row.period_s) for it in periods_s):
             now, before = format_seconds(row.period_s), format_seconds(periods_s[-1])
             return Concern("rogue", "changed", f"it transmits every {now}, and used to every {before}")

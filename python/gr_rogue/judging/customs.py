@@ -40,6 +40,8 @@ class Usual(Struct):
     vague_radio: Radio | None = None
     #: The periods that it has kept strictly.
     periods_s: list[float] = []
+    #: It has kept two at once, as one with a heartbeat beside its readings does.
+    has_two_schedules: bool = False
 
 
 class Customs(Struct):
@@ -81,6 +83,7 @@ def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:
         gap_s=gap_s,
         vague_radio=radio,
         periods_s=find_periods_s(rows),
+        has_two_schedules=any(row.has_two_schedules for row in rows),
     )
 
 

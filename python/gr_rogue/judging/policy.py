@@ -28,13 +28,14 @@ class Approval(Struct):
     values: list[float | None]
     levels: Levels
     periods_s: list[float] = []
+    has_two_schedules: bool = False
 
     @classmethod
     def of(cls, rows: Sequence[FeatureRow]) -> "Approval":
         """Sum up an emitter's latest rows."""
         values = [None if math.isnan(value) else value for value in rows[-1].values.tolist()]
         usual = find_usual(rows, ())
-        return cls(values, usual.levels, usual.periods_s)
+        return cls(values, usual.levels, usual.periods_s, usual.has_two_schedules)
 
 
 @dataclass(kw_only=True)

@@ -14,7 +14,7 @@ from gr_rogue.site.store.state import SiteState
 _VALUE = np.dtype("<f8")
 _COLUMNS = (
     *("emitter", "time", "first_seen", "partial", "last_seen", "model", "is_vague", "period_s"),
-    *("power_db", "features", "layout", "score", "family"),
+    *("has_two_schedules", "power_db", "features", "layout", "score", "family"),
 )
 _LEVELS = msgspec.json.Decoder(dict[str, tuple[float, float]])
 
@@ -42,6 +42,7 @@ class Rows(Part):
                     it.model,
                     int(it.is_vague),
                     it.period_s,
+                    int(it.has_two_schedules),
                     as_json(it.power_db),
                     _packed(it),
                     self._layout,
@@ -74,7 +75,7 @@ class Rows(Part):
         }
         rows = self._database.execute(f"SELECT {', '.join(_COLUMNS)} FROM feature_rows {clause}", parameters)
         for emitter, time, first_seen, partial, last_seen, model, is_vague, period_s, *rest in rows:
-            levels, packed, layout, score, _ = rest
+            has_two_schedules, levels, packed, layout, score, _ = rest
             values = np.frombuffer(packed, _VALUE)
             if layout in places:
                 values = np.append(values, np.nan)[places[layout]]
@@ -89,6 +90,7 @@ class Rows(Part):
                 model=model,
                 is_vague=bool(is_vague),
                 period_s=period_s,
+                has_two_schedules=bool(has_two_schedules),
                 power_db=_LEVELS.decode(levels or "{}"),
             )
             yield ScoredRow(row, score)

@@ -65,6 +65,7 @@ CREATE TABLE feature_rows (
     layout INTEGER NOT NULL DEFAULT 1,
     family TEXT,  -- that it fits
     last_seen REAL, model TEXT, is_vague INTEGER NOT NULL DEFAULT 0, period_s REAL,
+    has_two_schedules INTEGER NOT NULL DEFAULT 0,
     power_db TEXT  -- JSON: listener to the least and the most dBFS in the latest window
 );
 CREATE INDEX feature_rows_by_emitter ON feature_rows (emitter, time);

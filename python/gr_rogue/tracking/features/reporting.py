@@ -79,11 +79,14 @@ class Reporter:
                 is_unheard_of=is_unheard_of,
                 is_vague=is_vague,
                 period_s=period_s or None,
+                has_two_schedules=has_two_schedules,
             )
-            for name, (first_seen, last_seen, identity, is_unheard_of), row, levels, (
-                is_vague,
-                period_s,
-            ) in zip(names, lives, values, self._describe_levels(slots, window), marks.tolist(), strict=True)
+            for name, life, row, levels, mark in zip(
+                names, lives, values, self._describe_levels(slots, window), marks.tolist(), strict=True
+            )
+            for first_seen, last_seen, identity, is_unheard_of, is_vague, period_s, has_two_schedules in [
+                life + mark
+            ]
         ]
         self.mention(slots.tolist())
 

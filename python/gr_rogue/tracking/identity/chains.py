@@ -35,6 +35,15 @@ def is_most(chain: int, trains: int, site: Record) -> bool:
 
 
 @inner
+def is_convincing(trains: float, period_s: float, jitter_s: float, site: Record) -> bool:
+    """Tell whether so many trains keep a period longer or better than events do by chance."""
+    tuned = site.tuned.chains
+    if not period_s:
+        return False
+    return (trains - 2) * math.log(period_s / (tuned.beat_jitters * jitter_s)) > tuned.convincing_odds
+
+
+@inner
 def _walk(schedule: Record, trains: int, last: int, period_s: float, slack_s: float, site: Record) -> Chain:
     """Step back through `trains` from `last` by whole periods."""
     history, tuned = schedule.history, site.tuned.chains

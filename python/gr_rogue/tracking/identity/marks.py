@@ -1,13 +1,15 @@
-"""What a track can be known by: a strict period, or so little that it may be several devices."""
+"""What a track can be known by: one strict period, two, or so little that it may be several devices."""
 
 import math
 
 from gr_rogue.jit import compiled, inner
+from gr_rogue.tracking.identity.schedule import keeps_time
+from gr_rogue.tracking.identity.splitting import has_two_schedules
 from gr_rogue.tracking.layout import FIRST_OF_SHAPE, POWER, TRAIT_COUNT
 from gr_rogue.tracking.tables import Record, Table, record_type
 
 #: The period is zero unless it is strict.
-MARKS = record_type(is_vague="?", period_s="f8")
+MARKS = record_type(is_vague="?", period_s="f8", has_two_schedules="?")
 
 
 @inner
@@ -21,19 +23,10 @@ def _is_restless(track: Record, site: Record) -> bool:
 
 
 @inner
-def _has_habit(schedule: Record, site: Record) -> bool:
-    """Tell whether a track keeps a period for longer or better than a few bursts may by chance."""
-    tuned = site.tuned
-    is_precise = schedule.jitter_s < tuned.chains.precise_jitter * schedule.period_s
-    is_long = schedule.on_time_share * schedule.remembered >= tuned.schedule.young_trains
-    return schedule.period_s > 0 and (is_precise or is_long)
-
-
-@inner
 def _is_vague(track: Record, site: Record) -> bool:
     """With no identity, period or place, only a carrier and a shape at a steady power make one device."""
     signature, is_located = track.signature, track.pattern.audience > site.tuned.kinship.located_audience
-    if track.life.identity >= 0 or _has_habit(track.schedule, site) or signature.continuous or is_located:
+    if track.life.identity >= 0 or keeps_time(track.schedule, site) or signature.continuous or is_located:
         return False
     is_bare = True
     for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
@@ -48,6 +41,15 @@ def find_marks(slots: Table, tracks: Table, marks: Table, context: Table) -> Non
     for position in range(len(slots)):
         track, mark = tracks[slots[position]], marks[position]
         schedule, tuned = track.schedule, site.tuned.marks
-        is_strict = _has_habit(schedule, site) and schedule.jitter_s < tuned.strict_jitter * schedule.period_s
-        is_strict &= schedule.on_time_share > site.tuned.schedule.reliable_share
-        mark.is_vague, mark.period_s = _is_vague(track, site), is_strict * schedule.period_s
+        is_reliable = (
+            keeps_time(schedule, site) and schedule.on_time_share > site.tuned.schedule.reliable_share
+        )
+        mark.period_s = schedule.period_s * (
+            is_reliable and schedule.jitter_s < tuned.strict_jitter * schedule.period_s
+        )
+        mark.is_vague = _is_vague(track, site)
+        # A nameless track would have been split.
+        is_in_question = (
+            track.life.identity >= 0 and schedule.on_time_share * (schedule.period_s > 0) < tuned.single_share
+        )
+        mark.has_two_schedules = is_in_question and has_two_schedules(schedule, site)

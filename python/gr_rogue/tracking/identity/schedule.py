@@ -3,7 +3,7 @@
 import math
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.chains import find_chain, size, whole_history
+from gr_rogue.tracking.identity.chains import find_chain, is_convincing, size, whole_history
 from gr_rogue.tracking.identity.life import review_within
 from gr_rogue.tracking.layout import CLOCK_REACH_S, HISTORY
 from gr_rogue.tracking.tables import Record, Table, record_type
@@ -78,8 +78,9 @@ def usual_gap_s(track: Record) -> float:
 @inner
 def keeps_time(schedule: Record, site: Record) -> bool:
     """Tell whether a track has a period that is more than a chance evenness of random gaps."""
-    is_even = schedule.jitter_s < site.tuned.schedule.loose_jitter * schedule.period_s
-    return is_even and schedule.on_time_share > site.tuned.schedule.teaching_share
+    share = schedule.on_time_share
+    is_kept = is_convincing(share * schedule.remembered, schedule.period_s, schedule.jitter_s, site)
+    return is_kept and share > site.tuned.schedule.teaching_share
 
 
 @inner

@@ -3,7 +3,7 @@
 import math
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.chains import find_chain, is_most, size, whole_history
+from gr_rogue.tracking.identity.chains import find_chain, is_convincing, is_most, size, whole_history
 from gr_rogue.tracking.identity.life import split_life
 from gr_rogue.tracking.identity.pattern import split_pattern
 from gr_rogue.tracking.identity.readings import forget_readings
@@ -52,6 +52,31 @@ def _interleave(schedule: Record, trains: int, site: Record) -> bool:
     return turns > fewest and fewest <= size(trains) <= schedule.remembered - fewest
 
 
+@inner
+def _find_rival(schedule: Record, chain: int, site: Record) -> int:
+    """Return the trains that keep a second schedule among those of the first, or none."""
+    tuned = site.tuned.splitting
+    odds, rival, period_s, jitter_s, missed_share = find_chain(
+        schedule, whole_history(schedule) & ~chain, site
+    )
+    is_regular = odds > site.tuned.chains.periodic_odds + tuned.second_odds
+    is_regular &= missed_share < tuned.second_missed_share and is_convincing(
+        size(rival), period_s, jitter_s, site
+    )
+    return rival if is_regular and _interleave(schedule, rival, site) else 0
+
+
+@inner
+def has_two_schedules(schedule: Record, site: Record) -> bool:
+    """Tell whether the remembered trains are those of two timers that run side by side."""
+    everything = whole_history(schedule)
+    if size(everything) < HISTORY:
+        return False
+    _, chain, period_s, jitter_s, _ = find_chain(schedule, everything, site)
+    is_first = is_convincing(size(chain), period_s, jitter_s, site) and _interleave(schedule, chain, site)
+    return is_first and _find_rival(schedule, chain, site) > 0
+
+
 @compiled
 def find_intruder(track: Record, odds: float, chain: int, context: Table) -> int:
     """Return the set of trains that a second emitter sent, given the track's best chain; or none."""
@@ -69,17 +94,11 @@ def find_intruder(track: Record, odds: float, chain: int, context: Table) -> int
                 return alternate
         return 0
     if odds > periodic_odds and _interleave(schedule, chain, site):
-        other_odds, other, period_s, jitter_s, missed_share = find_chain(schedule, everything & ~chain, site)
-        is_regular = (
-            other_odds > periodic_odds + tuned.second_odds and missed_share < tuned.second_missed_share
-        )
-        if schedule.period_s:
-            is_regular &= jitter_s < period_s * (
-                tuned.second_jitter + 2 * schedule.jitter_s / schedule.period_s
-            )
-        if is_regular and _interleave(schedule, other, site):
-            return other
-        for quantity in range(int(hopping), 2):
+        rival = _find_rival(schedule, chain, site)
+        if rival:
+            return rival
+        _, _, period_s, jitter_s, _ = find_chain(schedule, chain, site)
+        for quantity in range(int(hopping), 2 * is_convincing(size(chain), period_s, jitter_s, site)):
             if _separation(track, chain, (CARRIER, POWER)[quantity], site) > tuned.off_beat_sigmas:
                 return chain
     if hopping or schedule.remembered < tuned.fewest_trains:

@@ -117,7 +117,6 @@ class Schedule:
     suspect_missed_share = 0.3  # With more beats missed, the true period may be a multiple.
     least_jitter = 0.002  # Of the period: a run of luck must not close the gate.
     least_jitter_s = 0.4  # But a crystal keeps even a long period to this.
-    loose_jitter = 0.1  # Of the period: random gaps fit a looser one now and then.
     sparse_missed_share = 0.6  # Some short period fits random arrivals, if nearly all beats may be missed.
     sparse_penalty = 20.0  # So each share of misses beyond that takes better odds.
     least_chain_share = 0.4  # Of the history: a period that explains less is not the track's.
@@ -148,6 +147,8 @@ class Chains:
     sparse_jitter = 0.04  # Of the period: a chain that misses most beats must be this strict.
     missed_prior = 0.1  # Imagined misses, so that a first one is possible.
     search_penalty = 2.0  # Many periods are tried.
+    beat_jitters = 4.0  # The span in which a train passes for a beat.
+    convincing_odds = 7.0  # Four trains of a crystal reach this, and seven with a jitter of 5%.
     most_share = 0.85  # A chain with this share leaves out only a few odd trains.
     whole_bonus = 6.0  # Every other train of a jittery schedule may keep better time than all do.
     perfect_missed_share = 0.1  # A whole chain that misses less cannot be bettered, and ends the search.

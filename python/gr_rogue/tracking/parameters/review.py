@@ -198,6 +198,7 @@ class Renaming:
 
 class Marks:
     strict_jitter = 0.04  # Of the period, which is then known to about 1%.
+    single_share = 0.9  # Of trains on time: with more, there is no room for a second schedule.
     restless_sigmas = 1.5  # Of the site's fading. What stands still seldom varies more over a history.
 
 
@@ -207,7 +208,6 @@ class Splitting:
     alternate_sigmas = 14.0  # Between the means of alternate trains, times the root of their number.
     second_odds = 2.0  # A second chain is sought among leftovers, so it needs better odds than the first.
     second_missed_share = 0.7  # And must be heard regularly, though a gateway may lose every other burst.
-    second_jitter = 0.03  # Of its period, beyond twice the first chain's: events come about as loosely.
     fewest_trains = 12  # To part two irregular emitters by carrier or power alone.
     off_beat_sigmas = 3.0  # Between the trains that keep the period and the rest, which no cut has chosen.
     apart_sigmas = 6.0  # Cutting one normal distribution at its mean already gives nearly three.
