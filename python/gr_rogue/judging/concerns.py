@@ -7,8 +7,14 @@ import numpy as np
 from msgspec import Struct
 
 from gr_rogue.formats.units import format_hz, format_seconds
-from gr_rogue.judging.customs import is_same_period, is_sparse, is_timing_excused, without_timing
-from gr_rogue.judging.levels import Departure, compare_levels
+from gr_rogue.judging.customs import (
+    is_irregular,
+    is_same_period,
+    is_sparse,
+    is_timing_excused,
+    without_timing,
+)
+from gr_rogue.judging.levels import Departure, compare_levels, overlap
 from gr_rogue.judging.newcomers import Newcomers
 from gr_rogue.judging.policy import Approval, Policy
 from gr_rogue.judging.presence import Radio
@@ -23,6 +29,8 @@ _RETURNS, _RETURN_MEMORY_S = 3, 24 * 3600.0
 _FEWEST_TOGETHER, _SHARE_TOGETHER = 2, 0.25
 # A change of a listener stays in the rollcalls for an hour, and takes a few minutes to be noticed.
 _NEWS_S = 4500.0
+# Carriers this close may trade places while nobody triggers their devices.
+_OVERNIGHT_WANDER = 10e-6
 _CARRIER = FEATURES.index("carrier_hz")
 
 
@@ -54,6 +62,10 @@ class ConcernMemory(Struct):
     moved: dict[str, float] = {}
     #: When each was last found to hear better than before.
     keener: dict[str, float] = {}
+    #: Where each known emitter with no identity or period was last heard.
+    carriers_hz: dict[str, float] = {}
+    #: The newcomers that have looked like a part of one of those.
+    doubted: set[str] = set()
     #: For an emitter that was approved before it had a row, how it then proved to behave.
     adopted: dict[str, Approval] = {}
 
@@ -122,6 +134,8 @@ class Concerns:
         if not departure.is_home:
             return Concern("rogue", "changed", f"it has moved or changed its power: it is {departure.words}")
         usual = policy.usuals.get(row.emitter)
+        if usual and usual.loose_radio:
+            self._memory.carriers_hz[row.emitter] = float(row.values[_CARRIER])
         pasts = [known for known in (usual, approval) if known]
         periods_s = [period_s for known in pasts for period_s in known.periods_s]
         if row.has_two_schedules and periods_s and not any(known.has_two_schedules for known in pasts):
@@ -196,14 +210,23 @@ class Concerns:
         return bool(row.power_db) and all(explains(name, most) for name, (_, most) in row.power_db.items())
 
     def _may_be_part_of_a_resident(self, row: FeatureRow) -> bool:
-        radio, policy = Radio.of_row(row), self._policy
-        return any(
-            usual.vague_radio
-            and radio.is_like(usual.vague_radio)
-            and usual.levels.keys() & row.power_db.keys()
-            and compare_levels(row.power_db, usual.levels, {}).is_home
-            for usual in policy.usuals.values()
-        )
+        """Tell whether the tracker cannot vouch that a newcomer is another device than a known one."""
+        if row.is_named or not is_irregular(row):
+            return False
+        radio, carriers_hz = Radio.of_row(row), self._memory.carriers_hz
+        for emitter, usual in self._policy.usuals.items():
+            if not (
+                usual.loose_radio
+                and radio.is_like(usual.loose_radio)
+                and usual.levels.keys() & row.power_db.keys()
+            ):
+                continue
+            if row.is_vague and compare_levels(row.power_db, usual.levels, {}).is_home:
+                return True
+            apart_hz = abs(radio.carrier_hz - carriers_hz.get(emitter, usual.carrier_hz))
+            if apart_hz < _OVERNIGHT_WANDER * abs(radio.carrier_hz) and overlap(row.power_db, usual.levels):
+                return True
+        return False
 
     def _of_newcomer(self, row: FeatureRow, finding: Finding) -> Concern | None:
         policy, carrier_hz = self._policy, row.values[_CARRIER]
@@ -219,7 +242,9 @@ class Concerns:
         if self._has_come_into_reach(row):
             words = f"first heard at {where} as its listener moved or began to hear better"
             return Concern("review", None, words, rows=1)
-        if row.is_vague and self._may_be_part_of_a_resident(row):
+        is_still_doubted = row.emitter in self._memory.doubted and is_irregular(row) and not is_plain
+        if is_still_doubted or self._may_be_part_of_a_resident(row):
+            self._memory.doubted.add(row.emitter)
             words = f"more bursts at {where} with no period, which may all be a known emitter's"
             return Concern("notice", "new", words, rows=1)
         if was_heard and (standing.is_slow or not standing.is_expected):

@@ -21,6 +21,8 @@ _FEWEST_REGULAR, _LONGEST_REGULAR_GAP = 12, 0.25
 _STRAY_SHARE = 0.03
 # Gaps that are longer but steadier than this are a new schedule, and no loss on the way.
 _STEADY_GAP_SPREAD = 0.1
+# Random gaps vary by about their own length.
+_TIMED_GAP_SPREAD = 0.4
 # A cheap timer's period changes by a few percent between frost and sun.
 _SAME_PERIOD = 0.08
 _CARRIER, _GAP_SPREAD, _DUTY_CYCLE = map(FEATURES.index, ("carrier_hz", "gap_spread", "duty_cycle"))
@@ -36,8 +38,8 @@ class Usual(Struct):
     longest_gap_s: float | None = None
     #: Its usual time between transmissions.
     gap_s: float | None = None
-    #: Its radio, if that and its powers are all that it is known by.
-    vague_radio: Radio | None = None
+    #: Its radio, if it keeps no period to be known by.
+    loose_radio: Radio | None = None
     #: The periods that it has kept strictly.
     periods_s: list[float] = []
     #: It has kept two at once, as one with a heartbeat beside its readings does.
@@ -75,13 +77,13 @@ def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:
     is_regular = len(gaps_s) >= _FEWEST_REGULAR and max(gaps_s) <= _LONGEST_REGULAR_GAP * sum(gaps_s)
     known_s = [gap_s for row in rows if (gap_s := usual_gap_s(row))]
     gap_s = median(known_s) if known_s else None
-    radio = Radio.of_row(rows[-1]) if 2 * sum(row.is_vague for row in rows) > len(rows) else None
+    radio = Radio.of_row(rows[-1]) if 2 * sum(map(is_irregular, rows)) > len(rows) else None
     return Usual(
         carrier_hz=float(rows[-1].values[_CARRIER]),
         levels=levels,
         longest_gap_s=max(gaps_s) if is_regular else None,
         gap_s=gap_s,
-        vague_radio=radio,
+        loose_radio=radio,
         periods_s=find_periods_s(rows),
         has_two_schedules=any(row.has_two_schedules for row in rows),
     )
@@ -105,6 +107,11 @@ def is_same_period(one_s: float, other_s: float) -> bool:
 def usual_gap_s(row: FeatureRow) -> float | None:
     gaps_s = [gap_s for gap_s in row.values[_GAPS[:WINDOWS]].tolist() if gap_s > 0]
     return median(gaps_s) if gaps_s else None
+
+
+def is_irregular(row: FeatureRow) -> bool:
+    """Tell whether a row shows no sign of a timer."""
+    return row.is_vague or not (row.period_s or row.values[_GAP_SPREAD] < _TIMED_GAP_SPREAD)
 
 
 def is_sparse(row: FeatureRow) -> bool:

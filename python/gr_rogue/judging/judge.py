@@ -131,7 +131,7 @@ class Judge:
         elif concern and not alert:
             if doubt.run >= concern.rows:
                 self._open(row, finding, concern)
-        elif alert and concern and concern.cause != "rejected" and _is_update_due(alert, row):
+        elif alert and concern and _is_update_due(alert, concern, row):
             reason, family = self._concerns.explain(row, finding, concern), self._family(row, finding)
             self._incidents.update(
                 alert, row.time, score=finding.score, reason=reason, family=family, cause=concern.cause
@@ -156,7 +156,9 @@ class Judge:
             self._newcomers.note_flagged(row)
 
 
-def _is_update_due(alert: Alert, row: FeatureRow) -> bool:
+def _is_update_due(alert: Alert, concern: Concern, row: FeatureRow) -> bool:
+    if concern.cause == "rejected" or (alert.cause, concern.cause) == ("cloned", "changed"):
+        return False  # Neither adds to the evidence that the alert has.
     # Each update waits twice as long as the last, so early ones bring the growing evidence and a
     # rogue that stays for weeks does not flood the outputs.
     return alert.state == "open" and row.time - alert.updated >= max(row.window_s, alert.updated - alert.time)

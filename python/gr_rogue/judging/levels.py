@@ -54,6 +54,13 @@ def compare_levels(now: Levels, usual: Levels, faintest_db: Mapping[str, float])
     return Departure(words, is_home=not has_all_moved)
 
 
+def overlap(now: Levels, usual: Levels) -> bool:
+    """Tell whether the powers reach into the usual range at every listener that has heard both."""
+    return all(
+        low <= usual[name][1] and high >= usual[name][0] for name, (low, high) in now.items() if name in usual
+    )
+
+
 def _is_away(gains: Mapping[str, float], losses: Mapping[str, float]) -> bool:
     gain = max(gains.values(), default=0.0)
     if gain >= _LOUDER_DB or min(losses.values(), default=0.0) >= _QUIETER_DB:

@@ -16,6 +16,7 @@ from gr_rogue.judging.presence import (
     Radio,
     Visitor,
     find_patience,
+    is_thoroughfare,
     keeps_a_period,
     stays,
     visits,
@@ -26,6 +27,8 @@ from gr_rogue.records import FeatureRow
 _MOST_TIMES = 150
 # The longest run of passers-by in months is less than this many times that in a day of learning.
 _VAGUE_MARGIN = 1.5
+# It takes about so many passers-by on one track to show that it is vague.
+_FEWEST_BUSY_SLOTS = 12
 # One that has not stayed is forgotten after this silence, or after a few of its own gaps.
 _SHORTEST_MEMORY_S, _REMEMBERED_GAPS, _LONGEST_MEMORY_S = 6 * 3600.0, 5.0, 30 * DAY_S
 _MOST_FLAGGED = 64
@@ -149,16 +152,17 @@ class Newcomers:
     def _find_patience(self, row: FeatureRow, radio: Radio, precedents: list[Visitor]) -> Patience:
         customs = self._policy.customs
         visitors = [*customs.visitors, *precedents]
-        if row.is_vague and self._has_visitors and row.first_seen < self._policy.first_learned_until:
-            # Its like were passing while the site learned, too briefly to be listed.
+        is_busy = not row.is_named and is_thoroughfare(radio, visitors)
+        if row.emitter in self._memory.passing or (is_busy and row.is_vague):
+            # Its like may have passed while the site learned, each too briefly to be listed.
             visitors.append(Visitor(row.emitter, radio, 0, 1, has_left=True, is_vague=True))
         patience = find_patience(row.emitter, radio, visitors, customs.resident_models, row.window_s)
         if not row.is_vague:
             patience = patience._replace(visit_s=min(patience.visit_s, LONGEST_VISIT_S))
         if row.is_named or not patience.is_expected:
-            return patience
+            return patience._replace(slots=max(patience.slots, is_busy * _FEWEST_BUSY_SLOTS))
         if not row.is_vague:
             # With no identity, a few passers-by on one carrier may be taken for one that returns.
-            return patience._replace(slots=2 * patience.slots)
+            return patience._replace(slots=max(2 * patience.slots, is_busy * _FEWEST_BUSY_SLOTS))
         slots = max(2 * patience.slots, round(VAGUE_SHARE * DAY_S / SLOT_S))
         return patience._replace(visit_s=_VAGUE_MARGIN * max(patience.visit_s, 2 * SLOT_S), slots=slots)

@@ -71,11 +71,15 @@ class Radio(Struct, array_like=True):
         code = modulation_code(it.modulation) if it.modulation else None
         return cls(it.carrier_hz, it.bandwidth_hz, None, it.duration_s, code, it.model)
 
-    def is_like(self, other: "Radio") -> bool:
-        """Tell whether the two could be of one make. What either lacks counts for nothing."""
+    def is_near(self, other: "Radio") -> bool:
+        """Tell whether the two are on one channel."""
         reach_hz = max(_SAME_CARRIER * abs(self.carrier_hz), self.bandwidth_hz or 0.0)
         reach_hz += _SAME_SPREADS * max(self.spread_hz, other.spread_hz)
-        return abs(self.carrier_hz - other.carrier_hz) <= reach_hz and all(
+        return abs(self.carrier_hz - other.carrier_hz) <= reach_hz
+
+    def is_like(self, other: "Radio") -> bool:
+        """Tell whether the two could be of one make. What either lacks counts for nothing."""
+        return self.is_near(other) and all(
             not (own and theirs) or max(own / theirs, theirs / own) <= factor
             for own, theirs, factor in (
                 (self.modulation, other.modulation, 1.0),
@@ -137,6 +141,14 @@ def find_patience(
         # It is of a new model, which may yet be one more make of the same thing.
         return Patience(min(visit_s, SLOT_S), 4, min(slots, 2 * patience.slots), patience.beats)
     return Patience(visit_s, 4, slots, _BEATS_AMONG_VISITORS, is_expected=others_gone >= _ORDINARY)
+
+
+def is_thoroughfare(radio: Radio, visitors: Sequence[Visitor]) -> bool:
+    """Tell whether passers-by of any make are ordinary on a radio's channel."""
+    return (
+        sum(_ORDINARY if it.is_vague else it.has_left for it in visitors if radio.is_near(it.radio))
+        >= _ORDINARY
+    )
 
 
 def stays(times: Sequence[float], patience: Patience) -> bool:

@@ -4,7 +4,7 @@ import math
 
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.duplication import duplication, may_be_collisions
-from gr_rogue.tracking.identity.life import merge_life
+from gr_rogue.tracking.identity.life import merge_life, note_likeness
 from gr_rogue.tracking.identity.pattern import merge_pattern
 from gr_rogue.tracking.identity.schedule import keeps_time, merge_schedule, usual_gap_s
 from gr_rogue.tracking.identity.signature import merge_signature
@@ -51,6 +51,19 @@ def is_main_beside(other: Record, young: Record, site: Record) -> bool:
     return is_main and other.life.last_seen > young.life.first_seen - quiet_s
 
 
+@inner
+def _has_stood_alone(track: Record, site: Record) -> bool:
+    """Tell whether a track has been unlike the others for longer than it has now looked like a part of one.
+
+    Two of one model pass each other now and then, in carrier or in phase.
+    """
+    life = track.life
+    alike = life.trains - life.alike_from if life.alike_from else 0
+    # One that has seldom sent at its present rate was another emitter then.
+    busy_share = min(life.trains * usual_gap_s(track) / (life.last_seen - life.first_seen + 1), 1.0)
+    return busy_share * life.trains > site.tuned.kinship.alone_trains + 2 * alike and not life.unaligned
+
+
 @compiled
 def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
     """Return the slot of the track that is the same emitter as this one, or why there is none."""
@@ -60,8 +73,10 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
     typical, reach_hz = typify(young, site), search_reach_hz(young, site)
     best, best_odds, next_odds, awaited_odds = NOBODY, 0.0, -math.inf, -math.inf
     # A wrong merge hides an emitter, so a track that may yet show a schedule of its own gets the doubt.
-    is_timed, is_alike = keeps_time(young.schedule, site), False
+    is_timed, is_alike, is_part = keeps_time(young.schedule, site), False, False
     margin = tuned.merging_odds * (life.trains > 1 and (is_timed or life.trains < tuned.deciding_trains))
+    if _has_stood_alone(young, site):
+        margin = math.inf
     for index in range(site.tally.slots):
         if not slots.lows_hz[index] - reach_hz < carrier_hz < slots.highs_hz[index] + reach_hz:
             continue
@@ -78,12 +93,13 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
             awaited_odds = max(awaited_odds, odds + tuned.near_miss)
         if is_main_beside(other, young, site):
             part_odds = duplication(other, young, typical, now, site)
-            odds = max(odds, part_odds - margin)
+            odds, is_part = max(odds, part_odds - margin), is_part or part_odds > 0
             is_alike |= other.life.confirmed and part_odds > -tuned.near_duplicate
         if odds > best_odds:
             best, best_odds, next_odds = index, odds, best_odds if best >= 0 else next_odds
         else:
             next_odds = max(next_odds, odds)
+    note_likeness(life, is_part)
     if best >= 0 and (
         best_odds > next_odds + tuned.margin
         or life.trains >= tuned.deciding_trains

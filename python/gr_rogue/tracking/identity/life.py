@@ -25,6 +25,11 @@ LIFE = record_type(
     # How unlike all that the site had heard its first transmission was, and whether that confirmed it.
     novelty="f4",
     unheard_of="?",
+    # The train from which it has looked like a part of another track, or zero.
+    alike_from="i8",
+    # How many of its recent trains began with a far louder emitter's, and the time of the last that did.
+    shadowed="f4",
+    shadowed_at="f8",
     first_seen="f8",
     last_seen="f8",
     last_end="f8",
@@ -75,6 +80,20 @@ def review_within(life: Record, trains: int) -> None:
 
 
 @inner
+def note_likeness(life: Record, is_alike: bool) -> None:
+    """Note whether a track now looks like a part of another."""
+    life.alike_from = (life.alike_from or life.trains) * is_alike
+
+
+@inner
+def note_shadow(life: Record, time: float, is_shadowed: bool, site: Record) -> None:
+    """Count a train if it began with a far louder emitter's, unless it has been counted."""
+    if time > life.shadowed_at:
+        life.shadowed = life.shadowed * site.tuned.companions.shadow_fading + is_shadowed
+        life.shadowed_at = time if is_shadowed else life.shadowed_at
+
+
+@inner
 def _settle(life: Record, site: Record) -> None:
     life.review_at = life.trains + (site.tuned.life.settling_trains if life.confirmed else 1)
 
@@ -100,6 +119,7 @@ def split_life(track: Record, copy: Record, number: int, site: Record) -> None:
     old, new = track.life, copy.life
     new.number, new.confirmed, new.first_seen = number, False, copy.schedule.history[0].time
     new.is_host = new.unheard_of = False
+    new.alike_from = new.shadowed = 0
     new.trains = new.transmissions = copy.schedule.remembered
     old.trains, old.transmissions = old.trains - new.trains, old.transmissions - new.trains
     for it in (track, copy):

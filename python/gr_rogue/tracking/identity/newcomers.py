@@ -124,10 +124,9 @@ def is_real(slot: int, odds: float, tracks: Table, context: Table) -> bool:
         expected = (outlier_rate + density * tuned.gate_sigmas * math.sqrt(spread)) * span_s
         if expected < gaps:
             surprise = max(surprise, expected - gaps * math.log(expected) + math.lgamma(gaps + 1))
-    if junk_density:
-        # A track with a period prefers bursts on its beat, and junk offers it a choice for each.
-        sigma_hz = math.sqrt(carrier_variance(track, life.last_seen + schedule.period_s, 1.0, site))
-        choice = junk_density * tuned.gate_sigmas * sigma_hz * schedule.period_s
-        odds -= schedule.remembered * math.log1p(site.tuned.junk.clumping * choice)
+    # A track with a period prefers bursts on its beat, and strays offer it a choice for each.
+    sigma_hz = math.sqrt(carrier_variance(track, life.last_seen + schedule.period_s, 1.0, site))
+    choice = density * tuned.gate_sigmas * sigma_hz * schedule.period_s
+    odds -= schedule.remembered * math.log1p(site.tuned.junk.clumping * choice)
     retries = tuned.retry_penalty * math.log(life.trains / tuned.fewest_trains)
     return surprise + max(odds, 0.0) > needed + retries

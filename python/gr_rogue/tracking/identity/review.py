@@ -65,7 +65,7 @@ class Reviewer:
         is_young, is_steady = trains < tuned.maturity or not is_confirmed, self._is_steady(schedule)
         is_due = not is_steady and trains // tuned.rest % tuned.curious_rests == 0
         is_renewed = time < schedule["habit_since"] + tuned.maturity * schedule["habit_s"]
-        is_curious = is_young or is_due or is_renewed
+        is_curious = is_young or is_due or is_renewed or life["alike_from"]
         seeks_hops = trains <= tuned.early_hop_trains or (
             trains >= tuned.late_hop_trains
             and is_curious
@@ -230,6 +230,8 @@ class Reviewer:
 
     def _is_emitter(self, slot: int, odds: float, kin: int) -> bool:
         life, tuned = self._table.lives[slot], self._tuned
+        if companions.is_shadow(slot, self._table.tracks, self._context):
+            return False
         longest = tuned.longest_likeness if kin == kinship.ALIKE else tuned.longest_doubt
         if (kin != kinship.NOBODY or life["unaligned"]) and life["trains"] < longest:
             return False

@@ -86,6 +86,7 @@ class Kinship:
     awaited_doubt = 0.3  # With more doubt that the old track has stopped, waiting will tell.
     near_miss = 3.0  # Deserves a few more trains, since a false stranger is an alert.
     merging_odds = 1.0  # Of being part of a track on the air: each pair is weighed many times.
+    alone_trains = 60  # A younger track has no past that would speak against a merge.
     near_duplicate = 2.5  # The same, in odds of being part of a track on the air.
     unaligned_reach_hz = 50e3  # At least: an unaligned listener's carriers are not corrected.
     few_trains = 3  # With fewer, neither a pattern nor a carrier of its own is sure.
@@ -167,6 +168,10 @@ class Companions:
     parallel_db = 10.0  # From one place, the difference in power varies less than this between listeners.
     overlap_share = 0.6  # Of the host's bandwidth: a carrier this close lies within the signal.
     part_shape = 3.0  # The least misfit in shape of a part.
+    same_start = 0.1  # Of its length: how closely a spur begins with its signal.
+    same_start_s = 0.01  # At most.
+    shadow_fading = 0.95  # The count of such trains fades by this at each look.
+    least_shadowed = 1.2  # So it takes two among the last ten or so.
     rest = 4  # In trains, between the reviews of a companion.
 
 
