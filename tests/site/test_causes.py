@@ -120,9 +120,9 @@ def test_an_identity_in_two_places_is_cloned(site):
     assert alerts(site) == [("rogue", "cloned", "door")]
 
 
-@pytest.mark.parametrize("period_s", [60, 83])
-def test_an_identity_on_two_schedules_from_one_place_is_cloned(site, period_s):
-    go_on(site, NOW, LATER, strict_door(NOW, LATER, 60), strict_door(NOW + 21, LATER, period_s))
+@pytest.mark.parametrize(("lag_s", "period_s"), [(21, 60), (26, 60), (9, 83)])
+def test_an_identity_on_two_schedules_from_one_place_is_cloned(site, lag_s, period_s):
+    go_on(site, NOW, LATER, strict_door(NOW, LATER, 60), strict_door(NOW + lag_s, LATER, period_s))
     assert alerts(site) == [("rogue", "cloned", "door")]
 
 
@@ -143,9 +143,12 @@ def test_a_model_file_knows_its_site_s_visitors_and_powers(site):
     )
 
 
-def test_a_device_that_is_heard_less_well_has_not_changed(site):
+@pytest.mark.parametrize("share", [0.25, 0.6])
+def test_a_device_that_is_heard_less_well_has_not_changed(site, share):
     rng, heard = random.Random(1), door(NOW, LATER + HOUR)
-    kept = [it for start in range(0, len(heard), 3) if rng.random() < 0.25 for it in heard[start : start + 3]]
+    kept = [
+        it for start in range(0, len(heard), 3) if rng.random() < share for it in heard[start : start + 3]
+    ]
     go_on(site, NOW, LATER + HOUR, kept)
     assert alerts(site) == []
 

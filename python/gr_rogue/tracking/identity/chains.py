@@ -97,7 +97,13 @@ def _strict_slack_s(period_s: float, site: Record) -> float:
 
 @inner
 def find_chain(schedule: Record, trains: int, site: Record) -> Chain:
-    """Find the chain among `trains` that best keeps a period."""
+    """Find the chain among `trains` that best keeps a period, and rather one that explains them all."""
+    return search_chains(schedule, trains, site.tuned.chains.whole_bonus, site)
+
+
+@inner
+def search_chains(schedule: Record, trains: int, whole_bonus: float, site: Record) -> Chain:
+    """Find the best chain, where one that leaves out only a few trains gains a `whole_bonus`."""
     tuned = site.tuned.chains
     best, best_merit, is_perfect = _NO_CHAIN, -math.inf, False
     ends = 0
@@ -116,7 +122,7 @@ def find_chain(schedule: Record, trains: int, site: Record) -> Chain:
                     found = _walk(schedule, trains, last, period_s, slacks_s[choice], site)
                     odds, chain, _, _, missed_share = found
                     is_whole = odds > tuned.periodic_odds and is_most(chain, trains, site)
-                    merit = odds + tuned.whole_bonus * is_whole
+                    merit = odds + whole_bonus * is_whole
                     if merit > best_merit:
                         best, best_merit = found, merit
                         is_perfect = (

@@ -49,7 +49,6 @@ def find_marks(slots: Table, tracks: Table, marks: Table, context: Table) -> Non
         )
         mark.is_vague = _is_vague(track, site)
         # A nameless track would have been split.
-        is_in_question = (
-            track.life.identity >= 0 and schedule.on_time_share * (schedule.period_s > 0) < tuned.single_share
-        )
+        is_plain = mark.period_s > 0 and schedule.missed_share < site.tuned.schedule.suspect_missed_share
+        is_in_question = track.life.identity >= 0 and not is_plain
         mark.has_two_schedules = is_in_question and has_two_schedules(schedule, site)

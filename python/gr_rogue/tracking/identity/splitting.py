@@ -3,7 +3,14 @@
 import math
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.chains import find_chain, is_convincing, is_most, size, whole_history
+from gr_rogue.tracking.identity.chains import (
+    find_chain,
+    is_convincing,
+    is_most,
+    search_chains,
+    size,
+    whole_history,
+)
 from gr_rogue.tracking.identity.life import split_life
 from gr_rogue.tracking.identity.pattern import split_pattern
 from gr_rogue.tracking.identity.readings import forget_readings
@@ -72,7 +79,13 @@ def has_two_schedules(schedule: Record, site: Record) -> bool:
     everything = whole_history(schedule)
     if size(everything) < HISTORY:
         return False
-    _, chain, period_s, jitter_s, _ = find_chain(schedule, everything, site)
+    # Two of one period pass for one looser or shorter schedule, so that must not be favoured.
+    _, chain, period_s, jitter_s, _ = search_chains(
+        schedule, everything, -site.tuned.splitting.whole_penalty, site
+    )
+    _, whole, _, whole_jitter_s, _ = find_chain(schedule, everything, site)
+    if is_most(whole, everything, site) and whole_jitter_s < site.tuned.splitting.looser * jitter_s:
+        return False  # These are every other beat of one timer.
     is_first = is_convincing(size(chain), period_s, jitter_s, site) and _interleave(schedule, chain, site)
     return is_first and _find_rival(schedule, chain, site) > 0
 

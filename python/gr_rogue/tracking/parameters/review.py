@@ -203,7 +203,6 @@ class Renaming:
 
 class Marks:
     strict_jitter = 0.04  # Of the period, which is then known to about 1%.
-    single_share = 0.9  # Of trains on time: with more, there is no room for a second schedule.
     restless_sigmas = 1.5  # Of the site's fading. What stands still seldom varies more over a history.
 
 
@@ -211,6 +210,8 @@ class Splitting:
     fewest_each = 4  # Trains of each emitter, and turns between them: fewer happen by chance.
     least_sigma = 0.7  # Of the site's noise: a few trains may agree by luck.
     alternate_sigmas = 14.0  # Between the means of alternate trains, times the root of their number.
+    whole_penalty = 30.0  # In seeking two timers under one identity, a schedule of all trains comes last.
+    looser = 2.5  # And is believed unless it has so many times the jitter of the best part.
     second_odds = 2.0  # A second chain is sought among leftovers, so it needs better odds than the first.
     second_missed_share = 0.7  # And must be heard regularly, though a gateway may lose every other burst.
     fewest_trains = 12  # To part two irregular emitters by carrier or power alone.
