@@ -11,6 +11,7 @@ that bins the last day's observations by time and carrier.
 import argparse
 import logging
 import math
+import os
 import shutil
 import statistics
 import subprocess
@@ -97,31 +98,43 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def load_s(browser: Browser, url: str, button: str | None = None) -> float:
-    """Open `url` in a new tab and time it until all is painted; or time a press of `button` after that."""
+def cpu_s(process: int) -> float:
+    ticks = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def load_s(browser: Browser, server: int, url: str) -> tuple[float, float]:
+    """Open `url` in a new tab. Return the time until all is painted, and the CPU time of server and tab."""
     painted = f"""async () => {{
         do await new Promise(requestAnimationFrame); while (!document.querySelector("{LOADED}"));
         await new Promise(requestAnimationFrame);
         return performance.now() / 1000;
     }}"""
     with closing(browser.new_page(viewport={"width": 1440, "height": 900})) as page:
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
+
+        def spent_s() -> float:
+            metrics = {it["name"]: it["value"] for it in tools.send("Performance.getMetrics")["metrics"]}
+            return metrics["ProcessTime"] + cpu_s(server)
+
+        before_s = spent_s()
         page.goto(url, wait_until="commit")
-        loaded_s = page.evaluate(painted)
-        if button is None:
-            return loaded_s
-        pressed_s = page.get_by_role("button", name=button).evaluate(
-            "it => (it.click(), performance.now() / 1000)"
-        )
-        return page.evaluate(painted) - pressed_s
+        return page.evaluate(painted), spent_s() - before_s
 
 
-def show(name: str, measure: Callable[[], float], peer_s: float) -> None:
-    times = [measure() for _ in range(REPEATS)]
-    median = statistics.median(times)
-    print(f"{name:30} {median:6.2f} s {max(times):6.2f} s {peer_s / median:9.0f}×", flush=True)
+def scrape_s(server: int, url: str) -> tuple[float, float]:
+    before_s = cpu_s(server)
+    return timed(lambda: urlopen(url).read()), cpu_s(server) - before_s
 
 
-def measure_site(site: Path, url: str, browser: Browser) -> None:
+def show(name: str, measure: Callable[[], tuple[float, float]], peer_s: float) -> None:
+    walls, cpus = zip(*(measure() for _ in range(REPEATS)), strict=True)
+    wall, cpu = statistics.median(walls), statistics.median(cpus)
+    print(f"{name:30} {wall:6.2f} s {max(walls):6.2f} s {cpu:6.2f} s {peer_s / wall:9.0f}×", flush=True)
+
+
+def measure_site(site: Path, url: str, browser: Browser, server: int) -> None:
     store = Database(site / DATABASE)
     with closing(store.connection):
         counts = [store.scalar(f"SELECT count(*) FROM {table}") for table in ("emitters", "observations")]
@@ -131,9 +144,10 @@ def measure_site(site: Path, url: str, browser: Browser) -> None:
         )
         peer_s = timed(lambda: store.execute(PEER_QUERY).fetchall())
     print(f"{counts[0]:,} emitters, {counts[1]:,} observations; the peer's query takes {peer_s:.1f} s")
-    print(f"{'view':30} {'median':>8} {'worst':>8} {'peer/ours':>10}")
+    print(f"{'view':30} {'median':>8} {'worst':>8} {'CPU':>8} {'peer/ours':>10}")
     views = (
         "overview",
+        "overview?span=24h",
         "alerts",
         "alerts?show=closed",
         "families",
@@ -148,13 +162,12 @@ def measure_site(site: Path, url: str, browser: Browser) -> None:
         "models?low=433&high=434",
     )
     for view in views:
-        show(view, partial(load_s, browser, f"{url}#/{view}"), peer_s)
-    show("bursts of 24 h", partial(load_s, browser, url, "24 h"), peer_s)
-    show("/metrics", lambda: timed(lambda: urlopen(f"{url}metrics").read()), peer_s)
+        show(view, partial(load_s, browser, server, f"{url}#/{view}"), peer_s)
+    show("/metrics", partial(scrape_s, server, f"{url}metrics"), peer_s)
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.html")
         written_s = timed(lambda: subprocess.run([*PROGRAM, "report", site, "-o", report], check=True))
-        show("opening the report", partial(load_s, browser, report.as_uri()), peer_s)
+        show("opening the report", partial(load_s, browser, server, report.as_uri()), peer_s)
         print(f"the report has {report.stat().st_size / 1e6:.1f} MB, and is written in {written_s:.1f} s")
 
 
@@ -177,7 +190,7 @@ def main() -> None:
             assert server.stdout is not None
             url = server.stdout.readline().strip()
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE_FLAGS)
-            measure_site(arguments.site, url, browser)
+            measure_site(arguments.site, url, browser, server.pid)
         finally:
             server.terminate()
 
