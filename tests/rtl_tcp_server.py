@@ -40,7 +40,7 @@ def to_bytes(samples):
 
 
 @cache
-def _unit_noise():
+def unit_noise():
     return np.random.default_rng(1).standard_normal(2**21, np.float32).view(np.complex64) * np.float32(
         0.5**0.5
     )
@@ -48,7 +48,7 @@ def _unit_noise():
 
 @cache
 def _one_period(samp_rate):
-    samples = 0.028 * np.resize(_unit_noise(), round(BURST_PERIOD_S * samp_rate))
+    samples = 0.028 * np.resize(unit_noise(), round(BURST_PERIOD_S * samp_rate))
     count = round(BURST_S * samp_rate)
     samples[:count] += 0.2 * np.exp(2j * np.pi * BURST_OFFSET_HZ / samp_rate * np.arange(count))
     return to_bytes(samples)
@@ -85,8 +85,8 @@ class Air:
 
     def samples(self, dongle, start_time, count):
         noise = (10 ** ((self.noise_db + dongle.gain_db) / 10) + 10 ** (self.converter_db / 10)) ** 0.5
-        first = self.rng.integers(len(_unit_noise()))
-        samples = np.float32(noise) * _unit_noise().take(np.arange(first, first + count), mode="wrap")
+        first = self.rng.integers(len(unit_noise()))
+        samples = np.float32(noise) * unit_noise().take(np.arange(first, first + count), mode="wrap")
         tuned_hz = dongle.center_hz * (1 + (self.crystal_ppm - dongle.ppm) * 1e-6)
         for carrier in self.carriers:
             if abs(offset_hz := carrier.hz - tuned_hz) < dongle.samp_rate / 2:

@@ -14,17 +14,21 @@ PACKAGE = Path(gr_rogue.__file__).parent
 COMMON = {"errors", "files", "jit", "records", "quantities", "requirements", "formats", "__version__"}
 STAGES = {"radio", "tracking", "learning"}
 MAY_IMPORT = {
-    **{folder: set() for folder in (*STAGES, *COMMON, "__init__", "network", "simulation", "hints")},
+    **{
+        folder: set()
+        for folder in (*STAGES, *COMMON, "__init__", "network", "simulation", "hints", "hunting")
+    },
     "judging": {"learning"},
-    "site": {"tracking", "learning", "judging", "hints"},
+    "site": {"tracking", "learning", "judging", "hints", "hunting"},
     "notifying": {"site", "network"},
     "reproduction": {"tracking", "learning", "simulation"},
     "web": {"site", "hints", *STAGES},
-    "pipelines": {"site", "network", *STAGES},
+    "pipelines": {"hunting", "site", "network", *STAGES},
     "blocks": {"pipelines", "judging", "site", "network", "gnuradio", *STAGES},
     "flowgraphs": {"blocks", "pipelines", "gnuradio"},
     "cli": {
         "flowgraphs",
+        "hunting",
         "notifying",
         "pipelines",
         "web",

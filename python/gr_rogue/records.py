@@ -29,6 +29,8 @@ class Observation(_Heard, tag="observation", kw_only=True):
     continuous: bool = False
     clipped: bool = False
     cut_short: bool = False
+    #: It was heard in one of a sweep's brief visits.
+    swept: bool = False
     emitter: Name | None = None
     #: A decoder's name for the type of device.
     model: Name | None = None
@@ -53,6 +55,10 @@ class Status(Struct, tag="status", kw_only=True, gc=False):
     lost_samples: Count = 0
     #: Which dongle it has opened, in the first status from that dongle.
     radio: Name | None = None
+    #: If the band is a range that it sweeps, the time between two visits to one frequency.
+    sweep_s: Amount | None = None
+    #: Then its radio's own sample rate, to which `noise_db` and `lost_samples` refer.
+    hop_rate: Amount | None = None
     spool_bytes: Count | None = None
     #: The spool has reached its cap.
     spool_full: bool = False
@@ -193,6 +199,32 @@ class Emitter(Traits, kw_only=True, gc=True):
     #: Its recent mean power in dBFS at each listener that hears it.
     power_db: dict[str, float] = field(default_factory=dict)
     model: str | None = None
+    #: It stands for all that sweeps have heard on one channel.
+    swept: bool = False
+
+
+class Occupant(Struct, kw_only=True, array_like=True):
+    """What sweeps have heard on one channel up to `time`."""
+
+    emitter: str
+    time: float
+    first_seen: float
+    last_seen: float
+    carrier_hz: float
+    bandwidth_hz: float
+    #: How long its frequency had been swept before it was first heard, and has been by now.
+    unheard_s: float
+    swept_s: float = 0.0
+    #: How far the nearest other channel was then.
+    clearance_hz: float
+    #: Its spells of activity and the longest of them, and the longest time that it was there at every visit.
+    spells: int = 0
+    spell_s: float = 0.0
+    on_s: float = 0.0
+    #: The best that it has had, and its greatest power in dBFS at each listener.
+    snr_db: float = -1000.0
+    peak_db: dict[str, float] = field(default_factory=dict)
+    modulation: str | None = None
 
 
 class Merge(Struct, kw_only=True):
@@ -272,7 +304,7 @@ class Progress(Struct, kw_only=True):
     """What the aggregator made of the reports so far, since it last answered."""
 
     #: In order of event time. A status comes back here when its turn has come.
-    events: list[FeatureRow | Merge | Rollcall | Status]
+    events: list[FeatureRow | Merge | Occupant | Rollcall | Status]
     #: The present state of each emitter that has a row among the events; after a flush, of all.
     emitters: list[Emitter]
     #: The keys of observations, and the track that each now belongs to. A track may never be confirmed.

@@ -22,7 +22,7 @@ except ModuleNotFoundError as error:
 
 _HELP = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
 _COMMANDS = (
-    *("demo", "listen", "hub", "monitor", "serve", "report", "export", "notify"),
+    *("demo", "listen", "hub", "monitor", "hunt", "serve", "report", "export", "notify"),
     *("approve", "reject", "undo", "acknowledge", "name", "models", "backup", "rebuild"),
     *("train", "score", "game", "simulate", "reproduce", "doctor"),
 )

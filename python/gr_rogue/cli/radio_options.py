@@ -7,9 +7,15 @@ import click
 from gr_rogue.cli import options
 from gr_rogue.formats import units
 from gr_rogue.radio.devices.gains import parse_gain
-from gr_rogue.radio.devices.settings import DEFAULT_CENTER_HZ, DEFAULT_DWELL_S, MOST_PPM
+from gr_rogue.radio.devices.settings import (
+    DEFAULT_CENTER_HZ,
+    DEFAULT_DWELL_S,
+    MOST_PPM,
+    SWEEP_DWELL_S,
+    parse_band,
+)
 
-_BANDS = options.Parsed("hz", lambda text: [units.parse_hz(band) for band in text.split(",")])
+_BANDS = options.Parsed("hz", lambda text: [parse_band(band) for band in text.split(",")])
 
 freq_option = click.option(
     "--freq",
@@ -17,7 +23,8 @@ freq_option = click.option(
     type=_BANDS,
     multiple=True,
     callback=lambda context, parameter, groups: tuple(chain.from_iterable(groups)),
-    help="The centre frequency. A radio scans several, repeated or joined by commas.  "
+    help="The centre frequency. A radio scans several, repeated or joined by commas, "
+    "and sweeps ranges such as 400M:470M, or `all` that it reaches.  "
     f"[default: the recording's, or {units.format_hz(DEFAULT_CENTER_HZ)}]",
 )
 
@@ -27,14 +34,14 @@ rate_option = click.option(
     type=options.RATE,
     help="Samples a second.  [default: the recording's, or one that suits the radio]",
 )
-_gain_option = click.option(
+gain_option = click.option(
     "--gain",
     "gain_db",
     type=options.Parsed("gain", parse_gain),
     help="The radio's fixed gain, such as 30, or its stages', such as IF=24,BB=20.  "
     "[default: chosen at the first start, and remembered]",
 )
-_ppm_option = click.option(
+ppm_option = click.option(
     "--ppm",
     type=click.IntRange(-MOST_PPM, MOST_PPM),
     default=0,
@@ -47,9 +54,9 @@ radio_options = options.stack(
         "--dwell",
         "dwell_s",
         type=options.DURATION,
-        default=f"{DEFAULT_DWELL_S:g}s",
-        help="How long a scanning radio listens to each band.",
+        help="How long a scanning radio listens to each band.  "
+        f"[default: {DEFAULT_DWELL_S:g}s, or {SWEEP_DWELL_S:g}s in a sweep]",
     ),
-    _gain_option,
-    _ppm_option,
+    gain_option,
+    ppm_option,
 )

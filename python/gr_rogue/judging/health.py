@@ -254,7 +254,8 @@ def _never_heard(history: _History, time: float) -> str | None:
 
 
 def _overload(status: Status) -> str | None:
-    lost_share = status.lost_samples / max(1.0, status.lost_samples + status.duration_s * status.samp_rate)
+    samples = status.duration_s * (status.hop_rate or status.samp_rate)
+    lost_share = status.lost_samples / max(1.0, status.lost_samples + samples)
     if status.clipped_share > _CLIPPED_SHARE:
         return f"is overloaded: {status.clipped_share:.0%} of its samples clip; lower its --gain"
     if lost_share > _LOST_SHARE:

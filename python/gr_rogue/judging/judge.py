@@ -63,6 +63,11 @@ class Judge:
         self._concerns.note_listeners(rollcall)
         self.pass_time(rollcall.time)
 
+    def note_heard(self, emitter: str, time: float) -> None:
+        """Keep open the incident of an emitter that has no rows."""
+        if emitter in self._incidents.by_emitter:
+            self._memory.doubts[emitter] = _Doubt(time=time)
+
     def score(self, rows: Sequence[FeatureRow]) -> list[Finding]:
         """Return what the model makes of each row: nothing while learning, or if nothing was learned."""
         if self.policy.model is None or not rows:

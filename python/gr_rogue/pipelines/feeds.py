@@ -122,6 +122,8 @@ class RadioFeed:
         stated = Stated() if change == "same" else Stated(time=chunk.time)
         if change == "break":
             stated |= Stated(samp_rate=chunk.samp_rate, center_hz=chunk.center_hz)
+            if chunk.cut_db:
+                stated["cut_db"] = chunk.cut_db
             if dongle := self._supervisor.dongle:
                 stated["radio"] = str(dongle)
         if chunk.lost:

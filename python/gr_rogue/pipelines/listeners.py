@@ -15,11 +15,14 @@ from gr_rogue.pipelines.feeds import Feed, RadioFeed, RecordingFeed
 from gr_rogue.pipelines.inbox import Source
 from gr_rogue.pipelines.listening import listen
 from gr_rogue.pipelines.streams import ListenerStream
+from gr_rogue.pipelines.sweeping import SweepStream
 from gr_rogue.pipelines.tuning import Tuning
 from gr_rogue.radio.detection.detector import DEFAULT_FALSE_BURSTS_PER_MIN
 from gr_rogue.radio.devices.device_strings import is_device
-from gr_rogue.radio.devices.settings import DEFAULT_DWELL_S, Settings
+from gr_rogue.radio.devices.reception import in_turn
+from gr_rogue.radio.devices.settings import Settings, Span
 from gr_rogue.radio.recordings import Recording, open_recording
+from gr_rogue.radio.sweeping.tour import plan_tours
 
 if TYPE_CHECKING:
     from gr_rogue.radio.evidence.clips import ClipStore
@@ -86,12 +89,12 @@ def open_listeners(
     *,
     names: Sequence[str] = (),
     positions: Sequence[tuple[float, float]] = (),
-    bands_hz: Sequence[float] = (),
+    bands_hz: Sequence[float | Span] = (),
     samp_rate: float | None = None,
     start_time: float | None = None,
     sample_format: str | None = None,
     false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
-    dwell_s: float = DEFAULT_DWELL_S,
+    dwell_s: float | None = None,
     gain_db: float | str | Mapping[str, float] | None = None,
     ppm: int = 0,
     clips: Path | None = None,
@@ -103,8 +106,9 @@ def open_listeners(
     ----------
     names, positions : sequence
         None, one for all sources, or one for each.
-    bands_hz : sequence of float
+    bands_hz : sequence of float or Span
         The same. Any other number of bands are scanned by every radio.
+        Radios with the same ranges share them.
     """
     if len(sources) > SOURCE_LIMIT:
         raise InputError(f"{len(sources)} sources are too many: give at most {SOURCE_LIMIT} at a time")
@@ -112,7 +116,8 @@ def open_listeners(
     given_names = _one_for_each(names, len(sources), "--name")
     places = _one_for_each(positions, len(sources), "--position")
 
-    def describe(source: str, bands: Sequence[float]) -> Settings | Recording:
+    def describe(source: str, given: Sequence[float | Span]) -> Settings | Recording:
+        bands = [band for band in given if not isinstance(band, Span)]
         if is_device(source):
             if start_time is not None or sample_format:
                 raise InputError(f"--start and --format describe a recording, and {source} is a radio")
@@ -120,11 +125,12 @@ def open_listeners(
                 source,
                 samp_rate=samp_rate,
                 center_hz=bands or None,
+                ranges_hz=[band for band in given if isinstance(band, Span)],
                 dwell_s=dwell_s,
                 gain_db=gain_db,
                 ppm=ppm,
             )
-        if len(bands) > 1:
+        if len(given) > min(len(bands), 1):
             raise InputError(f"{source} is a recording and cannot be scanned: give it one --freq")
         return open_recording(
             source,
@@ -137,21 +143,24 @@ def open_listeners(
     described = [describe(str(source), its_bands) for source, its_bands in zip(sources, bands, strict=True)]
     recordings = [source if isinstance(source, Recording) else None for source in described]
     clip_store = _open_clips(clips, clips_quota_bytes) if clips else None
+    tours = plan_tours([source.ranges_hz if isinstance(source, Settings) else () for source in described])
     streams = [
-        ListenerStream(
+        (partial(SweepStream, tour) if tour else ListenerStream)(
             name=name or default_name,
             position=place or (recording.position if recording else None),
             on_burst=clip_store.add if clip_store else None,
             tuning=Tuning(),
             false_bursts_per_min=false_bursts_per_min,
         )
-        for recording, name, default_name, place in zip(
-            recordings, given_names, _default_names(recordings), places, strict=True
+        for recording, name, default_name, place, tour in zip(
+            recordings, given_names, _default_names(recordings), places, tours, strict=True
         )
     ]
     feeds: list[Feed] = [
-        RecordingFeed(source) if isinstance(source, Recording) else RadioFeed(source, listener=stream.name)
-        for source, stream in zip(described, streams, strict=True)
+        RecordingFeed(source)
+        if isinstance(source, Recording)
+        else RadioFeed(source, listener=stream.name, plan=tour or in_turn)
+        for source, stream, tour in zip(described, streams, tours, strict=True)
     ]
     for stream in streams:
         stream.pace.peers = [other.pace for other in streams if other is not stream]

@@ -21,6 +21,8 @@ class Stated(TypedDict, total=False):
     lost: int
     #: Which dongle it comes from.
     radio: str
+    #: How much less gain it had than the radio's own. Every new `center_hz` ends that.
+    cut_db: float
 
 
 class Tuning:
@@ -32,6 +34,7 @@ class Tuning:
         How many the source has reported missing, since its owner last cleared this.
     radio : str or None
         The dongle that the source last named.
+    cut_db : float
     guesses : dict
         What the system clock has had to stand in for. Tunings of the same samples share one, and so agree.
     """
@@ -43,6 +46,7 @@ class Tuning:
         self.center_hz = center_hz
         self.lost_samples = 0
         self.radio: str | None = None
+        self.cut_db = 0.0
         self.guesses: dict[str, float] = {}
         # Counting samples from an anchor keeps rounding from building up over months.
         self._anchor = time
@@ -80,6 +84,7 @@ class Tuning:
         """Adopt new values of ``samp_rate``, ``center_hz`` and ``time``, and return those that differ."""
         self.lost_samples += int(stated.get("lost", 0))
         self.radio = stated.get("radio", self.radio)
+        self.cut_db = stated.get("cut_db", 0.0 if "center_hz" in stated else self.cut_db)
         now, new_time = self.time, stated.get("time")
         if "radio_time" in stated:
             if self._radio_epoch is None:

@@ -19,7 +19,9 @@ class Attendance:
 
     def __init__(self, store: Store, state: SiteState, end: float) -> None:
         self._store, self._state, self._end = store, state, end
-        self._emitters = {it.emitter: it for it in store.emitters.all() if it.first_seen <= end}
+        self._emitters = {
+            it.emitter: it for it in store.emitters.all() if it.first_seen <= end and not it.swept
+        }
         self._times: dict[str, list[float]] = {}
 
     def is_resident(self, emitter: str) -> bool:

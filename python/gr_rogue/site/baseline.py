@@ -213,7 +213,10 @@ def keep_model(store: Store, baseline: Baseline, model: Model | None) -> int:
         ModelEntry(number, baseline.time, model.threshold if model else None, bands, len(members)), members
     )
     store.models.add_customs(number, baseline.customs, baseline.usuals)
-    _describe(number, len(members), model, bands)
+    if swept := store.emitters.swept():
+        _log.info("sweeps have found %d channels in use", len(swept))
+    if model or bands or not swept:
+        _describe(number, len(members), model, bands)
     return number
 
 

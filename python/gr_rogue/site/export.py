@@ -9,6 +9,7 @@ from gr_rogue.hints.catalogue import commonest
 from gr_rogue.judging.policy import Policy
 from gr_rogue.quantities import MEASUREMENTS, TRAITS
 from gr_rogue.records import FEATURES, Alert, Emitter, Family, Observation, Status
+from gr_rogue.site.channels import read_channels
 from gr_rogue.site.hinting import read_hinting
 from gr_rogue.site.policy import read_policy
 from gr_rogue.site.store import Store
@@ -124,6 +125,7 @@ def standings(store: Store, carriers: Mapping[str, float]) -> dict[str, str]:
     alerts: dict[str, str] = {it.emitter: it.kind for it in store.alerts.flagged()}
     approved_families = {id for id, is_approved in store.families.decisions().items() if is_approved}
     approved = set(store.decisions.approved())
+    usual = {emitter for emitter, record in read_channels(store).items() if record.learned}
 
     def standing(emitter: str, carrier_hz: float) -> str:
         if emitter in alerts or emitter in policy.rejected:
@@ -136,7 +138,7 @@ def standings(store: Store, carriers: Mapping[str, float]) -> dict[str, str]:
             return "rogue" if policy.held[emitter] in policy.rejected_families else "review"
         if policy.is_learning:
             return "learning"
-        return "known" if emitter in policy.members else "new"
+        return "known" if emitter in policy.members or emitter in usual else "new"
 
     return {emitter: standing(emitter, carrier_hz) for emitter, carrier_hz in carriers.items()}
 
@@ -144,7 +146,12 @@ def standings(store: Store, carriers: Mapping[str, float]) -> dict[str, str]:
 def resident_ids(store: Store) -> set[str]:
     """Return the emitters that stay. Every other is a visitor."""
     model = store.models.choice().model
-    return {*store.families.kinship(model), *store.models.members(model), *store.residents()}
+    return {
+        *store.families.kinship(model),
+        *store.models.members(model),
+        *store.residents(),
+        *store.emitters.swept(),
+    }
 
 
 def describe_emitters(

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from gr_rogue.judging.channels import ChannelMemory, Channels
 from gr_rogue.judging.health import Health, HealthMemory
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.judge import Judge, JudgeMemory
-from gr_rogue.records import Emitter, FeatureRow, Merge, Progress, Rollcall, Status, Timing
+from gr_rogue.records import Emitter, FeatureRow, Merge, Occupant, Progress, Rollcall, Status, Timing
 from gr_rogue.site.learning_period import LearningPeriod
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.state import SiteState
@@ -31,6 +32,7 @@ class Memory(Struct):
     learning: LearningPeriod = field(default_factory=LearningPeriod)
     judge: JudgeMemory = field(default_factory=JudgeMemory)
     health: HealthMemory = field(default_factory=HealthMemory)
+    channels: ChannelMemory = field(default_factory=ChannelMemory)
 
 
 class Watch:
@@ -65,6 +67,7 @@ class Watch:
         policy = succession.policy()
         self.judge = Judge(policy, incidents, self.memory.judge)
         self.health = Health(policy, incidents, self.memory.health, self._timings)
+        self._channels = Channels(policy, incidents, self.memory.channels, self._state.learn_s)
 
     def apply(self, progress: Progress) -> None:
         """Act on what the aggregator has found. Only news is written at once."""
@@ -123,10 +126,13 @@ class Watch:
         self._store.rows.add(rows, findings)
         self.has_written = True
 
-    def _handle(self, event: Merge | Rollcall | Status) -> None:
+    def _handle(self, event: Merge | Occupant | Rollcall | Status) -> None:
         if isinstance(event, Status):
-            self.judge.note_status(event)
+            (self._channels if event.sweep_s else self.judge).note_status(event)
             self.health.check_status(event)
+        elif isinstance(event, Occupant):
+            self._channels.judge(event)
+            self.judge.note_heard(event.emitter, event.time)
         elif isinstance(event, Rollcall):
             self.health.check_rollcall(event)
             self.judge.note_rollcall(event)

@@ -19,6 +19,7 @@ from gr_rogue.tracking.layout import CARRIER, CLOCK_REACH_S
 from gr_rogue.tracking.listeners.alignment import Aligner
 from gr_rogue.tracking.listeners.buffer import Buffer
 from gr_rogue.tracking.listeners.changes import Changes
+from gr_rogue.tracking.occupancy import Occupancy, OccupancyState
 from gr_rogue.tracking.parameters import check
 from gr_rogue.tracking.tables import Table, pack, unpack
 from gr_rogue.tracking.timeline.clocks import Clocks
@@ -47,6 +48,7 @@ class _State(Struct):
     clocks: Clocks = field(default_factory=Clocks)
     #: How far it has been led ahead by a clock that later proved wrong. It cannot go back, so it stays ahead.
     ahead_s: float = 0.0
+    occupancy: OccupancyState = field(default_factory=OccupancyState)
 
 
 class Aggregator:
@@ -92,6 +94,7 @@ class Aggregator:
         self._changes = Changes(context, self._table)
         self._reporter = Reporter(context, self._table, state.names, state.window_s)
         self._reviewer = Reviewer(context, self._table, self._reporter)
+        self._occupancy = Occupancy(state.occupancy, self._tally, lambda it: self._reporter.choose_name(it))
 
     @property
     def window_s(self) -> float:
@@ -106,7 +109,7 @@ class Aggregator:
     def emitters(self) -> list[Emitter]:
         """Describe every emitter as it is now."""
         self._mention_emitters()
-        return self._reporter.take(0).emitters
+        return self._reporter.take(0).emitters + self._occupancy.take_emitters()
 
     def rewind(self, *, window_s: float) -> None:
         """Let go of the reports from the `watermark` on, so that they can be given anew.
@@ -179,6 +182,8 @@ class Aggregator:
         state = self._state
         self._revise(state.clocks.flush())
         self._advance(state.sequencer.flush(), is_final=True)
+        if not self._is_halted:
+            self._gather_channels(state.sequencer.clock, before=math.inf)
         if state.closes_at < math.inf and state.sequencer.clock > state.flushed_at and not self._is_halted:
             self._sum_up(state.sequencer.clock, heard_after=state.flushed_at - CLOCK_REACH_S)
             state.flushed_at = state.sequencer.clock
@@ -189,6 +194,7 @@ class Aggregator:
         lives = self._table.used["life"]
         is_emitter = lives["confirmed"] | ((lives["identity"] >= 0) & (lives["number"] > 0))
         self._reporter.mention(np.flatnonzero(is_emitter).tolist())
+        self._occupancy.mention_all()
 
     def snapshot(self) -> dict[str, NDArray[np.generic]]:
         """Return the whole state as plain arrays, each field of each table under its name."""
@@ -225,6 +231,7 @@ class Aggregator:
     def _progress(self) -> Progress:
         sequencer = self._state.sequencer
         progress = self._reporter.take(sequencer.unused + self._wild.take_unused())
+        progress.emitters += self._occupancy.take_emitters()
         progress.late, sequencer.late, sequencer.unused = sequencer.late, [], 0
         return progress
 
@@ -250,7 +257,7 @@ class Aggregator:
     def _advance(self, entries: list[Entry], *, is_final: bool) -> None:
         """Work up to the watermark, stopping for whatever falls due on the way."""
         state, aligner = self._state, self._aligner
-        if entries:
+        if entries := self._occupancy.divert(entries):
             self._forget_names()
             observations = self._buffer.add(entries)
             aligner.enrol(len(state.names.listeners.names), observations)
@@ -259,15 +266,19 @@ class Aggregator:
         # Matching looks ahead, for listeners whose clocks are late.
         limit = watermark if is_final else watermark - CLOCK_REACH_S
         while not self._is_halted:
-            due, turn = min(state.closes_at, state.chores_at, aligner.newcomer_at), self._buffer.next_turn()
+            due = min(state.closes_at, state.chores_at, aligner.newcomer_at, self._occupancy.due_at)
+            turn = self._buffer.next_turn()
             if turn < min(due, limit):
                 self._open(turn)
                 self._process(min(due, limit, state.closes_at, state.chores_at))
             elif due > limit:
                 return
+            elif due == self._occupancy.due_at:
+                self._gather_channels(due, before=due)
             elif due == state.closes_at:
                 self._sum_up(due, heard_after=-math.inf)
                 state.closes_at, self._context.listeners["observations"] = math.inf, 0
+                state.occupancy.counts.clear()
             elif due == state.chores_at:
                 self._do_chores(due)
             elif is_final or aligner.can_introduce(watermark):
@@ -320,6 +331,11 @@ class Aggregator:
             keys, tracks = keys[tracks > 0], tracks[tracks > 0]
         reporter.assign(keys, tracks)
 
+    def _gather_channels(self, time: float, *, before: float) -> None:
+        news, keys, tracks = self._occupancy.work(time, before)
+        self._reporter.events += news
+        self._reporter.assign(np.array(keys, np.int64), np.array(tracks, np.int64))
+
     def _do_chores(self, time: float) -> None:
         state = self._state
         state.chores_at = math.inf
@@ -352,7 +368,7 @@ class Aggregator:
             name: Calibration(
                 listener=name,
                 last_heard=max(heard, status),
-                observations=count,
+                observations=count + self._state.occupancy.counts.get(name, 0),
                 clock_error_s=clock_error_s,
                 frequency_error_ppm=1e6 * frequency_error,
             )

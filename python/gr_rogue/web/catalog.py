@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from gr_rogue.errors import InputError
 from gr_rogue.site.store import Store
-from gr_rogue.web import alerts, bursts, population, views
+from gr_rogue.web import alerts, bursts, population, ranges, views
 from gr_rogue.web.evidence import Evidence
 from gr_rogue.web.views import View
 
@@ -44,6 +44,8 @@ def whole_site_views(evidence: Evidence) -> dict[str, Callable[[Store], View]]:
         "listeners": views.listeners,
         "noise": views.noise,
         "models": views.models,
+        "spectrum": ranges.spectrum,
+        "hunt": views.hunt,
         "suspects": evidence.suspects,
         **{f"bursts:{span}": partial(bursts.picture, span=span) for span in bursts.SPANS_S},
     }

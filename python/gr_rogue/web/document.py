@@ -11,7 +11,7 @@ import msgspec
 from markupsafe import Markup
 
 _ASSETS = Path(__file__).with_name("assets")
-_STYLES = ("theme", "layout", "cards", "controls", "overlays", "tables", "alerts", "charts", "plan")
+_STYLES = ("theme", "layout", "cards", "controls", "overlays", "tables", "alerts", "charts", "plan", "hunt")
 
 
 class Document(NamedTuple):

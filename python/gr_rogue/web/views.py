@@ -5,10 +5,11 @@ from typing import Any
 from msgspec.structs import asdict
 
 from gr_rogue.quantities import QUANTITIES, TRAITS
-from gr_rogue.records import Observation
+from gr_rogue.records import Observation, Status
 from gr_rogue.site import decisions
 from gr_rogue.site.export import resident_ids, standings
 from gr_rogue.site.hinting import read_hinting
+from gr_rogue.site.hunts import read_meter
 from gr_rogue.site.outbox import read_outputs
 from gr_rogue.site.store import Store
 
@@ -48,6 +49,8 @@ def site(store: Store) -> View:
         "model": model and asdict(model),
         "unreviewed": _count_unreviewed(store),
         "outputs": list(read_outputs(store).values()),
+        "has_sweeps": bool(store.emitters.swept() or swept_ranges(store)),
+        "has_hunt": read_meter(store.folder) is not None,
         "hints_fault": read_hinting(store).fault,
         "quantities": [
             {"field": field, "title": it.title, "unit": it.unit, "scale": it.scale}
@@ -75,6 +78,25 @@ def listeners(store: Store) -> View:
         row["bands"] = sorted({status.center_hz for status in recent})
         row["faults"] = [it.reason for it in reversed(faults) if it.listener == row["listener"]]
     return {"rows": rows}
+
+
+def swept_ranges(store: Store) -> list[Status]:
+    """The latest status of each range that a listener sweeps, in rising order."""
+    latest: dict[tuple[str, float, float], Status] = {}
+    for row in store.listeners.all():
+        recent = store.reports.latest_statuses(row.listener, 1)
+        if recent and recent[0].sweep_s:
+            recent = store.reports.latest_statuses(row.listener, _RECENT_STATUSES)
+            latest |= {
+                (it.listener, it.center_hz, it.samp_rate): it for it in recent if it.time == recent[0].time
+            }
+    return sorted(latest.values(), key=lambda status: status.center_hz)
+
+
+def hunt(store: Store) -> View:
+    """The meter of the latest hunt."""
+    meter = read_meter(store.folder)
+    return {"meter": meter, "name": meter and store.decisions.names().get(meter.emitter)}
 
 
 def noise(store: Store) -> View:

@@ -10,7 +10,7 @@ from gr_rogue.errors import InputError
 from gr_rogue.formats.units import format_hz
 from gr_rogue.radio.devices.gains import Amplifiers, Gain
 from gr_rogue.radio.devices.kinds import RadioKind, Ranges
-from gr_rogue.radio.devices.settings import Settings, format_ranges, holds, require_rate
+from gr_rogue.radio.devices.settings import EVERYTHING, Settings, format_ranges, holds, require_rate
 from gr_rogue.radio.devices.usb import Placement
 
 
@@ -48,6 +48,13 @@ class Abilities(Struct, kw_only=True, frozen=True):
             if not holds(self.bands_hz, band_hz):
                 offer = format_ranges(self.bands_hz)
                 raise InputError(f"it tunes from {offer}, and --freq is {format_hz(band_hz)}")
+        for low_hz, high_hz in settings.ranges_hz:
+            if (low_hz, high_hz) == EVERYTHING:
+                if not self.bands_hz:
+                    raise InputError("it does not say where it tunes: give --freq a range, like 400M:470M")
+            elif self.bands_hz and not any(low <= low_hz and high_hz <= high for low, high in self.bands_hz):
+                offer, asked = format_ranges(self.bands_hz), format_ranges(((low_hz, high_hz),))
+                raise InputError(f"it tunes from {offer}, and --freq is {asked}")
         if settings.gain:
             self.amplifiers.resolve(settings.gain)
 

@@ -92,8 +92,11 @@ class Amplifiers(Struct, frozen=True):
         """Return the step of the ladder that is nearest to `gain` and `change_db` more."""
         if not (ladder := self.ladder):
             return gain
-        total = gain.get(OVERALL, sum(gain.values()))
-        return ladder[_nearest(list(ladder), total + change_db / self.kind.gain_unit_db)]
+        return ladder[_nearest(list(ladder), (self.total_db(gain) + change_db) / self.kind.gain_unit_db)]
+
+    def total_db(self, gain: Gain) -> float:
+        """What the stages come to, roughly."""
+        return gain.get(OVERALL, sum(gain.values())) * self.kind.gain_unit_db
 
     @property
     def offer(self) -> str:

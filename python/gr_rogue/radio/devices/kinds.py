@@ -23,6 +23,8 @@ class RadioKind(Struct, kw_only=True, frozen=True):
 
     #: If the radio has not this rate, the nearest that it has is the default.
     default_rate: float = 2.048e6
+    #: The default for a sweep, if it dependably gives more.
+    sweep_rate: float = 0.0
     #: The rates that it can have. If none are given, only the radio knows.
     rates: Ranges = ()
     #: Below this rate, signals from outside the band fold into it.
@@ -72,6 +74,7 @@ RTL = RadioKind(
     name="RTL-SDR",
     usb_ids=tuple(f"{maker}:{product}" for maker, row in _RTL_PRODUCTS.items() for product in row.split()),
     rates=((225_001, 300e3), (900_001, 3.2e6)),
+    sweep_rate=2.4e6,
     corrects_ppm=True,
     # osmosdr hands nothing on until it holds three transfers.
     stale_buffers=3,

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError, RogueError
 from gr_rogue.formats.units import format_seconds
 from gr_rogue.radio.devices.driver import Abilities, Driver, Setting, Tuned
 from gr_rogue.radio.devices.gains import Gain, format_gain
-from gr_rogue.radio.devices.levels import TRIAL_S, GainSearch, measure_levels
+from gr_rogue.radio.devices.levels import TRIAL_S, GainSearch, Levels, measure_levels
 from gr_rogue.radio.devices.memory import Memory
 from gr_rogue.radio.devices.scanner import Chunk, Scanner
 from gr_rogue.radio.devices.settings import Settings
@@ -22,6 +23,8 @@ from gr_rogue.radio.devices.settings import Settings
 STALL_S = 2.0
 #: rtl_tcp itself hangs up when its dongle has been silent for 5 s. A shorter silence is the link's.
 _QUEUE_STALL_FACTOR = 3
+#: A sweep tries each gain on so many hops and goes by the quietest, since a loud one can have less.
+_TRIAL_HOPS = 8
 _log = logging.getLogger(__name__)
 
 
@@ -30,6 +33,8 @@ class Visit(NamedTuple):
 
     center_hz: float
     dwell_s: float
+    #: How much less gain it is to have.
+    cut_db: float = 0.0
 
 
 #: Gives a radio's visits without end. Each is asked for, in the radio's thread, as the one before it ends.
@@ -69,6 +74,8 @@ class Reception:
         self._setting: Setting | None = None
         self._search: GainSearch | None = None
         self._trial: list[Chunk] = []
+        self._levels: list[Levels] = []
+        self._cut_db = 0.0
         self.follow(settings, now)
 
     @property
@@ -80,7 +87,7 @@ class Reception:
         """Go on with the bands and gain of `settings`."""
         self._abilities.require(settings)
         self.settings, self._visits = settings, self._plan(settings, self._abilities)
-        self._visit, self._trial = next(self._visits), []
+        self._visit, self._trial, self._levels = next(self._visits), [], []
         gain = self._known_gain()
         self._search = GainSearch(self._abilities.amplifiers) if gain is None else None
         self.gain: Gain = self._abilities.amplifiers.default if gain is None else gain
@@ -95,7 +102,7 @@ class Reception:
         elif event is not None:
             self._samples_by = now + self._stall_s
             chunk, is_over = self.scanner.push(event, now)
-            chunks = [chunk] if chunk else []
+            chunks = [replace(chunk, cut_db=self._cut_db)] if chunk else []
             if self._search:
                 self._trial += chunks
                 chunks = self._end_trial(self._search) if is_over else []
@@ -111,7 +118,7 @@ class Reception:
 
     @property
     def _dwell_s(self) -> float:
-        return TRIAL_S if self._search else self._visit.dwell_s
+        return TRIAL_S if self._search and not self.settings.ranges_hz else self._visit.dwell_s
 
     def _known_gain(self) -> Gain | None:
         amplifiers = self._abilities.amplifiers
@@ -126,7 +133,12 @@ class Reception:
     def _end_trial(self, search: GainSearch) -> list[Chunk]:
         """Choose the next gain, and return the samples of the trial if theirs is to stay."""
         chunks, self._trial, tried = self._trial, [], self.gain
-        is_over = search.judge(measure_levels([chunk.samples for chunk in chunks]))
+        self._levels.append(measure_levels([chunk.samples for chunk in chunks]))
+        if self.settings.ranges_hz:
+            self._visit, chunks = next(self._visits), []
+            if len(self._levels) < _TRIAL_HOPS:
+                return []
+        is_over, self._levels = search.judge(min(self._levels, key=lambda levels: levels.load_db)), []
         self.gain = search.gain
         if is_over:
             self._search = None
@@ -144,7 +156,12 @@ class Reception:
             _log.info("chose the gain %s for %s, and keeps it in %s", gain, device, self._memory.path)
 
     def _go(self, now: float) -> None:
-        setting = Setting(self._visit.center_hz, self.gain)
+        gain, self._cut_db = self.gain, 0.0
+        if self._visit.cut_db:
+            amplifiers = self._abilities.amplifiers
+            gain = amplifiers.changed(gain, -self._visit.cut_db)
+            self._cut_db = amplifiers.total_db(self.gain) - amplifiers.total_db(gain)
+        setting = Setting(self._visit.center_hz, gain)
         if setting == self._setting:
             self.scanner.stay(self._dwell_s)
             return

@@ -32,6 +32,8 @@ class Chunk(Struct, kw_only=True):
     center_hz: float
     #: How many samples went missing before these. Those dropped at a retune are not missed.
     lost: int = 0
+    #: How much less gain they had than the radio's own.
+    cut_db: float = 0.0
 
 
 class Scanner:

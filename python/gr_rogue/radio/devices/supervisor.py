@@ -17,7 +17,7 @@ from gr_rogue.radio.devices.osmosdr_driver import OsmosdrDriver
 from gr_rogue.radio.devices.reception import Plan, Reception, in_turn
 from gr_rogue.radio.devices.rtl_tcp import RtlTcp
 from gr_rogue.radio.devices.scanner import Chunk, WrongRateError
-from gr_rogue.radio.devices.settings import Settings
+from gr_rogue.radio.devices.settings import EVERYTHING, Settings, format_ranges
 from gr_rogue.radio.devices.usb import Dongle
 
 FIRST_PAUSE_S = 0.5
@@ -220,6 +220,9 @@ class Supervisor:
         if self._end:
             self._lost += max(0, round((first.time - self._end.time) * first.samp_rate))
         bands, rate = ", ".join(map(format_hz, settings.bands_hz)), format_hz(first.samp_rate, unit="S/s")
+        if settings.ranges_hz:
+            reach = self.abilities.bands_hz if self.abilities else ()
+            bands = format_ranges(reach if settings.ranges_hz == (EVERYTHING,) else settings.ranges_hz)
         _log.info("listening to %s at %s, %s, gain %s", settings.device, bands, rate, format_gain(self.gain))
         if first.samp_rate < settings.kind.least_sound_rate:
             least = format_hz(settings.kind.least_sound_rate, unit="S/s")

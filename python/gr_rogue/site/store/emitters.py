@@ -69,7 +69,7 @@ class Emitters(Part):
         rows = self._database.execute(f"SELECT {', '.join(names)} FROM emitters {clause}", parameters)
         emitters = [Emitter(**dict(zip(names, row, strict=True))) for row in rows]
         for it in emitters:
-            it.hopping, it.continuous = bool(it.hopping), bool(it.continuous)
+            it.hopping, it.continuous, it.swept = bool(it.hopping), bool(it.continuous), bool(it.swept)
             it.power_db = msgspec.json.decode(str(it.power_db))
         return emitters
 
@@ -86,6 +86,10 @@ class Emitters(Part):
             return dict(self._database.execute("SELECT emitter, carrier_hz FROM emitters ORDER BY track"))
         query = f"SELECT emitter, carrier_hz FROM emitters WHERE emitter IN {EACH} ORDER BY track"
         return dict(self._database.execute(query, (as_json(list(among)),)))
+
+    def swept(self) -> set[str]:
+        """Return those that stand for a swept channel."""
+        return set(self._database.column("SELECT emitter FROM emitters WHERE swept"))
 
     def within(self, low_hz: float, high_hz: float) -> set[str]:
         query = "SELECT emitter FROM emitters WHERE carrier_hz BETWEEN ? AND ?"

@@ -171,7 +171,7 @@ class Reports(Part):
     def covered_bands(self, end: float) -> list[tuple[float, float]]:
         """Return the lowest and highest frequency of each band that a listener had covered by `end`."""
         query = """SELECT DISTINCT center_hz - samp_rate / 2, center_hz + samp_rate / 2 FROM statuses
-            WHERE time - error_s <= ? AND duration_s > 0 ORDER BY 1, 2"""
+            WHERE time - error_s <= ? AND duration_s > 0 AND sweep_s IS NULL ORDER BY 1, 2"""
         return self._database.execute(query, (end,)).fetchall()
 
     def forget_before(self, time: float, last_id: int) -> None:
@@ -289,7 +289,7 @@ class Reports(Part):
     def could_hear(self, listener: str, start: float, end: float, carrier_hz: float) -> bool:
         """Tell whether a listener was tuned to a carrier at some time within a span."""
         query = """SELECT 1 FROM statuses WHERE listener = ? AND {time} BETWEEN ? AND ? AND {which}
-            AND 2 * abs(center_hz - ?) <= samp_rate AND noise_db IS NOT NULL LIMIT 1"""
+            AND 2 * abs(center_hz - ?) <= samp_rate AND noise_db IS NOT NULL AND sweep_s IS NULL LIMIT 1"""
         return bool(self._query_both(query, listener, start, end, carrier_hz))
 
 

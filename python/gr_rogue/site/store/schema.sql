@@ -10,6 +10,7 @@ CREATE TABLE observations (
     id INTEGER PRIMARY KEY,
     listener TEXT NOT NULL, time REAL NOT NULL, carrier_hz REAL NOT NULL, power_db REAL NOT NULL,
     continuous INTEGER NOT NULL, clipped INTEGER NOT NULL, cut_short INTEGER NOT NULL,
+    swept INTEGER NOT NULL DEFAULT 0,
     emitter TEXT,  -- only an identity that came with the observation
     model TEXT,
     error_s REAL NOT NULL DEFAULT 0
@@ -23,6 +24,7 @@ CREATE TABLE statuses (
     listener TEXT NOT NULL, time REAL NOT NULL, duration_s REAL NOT NULL,
     center_hz REAL NOT NULL, samp_rate REAL NOT NULL,
     noise_db REAL, converter_db REAL, clipped_share REAL NOT NULL, lost_samples INTEGER NOT NULL, radio TEXT,
+    sweep_s REAL, hop_rate REAL,
     spool_bytes INTEGER, spool_full INTEGER NOT NULL, latitude REAL, longitude REAL,
     error_s REAL NOT NULL DEFAULT 0
 );
@@ -44,7 +46,7 @@ CREATE TABLE emitters (
     carrier_hz REAL NOT NULL, period_s REAL,
     modulation TEXT, hopping INTEGER NOT NULL, continuous INTEGER NOT NULL,
     power_db TEXT NOT NULL,  -- JSON: listener to dBFS
-    model TEXT
+    model TEXT, swept INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX emitters_by_time ON emitters (last_seen);
 CREATE TABLE former_ids (former TEXT PRIMARY KEY, emitter TEXT NOT NULL);

@@ -6,7 +6,17 @@ from itertools import pairwise
 import numpy as np
 
 from gr_rogue.quantities import modulation_code
-from gr_rogue.records import FEATURES, WINDOWS, Emitter, FeatureRow, Merge, Progress, Rollcall, Status
+from gr_rogue.records import (
+    FEATURES,
+    WINDOWS,
+    Emitter,
+    FeatureRow,
+    Merge,
+    Occupant,
+    Progress,
+    Rollcall,
+    Status,
+)
 from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features.windows import make_rows
 from gr_rogue.tracking.identity.marks import MARKS, find_marks
@@ -15,7 +25,7 @@ from gr_rogue.tracking.layout import IS_LOG, SIGNATURE_TRAITS
 from gr_rogue.tracking.tables import Table
 from gr_rogue.tracking.vocabulary import Names
 
-Event = FeatureRow | Merge | Rollcall | Status
+Event = FeatureRow | Merge | Occupant | Rollcall | Status
 
 _MODULATION = FEATURES.index("modulation")
 
@@ -136,9 +146,9 @@ class Reporter:
         pairs = zip(lives["number"][slots].tolist(), lives["identity"][slots].tolist(), strict=True)
         if not (names.identities.names or names.labels):
             return [f"E{number}" for number, _ in pairs]
-        return [self._choose_name(number, identity) for number, identity in pairs]
+        return [self.choose_name(number, identity) for number, identity in pairs]
 
-    def _choose_name(self, number: int, identity: int) -> str:
+    def choose_name(self, number: int, identity: int = -1) -> str:
         """A label gives way to another track's given identity, and a made-up name to both."""
         label, given = self._names.labels.get(number), self._names.identities.name(identity)
         if given and label in (None, given):

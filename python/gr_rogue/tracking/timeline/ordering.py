@@ -11,10 +11,12 @@ from operator import itemgetter
 
 from msgspec import Struct
 
-from gr_rogue.records import Observation, Report
+from gr_rogue.records import Observation, Report, Status
 
 #: How far a listener's own reports may be out of order. A burst is reported only when it ends.
 DISORDER_S = 20.0
+#: The same where every listener sweeps, since a visit is over at once.
+_SWEEP_DISORDER_S = 1.0
 #: How long the site's clock may run on without a listener before it is no longer waited for.
 PATIENCE_S = 120.0
 #: The same for a listener that is working through a backlog, and so delivers in long strides.
@@ -36,6 +38,8 @@ class _Source(Struct):
     horizon: float = -math.inf
     #: The site's clock when it last came further.
     seen_at: float = -math.inf
+    #: Its latest status was a sweep's.
+    sweeps: bool = False
 
 
 class Sequencer(Struct):
@@ -67,6 +71,8 @@ class Sequencer(Struct):
                     self.unused += isinstance(report, Observation)
                     continue
                 source = sources[report.listener] = _Source()
+            if type(report) is Status:
+                source.sweeps = bool(report.sweep_s)
             if time > self.clock:
                 self.clock = time
             elif time < self.watermark:
@@ -99,8 +105,8 @@ class Sequencer(Struct):
         for entry in waiting:
             self._seconds.setdefault(int(entry[0]), []).append(entry)
         self.clock = self._next_step = min(self.clock, self.watermark)
-        for name, source in self._sources.items():
-            self._sources[name] = _Source(min(source.horizon, self.clock), min(source.seen_at, self.clock))
+        for source in self._sources.values():
+            source.horizon, source.seen_at = min(source.horizon, self.clock), min(source.seen_at, self.clock)
 
     def _step(self) -> None:
         """Move the watermark up to the slowest listener that is worth waiting for."""
@@ -111,7 +117,8 @@ class Sequencer(Struct):
         for source in self._sources.values():
             if source.horizon < slowest:
                 slowest = min(slowest, self._find_hold(source))
-        self._release(float(math.floor(slowest - DISORDER_S)))
+        are_sweeping = all(source.sweeps for source in self._sources.values())
+        self._release(float(math.floor(slowest - (_SWEEP_DISORDER_S if are_sweeping else DISORDER_S))))
         while self._waiting > MOST_WAITING:
             self._release(min(self._seconds) + 1.0)
 

@@ -13,12 +13,16 @@ import * as alerts from "page/views/alerts.js";
 import * as emitter from "page/views/emitter.js";
 import * as emitters from "page/views/emitters.js";
 import * as families from "page/views/families.js";
+import * as hunt from "page/views/hunt.js";
 import * as listeners from "page/views/listeners.js";
 import * as models from "page/views/models.js";
 import * as overview from "page/views/overview.js";
 import { signInForm } from "page/views/sign-in.js";
+import * as spectrum from "page/views/spectrum.js";
 
-const SECTIONS = { overview, alerts, families, emitters, listeners, models };
+const SECTIONS = { overview, alerts, families, emitters, spectrum, hunt, listeners, models };
+/** These are listed only at a site that has them. */
+const OPTIONAL = { spectrum: "has_sweeps", hunt: "has_hunt" };
 const VIEWS = { ...SECTIONS, emitter };
 
 const app = document.getElementById("app");
@@ -58,7 +62,8 @@ function draw() {
     topBar(site, section, name === "emitter" && query.get("id")),
     h("div.view", { key: name + query.get("id") }, content),
   );
-  keepingFocus(() => render(app, navigation(site, Object.keys(SECTIONS), section), main, notices()));
+  const listed = Object.keys(SECTIONS).filter((it) => !OPTIONAL[it] || site?.[OPTIONAL[it]]);
+  keepingFocus(() => render(app, navigation(site, listed, section), main, notices()));
   const rogues = site?.open.rogue ? `(${site.open.rogue}) ` : "";
   if (isLive && site) document.title = `${rogues}${format.sentence(section)} · ${site.name} · gr-rogue`;
 }

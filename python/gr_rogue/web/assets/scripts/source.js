@@ -85,6 +85,9 @@ export function view(name) {
   return entries.get(name)?.data;
 }
 
+/** Load a view again if it is on show, without waiting for the next refresh. */
+export const reload = (name) => isLive && wanted.has(name) && load(name);
+
 /** Resolve to a view as it is now. */
 export const ask = async (name) => JSON.parse(await call(addressOf(name)));
 

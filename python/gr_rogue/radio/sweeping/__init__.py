@@ -1,0 +1,1 @@
+"""Sweeping ranges that are wider than a radio hears at once."""

@@ -1,0 +1,86 @@
+"""What a site makes of sweeps."""
+
+import itertools
+
+import pytest
+
+from gr_rogue.site import decisions
+from gr_rogue.site.rebuild import rebuild
+from gr_rogue.tracking.aggregator import Aggregator
+from household import HOUR, START, feed, in_order, incidents, neighbours, table
+from swept import sightings, steady, sweeps, usual
+
+END = 1.5 * HOUR
+
+
+def flagged(site):
+    carriers = {row["emitter"]: row["carrier_hz"] for row in table(site, "emitters")}
+    rows = [row for row in table(site, "alerts") if row["emitter"] and row["state"] != "closed"]
+    return [(carriers[row["emitter"]], row["cause"]) for row in rows]
+
+
+def test_one_strong_transmission_where_there_was_none_is_flagged_and_nothing_else(tmp_path):
+    faint, part_of_cellular = (
+        sightings(411e6, [4100], snr_db=11.0),
+        sightings(464.3e6, [4200], width_hz=180e3, snr_db=10.0),
+    )
+    [alert] = feed(tmp_path, usual(END), sightings(446.0125e6, [4000]), faint, part_of_cellular)
+    assert flagged(tmp_path) == [(446.0125e6, "strange")]
+    assert (alert.kind, alert.time - START) == ("rogue", pytest.approx(4000, abs=2))
+    assert [row["standing"] for row in table(tmp_path, "emitters")] == ["known"] * 3 + ["rogue", "new"]
+
+
+def test_where_channels_are_seldom_used_one_more_is_no_news_until_it_outdoes_them(tmp_path):
+    rare = [it for n in range(6) for it in sightings(402e6 + n * 3e6, [500 * n + 100])]
+    once, often = sightings(430e6, [4000]), sightings(440e6, range(4000, 4200, 60))
+    others = sightings(450e6, [4000], snr_db=50.0) + sightings(455e6, [4000], modulation="fsk")
+    feed(tmp_path, usual(END), rare, once, often, others, steady(460e6, 4500, 4540))
+    assert sorted(hz for hz, _ in flagged(tmp_path)) == [440e6, 450e6, 455e6, 460e6]
+
+
+def test_a_wide_signal_that_is_heard_in_parts_is_one_alert(tmp_path):
+    parts = [steady(hz, 4000, 4100, width_hz=1.9e6, modulation="unknown") for hz in (430e6, 433.8e6, 431.9e6)]
+    assert len(feed(tmp_path, usual(END), *parts)) == 1
+
+
+def test_a_known_channel_has_changed_if_it_is_far_louder_or_stays_on(tmp_path):
+    feed(tmp_path, usual(END), sightings(420e6, [4000.5], snr_db=55.0))
+    assert flagged(tmp_path) == [(420e6, "changed")]
+    feed(tmp_path, sweeps(END, END + 900), steady(446e6, END, END + 900))
+    assert flagged(tmp_path)[1:] == [(446e6, "changed")]
+
+
+def test_an_approved_channel_stays_quiet_and_watched_through_a_rebuild(tmp_path):
+    [alert] = feed(tmp_path, usual(END), steady(430e6, 5200, END))
+    decisions.approve(tmp_path, [alert.emitter])
+    assert feed(tmp_path, sweeps(END, END + 600), steady(430e6, END, END + 600)) == []
+    before = table(tmp_path, "emitters")
+    rebuild(tmp_path)
+    assert [row["emitter"] for row in table(tmp_path, "emitters")] == [row["emitter"] for row in before]
+    assert flagged(tmp_path) == []
+    feed(tmp_path, sweeps(END + 600, END + 700), sightings(430e6, [END + 650], snr_db=60.0))
+    assert flagged(tmp_path) == [(430e6, "changed")]
+
+
+def test_a_range_that_is_added_later_is_learned_first_and_the_operator_is_told(tmp_path):
+    later = sweeps(4000, 7000, "mast", 835e6) + steady(820e6, 4000, 7000, listener="mast")
+    feed(tmp_path, usual(7000), later, sightings(830e6, [6500], listener="mast"))
+    assert incidents(tmp_path)[0] == ("listener", "mast", "closed")
+    assert flagged(tmp_path) == [(830e6, "strange")]
+
+
+@pytest.mark.parametrize("size", [1, 97])
+def test_the_result_depends_neither_on_the_cuts_nor_on_being_restored(size):
+    reports = in_order(usual(400), sightings(430e6, [100, 200]), neighbours(400, named=False))
+
+    def run(size):
+        aggregator, told = Aggregator(), []
+        for first in range(0, len(reports), size):
+            told.append(aggregator.push(reports[first : first + size]))
+            aggregator = Aggregator.restore(aggregator.snapshot()) if size > 1 else aggregator
+        told.append(aggregator.flush())
+        tracks = {key: track for it in told for key, track in zip(it.keys, it.tracks, strict=True)}
+        return [*map(repr, itertools.chain(*(it.events for it in told)))], tracks
+
+    for cut, whole in zip(run(size), run(len(reports)), strict=True):
+        assert cut == whole

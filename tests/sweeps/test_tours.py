@@ -1,0 +1,117 @@
+"""Planning a sweep, and what its listener reports."""
+
+import itertools
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from gr_rogue.cli import main
+from gr_rogue.radio.devices.settings import EVERYTHING, Span, parse_band
+from gr_rogue.radio.sweeping.hops import SWAY_SHARE
+from gr_rogue.radio.sweeping.tour import plan_tours
+from gr_rogue.records import Observation, Status
+from rtl_tcp_server import RtlTcpServer
+from rtl_tcp_session import Session
+from spectrum import Spectrum, Sweep, Transmitter
+
+
+def start(tour, ranges, **abilities):
+    session = Session(ranges_hz=ranges, plan=plan_tours([ranges])[0])
+    visits = tour(session.reception.settings, replace(session.abilities, **abilities))
+    return itertools.chain([next(visits)], visits)
+
+
+def heard(reports, hz, within_hz=3e3):
+    return [it for it in reports if isinstance(it, Observation) and abs(it.carrier_hz - hz) < within_hz]
+
+
+@given(st.floats(24e6, 1.5e9), st.floats(1e3, 2e8), st.floats(0, 1))
+def test_every_frequency_is_within_the_usable_band_of_each_sweep(low_hz, width_hz, share):
+    ranges = (Span(round(low_hz), round(low_hz + width_hz)),)
+    [tour], hz = plan_tours([ranges]), ranges[0].low_hz + share * (ranges[0].high_hz - ranges[0].low_hz)
+    visits = start(tour, ranges)
+    assert len(tour.hops) <= width_hz / 1.88e6 + 1
+    for _ in range(2):
+        assert min(abs(next(visits).center_hz - hz) for _ in tour.hops) <= 0.96e6 + 1
+
+
+def test_radios_share_what_they_reach_by_their_speed():
+    slow, fast = tours = plan_tours([(EVERYTHING,)] * 2)
+    visits = start(slow, (EVERYTHING,), bands_hz=((100e6, 400e6),))
+    start(fast, (EVERYTHING,), bands_hz=((200e6, 500e6),), usable_hz=3 * 1.92e6)
+    next(visits), next(visits)
+    assert [sorted({hop.span for hop in tour.hops}) for tour in tours] == [
+        [(100e6, 200e6), (200e6, 250e6)],
+        [(250e6, 400e6), (400e6, 500e6)],
+    ]
+
+
+def test_it_returns_to_news_and_to_bursts_without_starving_the_rest():
+    [tour] = plan_tours([ranges := (Span(400e6, 470e6),)])
+    visits = start(tour, ranges)
+    news, bursty = tour.hops[5], tour.hops[20]
+    news.news_s = bursty.bursty_s = 0.0
+    counts = Counter(
+        tour.hop_at[visit.center_hz] for visit in itertools.takewhile(lambda _: tour.clock_s < 600, visits)
+    )
+    usual = [count for hop, count in counts.items() if hop not in (news, bursty)]
+    assert min(counts[news], counts[bursty]) > 1.5 * max(usual)
+    assert min(usual) >= 600 // tour.sweep_s - 1
+
+
+def test_a_carrier_at_a_border_or_a_centre_is_neither_lost_nor_doubled():
+    border_hz, center_hz = 401.5e6, 402.25e6 + SWAY_SHARE * 1.92e6
+    sweep = Sweep(Spectrum([Transmitter(hz, 40) for hz in (border_hz, center_hz)]), 400e6, 403e6, gain_db=30)
+    reports = sweep.until(4)
+    visits = max(hop.visits for hop in sweep.tour.hops)
+    assert visits - 2 <= len(heard(reports, border_hz)) <= visits
+    assert len(heard(reports, center_hz)) >= visits // 2 - 1 > 0
+    assert len(heard(reports, 0, 1e9)) == len(heard(reports, border_hz) + heard(reports, center_hz))
+
+
+def test_a_carrier_opposite_a_wide_signal_is_no_image_and_that_of_a_loud_one_is():
+    wide, carrier = Transmitter(400.4e6, 20, "wide", 600e3), Transmitter(401.1e6, 15)
+    loud = Transmitter(402.6e6, 58, "fm")
+    reports = Sweep(Spectrum([wide, carrier, loud]), 400e6, 403e6, gain_db=25).until(2.5)
+    assert len(heard(reports, carrier.hz)) >= 2
+    assert not heard(reports, 401.9e6, 50e3)
+
+
+def test_a_hop_that_clips_gets_less_gain_and_its_powers_allow_for_that():
+    loud, faint = Transmitter(400.5e6, 72, "fm"), Transmitter(402.5e6, 15, "fm")
+    reports = Sweep(Spectrum([loud, faint]), 400e6, 403e6, gain_db=29.7).until(11)
+    first, *_, last = heard(reports, loud.hz)
+    assert (first.clipped, last.clipped) == (True, False)
+    assert last.power_db - heard(reports, faint.hz)[-1].power_db == pytest.approx(72 - 15, abs=1.5)
+    [status] = [it for it in reports if isinstance(it, Status)]
+    assert (status.center_hz, status.samp_rate, status.hop_rate) == (401.5e6, 3e6, 2.4e6)
+
+
+def test_a_signal_that_is_wider_than_the_band_is_reported_and_does_not_choose_the_gain():
+    sweep = Sweep(Spectrum([Transmitter(400e6, 25, "wide", 5e6)]), 400e6, 406e6)
+    wide = heard(sweep.until(6), 400.75e6, 1e3)
+    assert wide[-1].snr_db == pytest.approx(25, abs=2)
+    assert sweep.session.gains[-1] > 28
+
+
+def test_ranges_are_read():
+    assert [*map(parse_band, ("400M:470M", " All", "433.92M"))] == [(400e6, 470e6), EVERYTHING, 433.92e6]
+
+
+@pytest.mark.parametrize(
+    ("freq", "cause"),
+    [
+        ("470M:400M", "the lower first"),
+        ("400:470M", "both ends in full"),
+        ("400M:", "not a range"),
+        ("400M:470M,868M", "cannot both sweep and stay"),
+        ("1G:3G", "it tunes from 24 MHz to 1.766 GHz, and --freq is 1 GHz to 3 GHz"),
+    ],
+)
+def test_a_range_that_cannot_be_swept_is_refused(capsys, freq, cause):
+    with RtlTcpServer() as server:
+        assert main(["listen", server.device, "--freq", freq])
+    assert cause in capsys.readouterr().err
