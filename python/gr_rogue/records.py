@@ -4,7 +4,7 @@ Every ``time`` is in UTC seconds since 1970, and comes from the data rather than
 was not measured is ``None``, or NaN inside an array.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct, field
@@ -111,6 +111,14 @@ BASIC_FEATURES = (*PAPER_FEATURES, "transmissions", "gap_spread", "carrier_sprea
 FEATURES = (*BASIC_FEATURES, "modulation", "duty_cycle", *FURTHER_QUANTITIES)
 
 
+class Haunt(NamedTuple):
+    """About where moving listeners hear an emitter, and from how far they typically do."""
+
+    latitude: float
+    longitude: float
+    reach_m: float
+
+
 class FeatureRow(Struct, kw_only=True):
     """One confirmed emitter's habits over the last twelve windows."""
 
@@ -137,6 +145,8 @@ class FeatureRow(Struct, kw_only=True):
     period_s: float | None = None
     #: Two timers send under its identity.
     has_two_schedules: bool = False
+    #: Only if it is heard mostly by listeners on the move. Those give no powers, and its gaps are its period.
+    haunt: Haunt | None = None
 
 
 class Verdict(Struct, tag="verdict", kw_only=True):

@@ -5,14 +5,19 @@ import queue
 import shlex
 import shutil
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gr_rogue.cli import root
 from gr_rogue.errors import RogueError
+from gr_rogue.network import clips
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.connection import Connection
+from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.evidence.clips import ClipStore
 from mosquitto_broker import Mosquitto, observations, wait_until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -110,3 +115,17 @@ def test_units_use_options_that_their_commands_have(unit):
     _, name, *words = shlex.split(next(line for line in lines if line.startswith("ExecStart=")))
     known = {flag for parameter in root.get_command(None, name).params for flag in parameter.opts}
     assert {word for word in words if word.startswith("--")} <= known
+
+
+def test_the_accounts_let_a_hub_fetch_a_listener_s_clip(account, cleanup, tmp_path, monkeypatch):
+    monkeypatch.setattr(clips, "ROUND_S", 0.05)
+    monkeypatch.setattr(clips, "FIRST_REPEAT_S", 0.3)
+    kept, fetched = (
+        cleanup.enter_context(closing(ClipStore(tmp_path / name, quota_bytes=10**6))) for name in "ab"
+    )
+    (heard,) = observations(1)
+    kept.add(Burst(samples=np.ones(9, np.complex64), samp_rate=1e4, center_hz=0, time=heard.time), heard)
+    key = heard.listener, heard.time, heard.carrier_hz
+    cleanup.callback(clips.ClipSharer(account("north"), kept, name="north", bytes_per_s=1e6).close)
+    cleanup.callback(clips.ClipFetcher(account("hub"), fetched, lambda: {key: 1}).close)
+    assert wait_until(lambda: fetched.read(key), 30) == kept.read(key)

@@ -13,7 +13,7 @@ from sigmf import sigmffile
 
 from gr_rogue.errors import RogueError
 from gr_rogue.radio.burst import Burst
-from gr_rogue.radio.evidence.clips import ClipStore, find_clips
+from gr_rogue.radio.evidence.clips import FLAGGED, RAISING, ClipStore, find_clips
 from gr_rogue.records import Observation
 
 START = 1798761600.123456
@@ -56,14 +56,28 @@ def test_a_clip_is_valid_sigmf_that_only_its_owner_can_read(store, tmp_path):
 
 
 def test_the_oldest_go_first_and_those_of_flagged_emitters_last(store, tmp_path):
-    store.is_flagged = lambda *observation: observation in (key(2), key(5))
+    store.worth = lambda *observation: observation in (key(2), key(5))
     for number in range(50):
         add(store, number)
     assert kept(tmp_path / "clips", 50) == [2, 5, *range(32, 50)]
 
 
+def test_the_clip_that_raised_an_alert_outlasts_its_emitter_s_others_and_a_restart(store, tmp_path):
+    for number in range(3):
+        add(store, number)
+    store.mark(key(1), RAISING)
+    store.mark(key(2), FLAGGED)
+    store.close()
+    with closing(ClipStore(tmp_path / "clips", quota_bytes=20 * CLIP_BYTES)) as again:
+        for number in range(3, 60):
+            add(again, number)
+            again.mark(key(number), FLAGGED)
+    assert kept(tmp_path / "clips", 60) == [1, *range(41, 60)]
+    assert len(list((tmp_path / "clips").iterdir())) == 3 * 20
+
+
 def test_flagged_clips_leave_room_for_new_ones(store, tmp_path):
-    store.is_flagged = lambda listener, time, carrier_hz: time < START + 39.5
+    store.worth = lambda listener, time, carrier_hz: time < START + 39.5
     for number in range(60):
         add(store, number)
     assert kept(tmp_path / "clips", 60) == [*range(24, 40), *range(56, 60)]
@@ -79,7 +93,7 @@ def test_a_later_run_counts_earlier_clips_and_spares_other_files(store, tmp_path
     (folder / "mine.sigmf-data").write_bytes(bytes(10**6))
     find_clips(folder, [key(1)])[0].unlink()
     with closing(ClipStore(folder, quota_bytes=15 * CLIP_BYTES)) as again:
-        again.is_flagged = lambda *observation: observation == key(3)
+        again.worth = lambda *observation: observation == key(3)
         for number in (19, 20):
             add(again, number)
     assert kept(folder, 21) == [3, *range(7, 21)]

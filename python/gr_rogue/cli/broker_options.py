@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from gr_rogue.cli import options
+from gr_rogue.formats import units
 from gr_rogue.network import DEFAULT_SPOOL_CAP_BYTES
 
 if TYPE_CHECKING:
     from gr_rogue.network.broker import Broker
+    from gr_rogue.network.clips import Shelf
     from gr_rogue.network.receiver import Receiver
     from gr_rogue.network.sender import Sender
 
@@ -44,6 +46,11 @@ listener_broker_options = options.stack(
         default=f"{DEFAULT_SPOOL_CAP_BYTES / 1e9:g}G",
         help="At this size a recording waits, and a radio's new reports are dropped.",
     ),
+    click.option(
+        "--share-clips",
+        type=options.Parsed("rate", lambda text: units.parse_bytes(text.removesuffix("/s")), positive=True),
+        help="Let hubs fetch the clips of flagged emitters, at so many bytes a second, such as 20k.",
+    ),
 )
 
 alert_broker_options = options.stack(
@@ -70,13 +77,20 @@ def open_senders(
     ca_file: Path | None,
     spool: Path | None,
     spool_cap: int,
+    clips: "Shelf | None",
+    share_clips: int | None,
 ) -> list["Sender"]:
     """Make a sender for each ``--broker``, which `stack` closes. Each hub has a spool file of its own."""
+    if share_clips and not (brokers and clips):
+        raise click.UsageError(
+            "--share-clips sends a hub the clips that are kept: give --broker and --clips too"
+        )
     if not brokers:
         if spool:
             raise click.UsageError("--spool keeps reports for a hub: give --broker too, or -o for a log")
         return []
     from gr_rogue.network.broker import Broker
+    from gr_rogue.network.clips import ClipSharer
     from gr_rogue.network.sender import Sender
 
     senders = []
@@ -84,6 +98,9 @@ def open_senders(
         broker = Broker.from_url(url, password_file=password_file, ca_file=ca_file)
         sender = Sender(broker, name=name, spool=spool, spool_cap_bytes=spool_cap, finite=finite)
         senders.append(stack.enter_context(closing(sender)))
+        if clips:
+            rate = share_clips and share_clips / len(brokers)
+            stack.enter_context(closing(ClipSharer(broker, clips, name=name, bytes_per_s=rate)))
     return senders
 
 

@@ -46,7 +46,15 @@ site_options = options.stack(
 @site_options
 @output_options
 @band_option
-def command(logs: tuple[Path, ...], band: tuple[float, float] | None, **settings: Any) -> None:
+@click.option(
+    "--clips-quota",
+    type=options.SIZE,
+    default="1G",
+    help="The room for the clips that listeners share through the broker.",
+)
+def command(
+    logs: tuple[Path, ...], band: tuple[float, float] | None, clips_quota: int, **settings: Any
+) -> None:
     """Turn observations into alerts.
 
     Learns for --learn, trains a model, and then judges by it. A LOG is from listen, simulate,
@@ -62,8 +70,8 @@ def command(logs: tuple[Path, ...], band: tuple[float, float] | None, **settings
 
     outputs = take_outputs(settings)
 
-    def run(source: "Source", **manner: Any) -> bool:
-        return run_hub(Hub(**settings), [source], site=settings["site"], outputs=outputs, **manner)
+    def run(hub: Hub, source: "Source", **manner: Any) -> bool:
+        return run_hub(hub, [source], site=settings["site"], outputs=outputs, **manner)
 
     with ExitStack() as stack:
         receiver = open_receiver(stack, outputs.broker, band)
@@ -71,10 +79,14 @@ def command(logs: tuple[Path, ...], band: tuple[float, float] | None, **settings
             reader = LogReader(logs)
             is_piped = not all(log.is_file() for log in logs)
             source = source_of(map(Delivery, reader), is_piped=is_piped)
-            if not run(source, share_done=None if is_piped else lambda: reader.share_done):
+            if not run(Hub(**settings), source, share_done=None if is_piped else lambda: reader.share_done):
                 return
-        if receiver:
-            run(source_of(received(receiver)), confirm=receiver.acknowledge)
+        if receiver and outputs.broker:
+            from gr_rogue.pipelines.clips import fetching_clips
+
+            hub = stack.enter_context(closing(Hub(**settings)))
+            stack.enter_context(fetching_clips(outputs.broker, settings["site"], clips_quota))
+            run(hub, source_of(received(receiver)), confirm=receiver.acknowledge)
 
 
 def run_hub(

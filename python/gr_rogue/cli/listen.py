@@ -1,6 +1,7 @@
 """``gr-rogue listen``, and the listeners' options that ``monitor`` shares."""
 
 import logging
+import re
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -21,14 +22,19 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def _parse_position(text: str) -> tuple[float, float]:
+def _parse_position(text: str) -> tuple[float, float] | str:
+    if re.match(r"gpsd($|[:=])|.*\.gpx(\.gz)?$", text, re.IGNORECASE):
+        return text
     try:
         latitude, longitude = map(float, text.split(","))
         if abs(latitude) <= 90 and abs(longitude) <= 180:
             return latitude, longitude
     except ValueError:
         pass
-    raise InputError(f"{text!r} is not a latitude and longitude in degrees: write it like -37.80,144.96")
+    raise InputError(
+        f"{text!r} is not a latitude and longitude in degrees: write it like -37.80,144.96,"
+        " or give gpsd or a .gpx file"
+    )
 
 
 #: Their names are the parameters of `gr_rogue.pipelines.listeners.open_listeners`.
@@ -54,9 +60,9 @@ listener_options = options.stack(
     click.option(
         "--position",
         "positions",
-        type=options.Parsed("lat,lon", _parse_position),
+        type=options.Parsed("place", _parse_position),
         multiple=True,
-        help="Where the listener is, in degrees, for locating emitters.",
+        help="Where the listener is: LAT,LON in degrees, gpsd[://HOST:PORT], or FILE.gpx.",
     ),
     click.option(
         "--false-bursts-per-min",
@@ -114,14 +120,17 @@ def command(
     from gr_rogue.records import Observation, Report
 
     network = {
-        key: settings.pop(key) for key in ("brokers", "password_file", "ca_file", "spool", "spool_cap")
+        key: settings.pop(key)
+        for key in ("brokers", "password_file", "ca_file", "spool", "spool_cap", "share_clips")
     }
     reports: list[Report] = []
     outputs: list[Callable[[list[Report]], object]] = [reports.extend] if annotations or spectrogram else []
     with ExitStack() as stack:
         listeners = stack.enter_context(closing(open_listeners([source], **settings)))
         _check_outputs(listeners, log=output, annotations=annotations, spectrogram=spectrogram)
-        senders = open_senders(stack, name=listeners.names[0], finite=listeners.finite, **network)
+        senders = open_senders(
+            stack, name=listeners.names[0], finite=listeners.finite, clips=listeners.clips, **network
+        )
         if output or not senders:
             outputs.append(stack.enter_context(closing(LogWriter(output))).write)
         # The outputs close within this, so that no signal comes between a report and its spool.

@@ -23,6 +23,7 @@ def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
     Each SOURCE is a recording, - for standard input, or an osmosdr device string, and gets a listener.
     Give --name, --position and --freq once for all, or once for each. Alerts go to stdout as JSON lines.
     """
+    from gr_rogue.pipelines.clips import find_worth
     from gr_rogue.pipelines.listeners import open_listeners
     from gr_rogue.site.hub import Hub
     from gr_rogue.site.store import Store
@@ -34,13 +35,6 @@ def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
         if listeners.clips:
             with Store(site) as store:
                 store.note_clips_folder(Path(settings["clips"]))
-            listeners.clips.is_flagged = partial(_is_flagged, site)
+            listeners.clips.worth = partial(find_worth, site)
         share_done = None if listeners.live else listeners.share_done
         run_hub(hub, listeners.sources, site=site, share_done=share_done, outputs=outputs)
-
-
-def _is_flagged(site: Path, listener: str, time: float, carrier_hz: float) -> bool:
-    from gr_rogue.site.store import Store
-
-    with Store(site) as store:
-        return store.reports.is_of_suspect(listener, time, carrier_hz)

@@ -16,6 +16,7 @@ from gr_rogue.judging.customs import (
 )
 from gr_rogue.judging.levels import Departure, compare_levels, overlap
 from gr_rogue.judging.newcomers import Newcomers
+from gr_rogue.judging.passing import may_be_a_neighbour, may_have_been_missed
 from gr_rogue.judging.policy import Approval, Policy
 from gr_rogue.judging.presence import Radio
 from gr_rogue.learning.families.habits import differ
@@ -133,6 +134,10 @@ class Concerns:
             return Concern("rogue", "cloned", words, rows=1)
         if not departure.is_home:
             return Concern("rogue", "changed", f"it has moved or changed its power: it is {departure.words}")
+        if row.haunt and not row.is_named and row.emitter not in policy.approved:
+            # In passing, a neighbour's bursts and those that go unheard both falsify its period.
+            is_changed = self.is_odd(finding.score) and self._has_odd_radio(row)
+            return Concern("rogue", "changed") if is_changed else None
         usual = policy.usuals.get(row.emitter)
         if usual and usual.loose_radio:
             self._memory.carriers_hz[row.emitter] = float(row.values[_CARRIER])
@@ -152,7 +157,7 @@ class Concerns:
         is_excused = usual is not None and is_timing_excused(row, usual)
         is_unsure = row.is_vague or (usual is not None and not usual.periods_s and is_sparse(row))
         if policy.model and (is_excused or is_unsure):
-            if self.is_odd(policy.model.score(without_timing(row)[None])[0]):
+            if self._has_odd_radio(row):
                 return Concern("rogue", "changed")
             # A few gaps say little of what people trigger, or of a track that takes in passers-by.
             return None if is_excused else Concern("rogue", "changed", rows=_UNSURE_ROWS)
@@ -228,6 +233,10 @@ class Concerns:
                 return True
         return False
 
+    def _has_odd_radio(self, row: FeatureRow) -> bool:
+        model = self._policy.model
+        return model is None or self.is_odd(model.score(without_timing(row)[None])[0])
+
     def _of_newcomer(self, row: FeatureRow, finding: Finding) -> Concern | None:
         policy, carrier_hz = self._policy, row.values[_CARRIER]
         standing, is_odd = self._newcomers.follow(row), self.is_odd(finding.score)
@@ -239,6 +248,12 @@ class Concerns:
         is_covered_now = any(low <= carrier_hz <= high for low, high in self._memory.bands)
         if policy.bands and is_covered_now and not policy.bands_at(carrier_hz):
             return Concern("review", None, f"nothing was learned near {where}: no listener covered it", 1)
+        if row.haunt and not was_heard and may_have_been_missed(row, row.haunt, policy, is_odd=is_odd):
+            words = f"heard at {where} near {row.haunt.latitude:.4f},{row.haunt.longitude:.4f}"
+            return Concern("review", None, f"{words}, where listeners hardly went while learning", rows=1)
+        if row.haunt and may_be_a_neighbour(row, row.haunt, policy) and not self._has_odd_radio(row):
+            words = f"more bursts at {where}, which may be a known emitter's nearby"
+            return Concern("notice", "new", words, rows=1)
         if self._has_come_into_reach(row):
             words = f"first heard at {where} as its listener moved or began to hear better"
             return Concern("review", None, words, rows=1)

@@ -9,8 +9,9 @@ import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
+from gr_rogue.judging.ground import Ground
 from gr_rogue.judging.presence import Radio, Visitor
-from gr_rogue.records import FEATURES, WINDOWS, FeatureRow
+from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Haunt
 
 #: The least and the most power at each listener, in dBFS.
 Levels = dict[str, tuple[float, float]]
@@ -44,6 +45,9 @@ class Usual(Struct):
     periods_s: list[float] = []
     #: It has kept two at once, as one with a heartbeat beside its readings does.
     has_two_schedules: bool = False
+    #: Where it is, if moving listeners hear it, and its radio then.
+    haunt: Haunt | None = None
+    passed_radio: Radio | None = None
 
 
 class Customs(Struct):
@@ -54,6 +58,7 @@ class Customs(Struct):
     faintest_db: dict[str, float] = {}
     #: The decoders' names for the types of its residents.
     resident_models: set[str] = set()
+    ground: Ground = field(default_factory=Ground)
 
 
 class Lore(Struct):
@@ -86,6 +91,8 @@ def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:
         loose_radio=radio,
         periods_s=find_periods_s(rows),
         has_two_schedules=any(row.has_two_schedules for row in rows),
+        haunt=rows[-1].haunt,
+        passed_radio=Radio.of_row(rows[-1]) if rows[-1].haunt else None,
     )
 
 

@@ -16,6 +16,7 @@ from gr_rogue.judging.presence import (
     Radio,
     Visitor,
     find_patience,
+    has_been_found_again,
     is_thoroughfare,
     keeps_a_period,
     stays,
@@ -92,7 +93,7 @@ class Newcomers:
             # Slots that passers-by may have filled say nothing of what is on its track now.
             since = min(memory.passing.get(row.emitter, -math.inf), visits(times)[-1][0])
             times = [time for time in times if time >= since]
-        if stays(times, patience):
+        if stays(times, patience) or (row.haunt and not patience.is_expected and has_been_found_again(times)):
             self._settle(row.emitter)
         elif keeps_a_period(times, patience.beats, patience.visit_s):
             memory.residents.add(row.emitter)

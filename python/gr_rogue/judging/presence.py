@@ -165,6 +165,11 @@ def stays(times: Sequence[float], patience: Patience) -> bool:
     return slots >= patience.slots or is_habitual
 
 
+def has_been_found_again(times: Sequence[float]) -> bool:
+    """Tell whether an emitter that is heard only in passing was still there at a later pass."""
+    return times[-1] - times[0] > SLOT_S
+
+
 def visits(times: Sequence[float]) -> list[Sequence[float]]:
     """Cut times at their long silences."""
     starts = [0, *(place for place in range(1, len(times)) if times[place] - times[place - 1] > SLOT_S)]

@@ -71,7 +71,7 @@ class Hello(Struct, kw_only=True):
     serving: bool
 
 
-Message = TypeVar("Message", Batch, Receipt, Hello)
+Message = TypeVar("Message", bound=Struct)
 
 
 def decode(payload: bytes, kind: type[Message]) -> Message:

@@ -80,6 +80,14 @@ class Broker:
         """Where the hub acknowledges the batches of `listener`."""
         return f"rogue/{escape(listener)}/{escape(self.hub)}/receipt"
 
+    def wish_topic(self, listener: str) -> str:
+        """Where the hub asks `listener` for clips."""
+        return f"rogue/{escape(listener)}/{escape(self.hub)}/wish"
+
+    def clip_topic(self, listener: str) -> str:
+        """Where `listener` sends them."""
+        return f"rogue/{escape(listener)}/{escape(self.hub)}/clip"
+
     @property
     def hello_topic(self) -> str:
         """Where the hub says that it is ready."""

@@ -6,6 +6,7 @@ import ssl
 import sys
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from paho.mqtt import client as mqtt
@@ -38,6 +39,8 @@ class Connection:
         The user name that goes with a password, unless the broker's URL has one.
     persist : bool
         Keep trying even if the broker turns us away, and so never set `refusal`.
+    is_quiet : bool
+        Log no trouble, since another connection to the same broker does.
     will : (str, bytes), optional
         A topic, and what the broker is to retain there if we vanish.
     on_connect : callable
@@ -59,6 +62,7 @@ class Connection:
         *,
         account: str,
         persist: bool = False,
+        is_quiet: bool = False,
         will: tuple[str, bytes] | None = None,
         on_connect: Callable[[], None] = lambda: None,
         on_message: Callable[[str, bytes], None] = lambda topic, payload: None,
@@ -67,7 +71,7 @@ class Connection:
         self.refusal: RogueError | None = None
         self._broker = broker
         self._account = broker.user or account
-        self._persist = persist
+        self._persist, self._is_quiet = persist, is_quiet
         self._on_connect = on_connect
         self._on_published = on_published
         self._has_connected = False
@@ -84,7 +88,7 @@ class Connection:
             client.username_pw_set(self._account, broker.password)
         if broker.tls:
             client.tls_set_context(_verifying_context(broker))
-        elif broker.password and not broker.is_local:
+        elif broker.password and not (broker.is_local or is_quiet):
             _log.warning("the password goes to %s unencrypted: use mqtts:// to protect it", broker)
         client.on_connect = self._connected
         client.on_connect_fail = self._unreachable
@@ -102,7 +106,10 @@ class Connection:
     @property
     def is_sending(self) -> bool:
         """Whether the last message has yet to reach the broker."""
-        return self._sending is not None and not self._sending.is_published()
+        # paho raises for a message that was lost with its connection.
+        with suppress(RuntimeError):
+            return self._sending is not None and not self._sending.is_published()
+        return False
 
     def open(self) -> None:
         """Start to connect, without waiting."""
@@ -152,7 +159,7 @@ class Connection:
         # Nagle's algorithm would hold each receipt back for 40 ms.
         if isinstance(link := client.socket(), socket.socket):
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if self._trouble:
+        if self._trouble and not self._is_quiet:
             _log.info("connected to the broker at %s", self._broker)
         self._has_connected, self._trouble, self.refusal = True, "", None
         self._on_connect()
@@ -183,7 +190,7 @@ class Connection:
     def _report(self, trouble: str, *, lasting: bool = False) -> None:
         if lasting and not self._persist:
             self.refusal = RogueError(trouble)
-        elif trouble != self._trouble and not self._closing:
+        elif trouble != self._trouble and not (self._closing or self._is_quiet):
             _log.warning("%s", trouble)
         self._trouble = trouble
 

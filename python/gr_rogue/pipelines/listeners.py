@@ -14,6 +14,7 @@ from gr_rogue.errors import InputError
 from gr_rogue.pipelines.feeds import Feed, RadioFeed, RecordingFeed
 from gr_rogue.pipelines.inbox import Source
 from gr_rogue.pipelines.listening import listen
+from gr_rogue.pipelines.positions import Route, open_route
 from gr_rogue.pipelines.streams import ListenerStream
 from gr_rogue.pipelines.sweeping import SweepStream
 from gr_rogue.pipelines.tuning import Tuning
@@ -41,6 +42,7 @@ class Listeners:
     feeds: list[Feed]
     streams: list[ListenerStream]
     clips: "ClipStore | None"
+    routes: list[Route]
 
     @property
     def names(self) -> list[str]:
@@ -80,6 +82,8 @@ class Listeners:
         """Let go of the feeds, and finish writing the clips."""
         for feed in self.feeds:
             feed.stop()
+        for route in self.routes:
+            route.close()
         if self.clips:
             self.clips.close()
 
@@ -88,7 +92,7 @@ def open_listeners(
     sources: Sequence[str | Path],
     *,
     names: Sequence[str] = (),
-    positions: Sequence[tuple[float, float]] = (),
+    positions: Sequence[tuple[float, float] | str] = (),
     bands_hz: Sequence[float | Span] = (),
     samp_rate: float | None = None,
     start_time: float | None = None,
@@ -105,7 +109,7 @@ def open_listeners(
     Parameters
     ----------
     names, positions : sequence
-        None, one for all sources, or one for each.
+        None, one for all sources, or one for each. A position in words is for `open_route`.
     bands_hz : sequence of float or Span
         The same. Any other number of bands are scanned by every radio.
         Radios with the same ranges share them.
@@ -142,6 +146,10 @@ def open_listeners(
 
     described = [describe(str(source), its_bands) for source, its_bands in zip(sources, bands, strict=True)]
     recordings = [source if isinstance(source, Recording) else None for source in described]
+    whereabouts = [
+        open_route(place, recording) if isinstance(place, str) else place
+        for place, recording in zip(places, recordings, strict=True)
+    ]
     clip_store = _open_clips(clips, clips_quota_bytes) if clips else None
     tours = plan_tours([source.ranges_hz if isinstance(source, Settings) else () for source in described])
     streams = [
@@ -153,7 +161,7 @@ def open_listeners(
             false_bursts_per_min=false_bursts_per_min,
         )
         for recording, name, default_name, place, tour in zip(
-            recordings, given_names, _default_names(recordings), places, tours, strict=True
+            recordings, given_names, _default_names(recordings), whereabouts, tours, strict=True
         )
     ]
     feeds: list[Feed] = [
@@ -164,7 +172,8 @@ def open_listeners(
     ]
     for stream in streams:
         stream.pace.peers = [other.pace for other in streams if other is not stream]
-    return Listeners(feeds=feeds, streams=streams, clips=clip_store)
+    routes = [it for it in whereabouts if isinstance(it, Route)]
+    return Listeners(feeds=feeds, streams=streams, routes=routes, clips=clip_store)
 
 
 def _open_clips(folder: Path, quota_bytes: int) -> "ClipStore":

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError, require_positive
+from gr_rogue.formats.ground import Position
 from gr_rogue.pipelines.tuning import Stated, Tuning
 from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.devices.levels import converter_noise_db
@@ -110,6 +111,8 @@ class SampleStream(Generic[_Result]):
 class ListenerStream(SampleStream[Report]):
     """A listener's stream, whose statuses carry its position and the samples that its source has lost.
 
+    A listener that moves gives its `position` as a function of time.
+
     Attributes
     ----------
     observations : int
@@ -120,7 +123,7 @@ class ListenerStream(SampleStream[Report]):
         self,
         *,
         name: str,
-        position: tuple[float, float] | None,
+        position: Position | Callable[[float], Position | None] | None,
         on_burst: Callable[[Burst, Observation], None] | None,
         tuning: Tuning,
         false_bursts_per_min: float,
@@ -133,7 +136,8 @@ class ListenerStream(SampleStream[Report]):
         self.observations = 0
         self._converter_db: float | None = None
         self._told_radio: str | None = None
-        self._identity = _identity(name, position)
+        fixed = _identity(name, None if callable(position) else position)
+        self._position_at = position if callable(position) else lambda time: (fixed.latitude, fixed.longitude)
 
     def push(self, samples: NDArray[np.complex64]) -> list[Report]:
         if self._converter_db is None and len(samples) >= _PROBE_SAMPLES:
@@ -143,7 +147,7 @@ class ListenerStream(SampleStream[Report]):
     def _finished(self, results: list[Report]) -> list[Report]:
         for report in results:
             if isinstance(report, Status):
-                report.latitude, report.longitude = self._identity.latitude, self._identity.longitude
+                report.latitude, report.longitude = self._position_at(report.time) or (None, None)
                 report.lost_samples += self.tuning.lost_samples
                 self.tuning.lost_samples = 0
                 report.converter_db, self._converter_db = self._converter_db, None

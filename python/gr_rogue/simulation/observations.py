@@ -234,12 +234,16 @@ def _statuses(town: Town, now: Slice, rng: np.random.Generator) -> tuple[list[St
             center_hz=scenario.center_hz,
             samp_rate=scenario.samp_rate,
             noise_db=noise,
-            latitude=listener.latitude,
-            longitude=listener.longitude,
+            latitude=latitude,
+            longitude=longitude,
         )
         for duration_s, *row in zip(
-            (end_s - start_s).tolist(), times.tolist(), noise_db.tolist(), strict=True
+            (end_s - start_s).tolist(),
+            times.tolist(),
+            noise_db.tolist(),
+            town.listener_positions(start_s),
+            strict=True,
         )
-        for listener, time, noise in zip(town.listeners, *row, strict=True)
+        for listener, time, noise, (latitude, longitude) in zip(town.listeners, *row, strict=True)
     ]
     return statuses, np.repeat(end_s, len(town.listeners))

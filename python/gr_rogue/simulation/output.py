@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from gr_rogue.errors import InputError
 from gr_rogue.files import write_atomically
 from gr_rogue.formats import sigmf
+from gr_rogue.formats.gpx import write_gpx
+from gr_rogue.formats.ground import Fix
 from gr_rogue.formats.logs import LogWriter
 from gr_rogue.quantities import MEASUREMENTS
 from gr_rogue.records import Observation, Report
@@ -71,7 +73,15 @@ def write_recordings(
     datatype, part = SAMPLE_FORMATS[sample_format]
     metas = [folder / (listener.name + sigmf.META) for listener in town.listeners]
     needed = len(metas) * sample_count(town) * 2 * np.dtype(part).itemsize
-    _start(town, folder, [*metas, *(meta.with_suffix(sigmf.DATA) for meta in metas)], needed)
+    tracks = [meta.with_suffix(".gpx") for meta in metas if town.scenario.layout == "streets"]
+    _start(town, folder, [*metas, *(meta.with_suffix(sigmf.DATA) for meta in metas), *tracks], needed)
+    if tracks:
+        elapsed_s = np.arange(town.scenario.duration_s + 1)
+        for listener, places in enumerate(zip(*town.listener_positions(elapsed_s), strict=True)):
+            times = town.clock_time(listener, elapsed_s).tolist()
+            write_gpx(
+                tracks[listener], [Fix(time, *place) for time, place in zip(times, places, strict=True)]
+            )
     columns = ("listener", "time", "emitter", *MEASUREMENTS)
     with _burst_truth(folder, columns) as write_rows:
         for listener, meta in enumerate(metas):
@@ -103,6 +113,8 @@ def _describe(town: Town, listener: int, datatype: str) -> sigmf.Metadata:
         "core:recorder": "gr-rogue simulate",
         "core:geolocation": {"type": "Point", "coordinates": [receiver.longitude, receiver.latitude]},
     }
+    if town.scenario.layout == "streets":
+        del further["core:geolocation"]
     return sigmf.new_metadata(datatype, town.scenario.samp_rate, [capture], further)
 
 

@@ -13,7 +13,7 @@ Role = Literal["civilian", "planted", "newcomer", "late", "visitor"]
 _ROLES: tuple[Role, ...] = ("civilian", "planted", "newcomer", "late")
 _STREAMS = (
     *(*_ROLES, "listeners", "places", "schedule", "fading", "measurement", "content", "noise", "paths"),
-    *("visitor", "roads", "trains", "weather"),
+    *("visitor", "roads", "trains", "weather", "routes", "shadows"),
 )
 _EARTH_RADIUS_M = 6_371_000.0
 

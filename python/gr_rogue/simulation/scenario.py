@@ -16,6 +16,7 @@ from gr_rogue.formats import units
 SHIPPED = Path(__file__).with_name("scenarios")
 MAX_CHARACTERS = 1_000_000
 MAX_LINKS = 5_000_000
+MAX_TURNS = 2_000_000
 MAX_VISITORS = 1_000_000
 
 Waveform = Literal[
@@ -117,7 +118,10 @@ class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     collisions: bool = True
 
     listeners: Annotated[int, Meta(ge=1, le=1000)] = 9
-    layout: Literal["grid", "random"] = "grid"
+    layout: Literal["grid", "random", "streets"] = "grid"
+    block_m: Annotated[float, Meta(ge=1, le=1e6)] = 150.0
+    speed_kmh: Annotated[float, Meta(gt=0, le=1000)] = 30.0
+    shadow_length_m: Positive = 50.0
     center_hz: Positive = 433.92e6
     samp_rate: Positive = 2.4e6
     noise_floor_db: Level = -38.0
@@ -144,6 +148,9 @@ class Scenario(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
             raise ValueError(
                 f"emitters times listeners is {emitters * self.listeners:,}: the limit is {MAX_LINKS:,}"
             )
+        turns = self.listeners * self.duration_s * self.speed_kmh / 3.6 / min(self.block_m, self.side_m)
+        if self.layout == "streets" and turns > MAX_TURNS:
+            raise ValueError(f"the listeners would pass {turns:,.0f} junctions: the limit is {MAX_TURNS:,}")
         if self.planted_rogues + self.late_rogues and not self.rogue_kinds and self.borrowing_share < 1:
             raise ValueError("rogues need rogue_kinds, or borrowing_share = 1")
         for kind in (*self.kinds, *self.rogue_kinds, *self.visitor_kinds):

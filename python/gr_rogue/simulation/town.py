@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
+from gr_rogue.simulation.patrol import Patrol
 from gr_rogue.simulation.population import (
     TrueEmitter,
     draw_emitters,
@@ -62,6 +63,7 @@ class Town:
         self._columns: dict[str, NDArray[Any]] = {}
         #: The visitors come after so many.
         self._settled = sum(emitter.role != "visitor" for emitter in self.emitters)
+        self._patrol = Patrol(scenario, self._settled) if scenario.layout == "streets" else None
         self._first_places = self._places(0)
         self._roads = random_stream(scenario, "roads").uniform(
             -0.5, 0.5, (len(self.emitters) - self._settled, 3)
@@ -115,6 +117,13 @@ class Town:
             emitter.name: to_degrees(self.scenario, *place)
             for emitter, place in zip(self.emitters, places.tolist(), strict=True)
         }
+
+    def listener_positions(self, elapsed_s: NDArray[np.float64]) -> list[list[tuple[float, float]]]:
+        """Each listener's latitude and longitude at each of these times after the start."""
+        if self._patrol is None:
+            return [[(it.latitude, it.longitude) for it in self.listeners]] * len(elapsed_s)
+        rows = self._patrol.places(elapsed_s).tolist()
+        return [[to_degrees(self.scenario, it.real, it.imag) for it in row] for row in rows]
 
     def slices(self) -> Iterator[Slice]:
         """Yield the whole run, in bounded memory. A longer run starts as the shorter one did."""
@@ -207,8 +216,11 @@ class Town:
             )
         places[is_visitor] = self._drive(sent[is_visitor])
         shadowing_db[is_visitor] = rng.normal(0, scenario.shadowing_db / 2, shadowing_db[is_visitor].shape)
-        east_m = places[:, :1] - self.listener_column("east_m")
-        north_m = places[:, 1:] - self.listener_column("north_m")
+        stands = self.listener_column("east_m") + 1j * self.listener_column("north_m")
+        if self._patrol:
+            stands = self._patrol.places(sent["start_s"])
+            shadowing_db[~is_visitor] = self._patrol.shadowing_db(who[~is_visitor], stands[~is_visitor])
+        east_m, north_m = places[:, :1] - stands.real, places[:, 1:] - stands.imag
         loss_db = 5 * scenario.path_loss_exponent * np.log10(east_m**2 + north_m**2 + _HEIGHT_M**2)
         power_db = self.column("power_dbm")[who, None] - loss_db + shadowing_db
         first_metre_db = 20 * math.log10(4 * math.pi * scenario.center_hz / 299_792_458)

@@ -2,9 +2,24 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 
-from gr_rogue.judging.presence import Radio, Visitor, describe_visitor, is_resident
+import numpy as np
+from numpy.typing import NDArray
+
+from gr_rogue.formats.ground import Fix, to_place
+from gr_rogue.judging.ground import Ground
+from gr_rogue.judging.presence import (
+    SLOT_S,
+    Radio,
+    Visitor,
+    count_slots,
+    describe_visitor,
+    has_been_found_again,
+    is_resident,
+)
+from gr_rogue.records import Haunt
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.state import SiteState
 
@@ -12,6 +27,9 @@ from gr_rogue.site.store.state import SiteState
 _MOST_VISITORS = 1000
 # A retraining remembers visitors from at least this long.
 _VISITOR_MEMORY_S = 7 * 86400.0
+# Of each listener: some thousands of kilometres.
+_MOST_WAYPOINTS = 50_000
+_PASSES_IN_VAIN = 4
 
 
 class Attendance:
@@ -26,9 +44,24 @@ class Attendance:
 
     def is_resident(self, emitter: str) -> bool:
         state = self._state
+        if self._haunt(emitter) and has_been_found_again(self.times(emitter)):
+            return True
         return is_resident(
             self.times(emitter), self._end, state.learn_s, state.window_s, is_vague=self._is_vague(emitter)
         )
+
+    def ground(self) -> Ground:
+        """Return where listeners were on the move."""
+        return Ground.of(self._paths)
+
+    @cached_property
+    def _paths(self) -> list[list[Fix]]:
+        listeners = self._store.listeners
+        return [listeners.path(name, self._end, _MOST_WAYPOINTS) for name in listeners.travellers()]
+
+    def _haunt(self, emitter: str) -> Haunt | None:
+        ids = self._store.rows.ids_of(emitter, end=self._end, span_s=0) if self._paths else []
+        return self._store.rows.get(ids)[-1].row.haunt if ids else None
 
     def _is_vague(self, emitter: str) -> bool:
         return self._store.rows.is_mostly_vague(emitter, self._end, self._span_s)
@@ -59,7 +92,28 @@ class Attendance:
                 visitors.append(
                     describe_visitor(name, radio, self.times(name), self._end, is_vague=self._is_vague(name))
                 )
+                if rows and rows[0].haunt:
+                    # A part of a resident falls silent too, once its bursts go to the rest of it.
+                    is_part = any(
+                        radio.is_like(Radio.of_emitter(it)) for it in latest if it.emitter in others
+                    )
+                    visitors[-1].has_left = not is_part and self._is_gone(rows[0].haunt, self.times(name)[-1])
         return visitors
+
+    def _is_gone(self, haunt: Haunt, last_seen: float) -> bool:
+        """Tell whether listeners have since come by an emitter's place, more than once, in vain."""
+        times = sorted(
+            time
+            for path in self._tables
+            for time in path[
+                (path[:, 0] > last_seen + SLOT_S) & (abs(to_place(haunt[:2], *path.T[1:])) < haunt.reach_m), 0
+            ]
+        )
+        return count_slots(times) >= _PASSES_IN_VAIN
+
+    @cached_property
+    def _tables(self) -> list[NDArray[np.float64]]:
+        return [np.array(path).reshape(-1, 3) for path in self._paths]
 
     def gaps_s(self, residents: Collection[str]) -> Mapping[str, Sequence[float]]:
         """Return each resident's silences, but for those in which hardly anything was heard."""

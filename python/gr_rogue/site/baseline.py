@@ -138,7 +138,9 @@ def gather_baseline(
         lineage=Lineage(family_of=family_of, held=held, next_number=store.families.next_number()),
         window_s=state.window_s,
         time=time,
-        customs=Customs(visitors, find_faintest(usuals), {row.model for row in rows if row.model}),
+        customs=Customs(
+            visitors, find_faintest(usuals), {row.model for row in rows if row.model}, attendance.ground()
+        ),
         usuals=usuals,
     )
 

@@ -100,7 +100,7 @@ TABLES_OF_ONE: dict[str, Callable[[Store, Emitter], Table]] = {
 
 def locations(store: Store) -> dict[str, Any]:
     """Return a GeoJSON FeatureCollection of the listeners, and of each emitter's place and 90% region."""
-    from gr_rogue.site.places import Places
+    from gr_rogue.site.places import Places, journeys
     from gr_rogue.tracking.location.locator import geojson_features
 
     places = Places(store)
@@ -111,6 +111,23 @@ def locations(store: Store) -> dict[str, Any]:
             "properties": {"shape": "listener", "listener": listener},
         }
         for listener, (latitude, longitude) in places.positions.items()
+    ]
+    features += [
+        {
+            "type": "Feature",
+            "geometry": {
+                "type": "LineString",
+                "coordinates": [[it.longitude, it.latitude] for it in journey],
+            },
+            "properties": {
+                "shape": "path",
+                "listener": listener,
+                "start": journey[0].time,
+                "end": journey[-1].time,
+            },
+        }
+        for listener in store.listeners.travellers()
+        for journey in journeys(store.listeners.path(listener))
     ]
     for emitter, fields in describe_emitters(store):
         if location := places.locate(store, emitter):

@@ -114,6 +114,9 @@ LISTENER = record_type(
 #: What one listener measured of a transmission, with the power corrected, and on which of its bands.
 RECEPTION = record_type(listener=NAME, band="i4", measured=_MEASURED)
 
+#: Where moving listeners put a sender, and the variance of that along each axis; zero if none does.
+WHENCE = record_type(latitude="f8", longitude="f8", variance_m2="f8", time="f8")
+
 TRANSMISSION = record_type(
     turn="f8",
     # This and the carrier are corrected for the listeners' errors.
@@ -135,6 +138,9 @@ TRANSMISSION = record_type(
     # Strongest first.
     heard="i4",
     receptions=(RECEPTION, LINKS),
+    # How many of those listeners are on the move.
+    movers="i4",
+    whence=WHENCE,
     # Filled in by the tracker. The gap is NaN where it would say nothing about the emitter's habits.
     # Junk that was refused a track has the slot -1.
     slot="i4",

@@ -9,12 +9,13 @@ from msgspec.structs import asdict
 
 from gr_rogue.learning.model import Model
 from gr_rogue.radio.evidence.clips import find_clips
-from gr_rogue.records import FEATURES, Emitter
+from gr_rogue.records import FEATURES, Alert, Emitter
 from gr_rogue.site.hinting import read_hinting
 from gr_rogue.site.places import Places
 from gr_rogue.site.policy import load_model
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.reports import Sighting
+from gr_rogue.tracking.layout import CLOCK_REACH_S
 from gr_rogue.web import activity
 from gr_rogue.web.alerts import describe_alerts
 from gr_rogue.web.bursts import recent_observations
@@ -26,6 +27,7 @@ _BRIEF_HISTORY_POINTS = 16
 _NEAREST = 3
 _MOST_BURSTS = 400
 _FIRST_CLIPS = 12
+_BEFORE_ALERT_S = 3600.0
 #: More would hide each other.
 MOST_PLACED = 60
 #: How long what was learned of the propagation is kept.
@@ -70,6 +72,7 @@ class Evidence:
         emitter = store.emitters.get(store.emitters.find(spelled))
         ids, alerts = store.rows.ids_of(emitter.emitter), store.alerts.of(emitter.emitter)
         observations = [] if brief else recent_observations(store, emitter, _MOST_BURSTS)
+        earlier = _before_alerts(store, emitter, alerts, observations)
         return {
             "emitter": emitter.emitter,
             # It may be a visitor of long ago, which the table does not hold.
@@ -83,7 +86,9 @@ class Evidence:
             "week": None if brief else activity.of_emitter(store, emitter),
             "nearest": self._nearest(store, emitter.emitter, ids[-1]) if ids else [],
             "bursts": _by_listener(observations),
-            "clips": _clips(store, observations, _FIRST_CLIPS, is_all=len(observations) < _MOST_BURSTS),
+            "clips": _clips(
+                store, observations + earlier, _FIRST_CLIPS, is_all=len(observations) < _MOST_BURSTS
+            ),
             "location": self._locate(store, emitter, brief=brief),
         }
 
@@ -130,6 +135,8 @@ class Evidence:
 
     def _read_places(self, store: Store) -> Places:
         positions = {name: np.round(place, 4).tolist() for name, place in store.listeners.positions().items()}
+        # A vehicle's every step is no reason to learn anew.
+        positions |= {name: [] for name in store.listeners.travellers()}
         now = time.monotonic()
         # Learning takes a while, so after a pause it is left to a refresh, for which nobody waits.
         if now - self._places_asked > _PAUSE_S:
@@ -165,6 +172,21 @@ def _by_listener(observations: Sequence[Sighting]) -> View | None:
     for it in observations:
         lanes.setdefault(it.listener, []).append(round(end - it.time, 1))
     return {"start": observations[-1].time, "end": end, "lanes": list(lanes.items())}
+
+
+def _before_alerts(
+    store: Store, emitter: Emitter, alerts: Sequence[Alert], recent: Sequence[Sighting]
+) -> list[Sighting]:
+    """The bursts that led to the latest alert, whose clips are kept longest, unless they are `recent`."""
+    if not (alerts and recent and store.clips_folder()):
+        return []
+    end = alerts[-1].time + CLOCK_REACH_S
+    start = max(emitter.first_seen - CLOCK_REACH_S, end - _BEFORE_ALERT_S)
+    return [
+        it
+        for it in store.reports.latest_between(emitter.emitter, start, end, _FIRST_CLIPS)
+        if it not in recent
+    ]
 
 
 def _clips(store: Store, observations: Sequence[Sighting], most: int, *, is_all: bool) -> View:

@@ -11,6 +11,7 @@ from gr_rogue.site.export import resident_ids, standings
 from gr_rogue.site.hinting import read_hinting
 from gr_rogue.site.hunts import read_meter
 from gr_rogue.site.outbox import read_outputs
+from gr_rogue.site.places import journeys
 from gr_rogue.site.store import Store
 
 View = dict[str, Any]
@@ -21,6 +22,8 @@ COMPARED = {"carrier_hz": TRAITS["carrier_hz"]} | TRAITS | {"period_s": QUANTITI
 _NO_ALERTS = {"rogue": 0, "review": 0, "listener": 0, "notice": 0}
 #: Enough of a listener's statuses to hold every band that it scans.
 _RECENT_STATUSES = 64
+#: Some hours of driving.
+_MOST_WAYPOINTS = 1000
 _NOISE_POINTS = 72
 _NOISE_SPAN_S = 24 * 3600.0
 
@@ -68,7 +71,7 @@ def _count_unreviewed(store: Store) -> int:
 
 
 def listeners(store: Store) -> View:
-    """Each listener's calibration, latest status, bands and unresolved faults."""
+    """Each listener's calibration, latest status, bands, unresolved faults and latest paths."""
     rows, faults = list(map(asdict, store.listeners.all())), store.alerts.unresolved()
     for row in rows:
         recent = store.reports.latest_statuses(row["listener"], _RECENT_STATUSES)
@@ -77,6 +80,8 @@ def listeners(store: Store) -> View:
         row["last_heard"] = max([row["last_heard"], *(it.time + it.duration_s for it in recent[:1])])
         row["bands"] = sorted({status.center_hz for status in recent})
         row["faults"] = [it.reason for it in reversed(faults) if it.listener == row["listener"]]
+        paths = journeys(store.listeners.path(row["listener"], most=_MOST_WAYPOINTS))
+        row["paths"] = [[(round(it.longitude, 5), round(it.latitude, 5)) for it in path] for path in paths]
     return {"rows": rows}
 
 

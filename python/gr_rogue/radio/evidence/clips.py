@@ -11,6 +11,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,16 +25,24 @@ from gr_rogue.records import Observation
 LEAST_QUOTA_BYTES = 100_000
 #: Beyond this many, the oldest go whatever the quota. It bounds the memory that the list takes.
 MOST_CLIPS = 200_000
+#: A clip's worth: it is of a flagged emitter, or it raised the alert. Any other's is zero.
+FLAGGED, RAISING = 1, 2
+
+#: An observation's listener, time and carrier, as they were received.
+Key = tuple[str, float, float]
 
 # The rest of the quota is left to new clips, which must last until the hub has judged their emitters.
 _FLAGGED_SHARE = 0.8
 _BLOCK_BYTES = 4096
+#: An empty file beside a clip keeps its worth through a restart.
+_MARKS = {FLAGGED: ".flagged", RAISING: ".raising"}
 _EXTENSION = {"name": "gr_rogue", "version": "1.0.0", "optional": True}
 _NAME = re.compile(r"(\d+\.\d{6}_-?\d+Hz_[\w-]*_[0-9a-f]{8})\.sigmf-(?:data|meta)")
 _log = logging.getLogger(__name__)
 
 
 class _Clip(NamedTuple):
+    worth: int
     time: float
     name: str
     size_bytes: int
@@ -51,11 +60,8 @@ class _Metadata(msgspec.Struct):
     identity: _Identity = msgspec.field(name="global")
 
 
-def find_clips(folder: Path | str, observations: Iterable[tuple[str, float, float]]) -> list[Path | None]:
-    """Return the metadata file of each observation's clip, or ``None`` where there is none.
-
-    An observation is given as its listener, time and carrier, as they were received.
-    """
+def find_clips(folder: Path | str, observations: Iterable[Key]) -> list[Path | None]:
+    """Return the metadata file of each observation's clip, or ``None`` where there is none."""
     paths = (Path(folder, _name(*observation) + META) for observation in observations)
     return [path if path.exists() else None for path in paths]
 
@@ -65,6 +71,13 @@ def _name(listener: str, time: float, carrier_hz: float) -> str:
     readable = re.sub(r"[^A-Za-z0-9-]", "-", listener)[:40]
     digest = hashlib.sha256(listener.encode(errors="replace")).hexdigest()[:8]
     return f"{time:.6f}_{carrier_hz:.0f}Hz_{readable}_{digest}"
+
+
+def _identify(metadata: bytes) -> Key | None:
+    try:
+        return msgspec.structs.astuple(msgspec.json.decode(metadata, type=_Metadata).identity)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return None
 
 
 def _on_disk(size_bytes: int) -> int:
@@ -83,15 +96,15 @@ class ClipStore:
 
     Attributes
     ----------
-    is_flagged : callable
-        Takes the listener, time and carrier of the oldest clip when room is needed, and says whether
-        its emitter is flagged. Such clips go only when they fill four fifths of the quota.
+    worth : callable
+        Takes the listener, time and carrier of the oldest clip when room is needed. Clips that have a worth,
+        by this or by `mark`, go only when they fill four fifths of the quota, and the least worth first.
     """
 
     def __init__(self, folder: Path | str, *, quota_bytes: int) -> None:
         if quota_bytes < LEAST_QUOTA_BYTES:
             raise InputError(f"a quota of {quota_bytes} bytes holds no clips: give a size such as 500M")
-        self.is_flagged: Callable[[str, float, float], bool] = lambda listener, time, carrier_hz: False
+        self.worth: Callable[[str, float, float], int] = lambda listener, time, carrier_hz: 0
         self._folder, self._quota_bytes = Path(folder), quota_bytes
         self._lock = threading.Lock()
         self._causes: set[str] = set()
@@ -112,19 +125,30 @@ class ClipStore:
 
     def add(self, burst: Burst, observation: Observation) -> None:
         """Keep one burst. A disk that fails costs the clip and a warning, never the observation."""
-        name = _name(observation.listener, observation.time, observation.carrier_hz)
-        # The metadata comes last, so a clip that can be found is whole.
-        files = {DATA: burst.samples.astype("<c8", copy=False).tobytes(), META: _describe(burst, observation)}
-        clip = _Clip(observation.time, name, sum(_on_disk(len(content)) for content in files.values()))
-        with self._lock:
-            if clip.size_bytes > (1 - _FLAGGED_SHARE) * self._quota_bytes:
-                self._warn("a burst is larger than a fifth of the quota")
-            elif not (self._folder / (name + META)).exists():
-                try:
-                    self._make_room(clip.size_bytes)
-                    self._write(clip, files)
-                except OSError as error:
-                    self._warn(error.strerror or str(error))
+        key = observation.listener, observation.time, observation.carrier_hz
+        self._keep(key, _describe(burst, observation), burst.samples.astype("<c8", copy=False).tobytes())
+
+    def adopt(self, key: Key, metadata: bytes, samples: bytes) -> None:
+        """Keep what another store's `read` gave. Raises `InputError` if that is not the clip of `key`."""
+        if _identify(metadata) != key:
+            raise InputError("it is not the clip that was asked for")
+        self._keep(key, metadata, samples)
+
+    def read(self, key: Key) -> tuple[bytes, bytes] | None:
+        """Return a clip's metadata and samples, if it is here."""
+        with self._lock, suppress(OSError):
+            return self._path(_name(*key), META).read_bytes(), self._path(_name(*key), DATA).read_bytes()
+        return None
+
+    def has(self, key: Key) -> bool:
+        """Tell whether a clip is here."""
+        return self._path(_name(*key), META).exists()
+
+    def mark(self, key: Key, worth: int) -> None:
+        """Give a clip its worth, if it is here."""
+        with self._lock, suppress(OSError):
+            if self.has(key) and not (path := self._path(_name(*key), _MARKS[worth])).exists():
+                path.touch(0o600, exist_ok=False)
 
     def close(self) -> None:
         """Leave the folder to the next program."""
@@ -132,13 +156,30 @@ class ClipStore:
             os.close(self._descriptor)
             self._descriptor = None
 
+    def _path(self, name: str, suffix: str) -> Path:
+        return self._folder / (name + suffix)
+
+    def _keep(self, key: Key, metadata: bytes, samples: bytes) -> None:
+        # The metadata comes last, so a clip that can be found is whole.
+        files = {DATA: samples, META: metadata}
+        clip = _Clip(0, key[1], _name(*key), sum(_on_disk(len(content)) for content in files.values()))
+        with self._lock:
+            if clip.size_bytes > (1 - _FLAGGED_SHARE) * self._quota_bytes:
+                self._warn("a burst is larger than a fifth of the quota")
+            elif not self.has(key):
+                try:
+                    self._make_room(clip.size_bytes)
+                    self._write(clip, files)
+                except OSError as error:
+                    self._warn(error.strerror or str(error))
+
     def _earlier_clips(self) -> Iterable[_Clip]:
         sizes: dict[str, int] = {}
         with os.scandir(self._folder) as entries:
             for entry in entries:
                 if match := _NAME.fullmatch(entry.name):
                     sizes[match[1]] = sizes.get(match[1], 0) + _on_disk(entry.stat().st_size)
-        return (_Clip(float(name.partition("_")[0]), name, size) for name, size in sizes.items())
+        return (_Clip(0, float(name.partition("_")[0]), name, size) for name, size in sizes.items())
 
     def _make_room(self, size_bytes: int) -> None:
         while (
@@ -148,20 +189,23 @@ class ClipStore:
             if max(self._flagged_bytes / self._quota_bytes, len(self._flagged) / MOST_CLIPS) > _FLAGGED_SHARE:
                 oldest = heapq.heappop(self._flagged)
                 self._flagged_bytes -= oldest.size_bytes
-            elif self._belongs_to_flagged(oldest := heapq.heappop(self._waiting)):
-                heapq.heappush(self._flagged, oldest)
+            elif worth := self._find_worth(oldest := heapq.heappop(self._waiting)):
+                heapq.heappush(self._flagged, oldest._replace(worth=worth))
                 self._flagged_bytes += oldest.size_bytes
                 continue
             self._used_bytes -= oldest.size_bytes
             self._remove(oldest)
 
-    def _belongs_to_flagged(self, clip: _Clip) -> bool:
+    def _find_worth(self, clip: _Clip) -> int:
         try:
-            metadata = msgspec.json.decode((self._folder / (clip.name + META)).read_bytes(), type=_Metadata)
-        except (OSError, msgspec.DecodeError):
+            key = _identify(self._path(clip.name, META).read_bytes())
+        except OSError:
+            key = None
+        if key is None:
             # A crash cut it short, or the user has taken it away.
-            return False
-        return self.is_flagged(*msgspec.structs.astuple(metadata.identity))
+            return 0
+        marks = [worth for worth, suffix in _MARKS.items() if self._path(clip.name, suffix).exists()]
+        return max([self.worth(*key), *marks])
 
     def _write(self, clip: _Clip, files: dict[str, bytes]) -> None:
         # Counted first, so that what a failed write leaves behind is removed in its turn.
@@ -169,12 +213,12 @@ class ClipStore:
         self._used_bytes += clip.size_bytes
         for suffix, content in files.items():
             flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
-            with os.fdopen(os.open(self._folder / (clip.name + suffix), flags, 0o600), "wb") as file:
+            with os.fdopen(os.open(self._path(clip.name, suffix), flags, 0o600), "wb") as file:
                 file.write(content)
 
     def _remove(self, clip: _Clip) -> None:
-        for suffix in (META, DATA):
-            (self._folder / (clip.name + suffix)).unlink(missing_ok=True)
+        for suffix in (META, DATA, *_MARKS.values()):
+            self._path(clip.name, suffix).unlink(missing_ok=True)
 
     def _warn(self, cause: str) -> None:
         if cause not in self._causes:

@@ -29,6 +29,8 @@ from gr_rogue.site.store.rows import Rows
 from gr_rogue.site.store.state import SiteState
 
 DATABASE, INBOX, MODELS, LOCK = "site.db", "inbox.jsonl", "models", "hub.lock"
+#: Where a hub keeps the clips that its listeners send.
+CLIPS = "clips"
 #: The owner's additions to the catalogue of signals, and where the page was last served.
 SIGNALS, _PAGE_URL = "signals.toml", "page.url"
 
@@ -161,6 +163,7 @@ class Store:
         """Delete what retention lets go, but no report after `last_id`, and note it in `state`."""
         self.reports.forget_before(time, last_id)
         self.rows.forget_before(time)
+        self.listeners.forget_before(time)
         self.checkpoints.forget_before(time)
         state.forgotten_before = max(state.forgotten_before, time)
 
@@ -173,7 +176,7 @@ class Store:
     def clips_folder(self) -> Path | None:
         """Return where the site's listeners keep clips, if they do."""
         folder = self.load("clips", str)
-        return Path(folder) if folder else None
+        return Path(folder) if folder else own if (own := self.folder.resolve() / CLIPS).is_dir() else None
 
     def note_clips_folder(self, folder: Path) -> None:
         self.save("clips", str(folder.resolve()))

@@ -257,12 +257,27 @@ class Reports(Part):
         found = self._database.execute(query, (first, last, (last - first) // each + 1))
         return [it for it in map(Sighting._make, found) if start <= it.time <= end]
 
-    def is_of_suspect(self, listener: str, time: float, carrier_hz: float) -> bool:
-        """Tell whether an observation is of an emitter that has had an alert and has not been approved."""
-        query = """SELECT 1 FROM attributed_observations AS it JOIN alerts ON alerts.emitter = attributed_to
+    def latest_between(self, emitter: str, start: float, end: float, most: int) -> list[Sighting]:
+        """Return an emitter's latest observations within a span, newest first."""
+        query = f"""{_SIGHTING} WHERE {{time}} BETWEEN ? AND ? AND {{which}} AND attributed_to = ?
+            ORDER BY {{time}} DESC LIMIT ?"""
+        rows = sorted(self._query_both(query, start, end, emitter, most), key=itemgetter(1), reverse=True)
+        return list(map(Sighting._make, rows[:most]))
+
+    def suspect_behind(self, listener: str, time: float, carrier_hz: float) -> str | None:
+        """Return an observation's emitter, if that has had an alert and has not been approved."""
+        query = """SELECT attributed_to FROM attributed_observations AS it
+            JOIN alerts ON alerts.emitter = attributed_to
             WHERE it.time = ? AND it.listener = ? AND carrier_hz = ?
             AND attributed_to NOT IN (SELECT emitter FROM decisions WHERE approved)"""
-        return bool(self._database.scalar(query, time, listener, carrier_hz))
+        return self._database.scalar(query, time, listener, carrier_hz)
+
+    def whereabouts(self, listener: str, start: float, end: float, carrier_hz: float) -> list[tuple]:
+        """Return the time, duration and position of statuses, and whether each was tuned to a carrier."""
+        query = """SELECT {time}, duration_s, latitude, longitude,
+            2 * abs(center_hz - ?) <= samp_rate AND noise_db IS NOT NULL
+            FROM statuses WHERE listener = ? AND {time} BETWEEN ? AND ? AND {which}"""
+        return sorted(self._query_both(query, carrier_hz, listener, start, end), key=itemgetter(0))
 
     def latest_statuses(self, listener: str, most: int) -> list[Status]:
         """Return a listener's latest accounts of time spent listening, newest first."""

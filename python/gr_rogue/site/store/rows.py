@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Finding
+from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Finding, Haunt
 from gr_rogue.site.store.database import EACH, Part, as_json
 from gr_rogue.site.store.state import SiteState
 
 _VALUE = np.dtype("<f8")
 _COLUMNS = (
     *("emitter", "time", "first_seen", "partial", "last_seen", "model", "is_vague", "period_s"),
-    *("has_two_schedules", "power_db", "features", "layout", "score", "family"),
+    *("has_two_schedules", "haunt", "power_db", "features", "layout", "score", "family"),
 )
 _LEVELS = msgspec.json.Decoder(dict[str, tuple[float, float]])
 
@@ -43,6 +43,7 @@ class Rows(Part):
                     int(it.is_vague),
                     it.period_s,
                     int(it.has_two_schedules),
+                    it.haunt and as_json(it.haunt),
                     as_json(it.power_db),
                     _packed(it),
                     self._layout,
@@ -75,7 +76,7 @@ class Rows(Part):
         }
         rows = self._database.execute(f"SELECT {', '.join(_COLUMNS)} FROM feature_rows {clause}", parameters)
         for emitter, time, first_seen, partial, last_seen, model, is_vague, period_s, *rest in rows:
-            has_two_schedules, levels, packed, layout, score, _ = rest
+            has_two_schedules, haunt, levels, packed, layout, score, _ = rest
             values = np.frombuffer(packed, _VALUE)
             if layout in places:
                 values = np.append(values, np.nan)[places[layout]]
@@ -91,6 +92,7 @@ class Rows(Part):
                 is_vague=bool(is_vague),
                 period_s=period_s,
                 has_two_schedules=bool(has_two_schedules),
+                haunt=haunt and msgspec.json.decode(haunt, type=Haunt),
                 power_db=_LEVELS.decode(levels or "{}"),
             )
             yield ScoredRow(row, score)

@@ -68,6 +68,7 @@ CREATE TABLE feature_rows (
     family TEXT,  -- that it fits
     last_seen REAL, model TEXT, is_vague INTEGER NOT NULL DEFAULT 0, period_s REAL,
     has_two_schedules INTEGER NOT NULL DEFAULT 0,
+    haunt TEXT,  -- JSON: latitude, longitude and reach in metres, if it is heard on the move
     power_db TEXT  -- JSON: listener to the least and the most dBFS in the latest window
 );
 CREATE INDEX feature_rows_by_emitter ON feature_rows (emitter, time);
@@ -78,6 +79,12 @@ CREATE TABLE listeners (
     clock_error_s REAL NOT NULL, frequency_error_ppm REAL NOT NULL, wild_clock INTEGER NOT NULL,
     latitude REAL, longitude REAL
 );
+
+-- The statuses at which a listener was first placed, or had gone 30 m further: its path in outline.
+CREATE TABLE waypoints (
+    listener TEXT NOT NULL, time REAL NOT NULL, latitude REAL NOT NULL, longitude REAL NOT NULL,
+    PRIMARY KEY (listener, time)
+) WITHOUT ROWID;
 
 -- The hub as it was at some moments, from any of which it can work on.
 CREATE TABLE checkpoints (

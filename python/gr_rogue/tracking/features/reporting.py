@@ -18,6 +18,7 @@ from gr_rogue.records import (
     Status,
 )
 from gr_rogue.tracking.context import Context
+from gr_rogue.tracking.features.passing import allow_for_journeys
 from gr_rogue.tracking.features.windows import make_rows
 from gr_rogue.tracking.identity.marks import MARKS, find_marks
 from gr_rogue.tracking.identity.table import TrackTable
@@ -74,7 +75,7 @@ class Reporter:
         young = time - WINDOWS * window_s
         names = self._name(slots)
         lives = table.lives[slots][["first_seen", "last_seen", "identity", "unheard_of"]].tolist()
-        self.events += [
+        rows = [
             FeatureRow(
                 emitter=name,
                 time=time,
@@ -98,6 +99,8 @@ class Reporter:
                 life + mark
             ]
         ]
+        allow_for_journeys(rows, slots, table.tracks, self._names.listeners.names, self._context)
+        self.events += rows
         self.mention(slots.tolist())
 
     def model(self, slot: int) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gr_rogue.jit import compiled, inner
+from gr_rogue.tracking.identity.haunt import wariness
 from gr_rogue.tracking.identity.life import begin_life, count_transmission, is_accounted_for, note_junk
 from gr_rogue.tracking.identity.pattern import excess_db, learn_pattern, listened_s, mark_train, pattern_fit
 from gr_rogue.tracking.identity.readings import doubted_carrier_hz, take_readings
@@ -27,7 +28,7 @@ from gr_rogue.tracking.identity.signature import (
 from gr_rogue.tracking.layout import CARRIER, Slots
 from gr_rogue.tracking.listeners.coverage import apply_status, note_transmission
 from gr_rogue.tracking.listeners.junk import admits, is_doubtful, note_stray
-from gr_rogue.tracking.listeners.place import apply_position
+from gr_rogue.tracking.listeners.place import apply_position, note_whence
 from gr_rogue.tracking.statistics import misfit
 from gr_rogue.tracking.tables import Record, Table, record_type
 
@@ -78,6 +79,7 @@ def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> 
     maturity = min(track.life.trains - 1, tuned.mature_trains) / tuned.mature_trains
     allowance = tuned.allowance + tuned.mature_allowance * maturity
     allowance -= tuned.hopping_penalty * track.signature.hopping
+    allowance -= wariness(track.pattern.haunt, transmission, site)
     beat, rate = timing_fit(track, transmission.time, site)
     if transmission.unaligned and beat < 0 and track.pattern.audience >= site.tuned.noise.several:
         return -math.inf  # It may be a second copy, from a clock that has stepped.
@@ -184,6 +186,7 @@ def follow(transmissions: Table, start: int, statuses: Table, slots: Slots, cont
             break
         transmission = transmissions[position]
         note_transmission(transmission, site)
+        note_whence(transmission, site)
         if tally.turn:
             tally.downtime_s += max(turn - tally.turn - site.tuned.review.longest_quiet_s, 0.0)
         tally.turn = turn

@@ -31,7 +31,7 @@ def may_be_collisions(main: Record, young: Record, typical: Record, site: Record
 
 
 @inner
-def _interplay(main: Record, young: Record, until: float, site: Record) -> tuple[float, bool]:
+def interplay(main: Record, young: Record, until: float, site: Record) -> tuple[float, bool]:
     """Relate the young track's trains to the nearest of the main one's.
 
     Returns the log-odds that those before `until` fill holes in its schedule, and whether most lie within a
@@ -77,7 +77,7 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     if pattern < -tuned.hopeless_pattern and not is_blend and not life.unaligned:
         return False
     # Two emitters of one period collide time after time, and the main track is silent meanwhile.
-    holes, coincides = _interplay(main, young, math.inf if is_blend else main.life.last_seen, site)
+    holes, coincides = interplay(main, young, math.inf if is_blend else main.life.last_seen, site)
     apart_hz = abs(young.signature.means[CARRIER] - signature.means[CARRIER])
     carrier = -misfit(apart_hz**2 / carrier_variance(main, main.life.last_seen, 1.0, site))
     width_hz = math.exp(signature.means[BANDWIDTH]) if signature.counts[BANDWIDTH] else 0.0

@@ -4,8 +4,10 @@ import math
 
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.duplication import duplication, may_be_collisions
+from gr_rogue.tracking.identity.haunt import is_passed
 from gr_rogue.tracking.identity.life import merge_life, note_likeness
 from gr_rogue.tracking.identity.pattern import merge_pattern
+from gr_rogue.tracking.identity.reunion import reunion
 from gr_rogue.tracking.identity.schedule import keeps_time, merge_schedule, usual_gap_s
 from gr_rogue.tracking.identity.signature import merge_signature
 from gr_rogue.tracking.identity.succession import ends_before, silence_odds, succession
@@ -83,15 +85,17 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
         other = slots.tracks[index]
         if not may_be_kin(other, young):
             continue
-        odds = -math.inf
-        if life.trains > 1 and ends_before(other, young, site):
+        odds, are_passed = -math.inf, is_passed(other, site) and is_passed(young, site)
+        if are_passed:
+            odds = reunion(other, young, typical, site)
+        elif life.trains > 1 and ends_before(other, young, site):
             odds = succession(other, young, typical, site)
             doubt = math.log(1 + math.exp(tuned.stopping_odds - silence_odds(other, now, site)))
             if doubt > tuned.awaited_doubt:
                 awaited_odds = max(awaited_odds, odds)
             odds -= doubt
             awaited_odds = max(awaited_odds, odds + tuned.near_miss)
-        if is_main_beside(other, young, site):
+        if is_main_beside(other, young, site) and not are_passed:
             part_odds = duplication(other, young, typical, now, site)
             odds, is_part = max(odds, part_odds - margin), is_part or part_odds > 0
             is_alike |= other.life.confirmed and part_odds > -tuned.near_duplicate
@@ -127,11 +131,11 @@ def merge(survivor: Record, absorbed: Record, is_double: bool, context: Table) -
     is_blend = is_located and may_be_collisions(early, late, typify(late, site), site)
     blends = early.life.blends + 1 if is_blend and not together else 0
     # The present signature is the busier track's, or a successor's unless that may be a run of collisions.
-    has_moved = not together and not 0 < blends < tuned.most_blends
+    has_moved = not together and not is_passed(early, site) and not 0 < blends < tuned.most_blends
     leader = late if has_moved or late.life.trains > early.life.trains else early
     leads = leader.life.number == absorbed.life.number and not is_double
     merge_signature(survivor.signature, absorbed.signature, leads)
-    merge_pattern(survivor.pattern, absorbed.pattern, leads)
+    merge_pattern(survivor.pattern, absorbed.pattern, leads, site)
     merge_life(survivor.life, absorbed.life, blends, site)
     merge_schedule(survivor, absorbed, together, site)
     return together

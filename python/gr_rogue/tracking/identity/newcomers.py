@@ -67,6 +67,7 @@ def _junk_density(track: Record, site: Record) -> float:
         if junk.excess(listener, time, site) < site.tuned.junk.wary:
             continue
         sample.heard, sample.receptions[0].listener = 1, listener
+        sample.movers = site.places[listener].is_moving
         for sort in site.junk[listener].sorts:
             if sort.count:
                 sample.receptions[0].measured[POWER] = sort.power_db

@@ -5,6 +5,14 @@ import math
 import numpy as np
 
 from gr_rogue.jit import inner
+from gr_rogue.tracking.identity.haunt import (
+    HAUNT,
+    haunt_odds,
+    learn_haunt,
+    merge_haunt,
+    split_haunt,
+    typify_haunt,
+)
 from gr_rogue.tracking.identity.noise import is_faint, learn_noise, pooled_variance
 from gr_rogue.tracking.layout import LINKS, NAME, POWER
 from gr_rogue.tracking.listeners.coverage import is_witness, on_air_s
@@ -31,6 +39,7 @@ PATTERN = record_type(
     audience="f8",
     link_count="i4",
     links=(_LINK, LINKS),
+    haunt=HAUNT,
 )
 
 
@@ -60,8 +69,8 @@ def _is_regular(link: Record, site: Record) -> bool:
 
 @inner
 def _is_stale(link: Record, site: Record) -> bool:
-    """Tell whether the listener has moved since it last heard the track."""
-    return link.place != site.places[link.listener].number
+    """Tell whether the listener has moved since it last heard the track, or is moving."""
+    return link.place != site.places[link.listener].number or site.places[link.listener].is_moving
 
 
 @inner
@@ -88,12 +97,13 @@ def channel_fit(track: Record, transmission: Record, site: Record) -> float:
 def _fit(track: Record, transmission: Record, is_whole: bool, spread: float, site: Record) -> float:
     pattern, tuned = track.pattern, site.tuned.pattern
     peak = tuned.peak_db / math.sqrt(spread)
-    odds, strangers = 1.0, transmission.heard
+    standing = transmission.heard - transmission.movers
+    odds, strangers = haunt_odds(pattern.haunt, transmission.whence, site), standing
     for index in range(pattern.link_count):
         link = pattern.links[index]
         place = _find_listener(transmission, link.listener)
         if _is_stale(link, site):
-            strangers -= place >= 0
+            strangers -= place >= 0 and not site.places[link.listener].is_moving
         elif place >= 0:
             # Student's t with seven degrees of freedom.
             tail = 1 + (_power_db(transmission, place) - link.power_db) ** 2 / (
@@ -109,7 +119,7 @@ def _fit(track: Record, transmission: Record, is_whole: bool, spread: float, sit
         odds *= tuned.unheard_odds
     if pattern.link_count < LINKS:
         odds *= max(1 / (1 + track.life.trains), tuned.least_stranger_odds) ** strangers
-    return math.log(odds) - tuned.crowd_penalty * (transmission.heard - 1)
+    return math.log(odds) - tuned.crowd_penalty * max(standing - 1, 0)
 
 
 @inner
@@ -192,6 +202,7 @@ def learn_pattern(track: Record, transmission: Record, is_whole: bool, site: Rec
         track.life.transmissions + 1, tuned.memory
     )
     widest_db = max(tuned.widest_sigmas * site.noise[POWER].sigma, tuned.widest_db)
+    learn_haunt(pattern.haunt, transmission, track.life.transmissions, site)
     known = shared = 0
     for index in range(pattern.link_count):
         link = pattern.links[index]
@@ -251,7 +262,8 @@ def _begin_link(link: Record, track: Record, reception: Record, site: Record) ->
 def typify_pattern(track: Record, typical: Record, site: Record) -> None:
     """Give a transmission the track's usual listeners and powers."""
     pattern = track.pattern
-    typical.heard, most = 0, 0.0
+    typify_haunt(pattern.haunt, typical.whence, site)
+    typical.heard, typical.movers, most = 0, 0, 0.0
     for index in range(pattern.link_count):
         most = max(most, pattern.links[index].heard)
     for index in range(pattern.link_count):
@@ -260,11 +272,13 @@ def typify_pattern(track: Record, typical: Record, site: Record) -> None:
             reception = typical.receptions[typical.heard]
             reception.listener, reception.measured[POWER] = link.listener, link.power_db
             typical.heard += 1
+            typical.movers += site.places[link.listener].is_moving
 
 
 @inner
-def merge_pattern(pattern: Record, absorbed: Record, leads: bool) -> None:
+def merge_pattern(pattern: Record, absorbed: Record, leads: bool, site: Record) -> None:
     """Take over an absorbed track's listeners if it `leads`."""
+    merge_haunt(pattern.haunt, absorbed.haunt, leads, site)
     if leads:
         pattern.link_count, pattern.audience = absorbed.link_count, absorbed.audience
         for index in range(absorbed.link_count):
@@ -274,6 +288,7 @@ def merge_pattern(pattern: Record, absorbed: Record, leads: bool) -> None:
 @inner
 def split_pattern(pattern: Record, level_db: float, site: Record) -> None:
     """Keep to some trains, whose powers exceeded the pattern by `level_db`."""
+    split_haunt(pattern.haunt)
     pattern.count, chances = 0.0, site.tuned.pattern.parted_chances
     for index in range(pattern.link_count):
         link = pattern.links[index]

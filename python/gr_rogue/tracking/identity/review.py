@@ -36,6 +36,7 @@ class Reviewer:
         self._sort_db = context.tuned.junk.sort_db
         self._novel, self._companion_rest = context.tuned.repertoire, context.tuned.companions.rest
         self._renaming = context.tuned.renaming
+        self._reunion, self._passing_share = context.tuned.reunion, context.tuned.haunt.passing_share
         self._hops = np.empty(hops.MOST_HOPS, np.int64)
 
     def review(self, slot: int, time: float, window: int) -> None:
@@ -65,7 +66,7 @@ class Reviewer:
         is_young, is_steady = trains < tuned.maturity or not is_confirmed, self._is_steady(schedule)
         is_due = not is_steady and trains // tuned.rest % tuned.curious_rests == 0
         is_renewed = time < schedule["habit_since"] + tuned.maturity * schedule["habit_s"]
-        is_curious = is_young or is_due or is_renewed or life["alike_from"]
+        is_curious = is_young or is_due or is_renewed or life["alike_from"] or self._is_passed(slot)
         seeks_hops = trains <= tuned.early_hop_trains or (
             trains >= tuned.late_hop_trains
             and is_curious
@@ -122,6 +123,9 @@ class Reviewer:
         if trains < tuned.maturity:
             return min(max(int(trains * tuned.young_rest), 1), tuned.longest_young_rest)
         return tuned.steady_rest if is_steady else tuned.rest
+
+    def _is_passed(self, slot: int) -> bool:
+        return bool(self._table.tracks["pattern"]["haunt"]["passing"][slot] > self._passing_share)
 
     def _is_steady(self, schedule: Record) -> bool:
         tuned = self._tuned
@@ -204,7 +208,9 @@ class Reviewer:
             silence_s = time - self._table.lives["last_seen"][slot]
             if silence_s < self._tuned.offering_gaps * tracks["schedule"]["mean_gap_s"][kin]:
                 return
-        note_offered(self._table.lives[slot])
+        life = self._table.lives[slot]
+        if kin >= 0 or not self._is_passed(slot) or time > life["last_seen"] + self._reunion.offering_s:
+            note_offered(life)
         if kin >= 0:
             self._merge(slot, kin, time, window)
 

@@ -72,6 +72,8 @@ def site_sigma(track: Record, trait: int, site: Record) -> float:
 def variance(track: Record, trait: int, site: Record) -> float:
     """Return the variance of one measurement of a trait."""
     errors = max(track.signature.counts[trait] - 1, 0.0)
+    doubt = 1 + track.pattern.haunt.passing * site.tuned.haunt.own_doubt
+    errors = min(errors, site.tuned.noise.variance_memory) / doubt
     return pooled_variance(track.signature.variances[trait], errors, site_sigma(track, trait, site), site)
 
 

@@ -85,7 +85,8 @@ class Aligner:
         self._wild.note_lost(lost, time)
         groups = set(listeners["group"][listeners["last_heard"] > 0].tolist())
         troubles = int(lost.sum()) + len(groups) - 1 + self._wild.count_doubts()
-        if troubles > state.troubles:
+        # Listeners that move may come within each other's range at any time.
+        if troubles > state.troubles or self._context.places["is_moving"].any():
             state.rest = 0
         state.troubles, state.rested = troubles, state.rested + 1
         if troubles <= 0 or state.rested < state.rest:

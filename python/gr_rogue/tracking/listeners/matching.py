@@ -244,14 +244,14 @@ def _refine(one: Record, ours: Record, other: Record, theirs: Record, unit_hz: f
 
 
 @inner
-def _count(listener: Record, turn: float, shared: bool, site: Record) -> None:
+def _count(listener: Record, turn: float, shared: bool, is_excused: bool, site: Record) -> None:
     tuned, spacing_s = site.tuned.matching, listener.spacing_s
     pause_s = min(turn - listener.last_heard, tuned.longest_spacings * spacing_s)
     listener.spacing_s = max(spacing_s + tuned.spacing_gain * (pause_s - spacing_s), tuned.least_spacing_s)
     listener.last_heard = max(listener.last_heard, turn)
     listener.observations += 1
     listener.shared += shared
-    if listener.noisy and not shared:
+    if (listener.noisy or is_excused) and not shared:
         return
     if listener.unshared_run < tuned.unshared_run and not listener.noisy:
         memory = min(listener.shared + tuned.share_prior, tuned.share_memory)
@@ -286,6 +286,10 @@ def match(
     """
     site = context[0]
     members = np.empty(len(listeners), _MEMBER)
+    # Listeners that drive apart find no partners, though their clocks are sound.
+    is_anyone_moving = False
+    for number in range(len(listeners)):
+        is_anyone_moving |= site.places[number].is_moving
     made = owned = 0
     for first in range(len(transmissions)):
         anchor = observations[first]
@@ -300,7 +304,7 @@ def match(
             member.matched = True
             owners[owned].key, owners[owned].transmission = member.key, made
             owned += 1
-            _count(listeners[member.listener], member.turn, count > 1, site)
+            _count(listeners[member.listener], member.turn, count > 1, is_anyone_moving, site)
             rank = place
             while rank and observations[members[rank - 1].index].measured[POWER] < member.measured[POWER]:
                 members[rank].index = members[rank - 1].index

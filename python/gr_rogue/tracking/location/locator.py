@@ -13,8 +13,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from gr_rogue.formats.ground import Position, to_coordinates
 from gr_rogue.records import Emitter
-from gr_rogue.tracking.location.plan import REACHES, Grid, Plan
+from gr_rogue.tracking.location.plan import REACHES, Grid, Mesh, Plan
 
 CONFIDENCE = 0.9
 LEAST_LISTENERS = 3
@@ -39,7 +40,7 @@ _GAIN_DOUBT = 4
 
 
 class Location(Struct, kw_only=True):
-    """Where an emitter is. With fewer than three listeners, only the strongest is given."""
+    """Where an emitter is. If it was heard from fewer than three places, only the strongest is given."""
 
     strongest: str
     latitude: float | None = None
@@ -48,6 +49,15 @@ class Location(Struct, kw_only=True):
     radius_m: float | None = None
     #: The smallest region that holds it as surely, as the coordinates of a GeoJSON MultiPolygon.
     region: list[list[list[list[float]]]] = []
+
+    def fill_in(self, origin: Position, mesh: Mesh, centre: complex, density: NDArray[np.float64]) -> None:
+        """Take the estimate, and the circle and region of a posterior over the places around `origin`."""
+        longitude, self.latitude = to_coordinates(origin, centre)
+        self.longitude = math.remainder(longitude, 360)
+        self.radius_m = round(mesh.radius_m(density, centre, CONFIDENCE), 1)
+        self.region = [
+            [to_coordinates(origin, ring) for ring in polygon] for polygon in mesh.region(density, CONFIDENCE)
+        ]
 
 
 class Locator:
@@ -104,15 +114,8 @@ class Locator:
         grid = self._plan.grid(origin)
         likelihood = _likelihood(grid, placed, absent, self._exponents, self.shadowing_db).sum(axis=0)
         usual = self._prior(grid)
-        centre = grid.median(likelihood * usual)
-        longitude, location.latitude = self._plan.coordinates(origin, centre)
-        location.longitude = math.remainder(longitude, 360)
         density = likelihood * ((1 - _FAR_SHARE) * usual + _FAR_SHARE * grid.priors[-1])
-        location.radius_m = round(grid.radius_m(density, centre, CONFIDENCE), 1)
-        location.region = [
-            [self._plan.coordinates(origin, ring) for ring in polygon]
-            for polygon in grid.region(density, CONFIDENCE)
-        ]
+        location.fill_in(self._plan.positions[origin], grid, grid.median(likelihood * usual), density)
         return location
 
     def _prior(self, grid: Grid) -> NDArray[np.float64]:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_rogue.formats.ground import to_place
+
 #: How far beyond its listeners a site's emitters may reach, in units of the listeners' spread.
 REACHES = np.array([0.15, 0.3, 0.5, 0.8, 1.3, 2.2])
 
-_METRES_PER_DEGREE = 111_195.0
 # Listeners closer together than this stand in one place, as far as power can tell.
 _SAME_PLACE_M = 3.0
 # Only this many listeners around the strongest count, so that cost does not grow with the network.
@@ -22,44 +23,20 @@ _GRID_POINTS = 61
 _NEGLIGIBLE = 1e-6
 
 
-class Grid:
-    """The places around one listener, closest together near it. A map of them has shape (north, east).
+class Mesh:
+    """Places around an origin, closest together near it. A map of them has shape (north, east).
 
     Attributes
     ----------
-    names : list of str
-        The listeners nearby.
-    distance_db : ndarray
-        For each of them, a map of ``10 log10(distance)``, less the mean of all.
-    area : ndarray
-        A map of the cells' areas.
-    priors : ndarray
-        For each of `REACHES`, a map of the density of emitters.
+    places, area : ndarray
+        Maps of the places, and of their cells' areas.
     """
 
-    def __init__(self, listeners: Mapping[str, complex]) -> None:
-        self.names = list(listeners)
-        stands = np.array(list(listeners.values()))
-        # The median is not stretched by one far listener, or by one whose position was mistyped.
-        apart = abs(stands[:, None] - stands)
-        distinct = apart[apart > _SAME_PLACE_M]
-        spread_m = 0.7 * float(np.median(distinct)) if len(distinct) else _SAME_PLACE_M
-        self._axis_m = 0.5 * spread_m * np.sinh(np.linspace(-3.2, 3.2, _GRID_POINTS))
-        self._places = self._axis_m + 1j * self._axis_m[:, None]
-        steps_m = np.gradient(self._axis_m)
+    def __init__(self, axis_m: NDArray[np.float64]) -> None:
+        self._axis_m = axis_m
+        self.places = axis_m + 1j * axis_m[:, None]
+        steps_m = np.gradient(axis_m)
         self.area = np.outer(steps_m, steps_m)
-
-        # The last term is how far a cell's places lie, on average, from a listener in its middle.
-        distance_db = 5 * np.log10(abs(self._places - stands[:, None, None]) ** 2 + self.area / 8)
-        self.distance_db = (distance_db - distance_db.mean(axis=0)).astype(np.float32)
-
-        # The distance beyond the listeners' convex hull is the most by which a place outdoes them all
-        # in any one direction.
-        directions = np.exp(2j * np.pi * np.arange(24) / 24)
-        hull_m = (stands[:, None] * directions).real.max(axis=0)
-        beyond_m = ((self._places[..., None] * directions).real - hull_m).max(axis=-1).clip(min=0)
-        priors = 1 / (1 + (beyond_m / (REACHES[:, None, None] * spread_m)) ** 6)
-        self.priors = priors / np.sum(priors * self.area, axis=(1, 2), keepdims=True)
 
     def mass(self, density: NDArray[np.float64]) -> NDArray[np.float64]:
         """The probability of each cell."""
@@ -69,7 +46,7 @@ class Grid:
     def median(self, density: NDArray[np.float64]) -> complex:
         """The place with the least mean distance to the emitter, by Weiszfeld's iteration."""
         mass = self.mass(density)
-        places, weights = self._places[mass > _NEGLIGIBLE], mass[mass > _NEGLIGIBLE]
+        places, weights = self.places[mass > _NEGLIGIBLE], mass[mass > _NEGLIGIBLE]
         cell_m = math.sqrt(self.area.min())
         centre = np.sum(places * weights)
         for _ in range(5):
@@ -79,7 +56,7 @@ class Grid:
 
     def radius_m(self, density: NDArray[np.float64], centre: complex, share: float) -> float:
         """The radius of the circle that holds this share of the probability."""
-        return self._quantile(abs(self._places - centre), density, share)
+        return self._quantile(abs(self.places - centre), density, share)
 
     def region(self, density: NDArray[np.float64], share: float) -> list[list[NDArray[np.complex128]]]:
         """The smallest region that holds this share: polygons, each a boundary and then its holes."""
@@ -99,17 +76,52 @@ class Grid:
         return float(values[order[np.searchsorted(np.cumsum(mass[order]), share)]])
 
 
+class Grid(Mesh):
+    """The places around one listener.
+
+    Attributes
+    ----------
+    names : list of str
+        The listeners nearby.
+    distance_db : ndarray
+        For each of them, a map of ``10 log10(distance)``, less the mean of all.
+    priors : ndarray
+        For each of `REACHES`, a map of the density of emitters.
+    """
+
+    def __init__(self, listeners: Mapping[str, complex]) -> None:
+        self.names = list(listeners)
+        stands = np.array(list(listeners.values()))
+        # The median is not stretched by one far listener, or by one whose position was mistyped.
+        apart = abs(stands[:, None] - stands)
+        distinct = apart[apart > _SAME_PLACE_M]
+        spread_m = 0.7 * float(np.median(distinct)) if len(distinct) else _SAME_PLACE_M
+        super().__init__(0.5 * spread_m * np.sinh(np.linspace(-3.2, 3.2, _GRID_POINTS)))
+
+        # The last term is how far a cell's places lie, on average, from a listener in its middle.
+        distance_db = 5 * np.log10(abs(self.places - stands[:, None, None]) ** 2 + self.area / 8)
+        self.distance_db = (distance_db - distance_db.mean(axis=0)).astype(np.float32)
+
+        # The distance beyond the listeners' convex hull is the most by which a place outdoes them all
+        # in any one direction.
+        directions = np.exp(2j * np.pi * np.arange(24) / 24)
+        hull_m = (stands[:, None] * directions).real.max(axis=0)
+        beyond_m = ((self.places[..., None] * directions).real - hull_m).max(axis=-1).clip(min=0)
+        priors = 1 / (1 + (beyond_m / (REACHES[:, None, None] * spread_m)) ** 6)
+        self.priors = priors / np.sum(priors * self.area, axis=(1, 2), keepdims=True)
+
+
 class Plan:
     """The listeners of a site, from each one's latitude and longitude in degrees."""
 
     def __init__(self, positions: Mapping[str, tuple[float, float]]) -> None:
-        self._positions = dict(positions)
+        self.positions = dict(positions)
         self._grids: dict[str, Grid] = {}
 
     def grid(self, origin: str) -> Grid:
         """The places around the listener `origin`."""
         if origin not in self._grids:
-            places = {name: self._place(origin, name) for name in (origin, *self._positions)}
+            places = {name: self._place(origin, name) for name in (origin, *self.positions)}
             nearest = sorted(places, key=lambda name: abs(places[name]))[:_NEIGHBOURS]
             self._grids[origin] = Grid({name: places[name] for name in nearest})
         return self._grids[origin]
@@ -124,14 +136,5 @@ class Plan:
                 return True
         return False
 
-    def coordinates(self, origin: str, places: Any) -> Any:
-        """``[longitude, latitude]`` of a place around `origin`, or a list of them for an array."""
-        latitude, longitude = self._positions[origin]
-        east = np.real(places) / (_METRES_PER_DEGREE * math.cos(math.radians(latitude)))
-        north = np.imag(places) / _METRES_PER_DEGREE
-        return np.stack([longitude + east, latitude + north], axis=-1).round(7).tolist()
-
     def _place(self, origin: str, name: str) -> complex:
-        (latitude, longitude), there = self._positions[origin], self._positions[name]
-        east = math.remainder(there[1] - longitude, 360) * math.cos(math.radians(latitude))
-        return _METRES_PER_DEGREE * complex(east, there[0] - latitude)
+        return to_place(self.positions[origin], *self.positions[name])

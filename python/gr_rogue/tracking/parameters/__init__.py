@@ -17,12 +17,12 @@ from typing import Any
 from gr_rogue.errors import InputError, require_positive
 from gr_rogue.quantities import MEASUREMENTS, Noise
 from gr_rogue.tracking.layout import NUMBERS
-from gr_rogue.tracking.parameters import faults, listeners, parts, review
+from gr_rogue.tracking.parameters import faults, listeners, motion, parts, review
 from gr_rogue.tracking.tables import Table, columns, per, record_type
 
 _GROUPS: dict[str, dict[str, float]] = {
     group.__name__.lower(): {name: value for name, value in vars(group).items() if not name.startswith("_")}
-    for module in (listeners, faults, parts, review)
+    for module in (listeners, faults, motion, parts, review)
     for group in vars(module).values()
     if isinstance(group, type)
 }

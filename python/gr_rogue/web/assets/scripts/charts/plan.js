@@ -35,13 +35,13 @@ function projection(corners) {
 }
 
 /**
- * `listeners` each have a position, a `tone` and perhaps a `note`. `emitters` each have a position, a
- * `kind`, and a `region` of rings or else a `radius_m`.
+ * `listeners` each have a position, `paths`, a `tone` and perhaps a `note`. `emitters` each have a
+ * position, a `kind`, and a `region` of rings or else a `radius_m`.
  */
 export function plan(listeners, emitters) {
   const corner = (row) => [row.longitude, row.latitude];
   const { at, sideM } = projection([
-    ...listeners.map(corner),
+    ...listeners.flatMap((row) => [corner(row), ...row.paths.flat()]),
     ...emitters.flatMap((row) => [corner(row), ...row.region.flat()]),
   ]);
   const stepM = roundStep(sideM / 12);
@@ -104,6 +104,10 @@ export function plan(listeners, emitters) {
       path(
         "grid",
         lines.map((line) => `M${line} 0V${SIZE}M0 ${SIZE - line}H${SIZE}`),
+      ),
+      path(
+        "journey",
+        listeners.flatMap((row) => row.paths.map((points) => `M${points.map(at).join("L")}`)),
       ),
       emitters.map(region),
     ),

@@ -140,7 +140,7 @@ function whereabouts(row, { location: place, power_db, is_brief }) {
   if (place.radius_m === null) {
     return card(
       { title: "Location" },
-      h("p.text", strongest, " A place needs three listeners that hear it and have positions."),
+      h("p.text", strongest, " A place needs three listeners that hear it, or one on the move."),
     );
   }
   const powers = new Map(power_db);
@@ -149,7 +149,10 @@ function whereabouts(row, { location: place, power_db, is_brief }) {
     tone: powers.has(listener.listener) ? null : place.absent.includes(listener.listener) ? "absent" : "deaf",
     note: powers.has(listener.listener) && format.fixed(powers.get(listener.listener), 0),
   });
-  const listeners = (view("listeners")?.rows ?? []).filter(hasPosition).map(hearing);
+  // What a vehicle heard, it did not hear from where it now is.
+  const listeners = (view("listeners")?.rows ?? [])
+    .filter(hasPosition)
+    .map((listener) => (listener.paths.length ? listener : hearing(listener)));
   const kind = ["rogue", "review"].includes(row.standing) ? row.standing : "accent";
   const key = legend(
     [kind, "Estimate"],
@@ -158,10 +161,12 @@ function whereabouts(row, { location: place, power_db, is_brief }) {
     listeners.some((it) => it.tone === "absent") && ["square absent", "Not known to be listening"],
   );
   const note = `Within ${format.metres(place.radius_m)}, with 90% probability`;
+  const position = `${place.latitude.toFixed(5)},${place.longitude.toFixed(5)}`;
   const where = h(
     "footer",
     h("span.note", "Latitude, longitude"),
     h("code", `${place.latitude.toFixed(4)}, ${place.longitude.toFixed(4)}`),
+    h("a", { href: `geo:${position}?q=${position}` }, "Open in a map"),
   );
   return card(
     { title: "Location", note },
