@@ -57,7 +57,10 @@ def test_a_baseline_is_reviewed_from_the_keyboard_where_no_one_key_decides(page,
     visit(page, host(create_app(site)), "emitters?standing=known")
     expect(listed(page)).to_have_text([ODD_ID, *(f"known{n}" for n in range(6))])
     # A name that is typed with no field to take it.
-    page.keyboard.type("jjGarage \n")
+    page.keyboard.type("jjgateway relay ")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.keyboard.press("Escape")
+    page.keyboard.type("array \n")
     page.get_by_label("Back").click()
     expect(page.locator("tr:focus")).to_contain_text("known0")
     assert approved(site) == []

@@ -7,7 +7,31 @@ import { redraw } from "page/source.js";
 
 // An emitter may have a family's id for its own, so the word is always said.
 const spelled = (row) => row.emitter ?? `family ${row.family}`;
-const subject = (rows) => (rows.length === 1 ? format.label(rows[0]) : format.plural(rows.length, "emitter"));
+// Decoders' ids are numbers, and "Approved 3" would read as a count.
+const subject = (rows) =>
+  rows.length === 1
+    ? format.label(rows[0]).replace(/^\d+$/, "emitter $&")
+    : format.plural(rows.length, "emitter");
+
+const TYPING_MS = 1500;
+let [lastLetter, typingUntil] = [null, 0];
+
+// A letter that nothing has taken is part of a name typed with no field to take it, and so are those that
+// follow. As keys, "gateway" would approve and "driveway" reject. Those that only move stay in use.
+function holdBackText(event) {
+  const { key, target, timeStamp } = event;
+  if (lastLetter && !lastLetter.defaultPrevented) typingUntil = lastLetter.timeStamp + TYPING_MS;
+  lastLetter = null;
+  if (!key || ["Enter", "Escape"].includes(key) || target.closest("input:not([type=checkbox])"))
+    typingUntil = 0;
+  else if (key.length === 1 && !event.ctrlKey && !event.metaKey) {
+    const isText = timeStamp < typingUntil;
+    if (isText || key !== " ") lastLetter = event;
+    if (isText && !"jk".includes(key)) event.stopPropagation();
+  }
+}
+addEventListener("keydown", holdBackText, { capture: true });
+addEventListener("pointerdown", () => ([lastLetter, typingUntil] = [null, 0]));
 
 const VERBS = {
   approve: ["Approve", "Approved", "What is approved is accepted as it behaves now, and stays watched."],

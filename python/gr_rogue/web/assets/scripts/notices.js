@@ -98,7 +98,11 @@ export function confirm(title, text, verb) {
   ];
   render(dialog, h("h2", { id: "question-title" }, title), h("p", text), h("div.buttons", answers));
   dialog.returnValue = "";
-  dialog.onkeydown = (event) => void (event.key === "y" && agree());
+  dialog.onkeydown = (event) => {
+    if (event.key !== "y") return;
+    event.preventDefault();
+    agree();
+  };
   dialog.showModal();
   dialog.querySelector("button").focus();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
