@@ -65,7 +65,7 @@ def test_an_alert_is_posted_again_until_it_is_taken(webhook, cleanup, caplog, fa
 def test_an_alert_that_is_always_refused_holds_up_no_other(webhook, cleanup, status):
     webhook.answer = lambda body: status if b"E0" in body else 204
     assert deliver_all(webhook, cleanup).refusals == [1]
-    assert posted(webhook)[-2:] == ALERTS[1:]
+    assert [it for it in posted(webhook) if it != ALERTS[0]] == ALERTS[1:]
 
 
 @pytest.mark.parametrize("failures", [8, 9])

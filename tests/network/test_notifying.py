@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.connection import Connection
 from gr_rogue.network.couriers import Undelivered
-from gr_rogue.notifying import postbag
+from gr_rogue.notifying import messages, postbag
 from gr_rogue.notifying.messages import Message
 from gr_rogue.notifying.outputs import Outputs
 from gr_rogue.notifying.services import Service
 from gr_rogue.site import decisions
 from gr_rogue.site.outbox import enrol_outputs, read_outputs
+from gr_rogue.site.policy import changing_policy
 from gr_rogue.site.store import Store
 from household import HOUR, START, device, feed, neighbours, stranger, table, write_log
 from mosquitto_broker import wait_until
@@ -150,6 +151,39 @@ def test_the_answer_is_seen_through_apprise(webhook, status, retry_after, verdic
     with pytest.raises(Undelivered, match=f"ntfy answered {status}") as caught:
         Service(webhook.url.replace("http", "ntfy") + "?mode=private", "").deliver(Message("a", "b"))
     assert (caught.value.is_final, caught.value.retry_after_s) == verdict
+
+
+def test_recipients_who_have_a_message_do_not_get_it_again_for_the_sake_of_another(webhook):
+    service = Service(webhook.url.replace("http", "ntfy") + "/second?mode=private", "")
+    for statuses, is_final in (([200, 500], True), ([500, 200], True), ([500, 500], False)):
+        webhook.statuses = statuses
+        with pytest.raises(Undelivered) as caught:
+            service.deliver(Message("a", "b"))
+        assert caught.value.is_final == is_final
+
+
+def test_a_name_calls_nobody_and_hides_no_link(site):
+    name = "@everyone <!channel> [the page](http://a.example)"
+    decisions.give_name(site, "stranger", name)
+    with Store(site) as store:
+        body = messages.about_alerts(store, store.alerts.unresolved(), "http://me@roof/").body
+    assert not [markup for markup in ("@everyone", "<!", "](") if markup in body]
+    assert name in body.replace("\u200b", "")
+    assert body.endswith("\nhttp://me@roof/#/emitter?id=stranger")
+
+
+def test_a_repair_that_does_not_hold_is_told_once_and_a_lasting_fault_is_in_the_digest(site):
+    enrol_outputs(site, {"phone": "Phone"}, ["phone"])
+    told = []
+    with closing(postbag.Postbag(site, "phone")) as bag:
+        for minutes in (0, 10, 20, 30):
+            with changing_policy(site) as (_, incidents, now):
+                incidents.close(incidents.by_fault.get(("roof", "silent")), now + 60 * (minutes - 5))
+                incidents.fault("roof", "silent", now + 60 * minutes, "is silent")
+            told.append([bag.mark_delivered(it) for it, _ in bag.pending(is_last_call=True)])
+    assert list(map(len, told)) == [1, 1, 0, 0]
+    with Store(site) as store:
+        assert messages.digest(store, [], now, "").body.startswith("Listener fault: roof is silent.")
 
 
 def test_a_test_message_says_how_it_went_and_a_bad_url_is_not_repeated(run, url, webhook):

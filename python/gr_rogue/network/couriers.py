@@ -71,6 +71,8 @@ class Courier:
         self._open_outbox = open_outbox
         self._destination = destination
         self._failures = 0
+        #: The parcel that was taken ahead of one that has been given up, and is not to be sent again.
+        self._overtaker: Any = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._work, name="courier", daemon=True)
         self._thread.start()
@@ -119,6 +121,9 @@ class Courier:
 
     def _deliver(self, parcel: Any, following: Sequence[tuple[Any, Any]]) -> str | None:
         """Deliver a parcel, or return why it is refused for good."""
+        overtaker, self._overtaker = self._overtaker, None
+        if parcel == overtaker:
+            return None
         try:
             self._destination.deliver(parcel)
         except Undelivered as error:
@@ -127,6 +132,7 @@ class Courier:
                     raise
                 if not self._is_singled_out(parcel, following[0][1]):
                     return None
+                self._overtaker = following[0][1]
             _log.warning("an alert is refused, and will not be sent again: %s", error)
             return str(error)
         return None

@@ -1,5 +1,6 @@
 """What people are told: alerts that have opened, and a digest of what needs no action."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,6 +21,8 @@ _KINDS = {
     "review": ("to review", "to review"),
     "notice": ("notice", "notices"),
 }
+#: What begins a mention or a disguised link in a chat. Discord reads these even in plain text.
+_MARKUP = re.compile(r"@|<(?=[!#])|\](?=\()")
 
 
 class Message(NamedTuple):
@@ -39,17 +42,20 @@ def about_alerts(store: Store, alerts: Sequence[Alert], page_url: str) -> Messag
         place = "families" if first.family else "listeners"
     title = f"{store.name}: {_count(Counter(alert.kind for alert in alerts))}"
     is_urgent = any(alert.kind != "review" for alert in alerts)
-    return Message(title, "\n".join([*_lines(store, alerts), f"{page_url}#/{place}"]), is_urgent)
+    return _message(title, _lines(store, alerts), f"{page_url}#/{place}", is_urgent=is_urgent)
 
 
 def digest(store: Store, notices: Sequence[Alert], since: float, page_url: str) -> Message | None:
-    """The notices, and the visitors that were heard after `since`, if there were any."""
+    """The notices, the visitors that were heard after `since`, and the faults that are still open."""
     catalogue = read_hinting(store).catalogue
     visitors = store.emitters.latest(after=since, but=resident_ids(store))
-    if not notices and not visitors:
+    # A fault that has come and gone is not told each time, so its last return may not have been.
+    faults = [it for it in store.alerts.unresolved() if it.kind == "listener" and it.state == "open"]
+    alerts = [*faults, *notices]
+    if not alerts and not visitors:
         return None
-    counts = [_count(Counter(notice=len(notices)))] if notices else []
-    lines = _lines(store, notices)
+    counts = [_count(Counter(alert.kind for alert in alerts))] if alerts else []
+    lines = _lines(store, alerts)
     if visitors:
         counts.append(f"{len(visitors):,} visitor{'s' * (len(visitors) > 1)}")
         kinds = Counter(catalogue.looks_like(it) or "unknown" for it in visitors).most_common()
@@ -60,11 +66,17 @@ def digest(store: Store, notices: Sequence[Alert], since: float, page_url: str) 
     waiting = Counter(store.alerts.count_open())
     del waiting["notice"]
     lines.append(f"Still open: {_count(waiting)}." if waiting else "No alert needs attention.")
-    return Message(f"{store.name}, daily digest: {', '.join(counts)}", "\n".join([*lines, page_url]))
+    return _message(f"{store.name}, daily digest: {', '.join(counts)}", lines, page_url)
 
 
 def trial(page_url: str) -> Message:
     return Message("gr-rogue: a test", f"This is how an alert will reach you.\n{page_url}")
+
+
+def _message(title: str, lines: Sequence[str], link: str, *, is_urgent: bool = False) -> Message:
+    """Ids and models may have come over the air. A space of no width keeps them from calling everybody."""
+    title, *texts = (_MARKUP.sub("\\g<0>\u200b", " ".join(text.split())) for text in (title, *lines))
+    return Message(title, "\n".join([*texts, link]), is_urgent)
 
 
 def _count(kinds: Counter[str]) -> str:

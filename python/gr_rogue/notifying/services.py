@@ -37,6 +37,15 @@ class Service:
                 " discord://ID/TOKEN, or use --webhook to post JSON"
             )
         self._apprise = apprise.Apprise(plugin, asset=asset)
+        # A URL may name several recipients. Apprise tells which of them it has reached to this method alone.
+        self._reached = 0
+        mark = getattr(plugin, "mark_delivered", None)
+
+        def count_and_mark(*arguments: Any, **options: Any) -> None:
+            self._reached += 1
+            mark(*arguments, **options)  # type: ignore[misc]
+
+        plugin.mark_delivered = count_and_mark  # type: ignore[method-assign]
         self.title = str(plugin.service_name)
         self.name = f"notify {hashlib.sha256(url.encode(errors='replace')).hexdigest()[:12]}"
 
@@ -44,15 +53,23 @@ class Service:
         kind = apprise.NotifyType.WARNING if message.is_urgent else apprise.NotifyType.INFO
         answers: list[requests.Response] = []
         _answers.set(answers)
+        self._reached = 0
         # As plain text, a name cannot become markup.
         if self._apprise.notify(message.body, message.title, kind, body_format=apprise.NotifyFormat.TEXT):
             return
+        failure = self._failure(answers)
+        if self._reached and failure.retry_after_s is None:
+            # The others would get it again every minute, for as long as one address is wrong.
+            raise Undelivered(f"{self.title} reached only some of its recipients", is_final=True)
+        raise failure
+
+    def _failure(self, answers: list[requests.Response]) -> Undelivered:
         for answer in reversed(answers):
             if not answer.ok:
-                raise Undelivered.from_answer(
+                return Undelivered.from_answer(
                     self.title, answer.status_code, answer.headers.get("Retry-After")
                 )
-        raise Undelivered(f"{self.title} cannot be reached, or did not take the message")
+        return Undelivered(f"{self.title} cannot be reached, or did not take the message")
 
     def close(self) -> None:
         """Nothing stays open between messages."""

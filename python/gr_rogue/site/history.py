@@ -26,7 +26,7 @@ class Event(Struct, omit_defaults=True):
 
 def events(announcements: Sequence[Announcement]) -> Iterator[Event]:
     """Yield the turns in one incident's life. An update of its evidence is none."""
-    before = None
+    before, has_returned = None, False
     for number, alert, decided in announcements:
         if decided:
             yield Event(number, decided, "decided", alert.why)
@@ -40,7 +40,9 @@ def events(announcements: Sequence[Announcement]) -> Iterator[Event]:
                 yield Event(number, alert.updated, "decided", "acknowledged")
             else:
                 is_brief = alert.kind == "listener" and alert.updated - before.updated < _SAME_SPELL_S
-                yield Event(number, alert.updated, "flapped" if is_brief else "returned")
+                # The first return is news however soon it comes: it tells that a repair has not held.
+                yield Event(number, alert.updated, "flapped" if is_brief and has_returned else "returned")
+                has_returned = True
         elif alert.kind != before.kind == "review":
             yield Event(number, alert.updated, "worsened")
         before = alert
