@@ -273,3 +273,15 @@ def test_a_large_report_keeps_its_suspects_in_full(original, tmp_path, monkeypat
 def test_a_report_never_replaces_its_site(site, run):
     assert "part of the site" in run("report", site, "-o", site / "site.db", status=1).stderr
     assert standing(site)["stranger"] == "rogue"
+
+
+def test_a_visitor_of_long_ago_is_found_by_what_it_looks_like(site, view):
+    cars = [
+        device(f"car{n}", carrier_hz, 5, 0.07, start_s=2 * HOUR + 60 * n, end_s=2 * HOUR + 60 * n + 14)
+        for n, carrier_hz in enumerate((433.561e6, 433.581e6))
+    ]
+    feed(site, *cars, neighbours(2.2 * HOUR, count=1, start_s=2 * HOUR))
+    (site / "signals.toml").write_text('[[signal]]\nname = "Milk float"\nbands = [["433.55M", "433.57M"]]\n')
+    for words, ids in ((["milk", "float"], ["car0"]), (["milk", "car1"], []), (["car"], ["car1", "car0"])):
+        rows = view(f"visitors:{json.dumps({'most': 5, 'words': words})}")["rows"]
+        assert [row["emitter"] for row in rows] == ids

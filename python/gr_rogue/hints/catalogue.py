@@ -149,6 +149,11 @@ class Catalogue:
     def _find_candidates(self, megahertz: int, modulation: str | None) -> list[list[_Signal]]:
         return [[it for it in signals if it.may_be(megahertz, modulation)] for signals in self._shelves]
 
+    def may_say(self, word: str) -> bool:
+        """Tell whether a word, in lower case, could be part of a hint that is no decoder's."""
+        names = {signal.name for signals in self._shelves for signal in signals}
+        return word in " or ".join([*names, *(f"SF{factor}" for factor in range(5, 13))]).lower()
+
     def looks_like(self, emitter: Emitter) -> str | None:
         """Return a decoder's name for its type, or the kind that it fits, or two that it fits as well."""
         if emitter.model:

@@ -2,15 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
+from itertools import islice
 
 from gr_rogue.records import Emitter
 from gr_rogue.site.export import describe_emitters, describe_families, resident_ids, standings
+from gr_rogue.site.hinting import read_hinting
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.state import SiteState
 from gr_rogue.web.views import COMPARED, View, rounded
 
 #: The table starts with this many of the latest visitors, and asks for others.
 LISTED_VISITORS = 200
+#: Hints are not stored, so a search works them out, for this many of the latest visitors.
+_HINTED_VISITORS = 10_000
 #: An emitter may miss this many beats, and still be transmitting.
 _MISSED_BEATS = 3
 _LONGEST_BEAT_S = 3600.0
@@ -56,8 +61,18 @@ def emitters(store: Store) -> View:
 
 
 def visitors(store: Store, words: Sequence[str], carrier_hz: tuple[float, float] | None, most: int) -> View:
-    """The latest visitors that have all these words in their id, model or keying, and lie in the range."""
-    found = store.emitters.latest(most + 1, but=resident_ids(store), words=words, carrier_hz=carrier_hz)
+    """The latest visitors that have all these words in their id, hint or keying, and lie in the range."""
+    latest = partial(store.emitters.latest, but=resident_ids(store), carrier_hz=carrier_hz)
+    found, catalogue = latest(most + 1, words=words), read_hinting(store).catalogue
+    if len(found) <= most and (kinds := [word for word in words if catalogue.may_say(word.lower())]):
+
+        def fits(it: Emitter) -> bool:
+            text = f"{it.emitter} {catalogue.looks_like(it) or ''} {it.modulation or ''}".lower()
+            return all(word.lower() in text for word in kinds)
+
+        recent = latest(_HINTED_VISITORS, words=[word for word in words if word not in kinds])
+        by_id = {it.emitter: it for it in (*found, *islice(filter(fits, recent), most + 1))}
+        found = sorted(by_id.values(), key=lambda it: -it.last_seen)
     return {"rows": emitter_rows(store, found[:most]), "has_more": len(found) > most}
 
 
