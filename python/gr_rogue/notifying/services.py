@@ -42,7 +42,8 @@ class Service:
         mark = getattr(plugin, "mark_delivered", None)
 
         def count_and_mark(*arguments: Any, **options: Any) -> None:
-            self._reached += 1
+            # What is sent once for a whole message, such as Telegram's icon, is not its text.
+            self._reached += not options.get("per_message")
             mark(*arguments, **options)  # type: ignore[misc]
 
         plugin.mark_delivered = count_and_mark  # type: ignore[method-assign]
