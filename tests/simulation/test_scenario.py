@@ -43,7 +43,13 @@ def test_shipped_scenarios_have_the_populations_that_they_promise():
     }
     assert rogues.pop("crowded") == (12, 0, 1)
     assert rogues.pop("street") == (pytest.approx(25 + 7 * 100, abs=80), 0, 1)
-    assert rogues == {"demo": (15, 3, 3), "home": (25, 0, 1), "paper": (200, 10, 9), "town": (270, 30, 9)}
+    assert rogues == {
+        "demo": (15, 3, 3),
+        "home": (25, 0, 1),
+        "paper": (200, 10, 9),
+        "patrol": (80, 10, 2),
+        "town": (270, 30, 9),
+    }
     assert load_scenario("paper").duration_s == 4 * 3600
 
 
@@ -104,7 +110,7 @@ def test_a_bad_scenario_gets_one_line_that_names_the_cause(load, written, cause)
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(InputError, match="demo, home, paper, street, town"):
+    with pytest.raises(InputError, match="demo, home, paper, patrol, street, town"):
         load_scenario("village")
 
 
