@@ -121,6 +121,41 @@ def test_a_hopper_uses_each_of_its_channels():
     assert set(channels.round()) == set(range(8))
 
 
+def test_visitors_come_at_the_rate_asked_pass_by_and_leave_the_residents_as_they_were():
+    cars = {"visitors_per_day": 2400, "visitor_kinds": [kind(period_s=2.0)], "visit_s": 60, "shadowing_db": 0}
+    town = street(fading_db=0, **cars)
+    visitors, part = town.emitters[1:], next(town.slices())
+    assert (town.emitters[0], len(visitors)) == (street().emitters[0], pytest.approx(100, abs=30))
+    is_own = part.transmissions["emitter"] == 1
+    times = town.scenario.start_time + part.transmissions["start_s"][is_own]
+    assert visitors[0].arrival_time < times[0] < times[-1] < visitors[0].arrival_time + 60
+    power_db = part.power_db[is_own, 0]
+    assert power_db.max() > max(power_db[0], power_db[-1]) + 15
+
+
+def test_people_trigger_devices_in_clusters_and_by_day():
+    times = sent(street(kinds=[kind(schedule="triggered", period_s=600.0)], duration_s="10d"))["start_s"]
+    assert np.mean(times % 86400 < 7 * 3600) < 0.05
+    assert np.mean(np.diff(times) < 60) == pytest.approx(0.52, abs=0.07)
+
+
+def test_trains_vary_in_length_as_bursts_or_as_one_longer_burst():
+    apart = sent(street(kinds=[kind(repeats=(2, 4), pause_s=0.1)]))["start_s"]
+    starts = np.flatnonzero(np.diff(apart, prepend=-9) > 1)
+    assert set(np.diff(starts)) == {2, 3, 4}
+    assert np.diff(apart)[starts[0]] == pytest.approx(0.15, rel=0.02)
+    joined = sent(street(kinds=[kind(repeats=(2, 4))]))["duration_s"]
+    assert set((joined / 0.05).round()) == {2, 3, 4}
+
+
+def test_the_weather_pulls_a_carrier_and_a_spur_goes_with_it():
+    town = street(kinds=[kind(wander_ppm=40, spur_db=25, period_s=600.0)], duration_s="9d", fading_db=0)
+    bursts, power_db = sent(town), np.concatenate([part.power_db[:, 0] for part in town.slices()])
+    assert 30e-6 < np.ptp(bursts["carrier_hz"][::2]) / 433.92e6 < 80e-6
+    np.testing.assert_array_equal(bursts["start_s"][::2], bursts["start_s"][1::2])
+    np.testing.assert_allclose(power_db[::2] - power_db[1::2], 25)
+
+
 def test_only_the_moving_share_moves_and_on_the_hour():
     town = street(civilians=40, moving_share=0.25)
     start = town.scenario.start_time

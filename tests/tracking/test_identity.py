@@ -58,6 +58,50 @@ def test_hoppers_of_one_model_are_told_apart_by_schedule_and_power():
     assert track_devices(*hoppers)[1] > 0.8
 
 
+def hopper(rng, number, times, power_db):
+    hops = {time: 903.9e6 + 2e5 * rng.integers(8) for time in times}
+    return device(number, list(hops), hops.get, {"north": power_db})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_second_hopper_of_a_known_model_is_its_own_emitter_within_a_dozen_bursts(seed):
+    rng = np.random.default_rng(seed)
+    beats = np.arange(0, 2 * 86400, 900.2)
+    first, second = (beats[rng.random(len(beats)) < 0.6] for _ in range(2))
+    second = second[second > 86400][:12] + 333
+    outcome, agreement = track_devices(hopper(rng, 1, first, -80), hopper(rng, 2, second, -83))
+    assert sorted(round(it.period_s) for it in outcome.emitters.values()) == [900, 900]
+    assert agreement > 0.8
+
+
+def test_one_with_a_hopper_s_radio_that_keeps_its_channel_does_not_hop():
+    rng = np.random.default_rng(1)
+    fixed = device(2, range(3000, 6000, 45), 904.3e6, {"north": -50})
+    outcome, _ = track_devices(hopper(rng, 1, range(0, 6000, 30), -80), fixed)
+    assert sorted((round(it.period_s), it.hopping) for it in outcome.emitters.values()) == [(30, True), (45, False)]
+
+
+def test_two_of_one_model_whose_carriers_cross_stay_two():
+    rng = np.random.default_rng(2)
+    one, other = (np.cumsum(rng.exponential(60, 1200)) for _ in range(2))
+    crossing = device(2, other, lambda time: 433.92e6 + 0.2 * (time - 45000))
+    outcome, _ = track_devices(device(1, one), crossing)
+    assert (ever_confirmed(outcome), len(outcome.emitters)) == (2, 2)
+
+
+def test_the_rare_spurs_of_several_senders_make_no_emitter():
+    rng = np.random.default_rng(3)
+    senders = [device(n, range(17 * n, 30000, 61 + n), 433.92e6 + 400 * n, {"north": -30 - 9 * n}) for n in range(3)]
+    spurs = [
+        burst(it.time - START, carrier_hz=rng.normal(433.97e6, 300), power_db=rng.normal(-75, 1))
+        for sender in senders
+        for it, _ in sender
+        if rng.random() < 0.03
+    ]
+    reports = in_order([it for sender in senders for it, _ in sender] + spurs)
+    assert ever_confirmed(track(reports)) == 3
+
+
 @pytest.mark.parametrize(
     ("lag_s", "offset_hz", "power_db", "shape"),
     [(0.001, 32e3, -56, {}), (-0.04, -9e3, -40, BARE | {"duration_s": 0.001, "bandwidth_hz": 5e3})],
