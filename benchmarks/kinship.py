@@ -98,6 +98,14 @@ def step_clocks(observation, elapsed_s):
     return replace(observation, time=observation.time + 0.4 * is_late)
 
 
+def shift_some(observation, _):
+    """Real devices have a second sort of message, whose carrier is measured elsewhere in the signal."""
+    is_other = round(observation.time * 10) % 4 == 0
+    return replace(
+        observation, carrier_hz=observation.carrier_hz + 0.15 * is_other * observation.bandwidth_hz
+    )
+
+
 def strip(observation, _):
     return replace(observation, duration_s=None, bandwidth_hz=None, symbol_rate=None, modulation=None)
 
@@ -114,6 +122,11 @@ def make_traffic(half):
         ),
         "one listener": simulate(seed + 4, civilians=40, listeners=1, side_m=300, duration_s="6h"),
     }
+    if half:
+        # Every device has this quirk here and few do in life, so it must not sway the fit.
+        traffic["two sorts"] = simulate(
+            seed + 5, shift_some, civilians=20, listeners=1, side_m=200, duration_s="2h"
+        )
     for path in find_logs(["street", "lorawan-915"]):
         observations, devices = read_log(path)
         part = slice(half * len(devices) // 2, (half + 1) * len(devices) // 2)

@@ -143,6 +143,8 @@ class FeatureRow(Struct, kw_only=True):
     is_vague: bool = False
     #: Its period, while it keeps one strictly.
     period_s: float | None = None
+    #: In its first row, the times of the trains for which it waited to be confirmed.
+    heard_at: list[float] | None = None
     #: Two timers send under its identity.
     has_two_schedules: bool = False
     #: Only if it is heard mostly by listeners on the move. Those give no powers, and its gaps are its period.

@@ -143,6 +143,63 @@ def test_a_model_file_knows_its_site_s_visitors_and_powers(site):
     )
 
 
+def louder(reports, emitters, from_s):
+    return [
+        replace(it, power_db=it.power_db + 30 * (it.emitter in emitters and it.time > START + from_s))
+        for it in reports
+    ]
+
+
+def test_several_devices_that_grow_louder_together_are_not_passed_over(tmp_path):
+    feed(
+        tmp_path,
+        louder(neighbours(NOW + 2 * HOUR, count=7), {"known0", "known1", "known2"}, NOW),
+        learn_s=LEARNED,
+    )
+    assert [it for it in alerts(tmp_path, "kind", "state") if it[1] == "open"] == [("listener", "open")]
+
+
+def test_powers_are_watched_again_after_a_listener_has_moved(tmp_path):
+    end_s = NOW + 3.5 * HOUR
+    places = (
+        statuses("north", 0, NOW, latitude=50.0, longitude=8.0),
+        statuses("north", NOW, end_s, latitude=50.001, longitude=8.0),
+    )
+    feed(tmp_path, louder(neighbours(end_s), {"known1"}, NOW + 3 * HOUR), *places, learn_s=LEARNED)
+    assert alerts(tmp_path) == [("listener", None, None), ("rogue", "changed", "known1")]
+
+
+def test_a_device_that_takes_on_a_trusted_neighbour_s_radio_has_changed(tmp_path):
+    def keyed(name, start_s):
+        return [
+            replace(it, modulation="ook")
+            for it in device(name, 434.1e6, 60, 0.3, start_s=start_s, end_s=LATER + HOUR)
+        ]
+
+    feed(
+        tmp_path,
+        neighbours(LATER + HOUR),
+        door(0, NOW)[::3],
+        keyed("bell", 0),
+        keyed("door", NOW),
+        learn_s=LEARNED,
+    )
+    assert alerts(tmp_path, "cause", "emitter", "state") == [("changed", "door", "open")]
+
+
+def test_a_brief_stranger_away_from_the_visitors_channel_is_flagged(site):
+    go_on(site, NOW, NOW + 900, device("brief", 434.31e6, 3, 0.4, start_s=NOW, end_s=NOW + 100))
+    assert alerts(site) == [("rogue", "strange", "brief")]
+
+
+def test_an_alert_that_visitors_share_lasts_while_they_come_and_no_longer(tmp_path):
+    hours = (0, 15, 30, 60)
+    visits = [tyre(f"car{hour}", NOW + hour * HOUR, 70) for hour in hours]
+    feed(tmp_path, device("clock", 433.5e6, 290, 0.05, end_s=NOW + 61 * HOUR), *visits, learn_s=LEARNED)
+    assert alerts(tmp_path, "emitter", "state") == [("car0", "closed"), ("car60", "open")]
+    assert alerts(tmp_path, "updated")[0][0] > START + NOW + 54 * HOUR
+
+
 @pytest.mark.parametrize("share", [0.25, 0.6])
 def test_a_device_that_is_heard_less_well_has_not_changed(site, share):
     rng, heard = random.Random(1), door(NOW, LATER + HOUR)

@@ -10,11 +10,18 @@ from gr_rogue.simulation import Town, load_scenario, observe
 from gr_rogue.site.hub import Hub
 from household import HOUR, table
 
-LEARNED_S, END_S = 8 * HOUR, 30 * HOUR
+LEARNED_S, END_S = 6 * HOUR, 16 * HOUR
 
 
 def street(**changes):
-    scenario = load_scenario("street", seed=1, civilians=6, visitors_per_day=400, status_every_s=120)
+    scenario = load_scenario(
+        "street",
+        seed=1,
+        civilians=6,
+        start_time="2027-01-01T08:00Z",
+        visitors_per_day=400,
+        status_every_s=120,
+    )
     return Town(replace(scenario, **{"duration_s": END_S} | changes))
 
 
@@ -37,7 +44,9 @@ def test_hundreds_of_passers_by_raise_nothing(evening):
 
 
 @pytest.mark.parametrize("kind", range(2))
-def test_a_tracker_with_a_tyre_s_radio_is_flagged_although_cars_have_used_its_channel(evening, tmp_path, kind):
+def test_a_tracker_with_a_tyre_s_radio_is_flagged_although_cars_have_used_its_channel(
+    evening, tmp_path, kind
+):
     tyre = replace(street().scenario.visitor_kinds[kind], period_s=45.0, power_dbm=5.0)
     arrival = {"late_rogues": 1, "arrival_s": END_S, "borrowing_share": 0.0, "rogue_kinds": (tyre,)}
     town = street(duration_s=END_S + 2 * HOUR, **arrival)

@@ -69,16 +69,19 @@ def test_a_second_hopper_of_a_known_model_is_its_own_emitter_within_a_dozen_burs
     beats = np.arange(0, 2 * 86400, 900.2)
     first, second = (beats[rng.random(len(beats)) < 0.6] for _ in range(2))
     second = second[second > 86400][:12] + 333
-    outcome, agreement = track_devices(hopper(rng, 1, first, -80), hopper(rng, 2, second, -83))
+    outcome, _ = track_devices(hopper(rng, 1, first, -80), hopper(rng, 2, second, -83))
     assert sorted(round(it.period_s) for it in outcome.emitters.values()) == [900, 900]
-    assert agreement > 0.8
+    assert 8 <= min(it.transmissions for it in outcome.emitters.values()) <= 13
 
 
 def test_one_with_a_hopper_s_radio_that_keeps_its_channel_does_not_hop():
     rng = np.random.default_rng(1)
     fixed = device(2, range(3000, 6000, 45), 904.3e6, {"north": -50})
     outcome, _ = track_devices(hopper(rng, 1, range(0, 6000, 30), -80), fixed)
-    assert sorted((round(it.period_s), it.hopping) for it in outcome.emitters.values()) == [(30, True), (45, False)]
+    assert sorted((round(it.period_s), it.hopping) for it in outcome.emitters.values()) == [
+        (30, True),
+        (45, False),
+    ]
 
 
 def test_two_of_one_model_whose_carriers_cross_stay_two():
@@ -89,16 +92,38 @@ def test_two_of_one_model_whose_carriers_cross_stay_two():
     assert (ever_confirmed(outcome), len(outcome.emitters)) == (2, 2)
 
 
+def test_a_second_sort_of_message_that_fills_the_holes_is_the_same_emitter():
+    shifts_hz = dict(
+        zip(range(0, 7200, 60), 3000 * (np.random.default_rng(5).random(120) < 0.3), strict=True)
+    )
+    outcome = track(device(1, list(shifts_hz), lambda time: 433.92e6 + shifts_hz[time]))
+    assert len(outcome.emitters) == 1
+
+
+def test_passers_by_do_not_crowd_out_a_resident_that_rests():
+    rng = np.random.default_rng(6)
+    resident = device(0, [*range(0, 3600, 60), *range(20000, 20600, 60)], 434.1e6)
+    cars = [
+        it
+        for n in range(100)
+        for it in device(n, rng.uniform(3600, 19000) + 9 * np.arange(4), emitter=f"car{n}")
+    ]
+    outcome = track(in_order(resident + cars), parameters={"review.most_emitters": 30})
+    assert len({row.emitter for row in outcome.rows if not row.is_named}) == 1
+
+
 def test_the_rare_spurs_of_several_senders_make_no_emitter():
     rng = np.random.default_rng(3)
-    senders = [device(n, range(17 * n, 30000, 61 + n), 433.92e6 + 400 * n, {"north": -30 - 9 * n}) for n in range(3)]
+    senders = [
+        device(n, range(17 * n, 30000, 61 + n), 433.92e6 + 400 * n, {"north": -30 - 9 * n}) for n in range(3)
+    ]
     spurs = [
         burst(it.time - START, carrier_hz=rng.normal(433.97e6, 300), power_db=rng.normal(-75, 1))
         for sender in senders
-        for it, _ in sender
+        for it in sender
         if rng.random() < 0.03
     ]
-    reports = in_order([it for sender in senders for it, _ in sender] + spurs)
+    reports = in_order([it for sender in senders for it in sender] + spurs)
     assert ever_confirmed(track(reports)) == 3
 
 

@@ -1,5 +1,7 @@
 """Telling the operator of a listener that has changed or is noisy, both of which the tracker makes up for."""
 
+from collections.abc import Mapping
+
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.records import Change
 
@@ -22,6 +24,16 @@ def tell_of_junk(incidents: Incidents, listener: str, junk_per_s: float | None, 
     else:
         reason = f"is noisy: about {_round(junk_per_s)} bursts a second belong to no emitter"
         incidents.fault(listener, "noisy", time, reason)
+
+
+def tell_of_powers(incidents: Incidents, counts: Mapping[str, int], time: float) -> None:
+    """Keep an incident open on each listener that is blamed for the powers of so many known emitters."""
+    for (listener, fault), alert in list(incidents.by_fault.items()):
+        if fault == "powers" and listener not in counts:
+            incidents.close(alert, time, "it hears them as it used to")
+    for listener, count in counts.items():
+        reason = f"hears {count} known emitters at other powers: if it has not moved, they have"
+        incidents.fault(listener, "powers", time, reason)
 
 
 def describe(change: Change) -> str:

@@ -1,6 +1,7 @@
 """The table of alerts in ``docs/alerts.md``: what one feature row gives cause for, if anything."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from msgspec import Struct
 
 from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.judging.customs import (
+    Levels,
+    Usual,
     is_irregular,
     is_same_period,
     is_sparse,
@@ -51,6 +54,8 @@ class _Travels(Struct):
     last_away: float
     is_away: bool = True
     returns: int = 0
+    #: The listener that is thought to have changed in its place.
+    blamed: str | None = None
 
 
 class ConcernMemory(Struct):
@@ -59,8 +64,10 @@ class ConcernMemory(Struct):
     #: Bands that listeners have covered since the site was made.
     bands: set[tuple[float, float]] = set()
     travels: dict[str, _Travels] = {}
-    #: When each listener was last found to have moved. Its powers say nothing until a model has learned them.
+    #: When each listener was last found to have moved.
     moved: dict[str, float] = {}
+    #: Each known emitter's powers at those listeners, as they were in the time after that.
+    relearned: dict[str, Levels] = {}
     #: When each was last found to hear better than before.
     keener: dict[str, float] = {}
     #: Where each known emitter with no identity or period was last heard.
@@ -110,6 +117,9 @@ class Concerns:
     def note_listeners(self, rollcall: Rollcall) -> None:
         for listener in rollcall.listeners:
             if listener.change and (listener.change.has_moved or listener.change.moved_m):
+                if rollcall.time - self._memory.moved.get(listener.listener, -math.inf) > _NEWS_S:
+                    for levels in self._memory.relearned.values():
+                        levels.pop(listener.listener, None)
                 self._memory.moved[listener.listener] = rollcall.time
             if listener.change and listener.change.gain_db > 0:
                 self._memory.keener[listener.listener] = rollcall.time
@@ -127,8 +137,9 @@ class Concerns:
         policy, approval = self._policy, self._find_approval(row)
         departure = self._compare_levels(row, approval)
         is_twice = self._follow_travels(row, departure) and row.is_named
-        if departure.words and self._have_many_travelled(row):
-            departure, is_twice = Departure(), False
+        if not (departure.is_home or is_twice) and self._have_many_travelled(row):
+            self._memory.travels[row.emitter].blamed = departure.listener
+            departure = Departure()
         if is_twice:
             words = f"it is heard as before, and also {departure.words}"
             return Concern("rogue", "cloned", words, rows=1)
@@ -149,7 +160,7 @@ class Concerns:
             now, before = format_seconds(row.period_s), format_seconds(periods_s[-1])
             return Concern("rogue", "changed", f"it transmits every {now}, and used to every {before}")
         if not self.is_odd(finding.score):
-            return None
+            return self._of_mimic(row, finding, usual) if usual and not approval else None
         if row.emitter in policy.approved and not (
             approval and differ(row.values, np.array(approval.values, float))
         ):
@@ -162,6 +173,22 @@ class Concerns:
             # A few gaps say little of what people trigger, or of a track that takes in passers-by.
             return None if is_excused else Concern("rogue", "changed", rows=_UNSURE_ROWS)
         return Concern("rogue", "changed", rows=1 if self._is_far(finding) else _STRANGE_ROWS)
+
+    def _of_mimic(self, row: FeatureRow, finding: Finding, usual: Usual) -> Concern | None:
+        """Fitting some trusted family does not excuse a radio that is not its own."""
+        own = self._policy.family_of.get(row.emitter, finding.family)
+        if own == finding.family or row.is_vague or not usual.radio or usual.radio.is_like(Radio.of_row(row)):
+            return None
+        return Concern(
+            "rogue", "changed", f"it was of the family {own}, and now has the radio of {finding.family}"
+        )
+
+    def count_shaken(self, time: float) -> dict[str, int]:
+        """Count the emitters for whose powers each listener has long been blamed, with no change found."""
+        travels = [
+            it for it in self._memory.travels.values() if it.is_away and time - it.first_away > _NEWS_S
+        ]
+        return Counter(it.blamed for it in travels if it.blamed and time - it.last_away < _NEWS_S)
 
     def _find_approval(self, row: FeatureRow) -> Approval | None:
         emitter, adopted = row.emitter, self._memory.adopted
@@ -177,14 +204,24 @@ class Concerns:
 
     def _compare_levels(self, row: FeatureRow, approval: Approval | None) -> Departure:
         usual, faintest_db = self._policy.usuals.get(row.emitter), self._policy.customs.faintest_db
-        departure, levels, moved = Departure(), row.power_db, self._memory.moved
-        if moved:
-            since = self._policy.learned_until
-            levels = {name: level for name, level in levels.items() if moved.get(name, since) <= since}
-        for known in (usual, approval):
-            if known and not (departure := compare_levels(levels, known.levels, faintest_db)).words:
+        since = self._policy.learned_until
+        moved = {name: time for name, time in self._memory.moved.items() if time > since}
+        relearned = self._relearn(row, moved) if moved else {}
+        levels = {name: it for name, it in row.power_db.items() if name not in moved or name in relearned}
+        departure = Departure()
+        for known in [it for it in (usual, approval) if it]:
+            if not (departure := compare_levels(levels, known.levels | relearned, faintest_db)).words:
                 break
         return departure
+
+    def _relearn(self, row: FeatureRow, moved: dict[str, float]) -> Levels:
+        """Learn an emitter's powers at listeners that have just moved, and return those that are settled."""
+        levels = self._memory.relearned.setdefault(row.emitter, {})
+        settled = {name: it for name, it in levels.items() if row.time > moved.get(name, math.inf) + _NEWS_S}
+        for name in (row.power_db.keys() & moved.keys()) - settled.keys():
+            (low, high), (least, most) = row.power_db[name], levels.get(name, row.power_db[name])
+            levels[name] = min(low, least), max(high, most)
+        return settled
 
     def _follow_travels(self, row: FeatureRow, departure: Departure) -> bool:
         """Tell whether an emitter is heard from elsewhere, and has several times been at home meanwhile."""

@@ -41,6 +41,8 @@ class Usual(Struct):
     gap_s: float | None = None
     #: Its radio, if it keeps no period to be known by.
     loose_radio: Radio | None = None
+    #: Its radio in any case.
+    radio: Radio | None = None
     #: The periods that it has kept strictly.
     periods_s: list[float] = []
     #: It has kept two at once, as one with a heartbeat beside its readings does.
@@ -89,6 +91,7 @@ def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:
         longest_gap_s=max(gaps_s) if is_regular else None,
         gap_s=gap_s,
         loose_radio=radio,
+        radio=Radio.of_row(rows[-1]),
         periods_s=find_periods_s(rows),
         has_two_schedules=any(row.has_two_schedules for row in rows),
         haunt=rows[-1].haunt,

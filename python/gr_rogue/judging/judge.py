@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from gr_rogue.judging.absence import Absence, AbsenceMemory
+from gr_rogue.judging.changes import tell_of_powers
 from gr_rogue.judging.concerns import Concern, ConcernMemory, Concerns
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.newcomers import NewcomerMemory, Newcomers
@@ -61,6 +62,7 @@ class Judge:
     def note_rollcall(self, rollcall: Rollcall) -> None:
         self._absence.check(rollcall)
         self._concerns.note_listeners(rollcall)
+        tell_of_powers(self._incidents, self._concerns.count_shaken(rollcall.time), rollcall.time)
         self.pass_time(rollcall.time)
 
     def note_heard(self, emitter: str, time: float) -> None:
@@ -85,6 +87,11 @@ class Judge:
             self._newcomers.watch(row)
         elif row.emitter not in policy.held:
             self._weigh(row, finding, self._concerns.find(row, finding))
+            for precedent in (
+                self._newcomers.find_precedents(row) if row.emitter not in policy.members else ()
+            ):
+                if precedent.emitter in self._incidents.by_emitter:
+                    self._memory.doubts.setdefault(precedent.emitter, _Doubt()).time = row.time
         return self._incidents.by_emitter.get(row.emitter)
 
     def merge(self, absorbed: str, survivor: str, time: float, policy: Policy) -> None:
@@ -111,7 +118,7 @@ class Judge:
                 self._incidents.close(alert, time, why)
         for emitter in [emitter for emitter, doubt in doubts.items() if time - doubt.time > _DOUBT_MEMORY_S]:
             del doubts[emitter]
-        self._newcomers.pass_time(time)
+        self._newcomers.pass_time(time, self._incidents.by_emitter)
         self._concerns.pass_time(time)
 
     def _weigh(self, row: FeatureRow, finding: Finding, concern: Concern | None) -> None:

@@ -21,6 +21,8 @@ class Departure(NamedTuple):
     words: str = ""
     #: Some transmission came from the usual place, or may have.
     is_home: bool = True
+    #: The listener at which it has changed most.
+    listener: str | None = None
 
 
 def compare_levels(now: Levels, usual: Levels, faintest_db: Mapping[str, float]) -> Departure:
@@ -51,7 +53,8 @@ def compare_levels(now: Levels, usual: Levels, faintest_db: Mapping[str, float])
     ]
     words = " and ".join(words for _, words in sorted(changes, reverse=True)[:2])
     has_all_moved = max([*least_gains.values(), *least_losses.values()]) >= _GAIN_DB
-    return Departure(words, is_home=not has_all_moved)
+    most = max(gains, key=lambda name: max(gains[name], losses.get(name, 0.0)))
+    return Departure(words, is_home=not has_all_moved, listener=most)
 
 
 def overlap(now: Levels, usual: Levels) -> bool:

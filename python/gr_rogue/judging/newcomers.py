@@ -1,6 +1,7 @@
 """Following the emitters that a model has not learned, until it is clear whether they stay."""
 
 import math
+from collections.abc import Container
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ _MOST_TIMES = 150
 _VAGUE_MARGIN = 1.5
 # It takes about so many passers-by on one track to show that it is vague.
 _FEWEST_BUSY_SLOTS = 12
+# Even in a quiet street, so many may pass in a rush hour or two.
+_FEWEST_RUSH_SLOTS = 9
 # One that has not stayed is forgotten after this silence, or after a few of its own gaps.
 _SHORTEST_MEMORY_S, _REMEMBERED_GAPS, _LONGEST_MEMORY_S = 6 * 3600.0, 5.0, 30 * DAY_S
 _MOST_FLAGGED = 64
@@ -55,7 +58,7 @@ class Standing(NamedTuple):
     """What is known of one newcomer."""
 
     is_resident: bool
-    #: The site has had visitors, so that being heard is not yet news; and some were like this one.
+    #: Its channel has had visitors, so that being heard is not yet news; and some were like this one.
     may_be_passing: bool
     is_expected: bool
     #: It is heard no more than a visitor, and stays only in that it keeps a period.
@@ -68,12 +71,11 @@ class Newcomers:
         if memory.is_learning and not policy.is_learning:
             # The model has taken in those that stayed.
             memory.is_learning, memory.times, memory.residents = False, {}, set()
-        self._has_visitors = any(visitor.has_left for visitor in policy.customs.visitors)
 
     def follow(self, row: FeatureRow) -> Standing:
         """Take the next row of an emitter that is judged."""
         memory, emitter, radio = self._memory, row.emitter, Radio.of_row(row)
-        precedents = [it for it in memory.flagged if it.emitter != emitter and radio.is_like(it.radio)]
+        precedents = self.find_precedents(row)
         patience = self._find_patience(row, radio, precedents)
         if row.is_vague and patience.is_expected:
             if row.time - memory.passing.get(emitter, row.time) > SLOT_S:
@@ -83,9 +85,16 @@ class Newcomers:
             memory.passing[emitter] = row.time
         if emitter not in memory.residents or emitter in memory.slow:
             self._weigh(row, patience)
-        may_be_passing = self._has_visitors or bool(precedents)
+        visitors = self._policy.customs.visitors
+        may_be_passing = bool(precedents) or any(it.has_left and radio.is_near(it.radio) for it in visitors)
         is_slow = emitter in memory.slow or (row.period_s or 0.0) > SLOT_S
         return Standing(emitter in memory.residents, may_be_passing, patience.is_expected, is_slow)
+
+    def find_precedents(self, row: FeatureRow) -> list[Visitor]:
+        """Return the flagged visitors whose alerts speak for this one too."""
+        others = [it for it in self._memory.flagged if it.emitter != row.emitter]
+        radio = Radio.of_row(row) if others else None
+        return [it for it in others if radio and radio.is_like(it.radio)]
 
     def _weigh(self, row: FeatureRow, patience: Patience) -> None:
         memory, times = self._memory, self._note(row)
@@ -106,6 +115,9 @@ class Newcomers:
 
     def _note(self, row: FeatureRow) -> list[float]:
         times = self._memory.times.setdefault(row.emitter, [row.first_seen])
+        for time in row.heard_at or ():
+            if times[-1] < time < row.time - SLOT_S:
+                times.append(time)
         if (time := row.last_seen or row.time) > times[-1]:
             times.append(time)
             del times[:-_MOST_TIMES]
@@ -130,8 +142,12 @@ class Newcomers:
             memory.residents.remove(absorbed)
             self._settle(survivor)
 
-    def pass_time(self, time: float) -> None:
-        memory = self._memory
+    def pass_time(self, time: float, flagged: Container[str]) -> None:
+        """Forget what is no longer news. Only the emitters that are still `flagged` set a precedent."""
+        memory, approved = self._memory, self._policy.approved
+        memory.flagged = [
+            it for it in memory.flagged if it.is_vague or it.emitter in flagged or it.emitter in approved
+        ]
         for visitor in memory.flagged:
             visitor.has_left = (
                 visitor.is_vague or time - memory.times.get(visitor.emitter, [0.0])[-1] > SLOT_S
@@ -166,4 +182,6 @@ class Newcomers:
             # With no identity, a few passers-by on one carrier may be taken for one that returns.
             return patience._replace(slots=max(2 * patience.slots, is_busy * _FEWEST_BUSY_SLOTS))
         slots = max(2 * patience.slots, round(VAGUE_SHARE * DAY_S / SLOT_S))
-        return patience._replace(visit_s=_VAGUE_MARGIN * max(patience.visit_s, 2 * SLOT_S), slots=slots)
+        passed = sum(it.slots for it in visitors if it.is_vague and radio.is_near(it.radio))
+        visit_s = _VAGUE_MARGIN * max(patience.visit_s, 2 * SLOT_S)
+        return patience._replace(visit_s=visit_s, slots=slots, rush_slots=max(2 * passed, _FEWEST_RUSH_SLOTS))

@@ -26,6 +26,7 @@ _LEAST_STAY_S, _LONGEST_GUESS_S, _LEAST_STAY_AMONG_VISITORS_S = 120.0, 180.0, 30
 LONGEST_VISIT_S = 5400.0
 #: Passers-by come in every hour of the day, but fill less than this share of its slots.
 VAGUE_SHARE = 0.5
+_RUSH_S = 3 * 3600.0
 # Visitors of a sort are ordinary once so many have come and gone, or one has at a site with so many in all.
 _ORDINARY = 3
 # A neighbour's car may keep a period for a gap or two, by chance.
@@ -71,6 +72,10 @@ class Radio(Struct, array_like=True):
         code = modulation_code(it.modulation) if it.modulation else None
         return cls(it.carrier_hz, it.bandwidth_hz, None, it.duration_s, code, it.model)
 
+    @property
+    def hops(self) -> bool:
+        return self.spread_hz > _SAME_CARRIER * abs(self.carrier_hz)
+
     def is_near(self, other: "Radio") -> bool:
         """Tell whether the two are on one channel."""
         reach_hz = max(_SAME_CARRIER * abs(self.carrier_hz), self.bandwidth_hz or 0.0)
@@ -115,6 +120,8 @@ class Patience(NamedTuple):
     beats: int
     #: Visitors like it are ordinary here.
     is_expected: bool = False
+    #: Or so many slots within a few hours: more than all its like filled in a day.
+    rush_slots: float = math.inf
 
 
 def find_patience(
@@ -162,7 +169,8 @@ def stays(times: Sequence[float], patience: Patience) -> bool:
         return False
     slots = count_slots([time for time in times if time > times[-1] - DAY_S])
     is_habitual = patience.beats < _BEATS_AMONG_VISITORS and count_slots(times) >= _MARGIN * patience.slots
-    return slots >= patience.slots or is_habitual
+    is_rush = count_slots([time for time in times if time > times[-1] - _RUSH_S]) >= patience.rush_slots
+    return slots >= patience.slots or is_habitual or is_rush
 
 
 def has_been_found_again(times: Sequence[float]) -> bool:

@@ -30,6 +30,7 @@ _VISITOR_MEMORY_S = 7 * 86400.0
 # Of each listener: some thousands of kilometres.
 _MOST_WAYPOINTS = 50_000
 _PASSES_IN_VAIN = 4
+_FEWEST_BESIDE = 2
 
 
 class Attendance:
@@ -46,8 +47,11 @@ class Attendance:
         state = self._state
         if self._haunt(emitter) and has_been_found_again(self.times(emitter)):
             return True
+        radio = self._vague.get(emitter)
+        if radio and not radio.hops and sum(map(radio.is_near, self._vague.values())) > _FEWEST_BESIDE:
+            return False  # It is only the busiest of the tracks that passers-by share.
         return is_resident(
-            self.times(emitter), self._end, state.learn_s, state.window_s, is_vague=self._is_vague(emitter)
+            self.times(emitter), self._end, state.learn_s, state.window_s, is_vague=bool(radio)
         )
 
     def ground(self) -> Ground:
@@ -63,8 +67,12 @@ class Attendance:
         ids = self._store.rows.ids_of(emitter, end=self._end, span_s=0) if self._paths else []
         return self._store.rows.get(ids)[-1].row.haunt if ids else None
 
-    def _is_vague(self, emitter: str) -> bool:
-        return self._store.rows.is_mostly_vague(emitter, self._end, self._span_s)
+    @cached_property
+    def _vague(self) -> dict[str, Radio]:
+        """The radios of the emitters that were mostly vague."""
+        rows = self._store.rows
+        vague = [it for it in self._emitters if rows.is_mostly_vague(it, self._end, self._span_s)]
+        return {it: Radio.of_row(rows.get(rows.ids_of(it, end=self._end, span_s=0))[-1].row) for it in vague}
 
     def times(self, emitter: str) -> list[float]:
         """Return about one time for each window in which it was heard, in its last stretch of activity."""
@@ -90,7 +98,7 @@ class Attendance:
                 rows = [row for row, _ in self._store.rows.get(ids)] if ids else []
                 radio = Radio.of_row(rows[0]) if rows else Radio.of_emitter(emitter)
                 visitors.append(
-                    describe_visitor(name, radio, self.times(name), self._end, is_vague=self._is_vague(name))
+                    describe_visitor(name, radio, self.times(name), self._end, is_vague=name in self._vague)
                 )
                 if rows and rows[0].haunt:
                     # A part of a resident falls silent too, once its bursts go to the rest of it.

@@ -63,7 +63,7 @@ class Reporter:
             del self._mentioned[slot]
             self._described += self._describe([slot])
 
-    def add_rows(self, slots: Table, time: float, window: int) -> None:
+    def add_rows(self, slots: Table, time: float, window: int, *, is_first: bool = False) -> None:
         """Make a row for each of these tracks, with `window` as the latest."""
         table = self._table
         values = np.full((len(slots), len(FEATURES)), np.nan)
@@ -99,6 +99,8 @@ class Reporter:
                 life + mark
             ]
         ]
+        for row, schedule in zip(rows, table.tracks["schedule"][slots] if is_first else (), strict=False):
+            row.heard_at = schedule["history"]["time"][: schedule["remembered"]].tolist()
         allow_for_journeys(rows, slots, table.tracks, self._names.listeners.names, self._context)
         self.events += rows
         self.mention(slots.tolist())

@@ -95,7 +95,7 @@ class Reviewer:
                 return
             confirm(life, tuned.renewed_rest if is_renewed else self._rest(trains, is_steady))
             if is_young:
-                self._reporter.add_rows(np.array([slot]), time, window)
+                self._reporter.add_rows(np.array([slot]), time, window, is_first=not is_confirmed)
 
     def heal(self, doubles: list[tuple[int, int]], time: float, window: int) -> None:
         """Give emitters the doubles that a listener's step made of them, and review the tracks on hold."""
@@ -228,7 +228,11 @@ class Reviewer:
             # The strongest listener of its first burst answers for a track.
             links = self._table.tracks["pattern"]["links"][slots, 0]
             sorts = links["power_db"] // self._sort_db
-            surplus = choose_surplus(links["listener"], sorts, silence_s[slots], len(slots) - most)
+            # One that has stayed for long may rest for long, so passers-by go first.
+            lives = self._table.lives
+            stay_s = (lives["last_seen"][slots] - lives["first_seen"][slots]) * lives["confirmed"][slots]
+            staleness = silence_s[slots] / (stay_s + self._tuned.infancy_s)
+            surplus = choose_surplus(links["listener"], sorts, staleness, len(slots) - most)
             doomed = np.append(doomed, slots[surplus])
         for slot in doomed.tolist():
             self._reporter.describe_now(slot)
