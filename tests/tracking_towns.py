@@ -141,8 +141,8 @@ def gather(progresses, count):
     return Outcome(events, emitters, labels, sum(it.unused + len(it.late) for it in progresses))
 
 
-def track(reports, *, window_s=300.0, push_size=4000):
-    aggregator = Aggregator(window_s=window_s)
+def track(reports, *, window_s=300.0, push_size=4000, parameters=None):
+    aggregator = Aggregator(window_s=window_s, parameters=parameters)
     pushes = [reports[start : start + push_size] for start in range(0, len(reports), push_size)]
     return gather([*map(aggregator.push, pushes), aggregator.flush()], len(reports))
 

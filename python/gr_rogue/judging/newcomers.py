@@ -29,6 +29,8 @@ from gr_rogue.records import FeatureRow
 _MOST_TIMES = 150
 # The longest run of passers-by in months is less than this many times that in a day of learning.
 _VAGUE_MARGIN = 1.5
+# And the more slots they fill on the channel, the longer a run of them may be.
+_RUN_PER_SLOT = 0.1
 # It takes about so many passers-by on one track to show that it is vague.
 _FEWEST_BUSY_SLOTS = 12
 # Even in a quiet street, so many may pass in a rush hour or two.
@@ -77,7 +79,7 @@ class Newcomers:
         memory, emitter, radio = self._memory, row.emitter, Radio.of_row(row)
         precedents = self.find_precedents(row)
         patience = self._find_patience(row, radio, precedents)
-        if row.is_vague and patience.is_expected:
+        if row.is_vague and patience.is_expected and not row.partial:
             if row.time - memory.passing.get(emitter, row.time) > SLOT_S:
                 # Whatever stayed on its track has left.
                 memory.residents.discard(emitter)
@@ -115,12 +117,10 @@ class Newcomers:
 
     def _note(self, row: FeatureRow) -> list[float]:
         times = self._memory.times.setdefault(row.emitter, [row.first_seen])
-        for time in row.heard_at or ():
-            if times[-1] < time < row.time - SLOT_S:
+        for time in (*(row.heard_at or ()), row.last_seen or row.time):
+            if time > times[-1]:
                 times.append(time)
-        if (time := row.last_seen or row.time) > times[-1]:
-            times.append(time)
-            del times[:-_MOST_TIMES]
+        del times[:-_MOST_TIMES]
         return times
 
     def note_flagged(self, row: FeatureRow) -> None:
@@ -183,5 +183,5 @@ class Newcomers:
             return patience._replace(slots=max(2 * patience.slots, is_busy * _FEWEST_BUSY_SLOTS))
         slots = max(2 * patience.slots, round(VAGUE_SHARE * DAY_S / SLOT_S))
         passed = sum(it.slots for it in visitors if it.is_vague and radio.is_near(it.radio))
-        visit_s = _VAGUE_MARGIN * max(patience.visit_s, 2 * SLOT_S)
+        visit_s = _VAGUE_MARGIN * max(patience.visit_s, SLOT_S * (2 + _RUN_PER_SLOT * passed))
         return patience._replace(visit_s=visit_s, slots=slots, rush_slots=max(2 * passed, _FEWEST_RUSH_SLOTS))

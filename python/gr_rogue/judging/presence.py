@@ -26,6 +26,7 @@ _LEAST_STAY_S, _LONGEST_GUESS_S, _LEAST_STAY_AMONG_VISITORS_S = 120.0, 180.0, 30
 LONGEST_VISIT_S = 5400.0
 #: Passers-by come in every hour of the day, but fill less than this share of its slots.
 VAGUE_SHARE = 0.5
+_PARTING_SHARE = 0.4
 _RUSH_S = 3 * 3600.0
 # Visitors of a sort are ordinary once so many have come and gone, or one has at a site with so many in all.
 _ORDINARY = 3
@@ -224,6 +225,15 @@ def is_resident(
     return is_due and keeps_a_period(times, 3)
 
 
+def _length_s(visit: Sequence[float]) -> float:
+    """Leave out a silence that makes up much of a visit: another passer-by may have followed the first."""
+    span_s, gap_s = (
+        visit[-1] - visit[0],
+        max((later - earlier for earlier, later in pairwise(visit)), default=0.0),
+    )
+    return span_s - gap_s * (gap_s > max(_PARTING_SHARE * span_s, SLOT_S / 2))
+
+
 def describe_visitor(
     emitter: str, radio: Radio, times: Sequence[float], end: float, *, is_vague: bool
 ) -> Visitor:
@@ -232,7 +242,7 @@ def describe_visitor(
     return Visitor(
         emitter=emitter,
         radio=radio,
-        visit_s=max(visit[-1] - visit[0] for visit in visits(times)),
+        visit_s=max(map(_length_s, visits(times))),
         slots=max(count_slots([it for it in times if start <= it < start + DAY_S]) for start in times),
         has_left=is_vague or end - times[-1] > max(SLOT_S, _MOST_MISSED * longest_gap_s),
         is_vague=is_vague,

@@ -96,11 +96,10 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
 
     evidence.prior = -1.0
     evidence.carrier = is_comparable * (max(carrier, -tuned.forgiven_carrier) if is_mismeasured else carrier)
-    if is_mismeasured and is_shared and not coincides:
-        evidence.carrier = (
-            0.0  # It takes turns with the main track, as a device's second sort of message does.
-        )
     evidence.shape = min(shape_fit(main, typical, 1.0, site), 0.0)
+    if is_mismeasured and is_shared and not coincides:
+        # It takes turns with the main track, as a device's second sort of message does.
+        evidence.carrier, evidence.shape = 0.0, max(evidence.shape, -tuned.forgiven_shape)
     evidence.pattern = is_comparable * (max(pattern, -tuned.blend_pattern) if is_blend else pattern)
     evidence.elsewhere = -1.0 * (not is_shared and not is_copy)
     evidence.blend = is_blend

@@ -129,6 +129,7 @@ class Duplication:
     overlap_share = 0.6  # Of the bandwidth: a carrier this close lies within the signal.
     sure_holes = 6.0  # From these odds of filling holes, more say nothing, and a wrong carrier is forgiven.
     forgiven_carrier = 6.0  # The most that the carrier then costs.
+    forgiven_shape = 2.0  # And the shape, if the two never send at once.
     lapsed_periods = 5.0  # A track that has been silent for longer keeps no period now.
     own_missed_share = 0.25  # With fewer beats missed, it keeps a schedule of its own.
     blend_pattern = 2.0  # The most that the pattern of a collision costs.
