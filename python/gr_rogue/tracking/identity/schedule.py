@@ -159,13 +159,15 @@ def note_turn(track: Record, time: float, site: Record) -> None:
 
 
 @inner
-def _has_restarted(schedule: Record, time: float, site: Record) -> bool:
+def _has_restarted(track: Record, time: float, site: Record) -> bool:
     """Tell whether the last train and this one keep the period in a new phase, as after a reboot."""
-    tuned = site.tuned.schedule
+    schedule, tuned = track.schedule, site.tuned.schedule
     if schedule.remembered < tuned.restart_trains or schedule.on_time_share < tuned.restarting_share:
         return False
+    # With no carrier to go by, the new phase may well be another hopper's.
+    chance = tuned.restarting_chance ** (1 + track.signature.hopping)
     missed = _beats(schedule, time - schedule.beat) if schedule.beat < time else math.inf
-    if max(schedule.missed_share, tuned.least_missed_share) ** missed > tuned.restarting_chance:
+    if max(schedule.missed_share, tuned.least_missed_share) ** missed > chance:
         return False  # The old phase may only have gone unheard, beside a second emitter.
     last = last_train(schedule)
     for place in range(schedule.remembered - tuned.restart_trains, schedule.remembered - 1):
@@ -188,7 +190,7 @@ def learn_gap(track: Record, time: float, covered_s: float, site: Record) -> flo
         gap_s, is_silence = pause_s, False
     elif schedule.period_s:
         gap_s = _learn_beat(track, time, gap_s, site)
-        if _has_restarted(schedule, time, site):
+        if _has_restarted(track, time, site):
             schedule.history[0] = schedule.history[schedule.remembered - 1]
             schedule.remembered, schedule.beat = 1, time
     elif is_silence and not gap_s < tuned.silence_gaps * schedule.mean_gap_s:

@@ -113,7 +113,7 @@ class Schedule:
     review_trains = 4  # An older one after so many more, which may show a second emitter.
     lost_beats = 2.0  # After more, a train that is out of step sets the phase. More yet if many are missed.
     least_missed_share = 0.08  # Even a well-heard emitter loses bursts to collisions.
-    restarting_chance = 0.01  # That the old phase has only gone unheard, at which a new one replaces it.
+    restarting_chance = 0.1  # That the old phase has only gone unheard, at which a new one replaces it.
     suspect_missed_share = 0.3  # With more beats missed, the true period may be a multiple.
     least_jitter = 0.002  # Of the period: a run of luck must not close the gate.
     least_jitter_s = 0.4  # But a crystal keeps even a long period to this.
