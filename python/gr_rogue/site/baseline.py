@@ -21,11 +21,12 @@ from gr_rogue.judging.policy import Band
 from gr_rogue.learning.families.lineage import Lineage
 from gr_rogue.learning.model import Model
 from gr_rogue.learning.training import train_model
-from gr_rogue.records import APPROVED, FEATURES, WINDOWS
+from gr_rogue.records import APPROVED, FEATURES, WINDOWS, Alert
 from gr_rogue.site.attendance import Attendance
 from gr_rogue.site.changes import tell_changes
 from gr_rogue.site.policy import changing_policy, read_policy
 from gr_rogue.site.store import Store, reading
+from gr_rogue.site.store.decisions import Decision
 from gr_rogue.site.store.models import ModelEntry, Term
 from gr_rogue.site.store.state import SiteState
 
@@ -87,12 +88,18 @@ def find_suspects(store: Store) -> dict[str, float]:
 
 
 def gather_baseline(
-    store: Store, state: SiteState, time: float, basis: int | None, suspects: Collection[str]
+    store: Store,
+    state: SiteState,
+    time: float,
+    basis: int | None,
+    suspects: Collection[str],
+    withdrawn: Collection[str] = (),
 ) -> Baseline:
     """Take each emitter's rows from its last `learn_s` of activity up to `time`, while not flagged.
 
     A retraining learns only whom the model numbered `basis` trusted, and whom the operator has approved.
     Its held families stay held. A first training, with no basis, takes all that stayed but the `suspects`.
+    Those whose approval has been `withdrawn` stand as they did before any approval.
     """
     policy = read_policy(store, basis)
     family_of = store.families.last_kinship() | policy.family_of
@@ -109,6 +116,14 @@ def gather_baseline(
         wanted = set(filter(attendance.is_resident, present - set(suspects))) | approved
     else:
         wanted = policy.members | policy.held.keys() | approved
+    if doubted := policy.members.intersection(withdrawn) - trusted:
+        origin = read_policy(store, _first_model(store))
+        for emitter in doubted - origin.members:
+            if id := origin.held.get(emitter):
+                family_of[emitter] = id
+                held.setdefault(id, origin.families[id].reason)
+            else:
+                wanted.discard(emitter)
     flagged = _flagged_stretches(store, state.window_s)
     spans = [
         ids
@@ -130,7 +145,7 @@ def gather_baseline(
             kept[own[-1].emitter] = own
     gaps_s = attendance.gaps_s(kept)
     usuals = {emitter: find_usual(own, gaps_s[emitter]) for emitter, own in kept.items()}
-    visitors = attendance.visitors({*wanted, *suspects, *policy.rejected})
+    visitors = attendance.visitors({*wanted, *suspects, *withdrawn, *policy.rejected})
     return Baseline(
         values=np.array([row.values for row in rows]).reshape(-1, len(FEATURES)),
         emitters=[row.emitter for row in rows],
@@ -145,6 +160,24 @@ def gather_baseline(
     )
 
 
+def _first_model(store: Store) -> int:
+    """Return the model that later ones have added to only by approval."""
+    numbers = [term.model for term in store.models.choice().terms]
+    # The retrainings of release 0.1.0, whose models have no usuals, took in newcomers unasked.
+    return next((it for it in reversed(numbers) if not store.models.customs(it)[1]), numbers[0])
+
+
+def _approved_until(decision: Decision | None, alert: Alert, models: list[ModelEntry]) -> float:
+    """Return the time up to which the operator has accepted what an alert is about."""
+    if decision is None or not decision.approved:
+        return -math.inf
+    if decision.time is not None:
+        return decision.time
+    # It came before the next model. It closed the alert that it found, so an open one is newer.
+    latest = math.inf if alert.state == "closed" else -math.inf
+    return min((it.time for it in models if it.number > decision.newest_model), default=latest)
+
+
 def _flagged_stretches(store: Store, window_s: float) -> dict[str, tuple[float, float]]:
     """Return for each emitter a stretch that holds all its time as a rogue, but for what was approved.
 
@@ -156,11 +189,7 @@ def _flagged_stretches(store: Store, window_s: float) -> dict[str, tuple[float, 
         if alert.kind != "rogue" or not alert.emitter:
             continue
         start, end = alert.time - WINDOWS * window_s, alert.updated if alert.state == "closed" else math.inf
-        if decision := decisions.get(alert.emitter):
-            # An approval covers all that came before the next model.
-            start = max(
-                start, min((it.time for it in models if it.number > decision.newest_model), default=math.inf)
-            )
+        start = max(start, _approved_until(decisions.get(alert.emitter), alert, models))
         if start < end:
             earlier = stretches.get(alert.emitter, (start, end))
             stretches[alert.emitter] = min(start, earlier[0]), max(end, earlier[1])
@@ -235,6 +264,20 @@ def retrain(site: Path | str, baseline: Baseline | None = None, **options: Any) 
             _log.info("model %d: %s", number, change)
         store.models.revise([*store.models.choice().terms, Term(now, number, is_chosen=True)])
     return number
+
+
+def unlearn(store: Store, withdrawn: Collection[str]) -> None:
+    """Replace the active model with what it would have been without some emitters' approvals."""
+    state, choice = store.state(), store.models.choice()
+    policy = read_policy(store, choice.model)
+    if policy.members.isdisjoint(withdrawn) or choice.model == _first_model(store):
+        return
+    # It learns nothing newer than the model that it replaces, unless retention has deleted those rows.
+    time = min(max(policy.learned_until, state.forgotten_before + state.learn_s), state.clock)
+    baseline = gather_baseline(store, state, time, choice.model, find_suspects(store), withdrawn)
+    number = keep_model(store, baseline, fit_baseline(baseline))
+    store.models.revise([*choice.terms, Term(state.clock, number, is_chosen=True)])
+    _log.info("model %d replaces model %d, which had learned from that approval", number, choice.model)
 
 
 def _covered_bands(store: Store, baseline: Baseline) -> list[Band]:

@@ -13,7 +13,16 @@ from gr_rogue.records import REJECTED, WINDOWS, Alert, Family
 from gr_rogue.site.policy import changing_policy, load_model, read_policy
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.models import Term
-from gr_rogue.site.undoing import RANGES, remember, remember_family, restore, undo_emitter, undo_family
+from gr_rogue.site.undoing import (
+    RANGES,
+    bring_back,
+    family_subject,
+    remember,
+    remember_family,
+    restore,
+    undo_emitter,
+    undo_family,
+)
 
 MAX_NAME_LENGTH = 100
 # Controls, halves of characters, and what would reverse the text around a name. Joiners and marks of
@@ -48,7 +57,7 @@ def approve(site: Path | str, spelled: Iterable[str]) -> list[str]:
             emitters, reviewed = emitters + joining, reviewed + waiting
         for emitter in emitters:
             rows = [row for row, _ in store.rows.get(store.rows.ids_of(emitter)[-WINDOWS:])]
-            store.decisions.decide(emitter, approved=True, as_it_was=Approval.of(rows) if rows else None)
+            store.decisions.decide(emitter, now, approved=True, as_it_was=Approval.of(rows) if rows else None)
         for emitter in emitters + reviewed:
             incidents.close(incidents.by_emitter.get(emitter), now)
     return list(dict.fromkeys([*(family.id for family in families), *emitters]))
@@ -62,25 +71,46 @@ def reject(site: Path | str, spelled: Iterable[str]) -> list[str]:
         remember(store, incidents, emitters)
         for family in families:
             members = [emitter for emitter, id in family_of.items() if id == family.id]
-            remember_family(store, incidents, family.id, members)
-            store.families.decide(family.id, approved=False)
+            # Those who joined through the family's approval are in no model's kinship yet.
+            joined = {
+                it.emitter: it
+                for it in store.decisions.journal(subject=family_subject(family.id))
+                if it.emitter and it.emitter not in family_of and it.alert
+            }
+            approved = set(store.decisions.approved())
             # Their own approvals would go before the family's rejection, though it is the later word.
-            store.decisions.withdraw_approvals(members)
-            emitters += members if family.size == 1 else []
+            losing = [it for it in [*members, *joined] if it in approved]
+            alone = members if family.size == 1 else []
+            remember_family(store, incidents, family.id, losing + alone)
+            store.families.decide(family.id, approved=False)
+            store.decisions.withdraw_approvals(losing)
+            for emitter in filter(joined.__contains__, losing):
+                bring_back(incidents, joined[emitter], now)
+            emitters += alone
         for emitter in emitters:
-            store.decisions.decide(emitter, approved=False)
+            store.decisions.decide(emitter, now, approved=False)
             _flag_rejected(incidents, emitter, family_of.get(emitter), now)
     return list(dict.fromkeys([*(family.id for family in families), *emitters]))
 
 
 def undo(site: Path | str, spelled: Iterable[str]) -> list[str]:
-    """Withdraw the last decision on emitters or families, and return their ids."""
+    """Withdraw the last decision on emitters or families, and return their ids.
+
+    If the active model has learned from an approval that is withdrawn, it is trained again without it.
+    """
     with changing_policy(site, "undone") as (store, incidents, now):
         emitters, families = _find(store, spelled)
+        learned: set[str] = set()
         for emitter in dict.fromkeys(emitters):
-            undo_emitter(store, incidents, emitter, now)
+            learned |= undo_emitter(store, incidents, emitter, now)
         for family in dict.fromkeys(it.id for it in families):
-            undo_family(store, incidents, family, now)
+            learned |= undo_family(store, incidents, family, now)
+        if learned:
+            from gr_rogue.site.baseline import unlearn
+
+            # The training must see the incidents that are back.
+            store.alerts.save(incidents.not_closed(), [])
+            unlearn(store, learned)
     return list(dict.fromkeys([*(family.id for family in families), *emitters]))
 
 
@@ -145,9 +175,10 @@ def watch_range(site: Path | str, low_hz: float, high_hz: float) -> None:
     with changing_policy(site, "watched") as (store, incidents, now):
         if not store.decisions.stop_ignoring(low_hz, high_hz):
             raise InputError(f"no ignored range lies within {format_hz(low_hz)} to {format_hz(high_hz)}")
-        policy, carriers = read_policy(store, None), store.emitters.carriers()
+        policy, carriers = read_policy(store, store.models.choice().model), store.emitters.carriers()
         for before in store.decisions.journal(subject=RANGES):
-            if before.emitter in policy.approved or before.emitter not in carriers:
+            is_settled = before.alert and before.alert.kind == "review" and before.emitter in policy.members
+            if is_settled or before.emitter not in carriers:
                 store.decisions.take_from_journal(before)
             elif not policy.ignores(carriers[before.emitter]):
                 restore(store, incidents, before, now)

@@ -16,6 +16,8 @@ class Decision(Struct):
     #: The last model that had been trained when it was made, or 0.
     newest_model: int
     as_it_was: Approval | None = None
+    #: The site's time when it was made. Release 0.1.0 kept none.
+    time: float | None = None
 
 
 class Before(Struct):
@@ -30,6 +32,8 @@ class Before(Struct):
     verdict: bool | None = None
     #: Its place in the journal.
     number: int = 0
+    #: For a family, the last model that had been trained.
+    newest_model: int = 0
 
 
 class Decisions(Part):
@@ -37,25 +41,26 @@ class Decisions(Part):
 
     def all(self) -> dict[str, Decision]:
         """Return the decision on each emitter that has one, in order of their ids."""
-        query = "SELECT emitter, approved, newest_model, ifnull(as_it_was, 'null') FROM decisions ORDER BY 1"
+        query = """SELECT emitter, approved, newest_model, ifnull(as_it_was, 'null'), time
+            FROM decisions ORDER BY 1"""
         return {
-            emitter: Decision(bool(approved), model, msgspec.json.decode(was, type=Approval | None))
-            for emitter, approved, model, was in self._database.execute(query)
+            emitter: Decision(bool(approved), model, msgspec.json.decode(was, type=Approval | None), time)
+            for emitter, approved, model, was, time in self._database.execute(query)
         }
 
     def approved(self) -> list[str]:
         return self._database.column("SELECT emitter FROM decisions WHERE approved ORDER BY 1")
 
-    def decide(self, emitter: str, *, approved: bool, as_it_was: Approval | None = None) -> None:
+    def decide(self, emitter: str, time: float, *, approved: bool, as_it_was: Approval | None = None) -> None:
         newest_model = self._database.scalar("SELECT ifnull(max(number), 0) FROM models")
-        self.put(emitter, Decision(approved, newest_model, as_it_was))
+        self.put(emitter, Decision(approved, newest_model, as_it_was, time))
 
     def put(self, emitter: str, decision: Decision | None) -> None:
         """Give an emitter a decision, or none."""
         self._database.execute("DELETE FROM decisions WHERE emitter = ?", (emitter,))
         if decision:
             values = emitter, decision.approved, decision.newest_model, as_json(decision.as_it_was)
-            self._database.execute("INSERT INTO decisions VALUES (?, ?, ?, ?)", values)
+            self._database.execute("INSERT INTO decisions VALUES (?, ?, ?, ?, ?)", (*values, decision.time))
 
     def add_to_journal(self, entries: Iterable[Before]) -> None:
         rows = [(it.subject, it.emitter, as_json(it)) for it in entries]
@@ -69,6 +74,10 @@ class Decisions(Part):
             replace(msgspec.json.decode(entry, type=Before), number=number, emitter=present)
             for number, present, entry in self._database.execute(query, (emitter or subject,))
         ]
+
+    def amend_journal(self, entry: Before) -> None:
+        query = "UPDATE journal SET entry = ? WHERE number = ?"
+        self._database.execute(query, (as_json(entry), entry.number))
 
     def take_from_journal(self, entry: Before) -> None:
         self._database.execute("DELETE FROM journal WHERE number = ?", (entry.number,))

@@ -143,7 +143,8 @@ CREATE TABLE names (emitter TEXT PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE decisions (
     emitter TEXT PRIMARY KEY, approved INTEGER NOT NULL,
     newest_model INTEGER NOT NULL,  -- the last model trained before the decision
-    as_it_was TEXT  -- JSON: how an approved emitter then behaved
+    as_it_was TEXT,  -- JSON: how an approved emitter then behaved
+    time REAL  -- the site's time at the decision
 );
 -- How things stood before each decision that has not been undone, as JSON.
 CREATE TABLE journal (number INTEGER PRIMARY KEY, subject TEXT, emitter TEXT, entry TEXT NOT NULL);

@@ -54,6 +54,7 @@ ALTER TABLE feature_rows ADD COLUMN power_db TEXT;
 ALTER TABLE emitters ADD COLUMN model TEXT;
 ALTER TABLE alerts ADD COLUMN cause TEXT;
 ALTER TABLE decisions ADD COLUMN as_it_was TEXT;
+ALTER TABLE decisions ADD COLUMN time REAL;
 CREATE TABLE customs (model INTEGER PRIMARY KEY, entry TEXT NOT NULL);
 CREATE TABLE usuals (
     emitter TEXT NOT NULL, model INTEGER NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (emitter, model)
