@@ -7,7 +7,7 @@ measurement takes the code that measures it, and one field in `Traits` or `Measu
 import math
 import zlib
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, get_args, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from msgspec import Meta, Struct
 
@@ -23,12 +23,26 @@ Amount = Annotated[float, Meta(ge=0, le=1e15)]
 STEADY_CARRIER = 5e-5
 #: A feature row holds a modulation as its place in this list, which therefore grows only at its end.
 MODULATIONS = ("ook", "fsk", "psk", "chirp", "ofdm", "fm", "cw")
+#: A model folds larger codes into this many, or they would cost the other quantities their precision.
+_OTHER_CODES = 499
 
 
 def modulation_code(name: str) -> int:
     """The number that stands for a modulation in a feature row. Other tools' names get theirs from 100 on."""
     name = name.lower()
     return MODULATIONS.index(name) + 1 if name in MODULATIONS else 100 + zlib.crc32(name.encode()) % 1_000_000
+
+
+def fold_code(code: Any) -> Any:
+    """The small number under which a model keeps the code, or the codes, of another tool's modulation."""
+    return code % _OTHER_CODES + len(MODULATIONS) + 1
+
+
+_LORA = modulation_code("lora")
+_SPELLINGS = {modulation_code(it): it.upper() for it in MODULATIONS} | {
+    _LORA: "LoRa",
+    fold_code(_LORA): "LoRa",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +108,7 @@ class Quantity:
     def write(self, value: float) -> str:
         """Write a value for people, with its unit."""
         if self.scale == "category":
-            return MODULATIONS[int(value) - 1].upper() if 1 <= value <= len(MODULATIONS) else "another"
+            return _SPELLINGS.get(int(value), "another") if math.isfinite(value) else "another"
         if self.unit == "s":
             return format_seconds(value)
         if self.unit in ("Hz", "Hz/s", "Bd", "bit/s"):

@@ -3,6 +3,7 @@
 import logging
 import shutil
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -204,3 +205,30 @@ def test_a_known_device_that_changes_its_modulation_is_a_rogue(site):
         "its modulation is OFDM; the nearest family, F3: FSK",
     )
     assert alert["time"] < START + 0.85 * HOUR
+
+
+def test_rejecting_a_family_reaches_those_who_joined_through_its_approval(site):
+    go_on(site, 0.7, 0.9, "twin99")
+    decisions.approve(site, ["F2"])
+    decisions.reject(site, ["F2"])
+    assert standings(site, [*TWINS, "twin99"]) == {"rogue"}
+    decisions.undo(site, ["F2"])
+    assert (unresolved(site), standings(site, [*TWINS, "twin99"])) == ([], {"approved"})
+
+
+def test_a_family_is_held_again_when_an_approval_that_a_model_learned_is_undone(site):
+    decisions.approve(site, ["F2"])
+    baseline.retrain(site)
+    decisions.reject(site, ["twin3"])
+    decisions.undo(site, ["F2"])
+    assert (standings(site, TWINS[:3]), standings(site, METERS)) == ({"review"}, {"known"})
+    assert set(unresolved(site)) == {("review", None, "F2"), ("rogue", "twin3", "F2")}
+
+
+def test_a_lorawan_family_is_called_lora_though_its_measurements_are_numpy_s(tmp_path):
+    heard = [
+        replace(it, modulation="lora", time=np.float64(it.time), power_db=np.float32(it.power_db))
+        for it in neighbours(0.7 * HOUR, count=1)
+    ]
+    feed(tmp_path, heard, learn_s=HOUR / 2, window_s=60)
+    assert table(tmp_path, "families")[0]["description"].startswith("LoRa at 433.5")

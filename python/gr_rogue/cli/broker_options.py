@@ -60,7 +60,7 @@ alert_broker_options = options.stack(
 
 band_option = click.option(
     "--band",
-    type=options.FREQUENCY,
+    type=options.CARRIER,
     nargs=2,
     metavar="LOW HIGH",
     help="Of the reports that come through the broker, keep only this band's.",

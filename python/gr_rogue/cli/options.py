@@ -29,6 +29,7 @@ class Parsed(click.ParamType):
 
 
 FREQUENCY = Parsed("hz", units.parse_hz)
+CARRIER = Parsed("hz", units.parse_carrier)
 RATE = Parsed("rate", units.parse_hz, positive=True)
 DURATION = Parsed("span", units.parse_seconds, positive=True)
 SIZE = Parsed("size", units.parse_bytes, positive=True)

@@ -16,6 +16,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from msgspec import ValidationError, msgpack
+
 from gr_rogue.errors import InputError, RogueError, require_positive
 from gr_rogue.formats.units import format_seconds
 from gr_rogue.judging.health import SILENT_S
@@ -38,6 +40,19 @@ _VOUCHING_S = 24 * 3600.0
 _PAGE_BYTES_PER_REPORT = 8
 # A flow of late reports is judged when it ends, or else when it has brought this many.
 _MOST_LATE = 250_000
+
+
+def _in_plain_types(reports: Sequence[Report]) -> Sequence[Report]:
+    """Replace NumPy's scalars, which the site could not save, with Python's."""
+    try:
+        msgpack.encode(list(reports))
+    except TypeError:
+        try:
+            packed = msgpack.encode(list(reports), enc_hook=lambda value: value.item())
+            return msgpack.decode(packed, type=list[Report])
+        except (AttributeError, ValueError, ValidationError) as error:
+            raise InputError(f"a report has a value that cannot be kept: {error}") from None
+    return reports
 
 
 class Hub:
@@ -93,6 +108,7 @@ class Hub:
 
         If they are live, `now` is the machine's time.
         """
+        reports = _in_plain_types(reports)
         with self._step(now):
             self._take(reports, now)
             if now is not None:

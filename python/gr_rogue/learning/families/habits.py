@@ -13,7 +13,15 @@ from gr_rogue.formats.columns import column_name, features_by_width, name_featur
 from gr_rogue.jit import compiled
 from gr_rogue.learning.families.measures import Floats, Limits, Measures
 from gr_rogue.learning.statistics import known_median, known_quantile
-from gr_rogue.quantities import HABITS, MODULATIONS, QUANTITIES, STEADY_CARRIER, Quantity, Tolerance
+from gr_rogue.quantities import (
+    HABITS,
+    MODULATIONS,
+    QUANTITIES,
+    STEADY_CARRIER,
+    Quantity,
+    Tolerance,
+    fold_code,
+)
 from gr_rogue.records import (
     BASIC_FEATURES,
     FEATURES,
@@ -39,8 +47,6 @@ _ROWS_CHECKED = 1000
 _OWN_SPREADS = 4.5
 #: Codes are so far apart in these units that no kernel reaches from one to the next.
 _OF_A_CATEGORY = Tolerance(least=0.01, own=0.01, most=0.01, scatter=(0, 0))
-#: Larger codes are folded into this many, or they would cost the other quantities their precision.
-_OTHER_CODES = 499
 
 
 def feature_columns(rows: NDArray, names: Sequence[str] | None) -> tuple[str, ...]:
@@ -124,7 +130,7 @@ class Habits:
                 # It is a sum of lengths over a sum of gaps, and as uncertain as the gap.
                 scatter[:, at], samples[:, at] = scatter[:, _GAP], samples[:, _GAP]
             elif name == "modulation" and (is_other := values[:, at] > len(MODULATIONS)).any():
-                values[is_other, at] = values[is_other, at] % _OTHER_CODES + len(MODULATIONS) + 1
+                values[is_other, at] = fold_code(values[is_other, at])
         return Measures(values, np.minimum(scatter, self.limits.most_scatter), samples)
 
     def restore(self, values: NDArray) -> NDArray[np.float64]:
