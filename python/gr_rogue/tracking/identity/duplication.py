@@ -51,7 +51,7 @@ def interplay(main: Record, young: Record, until: float, site: Record) -> tuple[
             # A part of the same train is in step too.
             holes += (
                 tuned.hole_odds
-                if nearest_s < CLOCK_REACH_S
+                if nearest_s < min(CLOCK_REACH_S, tuned.same_train_periods * schedule.period_s)
                 else min(max(odds, -tuned.hole_odds), tuned.hole_odds)
             )
     most = tuned.most_share * compared if compared >= tuned.fewest_compared else math.inf

@@ -122,6 +122,7 @@ class Succession:
 
 
 class Duplication:
+    same_train_periods = 0.1  # Any burst is near a train of a fast emitter, and that shows nothing.
     hole_odds = 3.0  # One train says no more than this for or against filling a hole.
     fewest_compared = 3.0  # Of trains: a share of fewer means nothing.
     most_share = 0.75  # Of trains that are near: the rule, and no accident.
