@@ -155,7 +155,7 @@ def test_a_table_gives_the_same_families_whatever_the_secret():
     ("change", "reason"),
     [
         ({"modulation": "ofdm"}, "its modulation is OFDM; the nearest family, F1: FSK"),
-        ({"modulation": "lora"}, "its modulation is another; the nearest family, F1: FSK"),
+        ({"modulation": "lora"}, "its modulation is LoRa; the nearest family, F1: FSK"),
         ({"repeats": 20}, "its duty cycle is 3.3%; the nearest family, F1: 0.1"),
     ],
 )
