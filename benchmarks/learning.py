@@ -172,7 +172,7 @@ def watch_town(civilians, share, host, seed):
                 truth |= {(it.listener, it.time): name for it, name in pairs if isinstance(it, Observation)}
             hub.flush()
         with reading(site) as store:
-            standing, votes = standings(store, store.emitters.all()), defaultdict(Counter)
+            standing, votes = standings(store, store.emitters.carriers()), defaultdict(Counter)
             suspects = {it for it, word in standing.items() if word in ("rogue", "review")}
             suspects |= {alert.emitter for alert in store.alerts.all() if alert.kind != "notice"}
             for it in store.reports.sightings():
