@@ -136,3 +136,7 @@ def verdicts(site, home):
     alerts = [row for row in table(site, "alerts") if row["kind"] == "rogue"]
     own = [alert for alert in alerts if alert["emitter"] in emitters]
     return own, [alert for alert in alerts if alert not in own]
+
+
+def faults_of(site):
+    return [(it["listener"], it["fault"], it["state"]) for it in table(site, "alerts") if it["fault"]]

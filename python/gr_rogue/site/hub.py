@@ -1,9 +1,9 @@
 """The hub: reports in, alerts out, and everything kept in the site.
 
 A commit holds some reports and all that followed from them. It comes at once when there is news, and
-otherwise when enough reports have gathered in the inbox to be worth it. The aggregator's state is too large
+otherwise when enough reports have gathered in the inbox to be worth it. The tracker's state is too large
 to save as often, so after a crash the hub restores its last checkpoint and silently replays the reports
-committed since. The aggregator is deterministic, so that leaves it where it was.
+committed since. The tracker is deterministic, so that leaves it where it was.
 
 Reports that come late, and clocks that prove wrong, make a stretch of the site's past stale. The hub then
 works that stretch out again.
@@ -19,6 +19,7 @@ from pathlib import Path
 from msgspec import ValidationError, msgpack
 
 from gr_rogue.errors import InputError, RogueError, require_positive
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.formats.units import format_seconds
 from gr_rogue.judging.health import SILENT_S
 from gr_rogue.judging.incidents import Incidents
@@ -51,7 +52,7 @@ def _in_plain_types(reports: Sequence[Report]) -> Sequence[Report]:
             packed = msgpack.encode(list(reports), enc_hook=lambda value: value.item())
             return msgpack.decode(packed, type=list[Report])
         except (AttributeError, ValueError, ValidationError) as error:
-            raise InputError(f"a report has a value that cannot be kept: {error}") from None
+            raise InputError(f"a report has a value that cannot be kept: {cause_of(error)}") from None
     return reports
 
 
@@ -154,15 +155,14 @@ class Hub:
         self._announced = store.alerts.last_announcement()
         self._keeper = Timekeeper(store, state)
         clocks = self._clocks = self._keeper.clocks
-        aggregator, memory = replay(store, state, clocks.held_keys()), store.load("memory", Memory)
-        self._watch = Watch(store, state, aggregator, memory, *self._read_policy(), self._keeper.timings)
+        tracker, memory = replay(store, state, clocks.held_keys()), store.load("memory", Memory)
+        self._watch = Watch(store, state, tracker, memory, *self._read_policy(), self._keeper.timings)
         if self.is_learning and (end := memory.learning.end(state.learn_s)) is not None:
             # Learning was shortened to less than the site has heard, so the rest is judged now.
             state.mark_stale(end)
         self._is_idle = state.flushes[-1:] == [state.last_id]
         self._catch_up()
-        for listener, timing in self._keeper.timings.items():
-            self._watch.health.note_timing(listener, self._watch.memory.clock, timing)
+        self._watch.recall_timings()
         # The checkpoint of an earlier release is no place to go back to.
         if any(checkpoint.time == math.inf for checkpoint in store.checkpoints.all()[-1:]):
             self._watch.checkpoint()
@@ -180,7 +180,7 @@ class Hub:
         with self._mutex:
             if not self._is_usable:
                 raise RogueError(f"the hub of {self._store.folder} has stopped")
-            # After a failure the aggregator is ahead of the database, and must not be saved.
+            # After a failure the tracker is ahead of the database, and must not be saved.
             self._is_usable = False
             store, last_id, kept = self._store, self.state.last_id, len(self._waiting)
             with store.writing():
@@ -231,7 +231,7 @@ class Hub:
     def _track(self, dated: Dated) -> None:
         if dated.reports:
             self._watch.memory.tracked += len(dated.reports)
-            self._apply(self._watch.aggregator.push_dated(dated))
+            self._apply(self._watch.tracker.push_dated(dated))
 
     def _apply(self, progress: Progress) -> None:
         if progress.late:
@@ -258,7 +258,7 @@ class Hub:
 
     def _catch_up(self, *, with_late: bool = True) -> None:
         """Correct the clocks that shared bursts have shown to be wrong, and judge what came late."""
-        if lags := self._watch.aggregator.take_lags():
+        if lags := self._watch.tracker.take_lags():
             revision = self._clocks.correct(lags)
             self._revise(revision)
             if revision.since == math.inf:
@@ -269,7 +269,7 @@ class Hub:
 
     def _keep_vigil(self, quiet_s: float, now: float | None) -> None:
         clocks, vigil = self._clocks, self._vigil
-        is_stale = self.state.stale_since is not None or self._watch.aggregator.has_lags
+        is_stale = self.state.stale_since is not None or self._watch.tracker.has_lags
         if is_stale and vigil.allow_rework(quiet_s):
             self._catch_up()
             is_stale = False
@@ -282,8 +282,8 @@ class Hub:
         self._is_idle = True
         while self.state.stale_since is None:
             self.state.flushes.append(self.state.last_id)
-            self._apply(self._watch.aggregator.flush())
-            if not self._watch.aggregator.has_lags:
+            self._apply(self._watch.tracker.flush())
+            if not self._watch.tracker.has_lags:
                 break
             self._catch_up()
         self._catch_up()

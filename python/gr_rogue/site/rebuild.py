@@ -86,8 +86,7 @@ def rebuild(
             raise InputError(
                 f"these settings would shrink the baseline from {learned:,} emitters to {kept:,}{_UNCHANGED}"
             )
-        for listener, timing in keeper.clocks.timings.items():
-            watch.health.note_timing(listener, state.clock, timing)
+        watch.recall_timings()
         state.unused = watch.memory.unused + keeper.clocks.count_held()
         keeper.save()
         store.alerts.save(*incidents.take())

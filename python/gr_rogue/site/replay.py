@@ -1,4 +1,4 @@
-"""Bringing a site's aggregator back to where it was at the last commit."""
+"""Bringing a site's tracker back to where it was at the last commit."""
 
 from bisect import bisect_right
 from collections.abc import Collection
@@ -7,22 +7,22 @@ from itertools import compress
 from gr_rogue.records import Report
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.state import SiteState
-from gr_rogue.tracking.aggregator import Aggregator
 from gr_rogue.tracking.timeline.revisions import Dated
+from gr_rogue.tracking.tracker import Tracker
 
 
-def replay(store: Store, state: SiteState, undated: Collection[int]) -> Aggregator:
+def replay(store: Store, state: SiteState, undated: Collection[int]) -> Tracker:
     """Restore the last checkpoint, and repeat all that has been tracked since. The `undated` ids were not."""
     checkpoint, flushes = next(reversed(store.checkpoints.all()), None), list(state.flushes)
     if checkpoint:
-        aggregator = Aggregator.restore(store.checkpoints.tracks(checkpoint))
+        tracker = Tracker.restore(store.checkpoints.tracks(checkpoint))
     else:
-        aggregator = Aggregator(window_s=state.window_s)
-    aggregator.halts_at_lags = True
+        tracker = Tracker(window_s=state.window_s)
+    tracker.halts_at_lags = True
 
     def push(reports: list[Report], ids: list[int]) -> None:
         is_dated = [id not in undated for id in ids]
-        late = aggregator.push_dated(
+        late = tracker.push_dated(
             Dated(list(compress(reports, is_dated)), list(compress(ids, is_dated)))
         ).late
         if late:
@@ -33,9 +33,9 @@ def replay(store: Store, state: SiteState, undated: Collection[int]) -> Aggregat
         while flushes and flushes[0] < ids[-1]:
             cut = bisect_right(ids, flushes.pop(0))
             push(reports[:cut], ids[:cut])
-            aggregator.flush()
+            tracker.flush()
             reports, ids = reports[cut:], ids[cut:]
         push(reports, ids)
     if flushes:
-        aggregator.flush()
-    return aggregator
+        tracker.flush()
+    return tracker

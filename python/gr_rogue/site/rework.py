@@ -13,6 +13,7 @@ from itertools import chain, compress
 from gr_rogue.judging.health import FAULTS_ON_ARRIVAL
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.records import Alert, Progress
+from gr_rogue.site.backdating import check_backdating
 from gr_rogue.site.heirs import Estate, find_heirs
 from gr_rogue.site.reconciling import reconcile
 from gr_rogue.site.store import Store
@@ -22,8 +23,8 @@ from gr_rogue.site.store.state import SiteState
 from gr_rogue.site.succession import UNTRAINED, Succession
 from gr_rogue.site.timekeeping import Timekeeper
 from gr_rogue.site.watch import Memory, Watch
-from gr_rogue.tracking.aggregator import Aggregator
 from gr_rogue.tracking.timeline.revisions import Dated, Revision
+from gr_rogue.tracking.tracker import Tracker
 
 # A burst is reported when it ends, so one that began this long before a checkpoint may have come after it.
 _LONGEST_BURST_S = 3600.0
@@ -49,6 +50,7 @@ class Rework:
         """Do it, and return the watch that goes on from its end."""
         store, revisions = self.store, list[Revision]()
         first_track = store.emitters.last_track() + 1
+        model = store.models.choice().model
         while True:
             checkpoint, count = self._find_checkpoint(), len(revisions)
             trial = self._restore(checkpoint, first_track)
@@ -59,15 +61,15 @@ class Rework:
             self.since = min(self.since, revisions[-1].since)
 
         memory = store.checkpoints.memory(checkpoint, Memory) if checkpoint else Memory()
-        aggregator = self._restore(checkpoint, first_track)
-        aggregator.label(estate.labels)
+        tracker = self._restore(checkpoint, first_track)
+        tracker.label(estate.labels)
         cleared = self._undo(checkpoint, memory, estate, settled.values())
-        store.emitters.save(aggregator.emitters())
+        store.emitters.save(tracker.emitters())
         fresh = Incidents(
             it for it in self.incidents.all() if it.state != "closed" and it.time <= memory.clock
         )
         succession = self._plan_terms(memory.clock, cleared)
-        watch = Watch(store, self.state, aggregator, memory, fresh, succession, self.keeper.timings)
+        watch = Watch(store, self.state, tracker, memory, fresh, succession, self.keeper.timings)
         is_before, tracked = False, memory.tracked
         for dated in self._batches(checkpoint, done=0.4, share=0.6):
             was_before, is_before = is_before, bool(dated.reports) and dated.reports[-1].time < self.since
@@ -75,21 +77,28 @@ class Rework:
                 # What made this stretch stale may well go on.
                 watch.checkpoint()
             memory.tracked += len(dated.reports)
-            watch.apply(aggregator.push_dated(dated))
+            watch.apply(tracker.push_dated(dated))
             if watch.is_due_a_checkpoint:
                 watch.checkpoint()
         if self.flushes:
-            watch.apply(aggregator.flush())
+            watch.apply(tracker.flush())
         watch.write()
         succession.finish(fresh)
         watch.follow(self.incidents, succession)
         self._reconcile(fresh, watch)
+        check_backdating(
+            store,
+            self.incidents,
+            trusted_before=store.models.members(model),
+            usual_pause_s=self.keeper.clocks.usual_pause_s(),
+            now=watch.memory.clock,
+        )
         for revision in revisions:
             for change in revision.changes:
                 watch.health.note_timing(*change)
         # The trial has seen any lags, and the clocks have refused them.
-        aggregator.take_lags()
-        aggregator.halts_at_lags = True
+        tracker.take_lags()
+        tracker.halts_at_lags = True
         self.state.stale_since, self.state.late = None, 0
         self.state.rests_until_id = self.state.last_id + (memory.tracked - tracked) // 2
         watch.checkpoint()
@@ -99,13 +108,13 @@ class Rework:
         since = max(self.since, self.state.forgotten_before)
         return next((it for it in reversed(self.store.checkpoints.all()) if it.time <= since), None)
 
-    def _restore(self, checkpoint: Checkpoint | None, first_track: int) -> Aggregator:
+    def _restore(self, checkpoint: Checkpoint | None, first_track: int) -> Tracker:
         if checkpoint is None:
-            return Aggregator(window_s=self.state.window_s, first_track=first_track)
-        aggregator = Aggregator.restore(self.store.checkpoints.tracks(checkpoint))
-        aggregator.rewind(window_s=self.state.window_s)
-        aggregator.number_from(first_track)
-        return aggregator
+            return Tracker(window_s=self.state.window_s, first_track=first_track)
+        tracker = Tracker.restore(self.store.checkpoints.tracks(checkpoint))
+        tracker.rewind(window_s=self.state.window_s)
+        tracker.number_from(first_track)
+        return tracker
 
     def _batches(self, checkpoint: Checkpoint | None, *, done: float, share: float) -> Iterator[Dated]:
         """Yield the reports that the checkpoint has not taken."""
@@ -123,12 +132,12 @@ class Rework:
             self.advance(done + share * min(count / max(self.state.last_id - last_id, 1), 1))
 
     def _try(
-        self, aggregator: Aggregator, checkpoint: Checkpoint | None, revisions: list[Revision]
+        self, tracker: Tracker, checkpoint: Checkpoint | None, revisions: list[Revision]
     ) -> Iterator[Progress]:
         """Track the stretch, or as far as a clock that must be corrected, which adds to `revisions`."""
         for dated in chain(self._batches(checkpoint, done=0.0, share=0.4), [None]):
-            yield aggregator.flush() if dated is None else aggregator.push_dated(dated)
-            revision = self.keeper.clocks.correct(aggregator.take_lags())
+            yield tracker.flush() if dated is None else tracker.push_dated(dated)
+            revision = self.keeper.clocks.correct(tracker.take_lags())
             if revision.since < math.inf:
                 self.keeper.note(revision)
                 revisions.append(revision)

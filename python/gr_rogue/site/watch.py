@@ -1,4 +1,4 @@
-"""What follows from an aggregator's progress: emitters and rows in the store, a model, and incidents."""
+"""What follows from a tracker's progress: emitters and rows in the store, a model, and incidents."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ from gr_rogue.site.learning_period import LearningPeriod
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.state import SiteState
 from gr_rogue.site.succession import Succession
-from gr_rogue.tracking.aggregator import Aggregator
+from gr_rogue.tracking.tracker import Tracker
 
 #: At most this many reports are replayed after a crash, or before a stretch that is worked out again.
 CHECKPOINT_REPORTS = 100_000
@@ -25,7 +25,7 @@ class Memory(Struct):
 
     #: The time of the latest event.
     clock: float = 0.0
-    #: How many reports the aggregator has been given.
+    #: How many reports the tracker has been given.
     tracked: int = 0
     #: How many observations it has passed over.
     unused: int = 0
@@ -36,7 +36,7 @@ class Memory(Struct):
 
 
 class Watch:
-    """Follows one aggregator, inside its caller's transactions.
+    """Follows one tracker, inside its caller's transactions.
 
     Attributes
     ----------
@@ -48,13 +48,13 @@ class Watch:
         self,
         store: Store,
         state: SiteState,
-        aggregator: Aggregator,
+        tracker: Tracker,
         memory: Memory,
         incidents: Incidents,
         succession: Succession,
         timings: Mapping[str, Timing],
     ) -> None:
-        self.aggregator, self.memory, self.has_written = aggregator, memory, False
+        self.tracker, self.memory, self.has_written = tracker, memory, False
         self._store, self._state, self._timings = store, state, timings
         self._assignments: tuple[list[int], list[int]] = [], []
         self._emitters: list[Emitter] = []
@@ -69,8 +69,13 @@ class Watch:
         self.health = Health(policy, incidents, self.memory.health, self._timings)
         self._channels = Channels(policy, incidents, self.memory.channels, self._state.learn_s)
 
+    def recall_timings(self) -> None:
+        """Have an alert for each clock that is wrong now, though its fault began before this watch did."""
+        for listener, timing in self._timings.items():
+            self.health.note_timing(listener, self.memory.clock, timing)
+
     def apply(self, progress: Progress) -> None:
-        """Act on what the aggregator has found. Only news is written at once."""
+        """Act on what the tracker has found. Only news is written at once."""
         self._assignments[0].extend(progress.keys.tolist())
         self._assignments[1].extend(progress.tracks.tolist())
         self._emitters += progress.emitters
@@ -107,11 +112,11 @@ class Watch:
         self._write_emitters()
         self._checkpointed, self._state.flushes = self.memory.tracked, []
         self._store.checkpoints.add(
-            self.aggregator.watermark,
+            self.tracker.watermark,
             self._state.last_id,
             self.memory.tracked,
             self.memory,
-            self.aggregator.snapshot(),
+            self.tracker.snapshot(),
         )
 
     def _write_emitters(self) -> None:

@@ -131,7 +131,17 @@ def _leave_leaps_to_clocks(old: Snapshot) -> Snapshot:
     return old | {"state": np.frombuffer(msgspec.msgpack.encode(state), np.uint8)}
 
 
-_STEPS: list[Callable[[Snapshot], Snapshot]] = [_name_fields, _divide_into_parts, _leave_leaps_to_clocks]
+def _part_dating(old: Snapshot) -> Snapshot:
+    """What only an aggregator keeps was in the tracker's state. Each passes over the other's fields."""
+    return old | {"dating": old["state"]}
+
+
+_STEPS: list[Callable[[Snapshot], Snapshot]] = [
+    _name_fields,
+    _divide_into_parts,
+    _leave_leaps_to_clocks,
+    _part_dating,
+]
 SNAPSHOT_VERSION = 1 + len(_STEPS)
 
 #: What reading a snapshot that is cut short or garbled may raise.

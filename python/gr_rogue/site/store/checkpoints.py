@@ -65,7 +65,7 @@ class Checkpoints(Part):
         return msgspec.json.decode(self._database.scalar(query, checkpoint.number), type=kind)
 
     def tracks(self, checkpoint: Checkpoint) -> dict[str, Any]:
-        """Return the aggregator's snapshot."""
+        """Return the tracker's snapshot."""
         saved = self._database.scalar("SELECT tracks FROM checkpoints WHERE number = ?", checkpoint.number)
         try:
             with np.load(io.BytesIO(saved)) as arrays:

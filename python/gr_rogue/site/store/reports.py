@@ -156,6 +156,15 @@ class Reports(Part):
         waiting = [it.time for it in self._waiting(Observation) if it.time >= start]
         return min([time for (time,) in self._query_both(query, start)] + waiting, default=math.inf)
 
+    def first_to_come(self) -> float:
+        """Return the true time of the observation that was stored first, or zero."""
+        return self._database.scalar("SELECT time - error_s FROM observations ORDER BY id LIMIT 1") or 0.0
+
+    def heard_before(self, end: float, most: int) -> list[str]:
+        """Return up to `most` of the listeners that had observed anything by `end`."""
+        query = "SELECT DISTINCT listener FROM observations WHERE {time} <= ? AND {which} LIMIT ?"
+        return sorted({listener for (listener,) in self._query_both(query, end, most)})[:most]
+
     def steps_observed(self, start: float, step_s: float, steps: int) -> set[int]:
         """Return the numbers of those of so many steps of time in which anything was observed."""
         query = """SELECT step.value FROM json_each(?1) AS step WHERE EXISTS (SELECT 1 FROM observations

@@ -124,7 +124,7 @@ class Clock(Struct, omit_defaults=True):
             spell.start = time
         spell.last_key, self.last_time, self.is_broken = key, time, False
         spell.count += 1
-        if isinstance(report, Status) and not report.is_position_only:
+        if isinstance(report, Status) and report.duration_s:
             spell.covered_from = min(spell.covered_from, report.time)
             spell.covered_to = max(spell.covered_to, time)
 
