@@ -22,7 +22,14 @@ ALERTS = [Alert(id=n, time=n, kind="rogue", emitter=f"E{n}", reason="new", updat
 class ListOutbox:
     def __init__(self):
         self.delivered, self.refusals, self.troubles = 0, [], []
-        self.note_trouble = self.troubles.append
+        self._resting_until = 0.0
+
+    def note_trouble(self, trouble, rest_s):
+        self.troubles.append(trouble)
+        self._resting_until = time.time() + rest_s
+
+    def resting_until(self):
+        return self._resting_until
 
     def pending(self, is_last_call):
         return list(enumerate(ALERTS, 1))[self.delivered :][:2]

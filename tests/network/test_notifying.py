@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import socketserver
+import threading
 import time
 from contextlib import closing
 
@@ -141,6 +143,44 @@ def test_a_failure_is_kept_for_the_page_and_sent_later_and_no_secret_is_written(
     assert [message["title"] for message in hub(stretch(2, 2.1))] == ["depot: 1 rogue"]
     with Store(site) as store:
         assert [it.trouble for it in read_outputs(store).values()] == [None]
+
+
+@pytest.mark.parametrize(("flag", "status"), [("--notify", 404), ("--notify", 503), ("--webhook", 404)])
+def test_a_corrected_url_gets_what_the_wrong_one_did_not_take(hub, url, webhook, flag, status):
+    url = url if flag == "--notify" else webhook.url
+    assert hub(stretch(1.5, 1.8) + rogues(1, 1.5, 1.8), flag, url)
+    webhook.answer = lambda body: status
+    assert hub(stretch(1.8, 2.1) + rogues(2, 1.8, 2.1), flag, f"{url}-mistyped")
+    webhook.answer = lambda body: 200
+    told = str(hub([], flag, f"{url}-new"))
+    assert ("r0" in told, "r1" in told, "stranger" in told) == (False, True, False)
+    assert hub([], flag, f"{url}-newer") == []
+
+
+def test_a_pause_that_was_asked_for_outlasts_a_restart(hub, url, webhook, site):
+    webhook.statuses, webhook.retry_after = [429], "3600"
+    assert len(hub(stretch(1.5, 1.8) + rogues(1, 1.5, 1.8), "--notify", url)) == 1
+    assert hub([], "--notify", url) == []
+    assert "not yet delivered" in hub.stderr
+    with Store(site) as store:
+        [output] = read_outputs(store).values()
+    assert output.resting_until == pytest.approx(output.troubled_since + 3600, abs=5)
+
+
+@pytest.mark.parametrize(("command", "code"), [("RCPT", 550), ("RCPT", 450), ("MAIL", 553), ("DATA", 451)])
+def test_a_mail_server_s_refusal_is_final_if_it_says_so(cleanup, command, code):
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(b"220 ready\r\n")
+            for line in self.rfile:
+                self.wfile.write(b"%d so\r\n" % (code if line[:4].decode().upper() == command else 250))
+
+    server = cleanup.enter_context(socketserver.TCPServer(("127.0.0.1", 0), Handler))
+    threading.Thread(target=server.handle_request, daemon=True).start()
+    url = f"mailto://127.0.0.1:{server.server_address[1]}?from=hub@roof.example&to=me@roof.example"
+    with pytest.raises(Undelivered, match=f"answered {code}") as caught:
+        Service(url, "").deliver(Message("a", "b"))
+    assert caught.value.is_final == (code >= 500)
 
 
 @pytest.mark.parametrize(

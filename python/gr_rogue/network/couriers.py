@@ -47,7 +47,9 @@ class Outbox(Protocol):
 
     def pending(self, *, is_last_call: bool = False) -> Sequence[tuple[Any, Any]]: ...
     def mark_delivered(self, receipt: Any, *, refusal: str | None = None) -> None: ...
-    def note_trouble(self, trouble: str) -> None: ...
+    def note_trouble(self, trouble: str, rest_s: float = 0.0) -> None: ...
+
+    def resting_until(self) -> float: ...
     def close(self) -> None: ...
 
 
@@ -93,13 +95,21 @@ class Courier:
         while True:
             try:
                 with closing(self._open_outbox()) as outbox:
-                    while self._make_round(outbox):
+                    while self._rest(outbox) and self._make_round(outbox):
                         pass
                     return
             # Whatever the cause, alerts must not stop for good while the hub runs on.
             except Exception as error:
                 if self._closing.wait(self._note_failure(error)):
                     return
+
+    def _rest(self, outbox: Outbox) -> bool:
+        """Wait as the service has asked, even of an earlier hub. Not even a last round may come sooner."""
+        rest_s = min(outbox.resting_until() - time.time(), _LONGEST_RETRY_AFTER_S)
+        if rest_s <= 0:
+            return True
+        self._failures = max(self._failures, 1)
+        return not self._closing.wait(rest_s)
 
     def _make_round(self, outbox: Outbox) -> bool:
         """Deliver what is pending and pause. Tell whether another round may follow."""
@@ -112,10 +122,7 @@ class Courier:
                     self._failures = 0
         except Undelivered as error:
             pause_s = self._note_failure(error)
-            outbox.note_trouble(str(error))
-            if error.retry_after_s and not is_last:
-                # Not even a last round may come sooner than the service has asked.
-                return not self._closing.wait(max(pause_s, error.retry_after_s))
+            outbox.note_trouble(str(error), error.retry_after_s or 0.0)
         self._closing.wait(pause_s)
         return not is_last
 

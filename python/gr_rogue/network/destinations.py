@@ -76,7 +76,7 @@ class Webhook:
             usable = False
         if not usable or parts.username is not None or not url.isascii() or len(url.split()) != 1:
             raise InputError("a webhook's URL looks like https://HOST/PATH, with no account and no spaces")
-        self._url = url
+        self.url = url
         self._host = parts.netloc
         self._opener = urllib.request.build_opener(_NoRedirects)
 
@@ -89,7 +89,7 @@ class Webhook:
         payload = msgspec.json.encode(msgspec.to_builtins(alert) | chat)
         headers = {"Content-Type": "application/json", "User-Agent": f"gr-rogue/{__version__}"}
         try:
-            self._opener.open(urllib.request.Request(self._url, payload, headers), timeout=_TIMEOUT_S).close()
+            self._opener.open(urllib.request.Request(self.url, payload, headers), timeout=_TIMEOUT_S).close()
         except urllib.error.HTTPError as error:
             error.close()
             who, retry_after = f"the webhook at {self._host}", error.headers.get("Retry-After")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.couriers import Courier, Destination
 from gr_rogue.notifying.postbag import Postbag, digest_cursor
-from gr_rogue.site.outbox import Outbox, enrol_outputs
+from gr_rogue.site.outbox import Outbox, enrol_outputs, output_name
 
 if TYPE_CHECKING:
     from gr_rogue.network.destinations import Webhook
@@ -34,11 +34,12 @@ class Outputs:
         """Meanwhile, carry the site's news to each output."""
         titles = {service.name: service.title for service in self.services}
         digests = list(map(digest_cursor, titles))
-        titles |= {"webhook": "Webhook"} if self.webhook else {}
+        webhooks = {output_name("webhook", self.webhook.url): self.webhook} if self.webhook else {}
+        titles |= dict.fromkeys(webhooks, "Webhook")
         titles |= {"mqtt": "MQTT"} if self.broker else {}
         enrol_outputs(site, titles, [*titles, *digests])
         with ExitStack() as stack:
-            destinations: dict[str, Destination] = {"webhook": self.webhook} if self.webhook else {}
+            destinations: dict[str, Destination] = {**webhooks}
             if self.broker:
                 from gr_rogue.network.destinations import AlertTopic
                 from gr_rogue.notifying.home_assistant import StatePublisher

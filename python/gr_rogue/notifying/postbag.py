@@ -55,13 +55,15 @@ class Postbag:
         return pending
 
     def mark_delivered(self, receipt: _Receipt, *, refusal: str | None = None) -> None:
-        with self._outbox.settling(refusal) as output:
-            self._store.alerts.mark_delivered(receipt.cursor, receipt.number)
+        with self._outbox.settling(receipt.cursor, receipt.number, refusal) as output:
             output.digested_until = receipt.digested_until or output.digested_until
         self._due, self._sent = None, time.monotonic()
 
-    def note_trouble(self, trouble: str) -> None:
-        self._outbox.note_trouble(trouble)
+    def note_trouble(self, trouble: str, rest_s: float = 0.0) -> None:
+        self._outbox.note_trouble(trouble, rest_s)
+
+    def resting_until(self) -> float:
+        return self._outbox.resting_until()
 
     def close(self) -> None:
         self._outbox.close()

@@ -1,7 +1,8 @@
 """The services that Apprise knows. Their URLs are secrets, and reach neither a log nor the site."""
 
-import hashlib
 import logging
+import smtplib
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, wraps
 from typing import Any
@@ -12,8 +13,10 @@ import requests
 from gr_rogue.errors import InputError
 from gr_rogue.network.couriers import Undelivered
 from gr_rogue.notifying.messages import Message
+from gr_rogue.site.outbox import output_name
 
-_answers: ContextVar[list[requests.Response]] = ContextVar("answers")
+#: The title of the service that this thread is sending to, and the refusals that it has met.
+_attempt: ContextVar[tuple[str, list[Undelivered]]] = ContextVar("attempt")
 
 
 class Service:
@@ -48,29 +51,26 @@ class Service:
 
         plugin.mark_delivered = count_and_mark  # type: ignore[method-assign]
         self.title = str(plugin.service_name)
-        self.name = f"notify {hashlib.sha256(url.encode(errors='replace')).hexdigest()[:12]}"
+        self.name = output_name("notify", url)
 
     def deliver(self, message: Message) -> None:
         kind = apprise.NotifyType.WARNING if message.is_urgent else apprise.NotifyType.INFO
-        answers: list[requests.Response] = []
-        _answers.set(answers)
+        refusals: list[Undelivered] = []
+        _attempt.set((self.title, refusals))
         self._reached = 0
         # As plain text, a name cannot become markup.
         if self._apprise.notify(message.body, message.title, kind, body_format=apprise.NotifyFormat.TEXT):
             return
-        failure = self._failure(answers)
+        # If any recipient may yet take it, it is worth another try.
+        failure = min(
+            reversed(refusals),
+            key=lambda it: it.is_final,
+            default=Undelivered(f"{self.title} cannot be reached, or did not take the message"),
+        )
         if self._reached and failure.retry_after_s is None:
             # The others would get it again every minute, for as long as one address is wrong.
             raise Undelivered(f"{self.title} reached only some of its recipients", is_final=True)
         raise failure
-
-    def _failure(self, answers: list[requests.Response]) -> Undelivered:
-        for answer in reversed(answers):
-            if not answer.ok:
-                return Undelivered.from_answer(
-                    self.title, answer.status_code, answer.headers.get("Retry-After")
-                )
-        return Undelivered(f"{self.title} cannot be reached, or did not take the message")
 
     def close(self) -> None:
         """Nothing stays open between messages."""
@@ -83,13 +83,31 @@ def _prepare_libraries() -> None:
     logging.getLogger("urllib3").setLevel(logging.CRITICAL)
 
     # Apprise says only that it failed. Whether and when to try again is in the answer, which nothing
-    # but its HTTP library sees.
-    send = requests.Session.send
+    # but its libraries for HTTP and mail see.
+    for owner, method in ((requests.Session, "send"), (smtplib.SMTP, "login"), (smtplib.SMTP, "sendmail")):
+        setattr(owner, method, _noting_refusals(getattr(owner, method)))
 
-    @wraps(send)
-    def send_and_note(*arguments: Any, **options: Any) -> requests.Response:
-        answer = send(*arguments, **options)
-        _answers.get([]).append(answer)
+
+def _noting_refusals(call: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(call)
+    def call_and_note(*arguments: Any, **options: Any) -> Any:
+        title, refusals = _attempt.get(("", []))
+        try:
+            answer = call(*arguments, **options)
+        except smtplib.SMTPResponseException as error:
+            refusals.append(_mail_refusal(title, error.smtp_code))
+            raise
+        except smtplib.SMTPRecipientsRefused as error:
+            refusals.append(_mail_refusal(title, min(code for code, _ in error.recipients.values())))
+            raise
+        if isinstance(answer, requests.Response) and not answer.ok:
+            retry_after = answer.headers.get("Retry-After")
+            refusals.append(Undelivered.from_answer(title, answer.status_code, retry_after))
         return answer
 
-    requests.Session.send = send_and_note  # type: ignore[method-assign]
+    return call_and_note
+
+
+def _mail_refusal(title: str, code: int) -> Undelivered:
+    # The reverse of HTTP: 4xx passes, and 5xx is for good (RFC 5321, 4.2.1).
+    return Undelivered(f"{title} answered {code}", is_final=code >= 500)

@@ -104,10 +104,9 @@ class Alerts(Part):
         """Return the number of the last announcement that an output has taken."""
         return self._database.scalar("SELECT number FROM deliveries WHERE output = ?", output) or 0
 
-    def start_delivering(self, output: str) -> None:
-        """If an output is new, let it begin with the next announcement."""
-        query = "INSERT OR IGNORE INTO deliveries VALUES (?, ?)"
-        self._database.execute(query, (output, self.last_announcement()))
+    def start_delivering(self, output: str, after: int) -> None:
+        """If an output is new, let it begin with the announcement that follows the one numbered `after`."""
+        self._database.execute("INSERT OR IGNORE INTO deliveries VALUES (?, ?)", (output, after))
 
     def mark_delivered(self, output: str, number: int) -> None:
         self._database.execute("REPLACE INTO deliveries VALUES (?, ?)", (output, number))

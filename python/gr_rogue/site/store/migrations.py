@@ -67,6 +67,9 @@ def _to_version_2(database: Database) -> None:
         {"since": time, "model": model, "is_chosen": place > 0} for place, (time, model) in enumerate(models)
     ]
     database.save("choice", {"terms": terms, "revision": choice.get("revision", 0)})
+    if database.scalar("SELECT 1 FROM deliveries WHERE output = 'webhook'"):
+        # It had no URL in its name. Listed as an output, it hands its backlog on to the one that has.
+        database.save("outputs", {"webhook": {"title": "Webhook"}})
     database.execute("DELETE FROM state WHERE key IN ('aggregator', 'judge', 'health')")
 
 
