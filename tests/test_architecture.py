@@ -11,7 +11,17 @@ import pytest
 import gr_rogue
 
 PACKAGE = Path(gr_rogue.__file__).parent
-COMMON = {"errors", "files", "jit", "records", "quantities", "requirements", "formats", "__version__"}
+COMMON = {
+    "errors",
+    "files",
+    "jit",
+    "records",
+    "quantities",
+    "requirements",
+    "sorting",
+    "formats",
+    "__version__",
+}
 STAGES = {"radio", "tracking", "learning"}
 MAY_IMPORT = {
     **{

@@ -3,6 +3,7 @@
 import math
 
 from gr_rogue.jit import inner
+from gr_rogue.sorting import insert_sorted
 from gr_rogue.tracking.tables import Table
 
 #: A normal distribution's sigma over its median absolute deviation, and its share beyond one sigma.
@@ -27,14 +28,9 @@ def sort_known(values: Table, count: int) -> int:
     """Sort those of the first few values that are not NaN to the front, and count them."""
     known = 0
     for index in range(count):
-        value, place = values[index], known
-        if math.isnan(value):
-            continue
-        while place and values[place - 1] > value:
-            values[place] = values[place - 1]
-            place -= 1
-        values[place] = value
-        known += 1
+        if not math.isnan(values[index]):
+            insert_sorted(values, known, values[index])
+            known += 1
     return known
 
 

@@ -31,6 +31,7 @@ from gr_rogue.records import (
     WINDOW_QUANTITIES,
     WINDOWS,
 )
+from gr_rogue.sorting import insert_sorted
 
 #: What every model of feature rows judges, in the order in which its file holds them.
 _BASIC = (*STATIC_QUANTITIES, *WINDOW_QUANTITIES, "gap_spread", "carrier_spread_hz")
@@ -255,12 +256,7 @@ def _sorted_logs(row: NDArray, columns: NDArray, quantity: int, logs: NDArray) -
                 lowest, second = min(lowest, value), min(second, max(lowest, value))
         if heard:
             # Of two, the lower: a listener that misses bursts reports gaps that are too long.
-            median = math.log(second if heard == STRONGEST_LISTENERS else lowest)
-            place = count
-            while place and logs[place - 1] > median:
-                logs[place] = logs[place - 1]
-                place -= 1
-            logs[place] = median
+            insert_sorted(logs, count, math.log(second if heard == STRONGEST_LISTENERS else lowest))
             count += 1
     return count
 
