@@ -177,10 +177,11 @@ def test_twelve_bits_in_sixteen_have_their_own_full_scale(tmp_path):
         ("bladerf", 9000, 32767, 32768),
     ],
 )
-def test_twelve_bits_are_known_by_their_clipping_or_by_name(tmp_path, name, peak, rail, full_scale):
+def test_twelve_bits_are_known_by_their_clipping_or_by_name(tmp_path, caplog, name, peak, rail, full_scale):
     parts = np.random.default_rng(0).uniform(-peak, peak, 4000).round().clip(-rail - 1, rail)
     parts.astype("<i2").tofile(path := tmp_path / f"{name}_250k.cs16")
     assert samples_of(open_recording(path)).real == pytest.approx(parts[::2] / full_scale)
+    assert ("give --format sc16q11" in caplog.text) == (peak == 2047)
 
 
 CAPTURES = [

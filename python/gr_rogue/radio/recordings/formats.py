@@ -66,17 +66,17 @@ class SampleFormat:
         _scale(parts, np.float32(middle), np.float32(1 / full_scale), samples.view(np.float32))
 
 
-def fits_twelve_bits(parts: NDArray[np.int16], *, is_likely: bool) -> bool:
-    """Whether 16-bit numbers never pass the rails of 12 bits and, unless that `is_likely`, pile up there."""
+def probe_twelve_bits(parts: NDArray[np.int16]) -> tuple[bool, bool]:
+    """Whether 16-bit numbers never pass the rails of 12 bits, and whether they pile up there."""
     at_rails = near_rails = 0
     step = max(_PROBE_PARTS, len(parts) // _MOST_PROBES)
     for start in range(0, len(parts), step):
         sizes = np.abs(parts[start : start + _PROBE_PARTS].astype(np.int32))
         if sizes.max() > _RAIL + 1:
-            return False
+            return False, False
         at_rails += np.count_nonzero(sizes >= _RAIL)
         near_rails += np.count_nonzero(sizes >= _RAIL - 16)
-    return is_likely or 2 * at_rails > max(near_rails, 16)
+    return True, 2 * at_rails > max(near_rails, 16)
 
 
 @compiled

@@ -15,7 +15,7 @@ from gr_rogue.errors import InputError, require_positive
 from gr_rogue.formats.sigmf import DATA, META
 from gr_rogue.formats.units import format_time
 from gr_rogue.radio.recordings import portapack, sigmf
-from gr_rogue.radio.recordings.formats import TWELVE_BITS, SampleFormat, fits_twelve_bits
+from gr_rogue.radio.recordings.formats import TWELVE_BITS, SampleFormat, probe_twelve_bits
 from gr_rogue.radio.recordings.header import Header, Segment
 from gr_rogue.radio.recordings.names import read_name
 from gr_rogue.radio.recordings.recording import Capture, Recording
@@ -67,7 +67,12 @@ def open_recording(
         require_positive(samp_rate=samp_rate)
         storage = SampleFormat(stored)
         segments, count = _fit(path, header, storage.bytes_per_sample)
-        if storage.datatype == "ci16_le" and _has_twelve_bits(path, header):
+        is_stated = bool(sample_format or header.sample_format)
+        if (
+            stored != TWELVE_BITS
+            and storage.datatype == "ci16_le"
+            and _has_twelve_bits(path, header, is_stated)
+        ):
             storage = SampleFormat(TWELVE_BITS)
         frequencies = _frequencies(path, segments, center_hz, named.center_hz)
         times = _times(segments, samp_rate, start_time, named.start_time)
@@ -139,7 +144,7 @@ def _open_pipe(path: Path) -> IO[bytes]:
     return pipe
 
 
-def _has_twelve_bits(path: Path, header: Header) -> bool:
+def _has_twelve_bits(path: Path, header: Header, is_stated: bool) -> bool:
     """A bladeRF fills only the lower 12 of 16 bits. Short of clipping, only a name tells that from quiet."""
     if header.data_path is None or header.end_byte is None:
         return False
@@ -147,7 +152,16 @@ def _has_twelve_bits(path: Path, header: Header) -> bool:
     if (count := (min(header.end_byte, header.data_path.stat().st_size) - start) // 2) <= 0:
         return False
     parts = np.memmap(header.data_path, "<i2", "r", start, (count,))
-    return fits_twelve_bits(parts, is_likely="bladerf" in f"{path.name} {header.hardware}".lower())
+    fits, clips = probe_twelve_bits(parts)
+    if fits and (clips or "bladerf" in f"{path.name} {header.hardware}".lower()):
+        return True
+    if fits and not is_stated:
+        _log.warning(
+            "%s stays within 12 of its 16 bits: if it is a bladeRF's, give --format %s, or its powers read"
+            " 24 dB low",
+            *(_spoken(path), TWELVE_BITS),
+        )
+    return False
 
 
 def _ask_for(*, rate: bool, sample_format: bool) -> str:
