@@ -54,6 +54,14 @@ def test_a_log_passes_from_source_to_sink_unchanged(logs, tmp_path):
     assert sorted((tmp_path / "copy.jsonl").read_text().split()) == sorted(logs[0].read_text().split())
 
 
+def test_observations_that_come_too_late_for_a_row_are_counted_and_told(caplog):
+    late = stranger(0.2 * HOUR, 0.3 * HOUR, listeners=["south"])
+    reports = [*in_order(neighbours(HOUR)), *late]
+    through(Feeder([Batch(REPORTS, reports)]), aggregator := blocks.window_aggregator())
+    assert aggregator.late == len(late)
+    assert caplog.text.count("come late, the first from south") == 1
+
+
 def test_rows_describe_each_emitter_from_its_first_windows(rows):
     own = [row for row in rows if row.emitter == "stranger"]
     assert own[0].partial

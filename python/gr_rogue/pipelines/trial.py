@@ -55,14 +55,13 @@ def try_radio(settings: Settings) -> Trial:
     listener = Listener(name="trial", samp_rate=samp_rate, center_hz=chunks[0].center_hz)
     reports = [report for chunk in chunks for report in listener.push(chunk.samples)] + listener.flush()
     share = min(1.0, _LEVEL_SAMPLES / count)
+    elapsed_s = chunks[-1].time - chunks[0].time + len(chunks[-1].samples) / samp_rate
     return Trial(
         abilities=radio.abilities,
         gain=radio.gain,
         levels=measure_levels([chunk.samples[: round(share * len(chunk.samples))] for chunk in chunks]),
         duration_s=count / samp_rate,
         lost_s=sum(chunk.lost for chunk in chunks) / samp_rate,
-        speed=count
-        / samp_rate
-        / max(chunks[-1].time - chunks[0].time + len(chunks[-1].samples) / samp_rate, 1e-3),
+        speed=count / samp_rate / max(elapsed_s, 1e-3),
         observations=[report for report in reports if isinstance(report, Observation)],
     )
