@@ -100,8 +100,8 @@ def test_a_log_joined_to_a_cut_one_keeps_its_first_line(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b'{"listener": "a", "time": 1, "power_db": 0}\n', "missing required field `carrier_hz`"),
-        (lines().replace("-40.5", '"loud"').encode(), "power_db"),
+        (b'{"listener": "a", "time": 1, "power_db": 0}\n', "line 1: it has no `carrier_hz`"),
+        (lines().replace("-40.5", '"loud"').encode(), "`power_db` must be a number, and is text"),
         (lines(lambda fields: fields | {"time": "01/02/2027"}).encode(), "ambiguous"),
         (lines().encode("utf-16"), "not UTF-8"),
         (b"[" * 100_000, "nested too deeply"),

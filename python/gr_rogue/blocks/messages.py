@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from gr_rogue.blocks.memory import view
 from gr_rogue.errors import InputError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.quantities import MEASUREMENTS, Hertz
 from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.records import FEATURES, Alert, FeatureRow, Observation, Report, Time, Verdict
@@ -193,7 +194,7 @@ def _blaming_the_message() -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, RuntimeError, msgspec.MsgspecError) as error:
-        raise MalformedMessage(str(error)) from None
+        raise MalformedMessage(cause_of(error)) from None
 
 
 def _from_dictionary(message: Any, kind: str) -> Any:

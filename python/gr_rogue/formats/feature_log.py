@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import msgspec
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.formats.columns import column_name, features_by_width
 from gr_rogue.formats.logs.dialects.native import require_version
 from gr_rogue.formats.logs.exact import UNREADABLE
@@ -45,7 +46,7 @@ def read_rows(text: TextFile) -> Iterator[LoggedRow]:
             if isinstance(error, json.JSONDecodeError) and line.lstrip().startswith('{"'):
                 cut_lines.append(number)
             elif any_read or _JSON.match(line):
-                cause = "not a JSON object" if isinstance(error, json.JSONDecodeError) else str(error)[:200]
+                cause = "not a JSON object" if isinstance(error, json.JSONDecodeError) else cause_of(error)
                 raise _refusal(text, f"line {number} is not one ({cause})") from None
             continue
         if row:

@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.formats.units import parse_hz, parse_seconds
 from gr_rogue.records import Emitter
 
@@ -126,10 +127,8 @@ def _read(path: Path) -> list[_Signal]:
             raise InputError("it is over 1 MB")
         entries = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=_File).signal
         return list(map(_Signal, entries))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text") from None
-    except (msgspec.MsgspecError, InputError) as error:
-        raise InputError(f"{path}: {error}") from None
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {cause_of(error)}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.records import Count, Report
 
 MAX_MESSAGE_BYTES = 256 * 1024
@@ -81,4 +82,4 @@ def decode(payload: bytes, kind: type[Message]) -> Message:
     try:
         return msgspec.json.decode(payload, type=kind)
     except _UNREADABLE as error:
-        raise InputError(str(error)) from None
+        raise InputError(cause_of(error)) from None

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError, require_positive
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.formats.ground import Position
 from gr_rogue.pipelines.tuning import Stated, Tuning
 from gr_rogue.radio.burst import Burst
@@ -167,4 +168,4 @@ def _identity(name: str, position: tuple[float, float] | None) -> Status:
             fields | dict.fromkeys(("time", "duration_s", "center_hz", "samp_rate"), 0), Status
         )
     except msgspec.ValidationError as error:
-        raise InputError(f"a listener cannot have that name or position: {error}") from None
+        raise InputError(f"a listener cannot have that name or position: {cause_of(error)}") from None

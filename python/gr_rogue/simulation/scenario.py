@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from gr_rogue.errors import InputError, require_positive
 from gr_rogue.formats import units
+from gr_rogue.formats.causes import cause_of
 
 SHIPPED = Path(__file__).with_name("scenarios")
 MAX_CHARACTERS = 1_000_000
@@ -192,7 +193,7 @@ def load_scenario(source: str | Path, /, **overrides: Any) -> Scenario:
     except UnicodeDecodeError:
         raise InputError(f"{source}: not UTF-8, as TOML must be") from None
     except (ValueError, msgspec.MsgspecError) as error:
-        raise InputError(f"{source}: {str(error).replace('`$.', '`')}") from None
+        raise InputError(f"{source}: {cause_of(error)}") from None
     except RecursionError:
         raise InputError(f"{source}: nested too deeply to be a scenario") from None
 

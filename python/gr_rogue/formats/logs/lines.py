@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.formats.logs.exact import UNREADABLE
 
 MAX_LINE_BYTES = 1 << 20
@@ -20,7 +21,9 @@ _GAP = re.compile(r"[\s,\]]*(?:\[\s*\]?\s*)?")
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*"?|[{}]')
 _BRACE = re.compile("[{}]")
 _DEPTHS = {"{": 1, "}": -1}
-_CUT_SHORT = "cut short: the JSON object does not end"
+CUT_SHORT = "it is cut short"
+TOO_LONG = f"it is longer than the limit of {MAX_LINE_BYTES:,} bytes"
+_NOT_TEXT = "it is not UTF-8 text"
 
 _decode_value = json.JSONDecoder().raw_decode
 
@@ -77,7 +80,7 @@ class LineDecoder:
             try:
                 text = line.decode().removeprefix("\ufeff")
             except UnicodeError:
-                self._complain(number, "not UTF-8 text")
+                self._complain(number, _NOT_TEXT)
                 self._salvage(line.decode(errors="surrogateescape"))
                 continue
             if self._unfinished and text.strip():
@@ -85,7 +88,7 @@ class LineDecoder:
             if text:
                 self._begin(text.rstrip(), number)
 
-    def finish(self, cause: str = _CUT_SHORT) -> None:
+    def finish(self, cause: str = CUT_SHORT) -> None:
         """Give up on an object that has not ended."""
         if self._unfinished:
             self._complain(self._unfinished.first_line, cause)
@@ -101,7 +104,7 @@ class LineDecoder:
             self._unfinished = None
             self._begin("{" + "".join(unfinished.lines), unfinished.first_line)
         elif unfinished.size > MAX_LINE_BYTES:
-            self.finish(f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
+            self.finish(TOO_LONG)
         return rest or ""
 
     def _begin(self, text: str, number: int) -> None:
@@ -113,7 +116,7 @@ class LineDecoder:
             try:
                 record, end = _decode_value(text, place)
                 if not isinstance(record, dict):
-                    raise InputError("not a JSON object")
+                    raise InputError("it is not a JSON object")
             except UNREADABLE as error:
                 self._complain(number, _cause(error, text[place:]))
                 self._salvage(text[place:])
@@ -137,8 +140,8 @@ class LineDecoder:
 
 
 def _cause(error: Exception, text: str) -> str:
-    if isinstance(error, UnicodeError) or "\0" in text.strip("\0"):
-        return "not UTF-8 text"
+    if "\0" in text.strip("\0"):
+        return _NOT_TEXT
     if isinstance(error, json.JSONDecodeError):
-        return _CUT_SHORT if text.startswith("{") and not text.endswith("}") else "not JSON"
-    return "nested too deeply" if isinstance(error, RecursionError) else str(error)[:200]
+        return CUT_SHORT if text.startswith("{") and not text.endswith("}") else "it is not JSON"
+    return cause_of(error)

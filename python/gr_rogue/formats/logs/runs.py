@@ -21,7 +21,7 @@ from gr_rogue.formats.compression import CutShortError, inner_suffix, is_gzip, u
 from gr_rogue.formats.logs import table
 from gr_rogue.formats.logs.dialects import Interpreter
 from gr_rogue.formats.logs.exact import Spelling, decode_exact
-from gr_rogue.formats.logs.lines import MAX_LINE_BYTES, LineDecoder
+from gr_rogue.formats.logs.lines import CUT_SHORT, MAX_LINE_BYTES, TOO_LONG, LineDecoder
 from gr_rogue.records import Report
 
 _RUN_BYTES = 1 << 18
@@ -137,7 +137,7 @@ class Log:
                 yield offset, rest[:size] if data else None
                 offset, rest = offset + size, rest[size:]
                 if len(rest) > MAX_LINE_BYTES:
-                    self._complain(self._lines + 1, f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
+                    self._complain(self._lines + 1, TOO_LONG)
                     self._lines, overlong = self._lines + 1, True
         except CutShortError as error:
             _log.warning("%s: read as far as it goes", error)
@@ -161,7 +161,7 @@ class Log:
         self._complaints.clear()
 
     def _finish(self) -> None:
-        only_a_cut_line = self.skipped == 1 and "cut short" in "".join(self._complaints)
+        only_a_cut_line = self.skipped == 1 and CUT_SHORT in "".join(self._complaints)
         if self.skipped and not self._any_read and not only_a_cut_line:
             raise InputError(f"{self._name} holds no observation: {self._complaints[0]}")
         self._show_complaints()

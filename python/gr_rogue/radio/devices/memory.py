@@ -8,6 +8,7 @@ import msgspec
 
 from gr_rogue.errors import InputError
 from gr_rogue.files import state_folder, write_atomically
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.radio.devices.gains import Gain
 from gr_rogue.radio.devices.usb import Placement
 
@@ -38,8 +39,9 @@ class Memory:
             self._remembered = msgspec.json.decode(self.path.read_bytes(), type=_Remembered)
         except (FileNotFoundError, NotADirectoryError):
             pass
-        except (OSError, msgspec.DecodeError) as error:
-            raise InputError(f"{self.path} cannot be read ({error}): delete it to start afresh") from None
+        except (OSError, msgspec.DecodeError, UnicodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else cause_of(error)
+            raise InputError(f"{self.path} cannot be read ({cause}): delete it to start afresh") from None
 
     @property
     def gain(self) -> Gain | None:

@@ -17,6 +17,7 @@ import msgspec
 from msgspec import Struct
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.formats.sigmf import DATA, META
 from gr_rogue.formats.units import parse_time
 from gr_rogue.radio.recordings.header import Header, Segment
@@ -114,7 +115,7 @@ def _parse(file: Any, size: int) -> _Metadata:
     try:
         return msgspec.convert(json.loads(file.read(size)), _Metadata, strict=False)
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
-        raise InputError(f"its SigMF metadata cannot be read: {error}") from None
+        raise InputError(f"its SigMF metadata cannot be read: {cause_of(error)}") from None
 
 
 def _header(

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import msgspec
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.records import Report
 
 #: A JSON object or a row of a table. Its own names are in lower case, and its empty values are left out.
@@ -54,7 +55,7 @@ def shaped(fields: Any, shape: type[Shape]) -> Shape:
     try:
         converted = msgspec.convert(fields, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("`$.", "`")) from None
+        raise InputError(cause_of(error)) from None
     # Python's JSON lets half a surrogate pair through, which nothing later could write.
     msgspec.json.encode(converted)
     return converted
