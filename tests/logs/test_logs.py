@@ -89,7 +89,7 @@ def test_a_cut_line_is_the_only_loss(tmp_path, caplog):
     path.write_text(lines()[:-30])
     later = heard("north", [START + 9])
     assert read(write(path, later)) == CLEAN[:2] + later
-    assert "skipped line 3: cut short" in caplog.text
+    assert "skipped line 3: it is cut short" in caplog.text
 
 
 def test_a_log_joined_to_a_cut_one_keeps_its_first_line(tmp_path):

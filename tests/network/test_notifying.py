@@ -150,10 +150,10 @@ def test_a_corrected_url_gets_what_the_wrong_one_did_not_take(hub, url, webhook,
     url = url if flag == "--notify" else webhook.url
     assert hub(stretch(1.5, 1.8) + rogues(1, 1.5, 1.8), flag, url)
     webhook.answer = lambda body: status
-    assert hub(stretch(1.8, 2.1) + rogues(2, 1.8, 2.1), flag, f"{url}-mistyped")
+    refused = hub(stretch(1.8, 2.1) + rogues(2, 1.8, 2.1), flag, f"{url}-mistyped")
+    assert "r1" in str(refused)
     webhook.answer = lambda body: 200
-    told = str(hub([], flag, f"{url}-new"))
-    assert ("r0" in told, "r1" in told, "stranger" in told) == (False, True, False)
+    assert set(map(str, hub([], flag, f"{url}-new"))) == set(map(str, refused))
     assert hub([], flag, f"{url}-newer") == []
 
 
