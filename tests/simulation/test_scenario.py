@@ -43,6 +43,7 @@ def test_shipped_scenarios_have_the_populations_that_they_promise():
     }
     assert rogues.pop("crowded") == (12, 0, 1)
     assert rogues.pop("street") == (pytest.approx(25 + 7 * 100, abs=80), 0, 1)
+    assert rogues.pop("avenue") == (pytest.approx(15 + 24, abs=15), 3, 3)
     assert rogues == {
         "demo": (15, 3, 3),
         "home": (25, 0, 1),

@@ -16,13 +16,13 @@ from pathlib import Path
 
 
 @contextmanager
-def precompiling() -> Iterator[None]:
-    """Compile in the background during the block, and wait for that at its end."""
+def precompiling(*jobs: str) -> Iterator[None]:
+    """Compile the ``listener`` or the ``hub`` in the background during the block, and wait at its end."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="gr-rogue-"))
         processes = []
-        for job in _JOBS:
+        for job in jobs:
             words = [sys.executable, "-m", "gr_rogue.cli.precompile", job]
             # In a session of its own, it leaves Ctrl-C to this process.
             process = subprocess.Popen(words, cwd=scratch, env=environment, start_new_session=True)
@@ -68,6 +68,6 @@ if __name__ == "__main__":
         logging.disable()
         _JOBS[sys.argv[1]](Path(sys.argv[1]))
     else:
-        with precompiling():
+        with precompiling(*_JOBS):
             # An editable install has no bytecode, and not every user's Python is allowed to write it.
             compileall.compile_dir(Path(__file__).parents[1], quiet=2)
