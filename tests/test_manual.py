@@ -20,7 +20,7 @@ def commands(page):
     for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
         for line in block.replace("\\\n", " ").splitlines():
             found = re.search(
-                r"(?:^|[ /])(?:gr-rogue|run) (?!test|grc|--version|\./run)([a-z][^|&]*)",
+                r"(?:^|[ /])(?:gr-rogue|run) (?!test|grc|install|--version|\./run)([a-z][^|&]*)",
                 line.partition(" #")[0],
             )
             if found and not line.startswith(("useradd", "install")):
