@@ -84,7 +84,7 @@ def feed(site, *groups, **settings):
 
 def table(site, name):
     with reading(site) as store:
-        header, rows = export.TABLES[name](store)
+        header, rows, _ = export.TABLES[name](store)
         return [dict(zip(header, row, strict=True)) for row in rows]
 
 

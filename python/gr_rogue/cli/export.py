@@ -1,12 +1,11 @@
 """``gr-rogue export``."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from gr_rogue.cli import options
+from gr_rogue.cli.results import open_results
 
 _WHAT = ("observations", "emitters", "families", "features", "alerts", "statuses", "locations")
 
@@ -22,15 +21,14 @@ def command(site: Path, what: str, output: Path | None) -> None:
     """
     import json
 
-    from gr_rogue.files import write_atomically
-    from gr_rogue.formats.tables import write_csv
     from gr_rogue.site import export
+    from gr_rogue.site.csv_pieces import csv_pieces
     from gr_rogue.site.store import reading
 
     with reading(site) as store:
         store.protect(output)
-        with write_atomically(output) if output and str(output) != "-" else nullcontext(sys.stdout) as file:
+        with open_results(output) as file:
             if what == "locations":
                 file.write(json.dumps(export.locations(store)) + "\n")
             else:
-                write_csv(file, *export.TABLES[what](store))
+                file.writelines(csv_pieces(export.TABLES[what](store)))

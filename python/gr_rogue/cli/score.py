@@ -1,13 +1,12 @@
 """``gr-rogue score``."""
 
 import logging
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from gr_rogue.cli import options
+from gr_rogue.cli.results import open_results
 from gr_rogue.cli.train import protect_inputs
 
 _log = logging.getLogger(__name__)
@@ -23,7 +22,6 @@ def command(model_path: Path, table_path: Path, output: Path | None) -> None:
     The result is CSV with a row for each: score (higher is stranger), rogue (0 or 1), a reason for each
     rogue, and the emitter if the table names it.
     """
-    from gr_rogue.files import write_atomically
     from gr_rogue.formats.tables import read_table, write_csv
     from gr_rogue.learning.model import Model
 
@@ -41,6 +39,6 @@ def command(model_path: Path, table_path: Path, output: Path | None) -> None:
         "rogue": rogue.astype(int).tolist(),
         "reason": [next(reasons) if flagged else "" for flagged in rogue],
     } | ({"emitter": table.emitters} if table.emitters else {})
-    with write_atomically(output) if output and str(output) != "-" else nullcontext(sys.stdout) as file:
+    with open_results(output) as file:
         write_csv(file, columns, zip(*columns.values(), strict=True))
     _log.info("%d of %d rows are flagged", rogue.sum(), len(rogue))

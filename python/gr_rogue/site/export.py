@@ -10,22 +10,20 @@ from gr_rogue.judging.policy import Policy
 from gr_rogue.quantities import MEASUREMENTS, TRAITS
 from gr_rogue.records import FEATURES, Alert, Emitter, Family, Observation, Status
 from gr_rogue.site.channels import read_channels
+from gr_rogue.site.csv_pieces import Table
 from gr_rogue.site.hinting import read_hinting
 from gr_rogue.site.policy import read_policy
 from gr_rogue.site.store import Store
 
-#: A header, and rows that are read from the site as they are asked for.
-Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
-
 
 def _observations(store: Store, only: Emitter | None = None) -> Table:
     if only:
-        return Observation.__struct_fields__, store.reports.table_of(only, store.state().window_s)
-    return Observation.__struct_fields__, store.reports.table(Observation)
+        return Table(Observation.__struct_fields__, store.reports.table_of(only, store.state().window_s))
+    return Table(Observation.__struct_fields__, store.reports.table(Observation))
 
 
 def _statuses(store: Store) -> Table:
-    return Status.__struct_fields__, store.reports.table(Status)
+    return Table(Status.__struct_fields__, store.reports.table(Status))
 
 
 def _alerts(store: Store, only: Emitter | None = None) -> Table:
@@ -37,7 +35,7 @@ def _alerts(store: Store, only: Emitter | None = None) -> Table:
     alerts = store.alerts.of(only.emitter) if only else store.alerts.all()
     alerts.sort(key=lambda it: (it.time, it.emitter or "", it.listener or "", it.id))
     rows = [asdict(alert) | {"name": name_of(alert)} for alert in alerts]
-    return header, [[row[column] for column in header] for row in rows]
+    return Table(header, [[row[column] for column in header] for row in rows])
 
 
 def _features(store: Store, only: Emitter | None = None) -> Table:
@@ -45,7 +43,7 @@ def _features(store: Store, only: Emitter | None = None) -> Table:
         (row.emitter, row.time, row.window_s, int(row.partial), *row.values.tolist())
         for row, _ in (store.rows.get(store.rows.ids_of(only.emitter)) if only else store.rows.all())
     )
-    return ("emitter", "time", "window_s", "partial", *FEATURES), rows
+    return Table(("emitter", "time", "window_s", "partial", *FEATURES), rows, has_nan=True)
 
 
 def _emitters(store: Store, only: Emitter | None = None) -> Table:
@@ -59,26 +57,17 @@ def _emitters(store: Store, only: Emitter | None = None) -> Table:
         strongest = max(emitter.power_db, key=emitter.power_db.__getitem__, default=None)
         fields |= {"strongest_listener": strongest, "power_db": emitter.power_db.get(strongest or "")}
         rows.append([int(value) if isinstance(value, bool) else value for value in map(fields.get, header)])
-    return header, rows
+    return Table(header, rows)
 
 
 def _families(store: Store) -> Table:
     header = (
         *("family", "name", "standing", "reason", "size", "description"),
-        *(
-            "carrier_hz",
-            "bandwidth_hz",
-            "bitrate",
-            "modulation",
-            "duration_s",
-            "period_s",
-            "duty_cycle",
-            "members",
-            "looks_like",
-        ),
+        *("carrier_hz", "bandwidth_hz", "bitrate", "modulation", "duration_s", "period_s", "duty_cycle"),
+        *("members", "looks_like"),
     )
     rows = [fields | {"members": " ".join(fields["members"])} for fields in describe_families(store)]
-    return header, [[row.get(column) for column in header] for row in rows]
+    return Table(header, [[row.get(column) for column in header] for row in rows])
 
 
 TABLES: dict[str, Callable[[Store], Table]] = {

@@ -5,30 +5,21 @@ import json
 import re
 import tarfile
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from werkzeug.security import safe_join
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.tables import write_csv
 from gr_rogue.records import Emitter
+from gr_rogue.site.csv_pieces import csv_pieces
 from gr_rogue.site.export import TABLES, TABLES_OF_ONE
 from gr_rogue.site.store import Store, reading
-
-_PIECE_ROWS = 2000
 
 
 def stream_table(site: Path, name: str, only: Emitter | None = None) -> Iterator[str]:
     """Yield what ``export`` writes, in pieces, so that a table of any length starts at once."""
     with reading(site) as store:
-        header, rows = TABLES_OF_ONE[name](store, only) if only else TABLES[name](store)
-        rows = iter(rows)
-        write_csv(heading := io.StringIO(), header, [])
-        yield heading.getvalue()
-        while piece := list(islice(rows, _PIECE_ROWS)):
-            write_csv(text := io.StringIO(), header, piece)
-            yield text.getvalue().removeprefix(heading.getvalue())
+        yield from csv_pieces(TABLES_OF_ONE[name](store, only) if only else TABLES[name](store))
 
 
 def file_name(emitter: str, rest: str) -> str:

@@ -1,13 +1,13 @@
 """A picture of a recording, with a box around each burst that was found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyfftw
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
 
 from gr_rogue.errors import InputError
 from gr_rogue.files import write_atomically
@@ -23,6 +23,7 @@ PICTURE_FORMATS = ("png", "jpg", "jpeg", "pdf", "svg")
 _COLUMNS = 1200
 _MOST_BINS = 512
 _CHUNK_SAMPLES = 2**17
+_FRAMES = 64
 _MOST_LABELS = 24
 _BOX_COLOUR = "#4dff9a"
 
@@ -39,22 +40,40 @@ def peak_spectra(recording: Recording) -> NDArray[np.float32]:
         return np.full((1, bins), np.nan, np.float32)
     frames = (total - bins) // hop + 1
     peaks = np.zeros((min(_COLUMNS, frames), bins), np.float32)
+    done = 0
+    for power in _power_spectra(recording, bins, hop):
+        columns, firsts = np.unique((done + np.arange(len(power))) * len(peaks) // frames, return_index=True)
+        for column, part in zip(columns, np.split(power, firsts[1:]), strict=True):
+            peaks[column] = np.fmax(peaks[column], np.fmax.reduce(part))
+        done += len(power)
+    peaks[(peaks == 0) | np.isinf(peaks)] = np.nan
+    return 10 * np.log10(np.fft.fftshift(peaks, axes=1))
+
+
+def _power_spectra(recording: Recording, bins: int, hop: int) -> Iterator[NDArray[np.float32]]:
+    """Yield the power of every frame. A few are transformed at a time, within the processor's cache."""
+    # Real and imaginary parts are worked on as plain floats, which NumPy does several times as fast.
     window = np.hanning(bins)
-    window = (window / window.sum()).astype(np.float32)
-    done, rest = 0, np.empty(0, np.complex64)
+    window = (window / window.sum()).astype(np.float32).repeat(2)
+    windowed, spectra = (pyfftw.zeros_aligned((_FRAMES, bins), np.complex64) for _ in range(2))
+    transform = pyfftw.FFTW(windowed, spectra, flags=["FFTW_ESTIMATE"])
+    rest = np.empty(0, np.complex64)
     for chunk in recording.chunks(_CHUNK_SAMPLES):
         rest = np.concatenate([rest, chunk])
         if len(rest) < bins:
             continue
+        frames = sliding_window_view(rest.view(np.float32), 2 * bins)[:: 2 * hop]
+        power = np.empty((len(frames), bins), np.float32)
         with np.errstate(invalid="ignore", over="ignore"):
-            spectra = fft.fft(sliding_window_view(rest, bins)[::hop] * window, overwrite_x=True)
-            power = spectra.real**2 + spectra.imag**2
-        columns, firsts = np.unique((done + np.arange(len(power))) * len(peaks) // frames, return_index=True)
-        for column, part in zip(columns, np.split(power, firsts[1:]), strict=True):
-            peaks[column] = np.fmax(peaks[column], np.fmax.reduce(part))
-        done, rest = done + len(power), rest[len(power) * hop :]
-    peaks[(peaks == 0) | np.isinf(peaks)] = np.nan
-    return 10 * np.log10(fft.fftshift(peaks, axes=1))
+            for first in range(0, len(frames), _FRAMES):
+                some = frames[first : first + _FRAMES]
+                np.multiply(some, window, out=windowed.view(np.float32)[: len(some)])
+                transform.execute()
+                parts = spectra.view(np.float32)[: len(some)]
+                parts *= parts
+                np.add(parts[:, ::2], parts[:, 1::2], out=power[first : first + _FRAMES])
+        yield power
+        rest = rest[len(frames) * hop :]
 
 
 def draw_spectrogram(path: Path | str, recording: Recording, observations: Iterable[Observation]) -> None:
