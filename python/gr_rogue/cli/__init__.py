@@ -20,6 +20,8 @@ try:
 except ModuleNotFoundError as error:
     sys.exit(f"gr-rogue: {fault() or error}")
 
+from gr_rogue.cli.wording import file_cause, suggestion, usage_cause
+
 _HELP = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
 _COMMANDS = (
     *("demo", "listen", "hub", "monitor", "hunt", "serve", "report", "export", "notify"),
@@ -32,9 +34,9 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _COMMANDS:
-            return None
+            raise click.UsageError(f"there is no command {cmd_name}{suggestion(cmd_name, _COMMANDS)}")
         return importlib.import_module(f"{__name__}.{cmd_name}").command
 
 
@@ -52,13 +54,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return root.main(argv, prog_name="gr-rogue", standalone_mode=False) or 0
     except click.ClickException as error:
-        return _fail(error.format_message(), error.exit_code)
+        return _fail(usage_cause(error), error.exit_code)
     except click.Abort:
         return 130
     except RogueError as error:
         return _fail(str(error))
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return _fail(file_cause(error))
     except MemoryError:
         return _fail("there is not enough memory for this input: give less of it at a time")
     except Exception as error:

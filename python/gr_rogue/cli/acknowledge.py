@@ -1,10 +1,14 @@
 """``gr-rogue acknowledge``."""
 
+import logging
 from pathlib import Path
 
 import click
 
 from gr_rogue.cli import options
+from gr_rogue.cli.wording import counted
+
+_log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -17,4 +21,4 @@ def command(site: Path, alerts: tuple[int, ...]) -> None:
     """
     from gr_rogue.site import decisions
 
-    decisions.acknowledge(site, alerts)
+    _log.info("acknowledged %s", counted(len(decisions.acknowledge(site, alerts)), "open alert"))

@@ -55,12 +55,12 @@ def command(site: Path, seed: int | None) -> None:
         )
         made = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gr-rogue-")), "site")
         _log.info(
-            "Listening to %s of a simulated street with %d receivers. The first %s are for learning.",
+            "listening to %s of a simulated street with %d receivers, and learning from the first %s",
             format_seconds(scenario.duration_s),
             scenario.listeners,
             format_seconds(scenario.arrival_s),
         )
-        _log.info("The first run after an installation spends a minute or two on compiling.")
+        _log.info("the first run after an installation spends a minute or two on compiling")
         with progress("Listening") as advance, precompiling("hub"):
             reports, drawn = _listen(town, advance)
         _judge(reports, made, learn_s=scenario.arrival_s)

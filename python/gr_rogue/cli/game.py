@@ -57,7 +57,7 @@ def command(
 
         table = read_sources(sources)[0]
         attackers = read_table(rogues) if rogues else None
-        with progress("attacking") as advance:
+        with progress("Attacking") as advance:
             game, gains = attack_table(
                 table, rogues=attackers, profile=profile, runs=runs, rng=rng, advance=advance
             )

@@ -12,6 +12,7 @@ import click
 
 from gr_rogue.cli import options
 from gr_rogue.cli.radio_options import gain_option, ppm_option, rate_option
+from gr_rogue.cli.wording import counted
 from gr_rogue.formats.units import format_hz, format_seconds
 
 if TYPE_CHECKING:
@@ -65,7 +66,12 @@ def command(site: Path, emitter: str, source: str, **settings: Any) -> None:
                 count += len(readings)
         finally:
             feed.stop()
-    _log.info("%s was heard %d times, beside %d other bursts", meter.emitter, count, meter.others)
+    _log.info(
+        "%s was heard %s, beside %s",
+        meter.emitter,
+        counted(count, "time"),
+        counted(meter.others, "other burst"),
+    )
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from gr_rogue.cli import options
 from gr_rogue.cli.broker_options import listener_broker_options, open_senders
 from gr_rogue.cli.progress import showing_progress
 from gr_rogue.cli.radio_options import freq_option, radio_options, rate_option
+from gr_rogue.cli.wording import counted
 from gr_rogue.errors import InputError
 from gr_rogue.formats import units
 
@@ -164,6 +165,8 @@ def _check_outputs(
     if afterwards and listeners.live:
         raise click.UsageError("--annotations and --spectrogram need a file, which can be read twice")
     for path in afterwards:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, where a file is needed")
         if not path.parent.is_dir():
             raise InputError(f"{path}: there is no folder {path.parent}")
     for recording in listeners.recordings:
@@ -174,8 +177,7 @@ def _check_outputs(
 
 def _summarise(listeners: "Listeners") -> None:
     """Say how the recording was understood, so that a wrong rate or frequency shows."""
-    count = listeners.streams[0].observations
-    line = f"{listeners.names[0]}: {count} observation{'' if count == 1 else 's'}"
+    line = f"{listeners.names[0]}: {counted(listeners.streams[0].observations, 'observation')}"
     for recording in listeners.recordings:
         line += (
             f" in {units.format_seconds(listeners.samples_read / recording.samp_rate)}"

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from gr_rogue.cli import options
+from gr_rogue.cli.wording import counted
 from gr_rogue.formats.units import format_time
 
 
@@ -28,4 +29,5 @@ def command(site: Path, restore: int | None) -> None:
         for entry in store.models.all():
             file = "no model file" if entry.threshold is None else store.models.path(entry.number)
             mark = "  active" if entry.number == active else ""
-            click.echo(f"{entry.number}  {format_time(entry.time)}  {entry.emitters} emitters  {file}{mark}")
+            learned = counted(entry.emitters, "emitter")
+            click.echo(f"{entry.number}  {format_time(entry.time)}  {learned}  {file}{mark}")

@@ -1,5 +1,6 @@
 """Parameter types and options that several commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,15 @@ class Parsed(click.ParamType):
         return parsed
 
 
-FREQUENCY = Parsed("hz", units.parse_hz)
+def with_unit(text: str) -> str:
+    """Refuse a bare ``433.92`` as a tuning, which would put every burst at a few hundred hertz."""
+    for end in text.split(":"):
+        if re.fullmatch(r"\s*\d{1,4}(\.\d*)?\s*", end) and float(end):
+            raise InputError(f"{end.strip()} has no unit: write it like {end.strip()}M")
+    return text
+
+
+FREQUENCY = Parsed("hz", lambda text: units.parse_hz(with_unit(text)))
 CARRIER = Parsed("hz", units.parse_carrier)
 RATE = Parsed("rate", units.parse_hz, positive=True)
 DURATION = Parsed("span", units.parse_seconds, positive=True)

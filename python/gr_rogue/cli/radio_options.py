@@ -15,7 +15,7 @@ from gr_rogue.radio.devices.settings import (
     parse_band,
 )
 
-_BANDS = options.Parsed("hz", lambda text: [parse_band(band) for band in text.split(",")])
+_BANDS = options.Parsed("hz", lambda text: [parse_band(options.with_unit(band)) for band in text.split(",")])
 
 freq_option = click.option(
     "--freq",

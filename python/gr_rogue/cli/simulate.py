@@ -8,6 +8,7 @@ import click
 
 from gr_rogue.cli.options import DURATION, PATH, seed_option
 from gr_rogue.cli.progress import progress
+from gr_rogue.cli.wording import counted
 from gr_rogue.formats import units
 
 _log = logging.getLogger(__name__)
@@ -41,8 +42,8 @@ def command(
 ) -> None:
     """Simulate a town's radio traffic, as logs or as samples.
 
-    SCENARIO is a TOML file, or one of paper (the default), town, home and demo. Each listener gets a
-    file in DIR, whose name is printed. The truth goes to truth.json and truth.csv beside them.
+    SCENARIO is a TOML file, or one of paper (the default), town, home, street, crowded, patrol, avenue and
+    demo. Each listener gets a file in DIR, whose name is printed. The truth goes to truth.json and truth.csv.
     """
     from gr_rogue.simulation import Town, load_scenario
     from gr_rogue.simulation.output import write_logs, write_recordings
@@ -51,23 +52,23 @@ def command(
         key: value for key, value in given.items() if value is not None
     }
     town = Town(load_scenario(scenario, **overrides))
-    with progress("simulating") as advance:
+    with progress("Simulating") as advance:
         if samples or sample_format:
             paths = write_recordings(town, output, advance, sample_format=sample_format or "cu8")
         else:
             paths = write_logs(town, output, advance)
     click.echo("\n".join(map(str, paths)))
     _log.info(
-        "simulated %s with seed %d; emitters: %d, of which rogues: %d",
+        "simulated %s with seed %d: %s, among them %s",
         units.format_seconds(town.scenario.duration_s),
         town.scenario.seed,
-        len(town.emitters),
-        sum(emitter.rogue for emitter in town.emitters),
+        counted(len(town.emitters), "emitter"),
+        counted(sum(emitter.rogue for emitter in town.emitters), "rogue"),
     )
 
 
 def _setting(text: str) -> tuple[str, str | list[str]]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
-        raise click.BadParameter(f"write {text!r} as KEY=VALUE", param_hint="--set")
+        raise click.UsageError(f"--set: write {text!r} as KEY=VALUE")
     return key, [part.strip() for part in value.strip("[]").split(",")] if value.startswith("[") else value

@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+from gr_rogue.cli.wording import counted
 from gr_rogue.formats.units import format_seconds
 
 _log = logging.getLogger(__name__)
@@ -15,19 +16,13 @@ def summarise(site: Path, duplicates: int = 0) -> None:
     with reading(site) as store:
         state, model, emitters = store.state(), store.models.choice().model, store.emitters.count()
         unresolved = ", ".join(f"{count} {kind}" for kind, count in store.alerts.count_unresolved().items())
-    observations = f"{state.observations:,}"
-    _log.info(
-        "%s: %s observations, %s emitters; open alerts: %s",
-        site,
-        observations,
-        emitters,
-        unresolved or "none",
-    )
+    totals = counted(state.observations, "observation"), counted(emitters, "emitter")
+    _log.info("%s has %s and %s; open alerts: %s", site, *totals, unresolved or "none")
     if duplicates:
-        _log.info("%s reports were in the site already", f"{duplicates:,}")
+        _log.info("left out %s that repeated an earlier one", counted(duplicates, "report"))
     if state.unused:
         _log.warning(
-            "%s observations are stored but not judged, as their true time is not known", f"{state.unused:,}"
+            "stored but not judged, for want of a true time: %s", counted(state.unused, "observation")
         )
     if model is None:
         _log.warning(

@@ -165,7 +165,7 @@ def _play(table: "Table", profile: str, seed: int | None, flag: str) -> float:
     from gr_rogue.learning.paper.attack import LEARNER_ACTIONS, attack_table
 
     rng = np.random.default_rng(seed)
-    with progress("attacking") as advance:
+    with progress("Attacking") as advance:
         strategy = attack_table(
             table, profile=profile, runs=GAME_RUNS, rng=rng, advance=advance
         ).game.choice()

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from gr_rogue.errors import InputError, RogueError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.site import decisions
 from gr_rogue.site.baseline import retrain
 from gr_rogue.site.store import Store
@@ -109,7 +110,7 @@ class Actions:
         try:
             action = _DECODER.decode(message)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"this is not an action: {error}") from None
+            raise InputError(f"this is not an action: {cause_of(error)}") from None
         match action:
             case Approve(emitters) | Reject(emitters):
                 (decisions.approve if isinstance(action, Approve) else decisions.reject)(self._site, emitters)

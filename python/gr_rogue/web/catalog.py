@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.causes import cause_of
 from gr_rogue.site.store import Store
 from gr_rogue.web import alerts, bursts, population, ranges, views
 from gr_rogue.web.evidence import Evidence
@@ -67,4 +68,4 @@ def find_view(evidence: Evidence, name: str) -> Callable[[Store], View] | None:
     try:
         return partial(read, **msgspec.structs.asdict(msgspec.json.decode(question, type=form)))
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"this is no question about {kind}: {error}") from None
+        raise InputError(f"this is no question about {kind}: {cause_of(error)}") from None
