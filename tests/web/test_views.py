@@ -257,6 +257,9 @@ def test_a_report_carries_the_live_views(view, site, run, tmp_path):
     views = embedded((tmp_path / "report.html").read_text())
     assert {"site", "bursts:1h", f"emitter:{ODD_ID}"} < views.keys()
     del views["server"]
+    # A report's table has every emitter that it shows, and so their rows are not repeated.
+    for row in views["emitters"]["rows"]:
+        views[f"emitter:{row['emitter']}"]["row"] = row
     assert views == {name: view(name) for name in views}
     assert (tmp_path / "report.html").stat().st_mode & 0o077 == 0
 

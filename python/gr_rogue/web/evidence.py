@@ -9,12 +9,13 @@ from msgspec.structs import asdict
 
 from gr_rogue.learning.model import Model
 from gr_rogue.radio.evidence.clips import find_clips
-from gr_rogue.records import FEATURES, Alert, Emitter
+from gr_rogue.records import FEATURES, Alert, Emitter, FeatureRow
 from gr_rogue.site.hinting import read_hinting
 from gr_rogue.site.places import Places
 from gr_rogue.site.policy import load_model
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.reports import Sighting
+from gr_rogue.site.store.rows import ScoredRow
 from gr_rogue.tracking.layout import CLOCK_REACH_S
 from gr_rogue.web import activity
 from gr_rogue.web.alerts import describe_alerts
@@ -57,7 +58,7 @@ class Evidence:
         self.activity(store)
         self.suspects(store)
         for emitter in store.emitters.latest(1):
-            self.emitter(store, emitter.emitter, brief=True)
+            self.details(store, emitter, brief=True)
 
     def activity(self, store: Store) -> View:
         """The week of the families and the visitors, which is slow to read and changes once a window."""
@@ -67,24 +68,29 @@ class Evidence:
             self._activity = version, activity.of_site(store)
         return self._activity[1]
 
-    def emitter(self, store: Store, spelled: str, *, brief: bool = False) -> View:
-        """All about one emitter. A `brief` view leaves out its week, its bursts, its clips and its region."""
+    def emitter(self, store: Store, spelled: str) -> View:
+        """All about one emitter, with its row: it may be a visitor of long ago, which the table lacks."""
         emitter = store.emitters.get(store.emitters.find(spelled))
-        ids, alerts = store.rows.ids_of(emitter.emitter), store.alerts.of(emitter.emitter)
+        return self.details(store, emitter) | {"row": emitter_rows(store, [emitter])[0]}
+
+    def details(self, store: Store, emitter: Emitter, *, brief: bool = False) -> View:
+        """What the table does not tell. A `brief` view leaves out the week, bursts, clips and region."""
+        alerts = store.alerts.of(emitter.emitter)
+        rows = _spread_rows(store, emitter, _BRIEF_HISTORY_POINTS if brief else _HISTORY_POINTS)
         observations = [] if brief else recent_observations(store, emitter, _MOST_BURSTS)
         earlier = _before_alerts(store, emitter, alerts, observations)
         return {
             "emitter": emitter.emitter,
-            # It may be a visitor of long ago, which the table does not hold.
-            "row": None if brief else emitter_rows(store, [emitter])[0],
             "is_brief": brief,
             "first_seen": round(emitter.first_seen),
             "transmissions": emitter.transmissions,
             "power_db": [(listener, round(db, 1)) for listener, db in emitter.power_db.items()],
             "alerts": describe_alerts(store, alerts) if alerts else [],
-            "history": _history(store, ids, _BRIEF_HISTORY_POINTS if brief else _HISTORY_POINTS),
+            "history": [
+                (round(it.time), rounded(score), rounded(it.values[_TRANSMISSIONS])) for it, score in rows
+            ],
             "week": None if brief else activity.of_emitter(store, emitter),
-            "nearest": self._nearest(store, emitter.emitter, ids[-1]) if ids else [],
+            "nearest": self._nearest(store, emitter.emitter, rows[-1].row) if rows else [],
             "bursts": _by_listener(observations),
             "clips": _clips(
                 store, observations + earlier, _FIRST_CLIPS, is_all=len(observations) < _MOST_BURSTS
@@ -122,13 +128,12 @@ class Evidence:
             "left_out": len(flagged) - len(self._placed),
         }
 
-    def _nearest(self, store: Store, emitter: str, row_id: int) -> list[str]:
+    def _nearest(self, store: Store, emitter: str, row: FeatureRow) -> list[str]:
         if self._model[0] != (number := store.models.choice().model):
             self._model = number, load_model(store, number, store.state().window_s)
         model = self._model[1]
         if model is None:
             return []
-        [(row, _)] = store.rows.get([row_id])
         # The model knows its members by the ids that they had before any later merge.
         alike = map(store.emitters.present_id, model.nearest(row.values, _NEAREST + 1))
         return [one for one in dict.fromkeys(alike) if one and one != emitter][:_NEAREST]
@@ -157,10 +162,10 @@ class Evidence:
         return asdict(location) | {"region": region, "absent": places.absent(store, emitter)}
 
 
-def _history(store: Store, ids: Sequence[int], most: int) -> list[tuple[int, float | None, float | None]]:
-    """The time, score and count of transmissions of evenly chosen feature rows, and of the latest."""
-    rows = store.rows.get(ids[:: -math.ceil(len(ids) / most) or 1])
-    return [(round(row.time), rounded(score), rounded(row.values[_TRANSMISSIONS])) for row, score in rows]
+def _spread_rows(store: Store, emitter: Emitter, most: int) -> list[ScoredRow]:
+    """Evenly chosen feature rows, up to the latest."""
+    ids = store.rows.ids_of(emitter.emitter)
+    return store.rows.get(ids[:: -math.ceil(len(ids) / most) or 1])
 
 
 def _by_listener(observations: Sequence[Sighting]) -> View | None:

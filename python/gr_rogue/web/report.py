@@ -30,10 +30,11 @@ def write_report(
             listed = {row["emitter"] for row in views["emitters"]["rows"]}
             alerted = {alert["emitter"] for alert in views["alerts"]["closed"] if alert["emitter"]}
             views["emitters"]["rows"] += emitter_rows(store, store.emitters.some(alerted - listed))
-            emitters = [row["emitter"] for row in views["emitters"]["rows"]]
+            emitters = store.emitters.some(listed | alerted)
             suspects = [alert["emitter"] for alert in views["alerts"]["unresolved"] if alert["emitter"]]
-            in_full = set(emitters if len(emitters) <= MOST_IN_FULL else suspects[:MOST_IN_FULL])
+            in_full = set(listed | alerted if len(emitters) <= MOST_IN_FULL else suspects[:MOST_IN_FULL])
             for done, emitter in enumerate(emitters):
-                views[f"emitter:{emitter}"] = evidence.emitter(store, emitter, brief=emitter not in in_full)
+                brief = emitter.emitter not in in_full
+                views[f"emitter:{emitter.emitter}"] = evidence.details(store, emitter, brief=brief)
                 advance(done / len(emitters))
             file.write(render_document(views).html)

@@ -138,12 +138,14 @@ def attack_table(
                 seed=rng,
                 **{option: share},
             )
+            unpoisoned = train(anomalies[:0])
             for row, severity in enumerate(SEVERITIES):
                 disguised = distort(anomalies, targets, severity=severity or 1)
-                flag = train(disguised[: planted if severity else 0])
+                flag = train(disguised[:planted]) if severity else unpoisoned
                 rates = Rates.of(civilians=flag(tested), rogues=flag(disguised[planted:]))
                 utilities[run, row, column] = rates.utilities(severity)
-            for row, (name, haul, flag) in enumerate(_adapt(impostor, train, planted) if impostor else ()):
+            hauls = _adapt(impostor, train, unpoisoned, planted) if impostor else []
+            for row, (name, haul, flag) in enumerate(hauls):
                 gains[name][run, column] = haul.gain
                 if name != INSIDER:
                     utilities[run, len(SEVERITIES) + row, column] = _utilities(haul, flag(tested))
@@ -164,9 +166,11 @@ def _trainer(civilians: NDArray, owners: NDArray, **options: Any) -> Trainer:
     return train
 
 
-def _adapt(impostor: Impostor, train: Trainer, members: int) -> list[tuple[str, Haul, Flagger]]:
+def _adapt(
+    impostor: Impostor, train: Trainer, real: Flagger, members: int
+) -> list[tuple[str, Haul, Flagger]]:
     """What each attacker who adapts gets away with, and the model that it then faces."""
-    stand_in, real = train(impostor.covers[:0]), train(impostor.covers[:0])
+    stand_in = train(impostor.covers[:0])
     return [
         (STAND_IN, impostor.mimic(stand_in, real), real),
         (DRIFT, *impostor.drift(train, members=members, retrainings=RETRAININGS)),
