@@ -40,3 +40,9 @@ def test_a_cause_names_the_field_and_what_it_should_be(text, cause):
     with pytest.raises(msgspec.DecodeError) as caught:
         msgspec.json.decode(text, type=Outer)
     assert cause_of(caught.value) == cause
+
+
+def test_a_fault_in_toml_has_its_place():
+    with pytest.raises(msgspec.DecodeError) as caught:
+        msgspec.toml.decode("a = 1\nb = two\n")
+    assert cause_of(caught.value) == "it is not TOML at line 2, column 5: invalid value"

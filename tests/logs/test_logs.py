@@ -117,6 +117,33 @@ def test_a_file_with_no_usable_line_is_refused_with_the_cause(tmp_path, content,
         read(tmp_path / "log")
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("log.csv", "listener,time,carrier_hz,power_db\na,46412.41678,1e8,-3\n", "count of days"),
+        ("log.xlsx", "PK", "save its sheet as CSV"),
+        ("log.jsonl.xz", "7zXZ", "unpack it first"),
+    ],
+)
+def test_what_a_spreadsheet_or_a_packer_has_made_of_a_log_is_named(tmp_path, name, content, cause):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path / name)
+
+
+def test_lines_from_the_system_s_journal_are_read_without_complaint(tmp_path, caplog):
+    label = "Jan 25 10:00:10 roof gr-rogue[812]: "
+    (tmp_path / "log").write_text("".join(label + line for line in lines().splitlines(keepends=True)))
+    assert (read(tmp_path / "log"), caplog.text) == (CLEAN, "")
+
+
+@pytest.mark.parametrize("content", ["", '{"type": "alert", "id": 1}\n'])
+def test_a_log_with_nothing_to_judge_says_so(tmp_path, caplog, content):
+    (tmp_path / "log").write_text(content)
+    assert read(tmp_path / "log") == []
+    assert "holds no observation" in caplog.text
+
+
 def test_rtl_433_messages_become_observations_without_their_content(tmp_path):
     (tmp_path / "log").write_text(
         '{"time" : "2027-01-01T01:00:00+0100", "model" : "Nexus-TH", "id": 7.0, "channel": 1, "mod" : "ASK",'

@@ -19,7 +19,7 @@ _LONGEST = 200
 
 
 def cause_of(error: Exception) -> str:
-    """Reword what msgspec or `json` has found wrong. Any other error keeps its text."""
+    """Reword what msgspec or a parser has found wrong. Any other error keeps its text."""
     if isinstance(error, RecursionError):
         return "it is nested too deeply"
     if isinstance(error, UnicodeError):
@@ -44,6 +44,8 @@ def _reword(finding: str, place: str) -> str | None:
     if found := re.fullmatch(r"Expected `(\w+)` of length (?:([<>]=) )?(\d+)(?:, got \d+)?", finding):
         things = ("character" if found[1] == "str" else "item") + "s" * (found[3] != "1")
         return f"{subject} must have {_BOUNDS.get(found[2], 'just')} {found[3]} {things}"
+    if found := re.fullmatch(r"(.*) \(at (line \d+, column \d+|end of document)\)", finding):
+        return f"it is not TOML at {found[2]}: {found[1][:1].lower()}{found[1][1:]}"
     if found := re.fullmatch(r"Invalid (?:enum )?value (.*)", finding):
         return f"{subject} cannot be {found[1]}"
     if finding.endswith("out of range"):

@@ -12,6 +12,10 @@ MAX_EXPANSION = 200
 #: What any file may expand to.
 FREE_BYTES = 32 << 20
 CHUNK_BYTES = 1 << 18
+#: The endings of archives and compressed files, of which only gzip is read.
+PACKED = (".xz", ".bz2", ".zst", ".zip", ".7z", ".tar")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+
 _MAGIC = b"\x1f\x8b"
 _GZIP_FRAMING = 16 + zlib.MAX_WBITS
 
@@ -23,6 +27,14 @@ class CutShortError(InputError):
 def inner_suffix(path: Path) -> str:
     """Return the suffix that says what a file holds, in lower case: ``.csv`` for ``rows.CSV.gz``."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def require_plain(path: Path) -> None:
+    """Refuse a file whose name shows that its text is out of reach."""
+    if inner_suffix(path) in PACKED:
+        raise InputError(f"{path} is packed, and only gzip is read: unpack it first")
+    if inner_suffix(path) in _WORKBOOKS:
+        raise InputError(f"{path} is a workbook: save its sheet as CSV")
 
 
 def is_gzip(start: bytes) -> bool:

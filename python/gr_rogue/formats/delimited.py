@@ -98,7 +98,7 @@ class DelimitedText:
                 continue
             if len(cells) < self.width or any(cells[self.width :]):
                 raise InputError(
-                    f"{self.path}, line {line}: {len(cells)} cells, where other rows have {self.width}"
+                    f"{self.path}, line {line}: other rows have {self.width} cells, and it has {len(cells)}"
                 )
             yield line, cells[: self.width]
 

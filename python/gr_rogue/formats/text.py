@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from gr_rogue.errors import InputError
-from gr_rogue.formats.compression import unpacked
+from gr_rogue.formats.compression import require_plain, unpacked
 
 LONGEST_LINE = 1 << 22
 _BLOCK_BYTES = 1 << 17
@@ -25,6 +25,7 @@ class TextFile:
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
+        require_plain(self.path)
         # A pipe can be read only once.
         self._piped = None if self.path.is_file() else self.path.read_bytes()
         self.head: list[str] = []

@@ -13,8 +13,8 @@ from gr_rogue.formats.logs.exact import UNREADABLE
 
 MAX_LINE_BYTES = 1 << 20
 
-#: Before a line's first object, such as the topic that ``mosquitto_sub -v`` prints.
-_LABEL = re.compile(r'[^{}\[\]"]*\s(?=\{)')
+#: Before a line's first object, such as ``mosquitto_sub -v``'s topic or ``journalctl``'s ``name[PID]:``.
+_LABEL = re.compile(r'(?:[^{}\[\]"]|\[\d+\]:)*\s(?=\{)')
 #: Between objects: what there is of an array around them.
 _GAP = re.compile(r"[\s,\]]*(?:\[\s*\]?\s*)?")
 #: A string cannot span lines, so a line alone shows which of its braces count.

@@ -17,7 +17,7 @@ import msgspec
 import numpy as np
 
 from gr_rogue.errors import InputError, RogueError
-from gr_rogue.formats.compression import CutShortError, inner_suffix, is_gzip, unpacked
+from gr_rogue.formats.compression import CutShortError, inner_suffix, is_gzip, require_plain, unpacked
 from gr_rogue.formats.logs import table
 from gr_rogue.formats.logs.dialects import Interpreter
 from gr_rogue.formats.logs.exact import Spelling, decode_exact
@@ -70,6 +70,7 @@ class Log:
 
     def runs(self, scratch: IO[bytes]) -> Iterator[Run]:
         """Read a file. Runs that cannot simply be read from it again are kept in `scratch`, compressed."""
+        require_plain(self._path)
         if inner_suffix(self._path) in table.SUFFIXES:
             rows = table.read_table(self._path)
             while reports := list(islice(rows, _RUN_ROWS)):
@@ -165,6 +166,8 @@ class Log:
         if self.skipped and not self._any_read and not only_a_cut_line:
             raise InputError(f"{self._name} holds no observation: {self._complaints[0]}")
         self._show_complaints()
+        if not self._any_read:
+            _log.warning("%s holds no observation or status", self._name)
         if self.skipped > _COMPLAINTS_SHOWN:
             _log.warning("%s: skipped %d lines in all", self._name, self.skipped)
 

@@ -12,6 +12,7 @@ from typing import IO, TypeVar
 import numpy as np
 
 from gr_rogue.errors import InputError, require_positive
+from gr_rogue.formats.compression import PACKED
 from gr_rogue.formats.sigmf import DATA, META
 from gr_rogue.formats.units import format_time
 from gr_rogue.radio.recordings import portapack, sigmf
@@ -21,7 +22,7 @@ from gr_rogue.radio.recordings.names import read_name
 from gr_rogue.radio.recordings.recording import Capture, Recording
 from gr_rogue.radio.recordings.wav import read_wav
 
-_PACKED = (".gz", ".xz", ".bz2", ".zst", ".zip", ".7z", ".tar", ".coco")
+_PACKED = (*PACKED, ".gz", ".coco")
 _log = logging.getLogger(__name__)
 _T = TypeVar("_T")
 
