@@ -131,7 +131,7 @@ def test_waiting_reports_share_a_commit_and_receipts_follow_it(monkeypatch):
     monkeypatch.setattr(hub_pipeline, "IDLE_S", 0)
     steps = []
     hub = SimpleNamespace(
-        push=lambda reports, now: steps.append(reports), flush=lambda: steps.append("flush")
+        push=lambda reports, **_: steps.append(reports), flush=lambda: steps.append("flush")
     )
     hub.idle = lambda quiet_s, now: steps.append("idle")
     for live in (False, True):

@@ -71,7 +71,8 @@ class HubFeeder:
     def _commit(self) -> None:
         reports, receipts, self._reports, self._receipts = self._reports, self._receipts, [], []
         if reports:
-            self._announce(self._hub.push(reports, now=time.time() if self._live else None))
+            now = time.time() if self._live else None
+            self._announce(self._hub.push(reports, now=now, are_plain=True))
             self._last_heard = time.monotonic()
             self._idle_at = self._last_heard + IDLE_S
         for receipt in receipts:

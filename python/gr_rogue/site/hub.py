@@ -104,12 +104,15 @@ class Hub:
     def is_learning(self) -> bool:
         return self._watch.judge.policy.is_learning
 
-    def push(self, reports: Sequence[Report], *, now: float | None = None) -> list[Alert]:
+    def push(
+        self, reports: Sequence[Report], *, now: float | None = None, are_plain: bool = False
+    ) -> list[Alert]:
         """Store and process reports. Once they would survive a crash, return the new announcements.
 
-        If they are live, `now` is the machine's time.
+        If they are live, `now` is the machine's time. Those that `are_plain` hold none of NumPy's
+        scalars, as when they were decoded, and need no search for any.
         """
-        reports = _in_plain_types(reports)
+        reports = reports if are_plain else _in_plain_types(reports)
         with self._step(now):
             self._take(reports, now)
             if now is not None:

@@ -81,4 +81,6 @@ def _flagged(store: Store, start: float) -> list[View]:
 def recent_observations(store: Store, emitter: Emitter, most: int) -> list[Sighting]:
     """An emitter's latest observations, newest first."""
     # An emitter's record is brought up to date once a window, so its last bursts may be later than it says.
-    return store.reports.latest_of(emitter.track, emitter.last_seen + store.state().window_s, most)
+    window_s = store.state().window_s
+    start, end = emitter.first_seen - window_s, emitter.last_seen + window_s
+    return store.reports.latest_of(emitter.track, end, most, start=start)

@@ -77,7 +77,7 @@ class Database:
         head = f"{'REPLACE' if replacing else 'INSERT'} INTO {table} ({', '.join(columns)}) VALUES "
         terms = ["?"] * len(columns)
         if len(values) >= _ROWS_PER_STATEMENT[0] * len(columns):
-            _write_out_blanks(values, terms)
+            _ease_binding(values, terms)
         marks, start = f"({','.join(terms)})", 0
         for count in _ROWS_PER_STATEMENT:
             size = count * terms.count("?")
@@ -98,13 +98,18 @@ class Database:
         self.execute(query, (key, value))
 
 
-def _write_out_blanks(values: list[Any], terms: list[str]) -> None:
-    """Take out the columns that are null or false throughout, which are the slowest to bind."""
+def _ease_binding(values: list[Any], terms: list[str]) -> None:
+    """Nulls and flags are the slowest to bind. Write out a column that is blank, and make flags numbers."""
     for place in range(len(terms) - 1, 0, -1):
         width, first = terms.count("?"), values[place]
-        if (first is None or first is False) and values[place::width].count(first) == len(values) // width:
+        if first is not None and not isinstance(first, bool):
+            continue
+        column = values[place::width]
+        if not first and column.count(first) == len(column):
             del values[place::width]
             terms[place] = "NULL" if first is None else "0"
+        elif first is not None and set(column) <= {False, True}:
+            values[place::width] = bytes(column)
 
 
 class Part:

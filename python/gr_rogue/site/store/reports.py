@@ -230,6 +230,11 @@ class Reports(Part):
         query = "SELECT {time}, id FROM observations WHERE {time} <= ? AND {which} ORDER BY 1 DESC LIMIT 1"
         return self._query_both(query, end)
 
+    def _span_of_ids(self, start: float, end: float, most: int) -> tuple[int, int]:
+        """Return about the first and the last id of a span of time, but no more than `most` apart."""
+        last = max((id for _, id in self._last_observed(end)), default=0)
+        return max([last - most, *(id for _, id in self._last_observed(start) if id < last), 0]), last
+
     def sightings(self, start: float = -math.inf, end: float = math.inf, most: int = -1) -> list[Sighting]:
         """Return the first observations from `start` to before `end`."""
         query = _SIGHTING + " WHERE {time} >= ? AND {time} < ? AND {which} ORDER BY {time} LIMIT ?"
@@ -240,23 +245,25 @@ class Reports(Part):
         rows.sort(key=itemgetter(1))
         return list(map(Sighting._make, rows if most < 0 else rows[:most]))
 
-    def latest_of(self, track: int, end: float, most: int) -> list[Sighting]:
-        """Return the latest observations up to `end` of a track and those that it absorbed, newest first."""
-        last = max((id for _, id in self._last_observed(end)), default=None)
+    def latest_of(self, track: int, end: float, most: int, *, start: float = -math.inf) -> list[Sighting]:
+        """Return the latest observations up to `end` of a track and those that it absorbed, newest first.
+
+        A `start` before which it has none shortens the search.
+        """
+        first, last = self._span_of_ids(start, end, _SEARCHED)
         tracks = [track, *self._database.column("SELECT absorbed FROM merges WHERE survivor = ?", track)]
         # Written out, a short list is compared faster than one that is looked up.
         query = f"""{_SIGHTING} WHERE id IN (
                 SELECT observation FROM assignments
-                WHERE observation BETWEEN ?1 - {_SEARCHED} AND ?1 + {_OUT_OF_TURN}
+                WHERE observation BETWEEN ?1 - {_OUT_OF_TURN} AND ?2 + {_OUT_OF_TURN}
                 AND track IN ({as_json(tracks)[1:-1]})
-                ORDER BY observation DESC LIMIT ?2)
+                ORDER BY observation DESC LIMIT ?3)
             ORDER BY 2 DESC"""
-        return list(map(Sighting._make, self._database.execute(query, (last, most))))
+        return list(map(Sighting._make, self._database.execute(query, (first, last, most))))
 
     def spread_of(self, tracks: Sequence[int], start: float, end: float, each: int) -> list[Sighting]:
         """Return up to `each` observations of each of these tracks, spread over a span or its busy end."""
-        last = max((id for _, id in self._last_observed(end)), default=0)
-        first = max([last - _SEARCHED // 4, *(id for _, id in self._last_observed(start) if id < last), 0])
+        first, last = self._span_of_ids(start, end, _SEARCHED // 4)
         query = f"SELECT absorbed FROM merges WHERE survivor IN {EACH}"
         tracks = [*tracks, *self._database.column(query, as_json(tracks))]
         query = f"""{_SIGHTING} WHERE id IN (

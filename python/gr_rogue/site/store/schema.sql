@@ -49,6 +49,7 @@ CREATE TABLE emitters (
     model TEXT, swept INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX emitters_by_time ON emitters (last_seen);
+CREATE INDEX swept_emitters ON emitters (emitter) WHERE swept;
 CREATE TABLE former_ids (former TEXT PRIMARY KEY, emitter TEXT NOT NULL);
 
 -- Each observation with the emitter that it is now thought to come from, if any.

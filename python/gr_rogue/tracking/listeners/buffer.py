@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Mapping
 from itertools import chain, compress
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,14 @@ from gr_rogue.tracking.timeline.ordering import Entry
 from gr_rogue.tracking.vocabulary import Names
 
 _COPIED = ("time", "continuous", "cut_short")
-_get_numbers = attrgetter(*_COPIED, *NUMBERS)
+_FIELDS = Observation.__struct_fields__
+
+
+def _as_numbers(values: list[Any]) -> Table:
+    """NumPy reads None as NaN, but slowly, and most sources never give most measurements."""
+    if not values[0] and values.count(values[0]) == len(values):
+        return np.full(len(values), math.nan if values[0] is None else 0.0)
+    return np.fromiter(values, np.float64, len(values))
 
 
 class _State(Struct):
@@ -87,19 +94,21 @@ class Buffer:
         return self._table[self._filled - count : self._filled]
 
     def _convert(self, observations: list[Observation], table: Table) -> None:
-        # NumPy reads None as NaN.
-        values, width = chain.from_iterable(map(_get_numbers, observations)), len(_COPIED) + len(NUMBERS)
-        numbers = np.fromiter(values, np.float64, len(observations) * width).reshape(-1, width)
-        for column, field in enumerate(_COPIED):
-            table[field] = numbers[:, column]
-        table["measured"] = numbers[:, len(_COPIED) :]
+        values = list(chain.from_iterable(map(structs.astuple, observations)))
+
+        def column(field: str) -> list[Any]:
+            return values[_FIELDS.index(field) :: len(_FIELDS)]
+
+        for field in _COPIED:
+            table[field] = _as_numbers(column(field))
+        table["measured"] = np.array([_as_numbers(column(field)) for field in NUMBERS]).T
         names = self._names
-        table["identity"] = names.identities.encode([it.emitter for it in observations])
+        table["identity"] = names.identities.encode(column("emitter"))
         if names.identities.names:
             for identity, observation in zip(table["identity"].tolist(), observations, strict=True):
                 if observation.model and identity >= 0:
                     names.models.setdefault(identity, observation.model)
-        modulations = names.modulations.encode([it.modulation for it in observations])
+        modulations = names.modulations.encode(column("modulation"))
         table["modulation"] = np.where(modulations == names.modulations.find("unknown"), -1, modulations)
 
     def next_turn(self) -> float:

@@ -21,6 +21,8 @@ LANDMARKS = 8192
 #: The lag between two like observations, their shift in frequency, and how closely another's must agree.
 #: Also the keys of the earlier and the later.
 _VOTE = record_type(lag_s="f8", shift="f8", tolerance="f8", early="i8", late="i8")
+# Votes are put in order of lag to this fraction of a pile's width.
+_STEPS_IN_WIDTH = 256
 
 
 class Dispute(NamedTuple):
@@ -151,7 +153,7 @@ def _find_lag(votes: Table, width_s: float, context: Table) -> tuple[float, Tabl
     tuned = context[0]["tuned"]["clocks"]
     if len(votes) < tuned["fewest_votes"]:
         return math.nan, votes[:0]
-    votes = votes.take(np.argsort(votes["lag_s"]))
+    votes = votes.take(_rising_order(votes["lag_s"], width_s / _STEPS_IN_WIDTH))
     piles = np.ones(len(votes), np.int64)
     _count_piles(votes, width_s, piles, context)
     lag_s = float(votes["lag_s"][piles.argmax()])
@@ -159,6 +161,13 @@ def _find_lag(votes: Table, width_s: float, context: Table) -> tuple[float, Tabl
     if piles.max() < max(to_beat + tuned["rival_margin"], tuned["fewest_votes"]):
         return math.nan, votes[:0]
     return lag_s, votes[piles > to_beat]
+
+
+def _rising_order(values: Table, step: float) -> Table:
+    """Order values to within a step. NumPy sorts 16-bit digits by radix, four times as fast as floats."""
+    steps = ((values - values.min()) / step).astype("<u8")
+    digits = steps.view("<u2").reshape(-1, 4).T
+    return np.lexsort(digits[: 1 + int(steps.max()).bit_length() // 16])
 
 
 @compiled

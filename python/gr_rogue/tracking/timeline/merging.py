@@ -134,7 +134,7 @@ def find_misplaced(logs: Sequence[LogTimes]) -> Mapping[LogTimes, float]:
 
 
 def _times(reports: Sequence[Report]) -> NDArray[np.float64]:
-    return np.array([it.time if type(it) is Observation else due(it) for it in reports], float)
+    return np.array([it.time if isinstance(it, Observation) else due(it) for it in reports], float)
 
 
 def _find_twin_span(own: _Ends, other: _Ends) -> float | None:
