@@ -190,7 +190,7 @@ def test_a_flood_of_identities_is_bounded_between_tidyings():
     assert "tyre 1999" in kept
 
 
-def test_the_busiest_real_hopper_is_a_few_emitters_and_not_hundreds(data):
+def test_the_busiest_real_hoppers_are_a_few_emitters_each_and_are_told_apart(data):
     with (data / "traffic" / "rtl433_meters_915M.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["freq_mhz"]]
     observations = [
@@ -204,4 +204,12 @@ def test_the_busiest_real_hopper_is_a_few_emitters_and_not_hundreds(data):
         for row in rows
     ]
     assert len({row["freq_mhz"] for row in rows if row["tx"] == "tx001"}) > 1000
-    assert len(track(observations).emitters) < 20
+    outcome, senders = track(observations), np.array([row["tx"] for row in rows])
+    assert len(outcome.emitters) < 20
+    assert np.mean(outcome.labels > 0) > 0.95
+    for meter, most_emitters in (("tx001", 3), ("tx006", 5)):
+        labels, counts = np.unique(outcome.labels[senders == meter], return_counts=True)
+        assert np.sort(counts)[-most_emitters:].sum() > 0.8 * counts.sum()
+        assert outcome.emitters[labels[counts.argmax()]].hopping
+    # The meters are of one make, and differ only in level. Chance would give 0.
+    assert adjusted_rand_score(senders, outcome.labels) > 0.2
