@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,21 @@ def data():
 def program():
     """The words that start the command in a process of its own."""
     return [sys.executable, str(ROOT / "apps" / "gr-rogue")]
+
+
+@pytest.fixture(scope="session")
+def grown(tmp_path_factory, program):
+    from grown_package import GrownPackage
+
+    with closing(GrownPackage(tmp_path_factory.mktemp("grown"), program)) as package:
+        yield package
+
+
+@pytest.fixture(scope="session", autouse=True)
+def head_start(request):
+    """Have that package compiled while the other tests run, if any test needs it."""
+    if any("grown" in item.fixturenames for item in request.session.items):
+        request.getfixturevalue("grown")
 
 
 @pytest.fixture

@@ -88,6 +88,8 @@ def test_online_centroid_replaces_the_nearest_point_and_ignores_outsiders():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("detector", [RogueDetector(), PaperDetector(), OnlineCentroid()], ids=repr)
+@pytest.mark.parametrize(
+    "detector", [RogueDetector(dimension_share=0.1), PaperDetector(), OnlineCentroid()], ids=repr
+)
 def test_detectors_pass_scikit_learns_checks(detector):
     check_estimator(detector)

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import subprocess
+import sys
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -18,15 +19,27 @@ from gr_rogue.site.store import reading
 from mosquitto_broker import START, observations, wait_until
 from rtl_tcp_server import RtlTcpServer
 
+#: The command, without the seconds for which it waits before it serves and before it reminds.
+IMPATIENT = """
+import sys
+from gr_rogue.cli import main
+from gr_rogue.network import receiver, sender
+
+receiver.GATHER_S, sender._FIRST_REMINDER_S = 0.5, 1.0
+sys.exit(main())
+"""
+
 
 @pytest.fixture
-def launch(program, cleanup, tmp_path):
+def launch(cleanup, tmp_path):
     """Start a command in a process of its own, whose `said` gives its stderr so far."""
 
     def launch(*words):
         log = tmp_path / f"{len(list(tmp_path.glob('*.stderr')))}.stderr"
         with log.open("w") as stderr:
-            process = subprocess.Popen([*program, *map(str, words)], stdout=subprocess.DEVNULL, stderr=stderr)
+            process = subprocess.Popen(
+                [sys.executable, "-c", IMPATIENT, *map(str, words)], stdout=subprocess.DEVNULL, stderr=stderr
+            )
         process.said = log.read_text
         cleanup.callback(kill, process)
         return process
@@ -118,7 +131,8 @@ def test_an_outage_of_more_than_a_thousand_batches(broker, launch, start_listene
     wait_until(lambda: all(listener.is_settled for listener in listeners))
     terminate(hub)
     assert stored() == keys(sent)
-    assert "unused" not in hub.said()
+    with reading(site) as store:
+        assert store.state().unused == 0
 
 
 def test_killing_a_listener_whose_spool_is_full(broker, launch, run, site, stored, tmp_path):
