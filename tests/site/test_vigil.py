@@ -61,6 +61,27 @@ def test_a_clock_that_stands_still_is_an_alert_within_minutes(tmp_path, monkeypa
     assert announced[0].late_s is None
 
 
+@pytest.mark.parametrize(("rate", "side"), [(0.8, "behind"), (1.2, "ahead of"), (1.0001, None)])
+def test_a_lone_clock_at_the_wrong_rate_is_an_alert(tmp_path, monkeypatch, rate, side):
+    machine, announced = Machine(monkeypatch), []
+    with closing(Hub(tmp_path)) as hub:
+        for report in in_order(neighbours(2400, count=1)):
+            machine.seconds = report.time - START
+            announced += hub.push([replace(report, time=START + rate * machine.seconds)], now=report.time)
+    assert [it.fault for it in announced] == ["drift"] * bool(side)
+    assert all(f"min {side} the hub's clock" in it.reason for it in announced)
+
+
+def test_a_backlog_that_shrinks_is_no_drift(tmp_path, monkeypatch):
+    machine, announced = Machine(monkeypatch), []
+    with closing(Hub(tmp_path)) as hub:
+        for report in in_order(neighbours(HOUR, count=1)):
+            made_s = report.time - START
+            machine.seconds = made_s if made_s < 300 else max(made_s, 1500 + (made_s - 300) / 2)
+            announced += hub.push([report], now=START + machine.seconds)
+    assert [it for it in announced if it.fault == "drift"] == []
+
+
 @pytest.mark.parametrize(
     "misdate",
     [lambda time: 20 + time % 60, lambda time: 20.0, lambda time: START + 1800],

@@ -13,7 +13,7 @@ from gr_rogue.records import Calibration, Rollcall, Status, Timing
 #: A listener that sends statuses is silent after this long without one.
 SILENT_S = 120.0
 #: The faults that show as reports come, and not in what they say of their own time.
-FAULTS_ON_ARRIVAL = ("spool", "clock", "blind", "backdated")
+FAULTS_ON_ARRIVAL = ("spool", "clock", "blind", "backdated", "drift")
 #: A listener that should have made this many observations, going by the others, and made none.
 _MISSED_OBSERVATIONS = 50
 _MISSED_S = 300.0

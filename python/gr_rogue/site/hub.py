@@ -228,6 +228,8 @@ class Hub:
             self._sweep()
         if self._clocks.latest != latest:
             self._watch.health.site_goes_on(self._clocks.latest)
+            if now is not None:
+                self._vigil.check_drift(self._clocks, self._watch.incidents, now)
         if len(self._waiting) * _PAGE_BYTES_PER_REPORT >= self._store.page_bytes:
             self._keeper.store_dated()
 

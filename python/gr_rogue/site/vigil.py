@@ -1,12 +1,14 @@
-"""What only the machine's own clock can tell a live hub: that the reports have stopped, or their time has."""
+"""What only the machine's clock can tell a live hub: that reports have stopped, or their time is amiss."""
 
 import math
 import time
 
 from gr_rogue.formats.units import format_seconds
 from gr_rogue.judging.health import SILENT_S, Health
+from gr_rogue.judging.incidents import Incidents
 from gr_rogue.tracking.timeline.clocks import Clocks
 from gr_rogue.tracking.timeline.spells import SUSTAINED_S
+from gr_rogue.tracking.timeline.survey import AGREEMENT_S
 
 # Random arrivals leave no gap of this many usual pauses, and real ones seldom do.
 _SILENT_PAUSES = 20.0
@@ -17,6 +19,9 @@ _LONGEST_WAIT_S = 30.0
 # listener whose every report is late must not set it off with each one.
 _REWORK_SHARE = 0.1
 _LEAST_REST_S = 120.0
+# The site's time has drifted once it is this far from the machine's, and in as long again comes no nearer.
+# Batches and brief outages put it a minute or two behind.
+_DRIFT_S = 300.0
 
 
 class Vigil:
@@ -27,6 +32,8 @@ class Vigil:
         self._latest: float | None = None
         self._is_stale = False
         self._has_alarmed = False
+        #: When the site's time was found far from the machine's, and how far.
+        self._adrift: tuple[float, float] | None = None
 
     def note(self, clocks: Clocks, *, is_stale: bool) -> None:
         """Learn how things stand after a step."""
@@ -65,3 +72,22 @@ class Vigil:
             self._has_alarmed = True
             reason = f"reports are stored but not judged: their time has stood for {format_seconds(stuck_s)}"
             health.site_stands(time_after(stuck_s), reason)
+
+    def check_drift(self, clocks: Clocks, incidents: Incidents, now: float) -> None:
+        """Compare the site's time, which has just moved, with the machine's, if the two have ever agreed.
+
+        A lone clock at the wrong rate never jumps, and nor do reports that come ever later.
+        """
+        ahead_s = clocks.latest - now
+        if abs(ahead_s) < AGREEMENT_S:
+            incidents.close(incidents.by_fault.get((None, "drift")), now)
+        # A listener whose clock is known to be wrong has an alert of its own.
+        if abs(ahead_s) < _DRIFT_S or not clocks.has_been_in_step or clocks.timings:
+            self._adrift = None
+        elif self._adrift is None or abs(ahead_s) < self._adrift[1] - AGREEMENT_S:
+            self._adrift = time.monotonic(), abs(ahead_s)
+        elif time.monotonic() >= self._adrift[0] + _DRIFT_S:
+            side = "ahead of" if ahead_s > 0 else "behind"
+            cause = "a clock runs at the wrong rate" + ", or they come too slowly" * (ahead_s < 0)
+            reason = f"reports are {format_seconds(abs(ahead_s))} {side} the hub's clock: {cause}"
+            incidents.fault(None, "drift", now, reason)
