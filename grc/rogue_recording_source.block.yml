@@ -28,8 +28,8 @@ parameters:
   label: Sample Format
   dtype: string
   default: ''
-  options: ['', cu8, cs8, cs16, cf32, wav]
-  option_labels: [From the file, cu8, cs8, cs16, cf32, wav]
+  options: ['', cu8, cs8, cs16, sc16q11, cf32, wav]
+  option_labels: [From the file, cu8, cs8, cs16, sc16q11, cf32, wav]
   hide: part
 
 outputs:

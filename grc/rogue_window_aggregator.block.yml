@@ -36,6 +36,8 @@ documentation: |-
 
   Window: in the time of the reports, not of the wall clock. A model takes only rows with the window that it was trained on.
 
+  Observations that come after their turn are left out, with a warning. Site Sink goes back and judges them.
+
   At owners, each observation comes back with its emitter once that is known. Burst Filter needs that.
 
 file_format: 1

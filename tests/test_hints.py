@@ -80,6 +80,7 @@ def test_a_site_adds_its_own_and_a_slip_there_costs_only_those(tmp_path, run):
     [
         (OWN.replace("40ms", "90ms").encode(), "runs upwards"),
         (OWN.replace("433.6M", "high").encode(), "not a frequency"),
+        (OWN.replace("M", "").encode(), "give its unit"),
         (OWN.encode("utf-16"), "not UTF-8"),
         (b"[[signal]", "line 1"),
     ],

@@ -46,6 +46,8 @@ _AXES = {
 }
 # Bands are shared, and receivers mistuned, so a narrower allocation than this says no more.
 _NARROWEST_BAND = 1.03
+# No radio band lies lower, and a number of megahertz that lacks its unit does.
+_LOWEST_HZ = 8e3
 
 _Range = tuple[str | float, str | float]
 
@@ -95,6 +97,8 @@ class _Signal:
     def __init__(self, entry: _Entry) -> None:
         self.name, self._entry = entry.name, entry
         self._bands = [_span(_CARRIER, band, _NARROWEST_BAND) for band in entry.bands]
+        if (lowest_hz := min(band.low for band in self._bands)) < _LOWEST_HZ:
+            raise InputError(f"no band begins at {lowest_hz:g} Hz: give its unit, like 433.05M")
         self._spans = [_span(axis, ends) for key, axis in _AXES.items() if (ends := getattr(entry, key))]
         self._signs_needed = min(_FEWEST_SIGNS, len(self._spans) + bool(entry.modulation))
 
