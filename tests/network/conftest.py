@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from gr_rogue.errors import RogueError
-from gr_rogue.network import receiver, sender
+from gr_rogue.network import connection, receiver, sender
 from gr_rogue.network.broker import PASSWORD_VARIABLE, Broker
 from mosquitto_broker import Mosquitto
 
@@ -45,6 +45,12 @@ class Store(threading.Thread):
 @pytest.fixture(autouse=True)
 def no_password_from_outside(monkeypatch):
     monkeypatch.delenv(PASSWORD_VARIABLE, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def quick_reconnection(monkeypatch):
+    for name in ("_FIRST_RECONNECT_S", "RECONNECT_S"):
+        monkeypatch.setattr(connection, name, 0.1)
 
 
 @pytest.fixture

@@ -23,9 +23,10 @@ from rtl_tcp_server import RtlTcpServer
 IMPATIENT = """
 import sys
 from gr_rogue.cli import main
-from gr_rogue.network import receiver, sender
+from gr_rogue.network import connection, receiver, sender
 
 receiver.GATHER_S, sender._FIRST_REMINDER_S = 0.5, 1.0
+connection._FIRST_RECONNECT_S = connection.RECONNECT_S = 0.1
 sys.exit(main())
 """
 

@@ -22,6 +22,7 @@ from gr_rogue.network.broker import PASSWORD_VARIABLE, Broker
 
 #: The longest pause between two attempts to connect.
 RECONNECT_S = 2
+_FIRST_RECONNECT_S = 1
 
 _KEEPALIVE_S = 30
 _TOPIC_ALLOWANCE_BYTES = 8192
@@ -80,7 +81,7 @@ class Connection:
         self._closing = False
         self._closed = threading.Event()
         self._client = client = mqtt.Client(CallbackAPIVersion.VERSION2, protocol=mqtt.MQTTv5)
-        client.reconnect_delay_set(1, RECONNECT_S)
+        client.reconnect_delay_set(_FIRST_RECONNECT_S, RECONNECT_S)
         client.max_queued_messages_set(2 * BATCHES_IN_FLIGHT)
         if will:
             client.will_set(*will, retain=True)
