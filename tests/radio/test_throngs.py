@@ -55,13 +55,24 @@ def test_after_a_minute_one_piece_stands_for_the_bursts_of_a_stretch(crowded):
         {"modulation": "psk"},
         {"carrier_hz": 2446e6},
         {"power_db": -15},
+        {"power_db": -65},
         {"duration_s": 0.02},
+        {"duration_s": 6e-4},
+        {"symbol_rate": 8.5e5},
     ],
 )
 def test_a_stranger_among_them_is_reported_burst_by_burst(crowded, unlike):
     for start in range(60, 160, 10):
         strangers = [burst(start + second, **unlike) for second in range(10)]
         assert sift(crowded, strangers + hops(start))[:-1] == strangers
+
+
+def test_a_stranger_that_is_dense_itself_is_reported_for_a_minute(crowded):
+    reports = [
+        len(sift(crowded, hops(start) + [burst(start + n / 50, duration_s=1e-3) for n in range(500)]))
+        for start in range(60, 140, 10)
+    ]
+    assert reports == [501] * 6 + [1] * 2
 
 
 def test_a_throng_outlasts_a_lull_but_not_a_long_one(crowded):
