@@ -21,6 +21,7 @@ from gr_rogue.pipelines.inbox import GATHER_S
 from gr_rogue.pipelines.streams import SampleStream
 from gr_rogue.pipelines.tuning import Stated, Tuning
 from gr_rogue.radio.detection.detector import require_tuning
+from gr_rogue.radio.rehearsal import rehearse
 
 _LARGEST_PIECE = 2**18
 _PIECE_AT_UNKNOWN_RATE = 2**16
@@ -144,6 +145,7 @@ class StreamFollower(gr.hier_block2):
         if stream.tuning.samp_rate is not None:
             self.require_rate(stream.tuning.samp_rate)
         self.connect(self, intake)
+        rehearse()
 
     @property
     def tuning(self) -> Tuning:

@@ -1,0 +1,32 @@
+"""No loop is left to compile once a radio is open."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+PROGRAM = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from airwaves import Air
+from gr_rogue.radio.rehearsal import rehearse
+
+def loaded():
+    return {(it.__name__, *it.signatures) for it in gc.get_objects() if isinstance(it, Dispatcher)}
+
+air = Air(1, 1e6)
+air.send(at=0, offset_hz=-3e5, seconds=1)
+air.send("ofdm", at=0.4, offset_hz=0, rate=25e3, width=30, seconds=0.0005)
+air.send("pwm", at=0.5, snr_db=70, rate=2000, width=4)
+air.send("chirp", at=0.7, offset_hz=2e5, rate=1000, width=125)
+air.send(at=0.8, rate=1e5, seconds=0.001)
+rehearse()
+before = loaded()
+assert len(air.heard()) >= 5
+print(*sorted(loop[0] for loop in loaded() - before))
+"""
+
+
+def test_a_rehearsal_reaches_every_loop_that_listening_does():
+    tests = Path(__file__).parents[1]
+    done = subprocess.run([sys.executable, "-c", PROGRAM], cwd=tests, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.split()) == (0, []), done.stderr
