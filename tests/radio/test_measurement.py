@@ -238,3 +238,10 @@ def test_real_transmissions_are_found_whole_on_their_carrier_with_their_rate(dat
             widths_s = np.array(file["symbol_us"].split(";"), float) * 1e-6
             rates.append(any(abs(widths_s * (covering[0].symbol_rate or 0) - 1) < 0.2))
     assert min(np.mean(whole), np.mean(carriers), np.mean(rates)) >= 0.95
+
+
+def test_a_slow_chirp_is_not_named_by_the_part_of_a_sweep_at_each_end():
+    air = Air(3.4, 400e3)
+    for number in range(8):
+        air.send("chirp", at=0.4 + 0.37 * number, snr_db=30, rate=125e3 / 4096, width=4096, seconds=0.3)
+    assert [one.sweep_hz_per_s for one in air.heard()] == pytest.approx([125e3**2 / 4096] * 8, rel=0.01)

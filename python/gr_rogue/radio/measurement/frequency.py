@@ -32,6 +32,8 @@ _EYE_SYMBOLS = 160
 _TIMINGS = 8
 _SETTLED_TERMS = 512
 _SPILL = 0.23
+#: The mean squared step between symbols, in units of their variance. It is 2 for random data.
+_LEAST_MOVEMENT = 0.15
 _SYLLABLE_S = 0.02
 _AUDIO_HZ = 3500.0
 #: Two tones that explain this share of the frequency's variance need no clock to prove them.
@@ -102,6 +104,8 @@ def _eye(track: Track, rate: float) -> Eye:
     if count < 12:
         return Eye(0, 0.0, False, False)
     ticks, spreads, widest = _ticks(track, 1 / rate, count), np.empty(_TIMINGS), 0
+    if _hardly_moves(ticks[0]):
+        return Eye(0, -math.inf, False, False)
     for timing in range(_TIMINGS):
         spreads[timing] = variance_of(ticks[timing])
         widest = timing if spreads[timing] > spreads[widest] else widest
@@ -126,6 +130,15 @@ def _eye(track: Track, rate: float) -> Eye:
     # A sine that is sampled at random has a separation of 0.81.
     evidence = 30 * count * max(two - 0.84, 0.0) ** 2
     return Eye(2 if two > 0.89 or (two > 0.8 and blur > 0.9) else 0, evidence, periodic, jumps)
+
+
+@inner
+def _hardly_moves(values: Track) -> bool:
+    """Whether each value all but repeats the last, as on a slow sweep. Data changes at every other tick."""
+    steps = np.float32(0)
+    for i in range(len(values) - 1):
+        steps += (values[i + 1] - values[i]) * (values[i + 1] - values[i])
+    return bool(steps < _LEAST_MOVEMENT * variance_of(values) * len(values))
 
 
 @inner

@@ -6,6 +6,7 @@ A family is named only on evidence of its own, since a wrong name is worse than 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gr_rogue.jit import inner
 from gr_rogue.radio.fourier import Transforms
@@ -84,6 +85,9 @@ def classify(samples: Samples, sizes: Track, channel: Channel, transforms: Trans
         if switched and not is_tilted(samples, sizes, channel):
             spans = on_spans(envelope, len(samples))
             start, stop = longest_packet(samples, spans, channel.samp_rate, channel.noise, transforms)
+            if stop == start and _are_hisses(sizes, spans, channel):
+                spacing = prefix_lag(samples[:MOST_SAMPLES], channel, transforms)
+                return finding(OFDM, 1 / spacing) if spacing else finding(UNKNOWN)
             if stop == start:
                 keyed = read_on_off(sizes, envelope)
                 if keyed.rate or envelope.separation > 0.8:
@@ -96,6 +100,18 @@ def classify(samples: Samples, sizes: Track, channel: Channel, transforms: Trans
     start = strongest_stretch(sizes, MOST_SAMPLES)
     stop = start + MOST_SAMPLES
     return _unkeyed(samples[start:stop], sizes[start:stop], channel, transforms)
+
+
+@inner
+def _are_hisses(sizes: Track, spans: NDArray[np.float64], channel: Channel) -> bool:
+    """Whether the pulses are like noise inside, as the symbols of an idle LTE cell are and OOK's are not."""
+    on = 0.0
+    for i in range(len(spans)):
+        on += spans[i, 1] - spans[i, 0]
+    if on < 6 * _LAG * len(spans) or channel.line_share > 0.05 or channel.clipped:
+        return False
+    _, peaky, snr = peakiness(sizes, channel.noise, _LAG)
+    return peaky > 1.7 and snr > 2
 
 
 @inner

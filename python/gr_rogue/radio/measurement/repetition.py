@@ -12,6 +12,7 @@ from gr_rogue.radio.measurement.findings import Channel, Samples
 _SEARCH_TERMS, _FITTING_TERMS = 384, 4096
 #: Nearer than this many times one over the bandwidth, any signal resembles itself, and so do its echoes.
 _LEAST_CARRIERS = 10
+_PROMINENCE = 6.0
 
 
 @inner
@@ -86,6 +87,12 @@ def prefix_lag(samples: Samples, channel: Channel, transforms: Transforms) -> fl
         total += likeness[lag]
         peak = lag if likeness[lag] > likeness[peak] else peak
     if not likeness[peak] > (7 + math.log(last)) * total / (last - first):
+        return 0.0
+    # Any signal with steep sides resembles itself less and less. A prefix stands out among its neighbours.
+    since, until, around = peak // 2, peak - 1 - first // 5, 0.0
+    for lag in range(since, until):
+        around += likeness[lag]
+    if likeness[peak] * (until - since) < _PROMINENCE * around:
         return 0.0
     before, top, after = likeness[peak - 1] ** 0.5, likeness[peak] ** 0.5, likeness[peak + 1] ** 0.5
     return float(peak + min(max((after - before) / (2 * (2 * top - before - after)), -1), 1))
