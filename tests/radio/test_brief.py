@@ -161,3 +161,12 @@ def test_real_mode_s_replies_are_reported_apart(data):
         sum(one.modulation == "ook" and one.symbol_rate == pytest.approx(1e6, rel=0.01) for one in replies)
         >= 30
     )
+
+
+def test_packets_that_follow_each_other_on_overlapping_channels_stay_apart():
+    air = Air(0.6, 1e6)
+    truths = [
+        air.send(at=0.35 + 0.02 * hop, offset_hz=-2e5 + 45e3 * hop, rate=75e3, width=1.1, seconds=0.01)
+        for hop in range(9)
+    ]
+    assert_one_each(truths, air.heard())

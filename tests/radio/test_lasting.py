@@ -59,6 +59,14 @@ def test_a_burst_on_top_of_a_lasting_signal_is_heard(waveform, rate, width, snr_
     assert [burst.time for burst in bursts] == pytest.approx([truth.time], abs=0.01, rel=0)
 
 
+def test_a_burst_is_not_measured_with_the_lasting_signal_beside_it():
+    air = Air(0.8)
+    air.send("4fsk", at=0, snr_db=36, offset_hz=-95e3, width=2, seconds=0.8)
+    air.send("qpsk", at=0.6, offset_hz=0, rate=100e3, width=1.2, seconds=0.001)
+    (burst,) = split(air.heard())[1]
+    assert (burst.duration_s, burst.bandwidth_hz) == pytest.approx((0.001, 120e3), rel=0.15)
+
+
 def test_a_carrier_is_not_measured_by_the_splatter_of_passing_bursts():
     air = Air(4)
     air.tone(-40e3, amplitude=0.01)
@@ -66,6 +74,90 @@ def test_a_carrier_is_not_measured_by_the_splatter_of_passing_bursts():
         air.send("pwm", at=at, snr_db=50, rate=2000, width=9, seconds=0.15)
     (piece,), _ = split(air.heard())
     assert (piece.modulation, piece.power_db) == ("cw", pytest.approx(-40, abs=0.5))
+
+
+@pytest.mark.parametrize("start", [0, 0.5])
+def test_a_faint_signal_is_heard_beside_one_50_db_stronger(start):
+    air = Air(3, 125e3)
+    air.send(at=0, snr_db=62, offset_hz=-30e3, seconds=3)
+    air.send(at=start, snr_db=12, offset_hz=42e3, seconds=3)
+    strong, faint = sorted(air.heard(), key=lambda piece: piece.carrier_hz)
+    assert_covers([strong], 0, 3)
+    assert_covers([faint], start, 3)
+
+
+def test_eighty_carriers_are_all_heard():
+    air = Air(0.4, 1e6)
+    offsets_hz = 6e3 + 12e3 * np.arange(-40, 40) + air.rng.uniform(-500, 500, 80)
+    spectrum = np.zeros(len(air.samples), complex)
+    spectrum[np.round(0.4 * offsets_hz).astype(int)] = np.resize([0.003, 0.008], 80)
+    air.add(np.fft.ifft(spectrum, norm="forward"), 0)
+    assert sorted(one.carrier_hz - CENTER_HZ for one in air.heard()) == pytest.approx(offsets_hz, abs=300)
+
+
+def overdriven(samples):
+    return samples.view(np.float32).clip(-1, 1).view(np.complex64)
+
+
+@pytest.mark.parametrize("breaks", [False, True])
+@pytest.mark.parametrize(("loud_db", "cut_db"), [(30, 30), (62, 12), (68, 25)])
+def test_nothing_hides_in_the_floor_from_before_a_cut_in_gain(loud_db, cut_db, breaks):
+    air = Air(4.5, 125e3)
+    air.send(at=0, snr_db=loud_db, offset_hz=-35e3, seconds=4.5)
+    air.send(at=0, snr_db=18, offset_hz=16e3, seconds=4.5)
+    air.send(at=2, snr_db=15, offset_hz=46e3, seconds=2.5)
+    burst = air.send(at=2, snr_db=15, offset_hz=31e3)
+    before, after = overdriven(air.samples[:125_000]), air.samples[125_000:] / np.float32(10 ** (cut_db / 20))
+    listener = air.listener()
+    reports = listener.push(before) + (listener.retune() if breaks else []) + listener.push(after)
+    pieces, bursts = split(observations(reports + listener.flush()))
+    late = [piece for piece in pieces if piece.time + piece.duration_s > START_TIME + 4.4]
+    starts = {round(piece.carrier_hz - CENTER_HZ, -3): piece.time - START_TIME for piece in late}
+    assert starts == pytest.approx({-35e3: 1.3, 16e3: 1.3, 46e3: 2}, abs=0.4)
+    assert_one_each([burst], [one for one in bursts if one.time > START_TIME + 1.5])
+
+
+def test_a_signal_that_has_faded_since_the_last_visit_is_heard_at_the_next():
+    listener, heard = Air(0).listener(), []
+    for visit, snr_db in enumerate((30, 14)):
+        air = Air(0.5, seed=visit)
+        air.send(at=-0.1, snr_db=snr_db, seconds=0.7)
+        heard += observations(listener.push(air.samples) + listener.retune(time=START_TIME + 10))
+    assert [one.snr_db for one in heard] == pytest.approx([30, 14], abs=1.5)
+
+
+@pytest.mark.parametrize("snr_db", [57, 66])
+def test_the_ghosts_of_a_lasting_signal_that_clips_are_not_reported(snr_db):
+    air = Air(1.5)
+    truth = air.send(at=0, snr_db=snr_db, offset_hz=23e3, seconds=1.5)
+    air.samples = overdriven(air.samples)
+    assert_one_each([truth], air.heard())
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("rate", [50, 100])
+def test_fsk_that_is_slow_enough_to_watch_is_one_signal(rate, seed):
+    air = Air(2.5, 60e3, seed=seed)
+    air.send("fsk", at=-0.1, snr_db=15, offset_hz=8e3, rate=rate, width=20e3 / rate, seconds=2.7)
+    (heard,) = air.heard()
+    assert (heard.modulation, heard.carrier_hz) == ("fsk", pytest.approx(CENTER_HZ + 8e3, abs=500))
+    assert_covers([heard], 0, 2.5)
+
+
+def test_the_symbols_of_an_idle_cell_are_ofdm_and_not_ook():
+    air, cell = Air(1, 500e3), Air(1, 500e3, noise_power=0)
+    cell.send("ofdm", at=0, snr_db=25, offset_hz=60e3, rate=1000, width=200, seconds=1)
+    air.add(cell.samples * (np.arange(len(cell.samples)) // 500 % 2), 0)
+    assert [(one.modulation, one.continuous) for one in air.heard()] == [("ofdm", True)]
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.27, 0.5), (0.1, 0.2), (-0.4, -0.1), (-0.5, -0.42)])
+def test_noise_with_steep_sides_is_one_signal_and_no_ofdm(low, high):
+    air = Air(0.5, 1e6)
+    shares = np.fft.fftfreq(len(air.samples))
+    air.add(30 * np.fft.ifft(np.fft.fft(air.samples) * ((low < shares) & (shares < high))), 0)
+    (heard,) = air.heard()
+    assert (heard.modulation, heard.bandwidth_hz) == ("unknown", pytest.approx(1e6 * (high - low), rel=0.1))
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -106,6 +198,20 @@ def test_an_image_is_not_reported_and_a_transmitter_in_its_place_is(start):
     air.samples = alone
     air.send(at=0, snr_db=22, offset_hz=-25e3, seconds=7)
     assert {round(piece.carrier_hz - CENTER_HZ, -3) for piece in air.heard()} == {25e3, -25e3}
+
+
+@pytest.mark.parametrize("offset_hz", [0, 400])
+def test_a_narrow_signal_that_the_receiver_is_tuned_to_is_not_its_dc_line(offset_hz):
+    air = Air(1)
+    air.samples += 0.02
+    assert_one_each([air.send(at=0, offset_hz=offset_hz, rate=1200, seconds=1)], air.heard())
+
+
+def test_a_long_burst_on_a_faint_carrier_does_not_become_that_carrier():
+    air = Air(4.5, 48e3)
+    air.tone(9e3, amplitude=0.01)
+    truth = air.send(at=0.6, snr_db=35, offset_hz=9e3, seconds=3.4)
+    assert_one_each([truth], split(air.heard())[1])
 
 
 @pytest.mark.parametrize("width_hz", [2, 40])

@@ -15,6 +15,12 @@ from gr_rogue.radio.measurement.measuring import measure
 
 #: A DC offset that wanders is still where it was after this time.
 _DC_STEADY_S = 0.0005
+#: A signal on the DC line shows its steady size from this many times the noise of one bin.
+_CLEAR_OF_DC = 30.0
+_DC_TEST_ROWS = 24
+#: The multiples of a parent's phase that unequal I and Q make, and that clipping does.
+MIRROR = -1
+CLIPPING_ORDERS = (MIRROR, *sorted(set(range(-31, 34, 4)) - {1}, key=abs))
 #: Images are at least 15 dB below their parents, in the worst of receivers.
 _STRONGEST_IMAGE = 1 / 20
 _TEST_SAMPLES = 16384
@@ -36,18 +42,64 @@ def is_dc_line(outline: Outline, usual_power: float, noise: float, grid: Grid, c
     return moving * grid.bins - 8 * noise < outline.power / (3 if outline.power < 30 * usual_power else 6)
 
 
-def is_image(weak: Span, strong: Span, ratio: float, rows: Span, grid: Grid, cutter: Cutter) -> bool:
-    """Whether a band with this `ratio` of another's power holds its mirror image, from unequal I and Q.
+def holds_only_dc(span: Span, floor: Floor, rows: Span, grid: Grid, cutter: Cutter) -> bool:
+    """Whether a span of the floor is the DC line, and not a transmitter that the receiver is tuned to.
 
-    The image is the conjugate of its parent, so their product is steady. That of two transmitters is not.
+    A transmitter turns, at a steady size. An offset turns little, and the noise around it has any size.
     """
-    low, high = grid.bins + 1 - strong[1], grid.bins + 1 - strong[0]
-    if ratio > _STRONGEST_IMAGE or weak[1] <= low or high <= weak[0]:
+    (low, high), middle = span, grid.bins // 2
+    if not low <= middle < high:
         return False
-    offset_hz, decimation = grid.offset_hz(sum(weak) / 2), cutter.decimation(weak[1] - weak[0])
-    start = max(rows[0], rows[1] - _TEST_SAMPLES * decimation / grid.row_samples)
-    image, parent = (cutter.samples(start, rows[1], sign * offset_hz, decimation) for sign in (1, -1))
-    return bool(abs(image @ parent) > 0.4 * np.linalg.norm(image) * np.linalg.norm(parent))
+    excess = floor.background - floor.noise
+    total = excess[low:high].sum()
+    if excess[low:high].argmax() != middle - low or excess[middle - 1 : middle + 2].sum() < 0.75 * total:
+        return False
+    if total < _CLEAR_OF_DC * floor.noise[middle]:
+        return True
+    decimation = grid.bins // 8
+    samples = cutter.samples(max(rows[0], rows[1] - _DC_TEST_ROWS), rows[1], 0.0, decimation)[3:-3]
+    lag = round(_DC_STEADY_S * grid.samp_rate / decimation) + 1
+    if len(samples) < 8 * lag:
+        return True
+    powers = np.abs(samples).astype(float) ** 2
+    turns = np.mean(np.abs(samples[lag:] - samples[:-lag]) ** 2) > 0.5 * powers.mean()
+    return not (turns and np.mean(powers**2) < 1.4 * powers.mean() ** 2)
+
+
+def is_ghost(
+    weak: Span, strong: Span, ratio: float, orders: tuple[int, ...], rows: Span, grid: Grid, cutter: Cutter
+) -> bool:
+    """Whether a band with this `ratio` of another's power holds a copy, from unequal or clipped I and Q.
+
+    A copy's phase is a whole multiple of its parent's, which that of another transmitter never is.
+    """
+    middle, parent_middle = ((sum(span) - 1 - grid.bins) / 2 for span in (weak, strong))
+    width, parent_width = weak[1] - weak[0], strong[1] - strong[0]
+    for order in orders:
+        # Even a square wave's harmonics fall as the square of their order.
+        strongest = _STRONGEST_IMAGE if order == MIRROR else 1.5 / order**2
+        miss = (middle - order * parent_middle + grid.bins / 2) % grid.bins - grid.bins / 2
+        if ratio > strongest or abs(miss) >= (width + abs(order) * parent_width) / 2:
+            continue
+        # A mirror image is linear, so any part of it can be compared with that part of its parent.
+        centre = -middle if order == MIRROR else parent_middle
+        decimation = cutter.decimation(width if order == MIRROR else max(width + 2 * abs(miss), parent_width))
+        start = max(rows[0], rows[1] - _TEST_SAMPLES * decimation / grid.row_samples)
+        parent = cutter.samples(start, rows[1], centre * grid.bin_hz, decimation)
+        copy = cutter.samples(start, rows[1], order * centre * grid.bin_hz, decimation)
+        expected = np.abs(parent) * np.exp(1j * order * np.angle(parent))
+        if abs(np.vdot(expected, copy)) > 0.4 * np.linalg.norm(copy) * np.linalg.norm(parent):
+            return True
+    return False
+
+
+def is_wrapped(span: Span, power: Cells) -> bool:
+    """Whether a span at one edge of the band is only the skirt of a signal at the other, which adjoins it."""
+    low, high = span
+    if (low == 0) == (high == power.shape[1]):
+        return False
+    beyond = power[:, -1 if low == 0 else 0].mean()
+    return bool(beyond > power[:, low:high].mean(axis=0).max())
 
 
 def is_passband(span: Span, floor: Floor, power: Cells, first_row: int, grid: Grid, cutter: Cutter) -> bool:

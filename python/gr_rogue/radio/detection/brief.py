@@ -31,6 +31,8 @@ _PLAIN_BINS, _PLAIN_SLOTS = 10, 4
 #: A cell may hold this many times the mean that a burst leaves there, since that is of few frames.
 #: A tone puts the power of a slot's whole bin into one cell, and may need more.
 _ERASED = 24.0
+#: A signal that stays on but is keyed, as an LTE cell is, has peaks of up to this many times its mean.
+_CREST = 10.0
 
 
 class BriefSearch:
@@ -100,10 +102,13 @@ class BriefSearch:
         local = normalise_slots(power, slot_floor, longest, cells)
         blips = self._blips[: find_blips(power, cells, slot_floor, local, longest, self._blips)]
         bursts, taken, scale = [], np.zeros(len(blips), bool), grid.bins / grid.slot_bins
-        clipped = rows.clipped.tolist()
-        for number, (begins, ends, low, high, lowest, highest, parent, _, noise) in enumerate(blips.tolist()):
+        clipped, is_lifted = rows.clipped.tolist(), floor.background > 3 * floor.noise
+        for number, blip in enumerate(blips.tolist()):
+            begins, ends, low, high, lowest, highest, parent, level, noise = blip
             row = start + begins // per_row
             if parent != number or not 0 <= row < due:
+                continue
+            if level < _CREST * noise * (high - low) and is_lifted[int((low + high - 1) / 2 * scale)]:
                 continue
             since, until = (
                 first_row + start + slot / per_row for slot in (begins - _MARGIN_SLOTS, ends + _MARGIN_SLOTS)

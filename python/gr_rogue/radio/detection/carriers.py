@@ -21,19 +21,31 @@ _MOST_TONES = 64
 
 
 def standing_out(floor: Floor) -> list[Span]:
-    """The stretches of a floor that stand above its noise, without the receiver's DC line."""
+    """The stretches of a floor that stand above its noise."""
     if floor.rows_learned < _LEAST_ROWS:
         return []
     excess = floor.background - floor.noise
-    middle = len(excess) // 2
     edges = np.flatnonzero(np.diff(excess > 0.5 * floor.noise, prepend=False, append=False))
     spans = []
     for low, high in edges.reshape(-1, 2).tolist():
         peak = low + int(excess[low:high].argmax())
-        dc_line = peak == middle and excess[peak - 1 : peak + 2].sum() > 0.75 * excess[low:high].sum()
-        if floor.background[peak] > _PROMINENCE * floor.noise[peak] and not dc_line:
+        if floor.background[peak] > _PROMINENCE * floor.noise[peak]:
             spans.append((low, high))
     return spans
+
+
+def is_on(span: Span, floor: Floor, power: Cells) -> bool:
+    """Whether some rows still hold the signal that stands in a span of the floor, however it has faded."""
+    low, high = span
+    first = max(low - 2, 0)
+    around = power[:, first : high + 2].mean(axis=0) - floor.gain * floor.noise[first : high + 2]
+    heard, peak = around[low - first : high - first], first + int(around.argmax())
+    # The floor also rises under the skirts of frequent bursts, but those are no peaks.
+    if not low <= peak < high:
+        return False
+    if heard.sum() > (floor.background[low:high] - floor.noise[low:high]).sum() / 5:
+        return True
+    return bool(np.median(power[:, peak]) > _PROMINENCE * floor.gain * floor.noise[peak])
 
 
 def one_for_each_signal(spans: list[Span], floor: Floor, power: Cells, bin_hz: float) -> list[Span]:

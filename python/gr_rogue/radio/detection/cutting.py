@@ -8,12 +8,13 @@ from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from gr_rogue.radio.burst import MARGIN_S, Burst
-from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.detection.grid import BRIEF_ROWS, Grid
 from gr_rogue.radio.detection.tape import FLAT_SHARE, Tape
 from gr_rogue.radio.measurement.measuring import Ends, ends_to_try, most_read, read_by_ends
 
 _MOST_OF_BAND = 0.7
 _MOST_MARGIN_ROWS = 5
+_FADE = np.sin(np.linspace(0, np.pi / 2, 64, dtype=np.float32)) ** 2
 
 
 class Cutter:
@@ -64,13 +65,22 @@ class Cutter:
         grid, (first, last) = self._grid, self._span(start, stop)
         rate, decimation = grid.samp_rate, self.decimation(high - low)
         offset_hz = (grid.offset_hz((low + high) / 2) + rate / 2) % rate - rate / 2
-        cut = partial(self._tape.cut, first, last, cycles=offset_hz / rate, decimation=decimation, dc=self.dc)
+        tuned = partial(self._tape.cut, cycles=offset_hz / rate, decimation=decimation, dc=self.dc)
+
+        def cut(ends: tuple[int, int] | None) -> NDArray[np.complex64]:
+            samples = tuned(first, last, ends=ends)
+            if decimation == 1 and not cut_short and last - first > (BRIEF_ROWS + 2) * grid.row_samples:
+                # No filter has taken out a loud neighbour, whose clicks would pass for the burst's edges.
+                samples[: len(_FADE)] *= _FADE
+                samples[-len(_FADE) :] *= _FADE[::-1]
+            return samples
+
         count, margin_s = -((first - last) // decimation), min(MARGIN_S, _MOST_MARGIN_ROWS * grid.row_s)
         ends = ends_to_try(count, rate / decimation, margin_s) if by_ends else None
         most = most_read(rate / decimation, margin_s)
         all_read = (most, most) if by_ends and count > 3 * most else None
         burst = Burst(
-            samples=cut(ends=ends[0] if ends else all_read),
+            samples=cut(ends[0] if ends else all_read),
             margin_s=margin_s,
             samp_rate=rate / decimation,
             center_hz=self.center_hz + offset_hz,
@@ -84,7 +94,7 @@ class Cutter:
         if ends:
             if reading := read_by_ends(burst, *ends[0]):
                 return Ends(**asdict(burst), reading=reading)
-            burst.samples = cut(ends=all_read)
+            burst.samples = cut(all_read)
         return burst
 
     def _span(self, start: float, stop: float) -> tuple[int, int]:

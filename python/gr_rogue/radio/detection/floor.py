@@ -25,6 +25,8 @@ _KEYED = 10.0
 _WIDE_SHARE = 0.25
 #: Nothing is measured further than this below the loudest bin, which is where rounding errors lie.
 _DYNAMIC_RANGE = 1e-10
+#: The receiver's gain has been cut when both the noise and the whole band are down to this share.
+_CUT = 0.6
 
 
 class Floor:
@@ -44,11 +46,20 @@ class Floor:
         The usual and the highest gain of the rows last normalised, and how many were not all zeros.
     rows_learned
         How many rows the estimate is worth.
+    is_clipped
+        Most of the latest rows touched full scale.
+    former_gain
+        The gain that the rows would have if the receiver's last cut were undone, for a few seconds after it.
     """
 
-    def __init__(self, grid: Grid, power: Cells) -> None:
-        """Make a first estimate from rows that may be full of bursts. At least one must not be all zeros."""
+    def __init__(self, grid: Grid, power: Cells, clipped: NDArray[np.int64]) -> None:
+        """Make a first estimate from rows that may be full of bursts. At least one must not be all zeros.
+
+        `clipped` counts the samples of each row that touched full scale.
+        """
         self._grid = grid
+        self.is_clipped = self._holds_ghosts = bool(np.mean(clipped >= grid.frames) > 0.9)
+        self.former_gain = 1.0
         looks = grid.looks(grid.bins // _ZONES)
         # The level of a row is the mean of its second to fourth quietest zones, one deviation below the
         # mean of all (Wilson and Hilferty's approximation to the gamma distribution).
@@ -95,6 +106,25 @@ class Floor:
         """The share of the background that, in every cell of a row, leaves the gain as it is."""
         return self.gain * self._bias
 
+    def is_outdated(self, power: Cells, clipped: NDArray[np.int64]) -> bool:
+        """Whether the rows last normalised show that the floor hides what it should not.
+
+        After a cut in gain its carriers stand too high, and after clipping it is full of ghosts that have
+        gone. A loud burst presses the noise down too, but raises the whole.
+        """
+        if not (self.gain < _CUT or self._holds_ghosts) or not self.rows_heard == len(power) > 0:
+            return False
+        if clipped.sum() >= len(power):
+            return False
+        return self._holds_ghosts or bool(np.median(power.sum(axis=1)) < _CUT * self.background.sum())
+
+    def forget_all_but(self, power: Cells) -> None:
+        """Estimate the floor anew from these rows, signals and all."""
+        former_gain = 1 / self.gain
+        self.held[:] = self._holds_ghosts = False
+        self.start_afresh(power)
+        self.former_gain, self._rows_at_gain = max(former_gain, 1.0), 0
+
     def hold(self, low: int, high: int, power: NDArray[np.floating]) -> None:
         """Make a lasting signal, with this mean `power` in each of its bins, part of the background."""
         self.held[low:high] = True
@@ -127,6 +157,9 @@ class Floor:
         the noise unevenly.
         """
         gain = self.gain
+        self.is_clipped = 2 * np.count_nonzero(rows.clipped) > len(rows.clipped)
+        if self._rows_at_gain * self._grid.row_s > PIECE_S:
+            self.former_gain = 1.0
         if 0.85 < gain < 1.18:
             self._held_at_rest[:] = self.held
             self.rows_learned = min(self.rows_learned + len(cells), self._memory_rows)

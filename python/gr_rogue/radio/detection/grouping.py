@@ -30,6 +30,8 @@ COMB_TEETH = 8
 _SLACK = 2
 #: A loud burst disturbs the floor near it by enough to pass the threshold this many times over.
 MARGINAL_RANK = 1.6
+#: A bare tone fills at most this many bins, and a packet whose carrier the cells can tell at least so many.
+_TONE_BINS, _PACKET_BINS = 4, 8
 
 
 @uncounted
@@ -129,6 +131,39 @@ def _continues(weak: Record, strong: Record, bridge_rows: int) -> bool:
 
 
 @uncounted
+def _has_hopped(scene: Scene, weak: Record, strong: Record) -> bool:
+    """Whether two packets with a pause between them are on different carriers, though their bands overlap.
+
+    The long frames of a cheap remote wander, and so does whatever clips.
+    """
+    narrower = min(weak.high - weak.low, strong.high - strong.low)
+    below, above = weak.low - strong.low, weak.high - strong.high
+    if narrower < _PACKET_BINS or below * above <= 0 or min(abs(below), abs(above)) <= narrower / 5:
+        return False
+    is_short = min(weak.stop - weak.start, strong.stop - strong.start) <= scene.bridge_rows
+    pauses = max(weak.start, strong.start) > min(weak.stop, strong.stop)
+    return bool(is_short and pauses and not scene.clipped[max(strong.start, 0) : strong.stop].sum())
+
+
+@uncounted
+def _hands_over(cells: Cells, weak: Record, strong: Record) -> bool:
+    """Whether two tones take turns so slowly that the rows show it: one goes off as the other comes on."""
+    rows = weak.stop - weak.start
+    if max(weak.high - weak.low, strong.high - strong.low) > _TONE_BINS:
+        return False
+    if min(rows, strong.stop - strong.start) < 3:
+        return False
+    either = both = 0.0
+    for row in range(weak.start, weak.stop):
+        own = _excess(cells, row, row + 1, weak.low, weak.high)
+        other = _excess(cells, row, row + 1, strong.low, strong.high)
+        either, both = either + max(own, other), both + min(own, other)
+    before = _excess(cells, weak.start - 2, weak.start, strong.low, strong.high)
+    after = _excess(cells, weak.stop, min(weak.stop + 2, len(cells)), strong.low, strong.high)
+    return both < either / 6 and 0.5 < max(before, after) / 2 / (either / rows) < 2
+
+
+@uncounted
 def _by_product(scene: Scene, weak: Record, strong: Record, near: bool, due: bool) -> bool:
     """Whether a much weaker patch, within the strong one's time, is a ghost, an image or splatter."""
     if scene.clipped[max(weak.start - 1, 0) : weak.stop].sum() > weak.stop - weak.start:
@@ -176,6 +211,8 @@ def _relation(scene: Scene, weak: Record, strong: Record) -> int:
     if within and density < 4 and _attached(scene.cells, weak, strong):
         return _JOIN if density > 1 / 6 and ratio > 0.1 else _FOLD
     if not within and _continues(weak, strong, scene.bridge_rows) and (apart < 0 or shared < rows / 2):
+        return _APART if _has_hopped(scene, weak, strong) else _JOIN
+    if near and apart >= 0 and shared >= -1 and ratio > 0.4 and _hands_over(scene.cells, weak, strong):
         return _JOIN
     # Comparing envelopes is costly, and can wait until the answer is final.
     due = min(weak.stop, strong.stop) < scene.ended_by or min(weak.start, strong.start) <= scene.begun_by

@@ -15,8 +15,15 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from gr_rogue.radio.burst import Burst, LastingPiece
-from gr_rogue.radio.detection.artefacts import is_image, is_passband
-from gr_rogue.radio.detection.carriers import Span, one_for_each_signal, standing_out
+from gr_rogue.radio.detection.artefacts import (
+    CLIPPING_ORDERS,
+    MIRROR,
+    holds_only_dc,
+    is_ghost,
+    is_passband,
+    is_wrapped,
+)
+from gr_rogue.radio.detection.carriers import Span, is_on, one_for_each_signal, standing_out
 from gr_rogue.radio.detection.cutting import Cutter
 from gr_rogue.radio.detection.floor import Cells, Floor
 from gr_rogue.radio.detection.grid import PIECE_S, Grid
@@ -33,15 +40,18 @@ _SEARCH_EVERY_S = 2.0
 #: Until a piece is this old, it may be measured by the samples of the one before.
 _SHORT_PIECE_S = 1.5
 _EXCERPT_SAMPLES = 32768
-_MOST_SIGNALS = 64
 #: A signal this far above the noise of one bin has hidden the true floor far around it.
 _LEAKING = 1e4
 #: A row in which a signal's band has more than this times its usual power holds a burst as well.
 _LOUDEST_CALM = 4.0
 #: In a signal wider than this, a narrow burst can be told from the signal's own sidebands.
 _WIDE_BINS = 16
-#: What lies this far below the strongest is taken for its spurs and phase noise.
+#: What lies this far below a signal is its spur or sidelobe, if it also came on with it or adjoins it.
 _SPUR_RATIO = 1e-4
+#: No receiver is free of spurs this far down.
+_DYNAMIC_RANGE = 1e-8
+#: The last sidelobes that stand out of the noise have less than this times its power.
+_FAINT = 5.0
 
 
 @dataclass(eq=False)
@@ -68,6 +78,7 @@ class _Signal:
     calm_since: float = 0.0
     #: The receiver made it. It is followed, so that it is not found again, but never reported.
     is_artefact: bool = False
+    was_seen_to_begin: bool = False
 
     def overlaps(self, low: int, high: int) -> bool:
         return self.low <= high and low <= self.high
@@ -96,8 +107,16 @@ class LastingSignals:
                 if outline.power > signal.power / 10:
                     self._widen(signal, outline)
                 return True
+        if outline.clipped and any(outline.power < _SPUR_RATIO * signal.power for signal in self._signals):
+            return not outline.goes_on
         span, rows = (outline.low, outline.high), (outline.start, outline.stop)
-        return not outline.goes_on and self._is_image(span, outline.power, rows)
+        return not outline.goes_on and self._is_ghost(span, outline.power, rows)
+
+    def room_around(self, span: Span) -> Span:
+        """The bins between the nearest signals on each side of a span, which may lie beyond the band."""
+        below = [other.high for other in self._signals if other.high <= span[0]]
+        above = [other.low for other in self._signals if other.low >= span[1]]
+        return max(below, default=-self._grid.bins), min(above, default=2 * self._grid.bins)
 
     def adopt(self, outline: Outline, burst: Burst) -> list[LastingPiece]:
         """Follow from here on what has lasted too long to be a burst. `burst` is its latest samples.
@@ -108,18 +127,15 @@ class LastingSignals:
         for signal in drowned:
             signal.until = max(signal.since, outline.start)
         pieces = [piece for signal in drowned for piece in self._drop(signal)]
-        low, high = (
-            max(0, math.floor(outline.passband[0])),
-            min(self._grid.bins, math.ceil(outline.passband[1])),
-        )
-        for other in self._signals:
-            low = max(low, other.high) if other.high <= outline.low else low
-            high = min(high, other.low) if other.low >= outline.high else high
+        lowest, highest = self.room_around((outline.low, outline.high))
+        low = max(lowest, 0, math.floor(outline.passband[0]))
+        high = min(highest, self._grid.bins, math.ceil(outline.passband[1]))
         power = self._waterfall.power(
             max(outline.start, outline.stop - HISTORY_ROWS), outline.stop, self._floor
         )
         signal = self._add((low, high), power, outline.start, outline.stop)
         signal.excerpt, signal.excerpt_row = burst, outline.stop
+        signal.was_seen_to_begin = outline.start > 1
         signal.spread = _survey(power, low, high, 0.0).spread
         return pieces
 
@@ -131,11 +147,12 @@ class LastingSignals:
         self._unseen_since = self._unseen_since if self._is_put_off else first_row
         self._is_put_off = False
         self._search_row = first_row + _SEARCH_EVERY_S / grid.row_s
-        spans = self._unknown(standing_out(floor))
+        rows = first_row, first_row + len(power)
+        spans = self._unknown(rows)
         for span in spans:
             if floor.passband is None and is_passband(span, floor, power, first_row, grid, self._cutter):
                 floor.narrow_to(*span)
-                spans = self._unknown(standing_out(floor))
+                spans = self._unknown(rows)
         if not spans:
             return
         joined = one_for_each_signal(spans, floor, power, grid.bin_hz)
@@ -144,12 +161,8 @@ class LastingSignals:
             calm = power[power[:, low:high].sum(axis=1) < _LOUDEST_CALM * usual]
             if 4 * len(calm) < len(power):
                 self._search_row, self._is_put_off = first_row, True
-            elif len(self._signals) < _MOST_SIGNALS:
-                heard = calm.mean(axis=0) - floor.noise
-                # The floor also rises under the skirts of frequent bursts, but those are no peaks.
-                is_peak = heard[low:high].max() >= heard[max(low - 2, 0) : high + 2].max()
-                if is_peak and heard[low:high].sum() > (usual - floor.noise[low:high].sum()) / 5:
-                    self._add((low, high), calm, self._unseen_since, first_row + len(power))
+            elif is_on((low, high), floor, calm):
+                self._add((low, high), calm, self._unseen_since, rows[1])
 
     def follow(self, power: Cells, stop: int) -> list[LastingPiece]:
         """Take the rows that end at row `stop` of the run, and return the pieces that are complete."""
@@ -168,17 +181,24 @@ class LastingSignals:
         """The last piece of each signal."""
         return [piece for signal in self._signals for piece in self._close(signal)]
 
-    def _unknown(self, spans: list[Span]) -> list[Span]:
-        return [span for span in spans if not any(signal.overlaps(*span) for signal in self._signals)]
+    def _unknown(self, rows: Span) -> list[Span]:
+        """What stands out of the floor, and is neither followed yet nor the DC line in these `rows`."""
+        return [
+            span
+            for span in standing_out(self._floor)
+            if not any(signal.overlaps(*span) for signal in self._signals)
+            and not holds_only_dc(span, self._floor, rows, self._grid, self._cutter)
+        ]
 
     def _add(self, span: Span, power: Cells, start: int, stop: int) -> _Signal:
         low, high = span
         level = max(_survey(power, low, high, 0.0).mean - self._noise(low, high), 1e-30)
         signal = _Signal(low, high, start, start, stop, deque([level], maxlen=25), level, level)
         signal.duty = _survey(power, low, high, self._threshold(signal)).share
-        strongest = max((other.power for other in self._signals), default=0.0)
-        signal.is_artefact = level < _SPUR_RATIO * strongest or self._is_image(
-            span, level, (stop - len(power), stop)
+        signal.is_artefact = (
+            is_wrapped(span, power)
+            or self._is_spur(signal)
+            or self._is_ghost(span, level, (stop - len(power), stop))
         )
         self._floor.hold(low, high, power[:, low:high].mean(axis=0))
         self._signals.append(signal)
@@ -186,20 +206,41 @@ class LastingSignals:
 
     def _widen(self, signal: _Signal, outline: Outline) -> None:
         """Let a signal take in an outline of its own, as far as its neighbours allow."""
-        low, high = min(signal.low, outline.low), max(signal.high, outline.high)
-        for other in self._signals:
-            low = max(low, other.high) if other.high <= signal.low else low
-            high = min(high, other.low) if other.low >= signal.high else high
+        lowest, highest = self.room_around((signal.low, signal.high))
+        low, high = max(lowest, min(signal.low, outline.low)), min(highest, max(signal.high, outline.high))
         if outline.goes_on or (low, high) != (signal.low, signal.high):
             start = max(outline.start, outline.stop - HISTORY_ROWS)
             power = self._waterfall.power(start, outline.stop, self._floor)
             self._floor.hold(low, high, power[:, low:high].mean(axis=0))
             signal.low, signal.high = low, high
 
-    def _is_image(self, span: Span, power: float, rows: Span) -> bool:
+    def _is_spur(self, weak: _Signal) -> bool:
+        """Weakness alone proves nothing: a faint bug may share the band with a broadcast station."""
+        parents = [other for other in self._signals if weak.power < _SPUR_RATIO * other.power]
+        if not parents:
+            return False
+        if self._floor.is_clipped or any(weak.power < _DYNAMIC_RANGE * other.power for other in parents):
+            return True
+        is_faint = weak.power < _FAINT * self._noise(weak.low, weak.high)
+        for other in self._signals:
+            if abs(other.began - weak.began) > self._grid.bridge_rows:
+                continue
+            if other in parents and other.was_seen_to_begin:
+                return True
+            # A sidelobe adjoins the one before it, until they sink into the noise.
+            reach = max(weak.high - weak.low, other.high - other.low if is_faint else 0)
+            if (other in parents or other.is_artefact) and other.overlaps(
+                weak.low - reach, weak.high + reach
+            ):
+                return True
+        return False
+
+    def _is_ghost(self, span: Span, power: float, rows: Span) -> bool:
+        orders = CLIPPING_ORDERS if self._floor.is_clipped else (MIRROR,)
         return any(
-            is_image(span, (other.low, other.high), power / other.power, rows, self._grid, self._cutter)
-            for other in self._signals
+            is_ghost(span, (it.low, it.high), power / it.power, orders, rows, self._grid, self._cutter)
+            for it in self._signals
+            if not it.is_artefact
         )
 
     def _is_on_top(self, outline: Outline, signal: _Signal) -> bool:
@@ -257,7 +298,9 @@ class LastingSignals:
             and seen.share > 0.8 * signal.duty
             and self._floor.highest_gain < 1.5 * self._floor.gain
         )
-        signal.powers.append(max(seen.mean - noise, 1e-30))
+        # A long burst on top of it must not become its usual power, which would explain that burst away.
+        if seen.mean - noise < _GREATEST_SWELL * signal.strongest:
+            signal.powers.append(max(seen.mean - noise, 1e-30))
         signal.power = statistics.median_low(signal.powers)
         signal.strongest = max(signal.power, 0.99 * signal.strongest)
         signal.duty += (seen.share - signal.duty) / 20

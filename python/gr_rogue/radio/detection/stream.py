@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.radio.burst import Burst
+from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.radio.detection.artefacts import is_dc_line
 from gr_rogue.radio.detection.brief import BriefSearch
 from gr_rogue.radio.detection.cutting import Cutter
@@ -23,6 +23,8 @@ from gr_rogue.radio.measurement.packets import split_packets
 
 #: How much of a new band is heard before its floor is first estimated.
 _PRIMING_S = 0.25
+#: Within a run, a floor is given up when it has been outdated for this long.
+_OUTDATED_S = 0.3
 #: The most that is cut out of a signal that has proved to be lasting.
 _LASTING_SAMPLES = 2**17
 #: However often the stream breaks, the pieces of a steady carrier begin no closer than this.
@@ -88,6 +90,8 @@ class Stream:
         self._filled = self._rows_done = self._rows_searched = 0
         self._unprimed: list[NDArray[np.complex64]] = []
         self._followers: tuple[LastingSignals, Surges] | None = None
+        #: The latest steps that the floor did not fit.
+        self._misfits: list[Cells] = []
         if self._brief:
             self._brief.rewind()
 
@@ -130,6 +134,7 @@ class Stream:
         rows = 2 * math.ceil(filled / grid.row_samples / 2)
         self._page[filled : rows * grid.row_samples] = 0
         bursts = []
+        self._check_kept_floor(filled // grid.row_samples)
         if self.band.floor is None:
             bursts = self._prime(rows)
             if self.band.floor is None:
@@ -139,7 +144,16 @@ class Stream:
         bursts += self._step(rows, self.band.floor, last=True)
         return bursts + (self._followers[0].end() if self._followers else [])
 
+    def _check_kept_floor(self, count: int) -> None:
+        """Give up a floor from an earlier run, if the first `count` rows of this one do not fit it."""
+        if (floor := self.band.floor) and count and not self._rows_done:
+            power, clipped = self._rows.latest(0, count)[:2]
+            floor.normalise(power, np.empty_like(power), np.empty(count, np.float32))
+            if floor.is_outdated(power, clipped):
+                self.band.floor = None
+
     def _turn_page(self) -> list[Burst]:
+        self._check_kept_floor(self.grid.step_rows)
         if self.band.floor is not None:
             bursts = self._step(self.grid.step_rows, self.band.floor)
         else:
@@ -159,9 +173,11 @@ class Stream:
         self._page, self._filled = self._tape.new_page(), 0
         return bursts
 
-    def _convert(self, page: NDArray[np.complex64], rows: int) -> Cells:
+    def _convert(self, page: NDArray[np.complex64], rows: int) -> tuple[Cells, NDArray[np.int64]]:
+        """The power in the first `rows` of a page, and how many samples of each were clipped."""
         self._rows.add(page[: rows * self.grid.row_samples], page, 0)
-        return self._rows.power[:rows]
+        made = self._rows.latest(0, rows)
+        return made.power[:rows].copy(), made.clipped[:rows].copy()
 
     def _prime(self, last_rows: int) -> list[Burst]:
         """Estimate a band's floor from the waiting pages and `last_rows` more, then search the pages."""
@@ -177,10 +193,10 @@ class Stream:
             means = means[means != 0]
             self.band.means.extend([complex(np.median(means.real), np.median(means.imag))] * 3)
             self._rows.remove_dc(self.band.dc)
-        power = np.concatenate([self._convert(page, rows).copy() for page, rows in pages])
+        power, clipped = map(np.concatenate, zip(*(self._convert(*page) for page in pages), strict=True))
         if not power.any():
             return []
-        self.band.floor = floor = Floor(grid, power)
+        self.band.floor = floor = Floor(grid, power, clipped)
         bursts = []
         for page in self._unprimed:
             self._convert(page, grid.step_rows)
@@ -222,14 +238,28 @@ class Stream:
                 self._rows.remove_dc(self.band.dc)
         if heard:
             self.levels.noise.append(noise_power)
+        if floor.is_outdated(power, rows.clipped[:due]) and not last:
+            bursts += self._note_misfit(power, floor, lasting)
+        else:
+            self._misfits.clear()
         self._rows.hold_back()
         return bursts
 
+    def _note_misfit(self, power: Cells, floor: Floor, lasting: LastingSignals) -> list[LastingPiece]:
+        """Once the floor has been outdated for long enough, learn it anew, and find its signals again."""
+        self._misfits.append(power.copy())
+        if len(self._misfits) * len(power) * self.grid.row_s < _OUTDATED_S:
+            return []
+        # The first step may hold the change itself.
+        floor.forget_all_but(np.concatenate(self._misfits[1:] or self._misfits))
+        self._misfits.clear()
+        surges = Surges(self.grid, self._waterfall, floor)
+        self._followers = LastingSignals(self.grid, self._cutter, self._waterfall, floor), surges
+        return lasting.end()
+
     def _begin_following(self, floor: Floor) -> tuple[LastingSignals, Surges]:
-        lasting, time = (
-            LastingSignals(self.grid, self._cutter, self._waterfall, floor),
-            self._cutter.start_time,
-        )
+        lasting = LastingSignals(self.grid, self._cutter, self._waterfall, floor)
+        time = self._cutter.start_time
         if abs(time - self.band.search_time) < _LEAST_PIECE_GAP_S:
             lasting.put_off_search(self.band.search_time + _LEAST_PIECE_GAP_S - time)
         else:
@@ -244,7 +274,9 @@ class Stream:
 
     def _take(self, outline: Outline, floor: Floor, lasting: LastingSignals) -> list[Burst]:
         """The bursts in an outline. There are none if it is the beginning of a lasting signal."""
-        (start, stop), (low, high) = map(float, outline.span), outline.passband
+        start, stop = map(float, outline.span)
+        lowest, highest = lasting.room_around((outline.low, outline.high))
+        low, high = max(outline.passband[0], lowest), min(outline.passband[1], highest)
         per_row = self.grid.row_samples / self._cutter.decimation(high - low)
         may_be_train = outline.pauses and (stop - start) * per_row <= _MOST_TRAIN_SAMPLES
         if outline.goes_on and not may_be_train:

@@ -19,7 +19,7 @@ class Surges:
     def __init__(self, grid: Grid, waterfall: Waterfall, floor: Floor) -> None:
         self._grid, self._waterfall, self._floor = grid, waterfall, floor
         self._longest = grid.piece_rows - 2 * grid.step_rows
-        self._gain = max(floor.gain, 1.0)
+        self._gain = max(floor.gain, floor.former_gain)
         #: The row at which a surge began that has not yet ended.
         self.start: int | None = None
         self._latest: list[Outline] = []
@@ -28,8 +28,8 @@ class Surges:
         """Take the rows last normalised, `start` to `stop`, and return the surges that have ended."""
         limit = _RISE * self._gain
         if self.start is None and self._floor.highest_gain <= limit:
-            # A loud burst may press the noise down, whose return is no surge.
-            self._gain = max(self._floor.gain, 1.0)
+            # A loud burst or a cut in gain may press the noise down, whose return is no surge.
+            self._gain = max(self._floor.gain, self._floor.former_gain)
             return []
         surges = []
         for row, gain in enumerate(self._waterfall.gains_of(start, stop).tolist(), start):
