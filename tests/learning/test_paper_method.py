@@ -14,6 +14,8 @@ from gr_rogue.learning.paper.attack import Rates, distort
 from gr_rogue.learning.projection import compactness, draw_projections, most_compact
 from gr_rogue.learning.svm import fit_one_class_svm
 from gr_rogue.learning.training import train_model
+from gr_rogue.reproduction.datasets import authors_data
+from gr_rogue.reproduction.experiments import train_rbf_svm
 from gr_rogue.reproduction.online_centroid import OnlineCentroid
 from gr_rogue.reproduction.population import Population
 
@@ -79,6 +81,12 @@ def test_rates_take_civilians_as_the_positive_class():
     rates = Rates.of(civilians=civilians, rogues=rogues)
     assert rates == pytest.approx((0.55, 0.075, f1_score(np.arange(100) < 80, ~np.r_[civilians, rogues])))
     assert rates.utilities(0.4) == pytest.approx((1.25, rates.f_score))
+
+
+def test_the_rbf_svm_misses_the_rogues_that_figure_6_says(data):
+    (folder,) = {path.parent for path in (data / "omnet").rglob("normal_training.mat")}
+    splits = [authors_data(folder).split(severity, 0) for severity in (0.3, 0.4, 0.5)]
+    assert [np.count_nonzero(~train_rbf_svm(it.training)(it.rogues)) for it in splits] == [10, 9, 20]
 
 
 def test_online_centroid_replaces_the_nearest_point_and_ignores_outsiders():

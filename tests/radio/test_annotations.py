@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 from scipy.io import wavfile
+from scipy.signal import spectrogram
 from sigmf import sigmffile
 
 from gr_rogue.errors import InputError
@@ -123,6 +124,16 @@ def test_a_short_burst_shows_at_its_place_and_power_in_a_long_file_in_little_mem
     )
     assert power_db.max() == pytest.approx(-6.02, abs=0.1)
     assert peak_bytes < samples.nbytes / 2
+
+
+def test_every_frame_of_a_file_counts_as_in_scipys_spectrogram(tmp_path):
+    # One chunk and a part of another, and in each a last batch of frames that is not full.
+    samples = np.random.default_rng(1).normal(0, 0.1, 2 * 150_001).astype(np.float32).view(np.complex64)
+    power_db = peak_spectra(raw(tmp_path / "a.cf32", samples))
+    shape = {"window": np.hanning(512), "noverlap": 512 - 62, "detrend": False, "scaling": "spectrum"}
+    *_, power = spectrogram(samples, return_onesided=False, **shape)
+    assert power_db.max(axis=0) == pytest.approx(10 * np.log10(np.fft.fftshift(power.max(axis=1))), abs=0.01)
+    assert power_db[-1] == pytest.approx(10 * np.log10(np.fft.fftshift(power[:, -2:].max(axis=1))), abs=0.01)
 
 
 def test_the_box_is_drawn_around_the_burst(tmp_path):

@@ -22,12 +22,8 @@ def command(site: Path, emitters: tuple[str, ...], ends: tuple[str, str] | None)
     is trusted at once, and the next model learns approved emitters.
     """
     from gr_rogue.site import decisions
-    from gr_rogue.site.store import Store
 
-    if not emitters and not ends:
-        raise click.UsageError("name an EMITTER or a FAMILY to approve, or give --range")
-    with Store(site) as store:
-        range_hz = ends and decisions.read_range(store, *ends)
+    range_hz = options.read_range(site, ends, or_else=emitters, verb="approve")
     if emitters:
         _log.info("approved %s", ", ".join(decisions.approve(site, emitters)))
     if range_hz:

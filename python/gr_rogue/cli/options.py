@@ -55,6 +55,19 @@ def range_option(purpose: str) -> Callable[[Any], Any]:
     return click.option("--range", "ends", nargs=2, metavar="LOW HIGH", help=purpose)
 
 
+def read_range(
+    site: Path, ends: tuple[str, str] | None, *, or_else: tuple[str, ...], verb: str
+) -> tuple[float, float] | None:
+    """Read `range_option` in the units that suit a site. It may be left out if emitters are named."""
+    from gr_rogue.site import decisions
+    from gr_rogue.site.store import Store
+
+    if not (ends or or_else):
+        raise click.UsageError(f"give the SITE and then an EMITTER or a FAMILY to {verb}, or --range")
+    with Store(site) as store:
+        return decisions.read_range(store, *ends) if ends else None
+
+
 def stack(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Join several options into one decorator, keeping their order."""
 

@@ -21,12 +21,8 @@ def command(site: Path, emitters: tuple[str, ...], ends: tuple[str, str] | None)
     A review becomes a rogue alert, and no later model learns them.
     """
     from gr_rogue.site import decisions
-    from gr_rogue.site.store import Store
 
-    if not emitters and not ends:
-        raise click.UsageError("name an EMITTER or a FAMILY to reject, or give --range")
-    with Store(site) as store:
-        range_hz = ends and decisions.read_range(store, *ends)
+    range_hz = options.read_range(site, ends, or_else=emitters, verb="reject")
     if emitters:
         _log.info("rejected %s", ", ".join(decisions.reject(site, emitters)))
     if range_hz:

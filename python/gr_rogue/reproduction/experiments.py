@@ -122,14 +122,14 @@ def _train_all(training: NDArray, rng: np.random.Generator) -> Iterator[tuple[st
             share,
             train_ours(training, rng, profile="paper", dimension_share=share, candidates=1),
         )
-    yield RBF, 1.0, _train_rbf_svm(training)
+    yield RBF, 1.0, train_rbf_svm(training)
     yield CENTROID, 1.0, train_peer(rng.permutation(training), OnlineCentroid())
     yield FOREST, 1.0, train_peer(training, IsolationForest(random_state=rng.integers(2**32)))
     yield LOF, 1.0, train_peer(training, LocalOutlierFactor(novelty=True))
     yield DEFAULT, 1.0, train_ours(training, rng)
 
 
-def _train_rbf_svm(training: NDArray) -> Flagger:
+def train_rbf_svm(training: NDArray) -> Flagger:
     """LIBSVM, as in the paper. It gets the kernel ready made, which on images is many times quicker."""
     scale = Scaled.fit(training).scale
     points = scale(training).astype(np.float64)

@@ -91,13 +91,7 @@ def _claims(results: Results, rng: np.random.Generator) -> Iterator[tuple[str, .
         ours = Estimate.of(runs)
         miss = abs(ours.mean - printed)
         verdict = "not settled" if _NEAR < miss <= ours.error + _NEAR else _yes(miss <= _NEAR)
-        return (
-            title,
-            name,
-            f"{printed:.3f}",
-            _spell(ours),
-            verdict,
-        )
+        return title, name, f"{printed:.3f}", _spell(ours), verdict
 
     def is_positive(name: str, runs: NDArray) -> tuple[str, ...]:
         ours = Estimate.of(runs)
@@ -108,10 +102,8 @@ def _claims(results: Results, rng: np.random.Generator) -> Iterator[tuple[str, .
         for method, cells in _FIG_6.items():
             share = _METHODS[method]
             for severity, (utility, f_score) in zip(RADIO_SEVERITIES, cells, strict=True):
-                name, cell = (
-                    f"Fig. 6, {share:.0%}, s = {severity}",
-                    {"method": method, "dimension_share": share, "severity": severity},
-                )
+                name = f"Fig. 6, {share:.0%}, s = {severity}"
+                cell = {"method": method, "dimension_share": share, "severity": severity}
                 yield equals(f"{name}: recall", 2 - utility - severity / 2, by_run("recall", **cell))
                 yield equals(f"{name}: f-score", f_score, by_run("f_score", **cell))
     if results.dataset.is_radio:

@@ -55,7 +55,7 @@ def _families(store: Store) -> Iterator[Metric]:
         ),
         ("model", model, "The number of the active model, or 0 while learning."),
         ("observations_total", site["observations"], "Observations ever stored."),
-        ("unused_observations_total", site["unused"], "Observations that came too late or from a bad clock."),
+        ("unused_observations_total", site["unused"], "Observations that wait to be dated or judged."),
     ):
         yield _family(name, help, None, {"": value})
     yield _family("alerts", "Unresolved alerts.", "kind", site["alerts"])
