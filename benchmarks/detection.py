@@ -1,26 +1,29 @@
 """The tables of docs/detection.md: python benchmarks/detection.py [TABLE...] [--seed N]
 
-The tables are sensitivity, names, crowd and captures. The first three are simulated. The last reads real
-recordings from the folder that GR_ROGUE_DATA names, and is left out without one.
+The tables are example, captures, sensitivity, names, lasting and crowd. The first also draws the page's
+picture. `captures` reads real recordings from the folder that GR_ROGUE_DATA names, and is left out without
+one. The others are simulated.
 """
 
 import argparse
 import csv
 import os
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from gr_rogue.radio.listener import Listener
 from gr_rogue.radio.recordings import open_recording
 from gr_rogue.records import Observation
-from gr_rogue.simulation.impairments import through_paths
+from gr_rogue.simulation.impairments import through_paths, with_image
 from gr_rogue.simulation.observations import FAMILIES
 from gr_rogue.simulation.waveforms import synthesize
 
 NOISE = 1e-4
+PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "detection.png"
 
 
 class Radio(NamedTuple):
@@ -38,7 +41,8 @@ class Sent(NamedTuple):
 
 def hear(samples, samp_rate):
     listener = Listener(name="bench", samp_rate=samp_rate)
-    return [report for report in listener.push(samples) + listener.flush() if isinstance(report, Observation)]
+    reports = listener.push(samples) + listener.flush()
+    return sorted((it for it in reports if isinstance(it, Observation)), key=lambda it: it.time)
 
 
 def overlap_s(heard, start, stop):
@@ -98,6 +102,41 @@ def error(sent, heard, field):
     return abs(value / getattr(sent.radio, field) - 1) if value else np.inf
 
 
+def example(rng):
+    scene = Scene(rng, 250e3, 1.3)
+    scene.send(Radio("4fsk", 4800, 10e3, 1.28), 0.002, 95e3, 35)
+    for at in (0.35, 0.42, 0.49):
+        scene.send(Radio("pwm", 2500, 8e3, 0.05), at, 45e3, 22)
+    scene.send(Radio("fsk", 2000, 50e3, 0.12), 0.45, -40e3, 15)
+    scene.send(Radio("gfsk", 9600, 11e3, 0.1), 0.68, 20e3, 3)
+    scene.send(Radio("chirp", 61, 31.25e3, 0.2), 0.85, -35e3, 15)
+    scene.send(Radio("qpsk", 100e3, 120e3, 0.001), 1.14, 0, 20)
+    samples = with_image(scene.samples[2500:-7500], 25)
+    figure = Figure(figsize=(9, 4.2), layout="constrained")
+    axes = figure.subplots()
+    axes.specgram(samples, NFFT=256, Fs=250e3, cmap="Greys", vmin=-94, vmax=-68)
+    axes.set(xlabel="Seconds", ylabel="kHz from the centre", yticks=np.arange(-100e3, 101e3, 50e3))
+    axes.yaxis.set_major_formatter(lambda hz, _: f"{hz / 1e3:.0f}")
+    print("| | time | duration_s | carrier_hz | bandwidth_hz | modulation | symbol_rate | snr_db |")
+    for number, one in enumerate(hear(samples, 250e3), 1):
+        left, low = one.time - 0.006, one.carrier_hz - one.bandwidth_hz / 2 - 3e3
+        size = one.duration_s + 0.012, one.bandwidth_hz + 6e3
+        axes.add_patch(Rectangle((left, low), *size, fill=False, color="tab:red"))
+        axes.text(
+            max(left - 0.02, 0.005),
+            low + size[1] + (-9e3 if left > 0 else 2e3),
+            number,
+            color="tab:red",
+            weight="bold",
+        )
+        rate = f"{one.symbol_rate:,.0f}" if one.symbol_rate else ""
+        print(
+            f"| {number} | {one.time:.3f} | {one.duration_s:.3f} | {one.carrier_hz:,.0f} |",
+            f"{one.bandwidth_hz:,.0f} | `{one.modulation}` | {rate} | {one.snr_db:.0f} |",
+        )
+    figure.savefig(PICTURE, dpi=100)
+
+
 def sensitivity(rng):
     def packet(waveform, width):
         rate = 1e3 * 100 ** rng.random()
@@ -146,7 +185,57 @@ def names(rng):
         print(f"| {label} |", *cells)
 
 
+def lasting(rng):
+    """4.8 kBd GFSK that is on for 8 s, from the start in half of the runs and from 1 s in the others."""
+    radio, station = Radio("gfsk", 4800, 6e3, 7.9), Radio("gfsk", 9600, 11e3, 8.9)
+    cases = {
+        "At 3 dB": {"snr_db": 3},
+        "At 25 dB, fading at 2 Hz": {"snr_db": 25, "paths": {"delay_spread_s": 3e-6, "doppler_hz": 2}},
+        "At 12 dB, beside a station at 55 dB and its image": {"snr_db": 12, "station_db": 55},
+        "At 20 dB, after a cut in gain that ends clipping": {"snr_db": 20, "station_db": 56, "cut_db": 20},
+    }
+
+    def run(at, snr_db, paths=None, station_db=None, cut_db=0):
+        scene, carrier_hz = Scene(rng, 100e3, 9), rng.uniform(5e3, 15e3)
+        scene.send(radio, at, carrier_hz, snr_db, **paths or {})
+        if station_db:
+            scene.send(station, 0.002, -32e3, station_db)
+        samples, since = with_image(scene.samples[1000:], 30), at
+        if cut_db:
+            samples[200_000:] /= 10 ** (cut_db / 20)
+            samples, since = samples.view(np.float32).clip(-1, 1).view(np.complex64), 2
+        heard = [one for one in hear(samples, 100e3) if one.time + one.duration_s > since + 0.5]
+        ours = [one for one in heard if abs(one.carrier_hz - carrier_hz) < 3e3]
+        others = sum(abs(one.carrier_hz + 32e3) > 5e3 for one in heard) - len(ours)
+        return sum(overlap_s(one, since, at + 7.89) for one in ours) / (at + 7.89 - since), others
+
+    print("| Signal | Time covered | Other reports in 10 runs |")
+    for label, case in cases.items():
+        covered, others = np.transpose([run(at, **case) for at in (0.003, 1) * 5])
+        print(f"| {label} | {covered.mean():.0%} | {others.sum():.0f} |")
+
+
 def crowd(rng):
+    wide_packets(rng)
+    for per_s in (50, 200):
+        narrow_packets(rng, per_s)
+
+
+def narrow_packets(rng, per_s):
+    """Packets at 12 to 35 dB at any time and carrier, except on top of each other."""
+    scene = Scene(rng, 2.4e6, 0.6 + 400 / per_s)
+    for at in np.sort(rng.uniform(0.5, 0.5 + 400 / per_s, 400)):
+        carrier_hz = rng.uniform(-1.05e6, 1.05e6)
+        on = [sent for sent in scene.sent if sent.time + sent.radio.duration_s > at - 0.001]
+        if all(abs(sent.carrier_hz - carrier_hz) > 130e3 for sent in on):
+            scene.send(
+                Radio("gfsk", 75e3, 85e3, rng.uniform(0.002, 0.01)), at, carrier_hz, rng.uniform(12, 35)
+            )
+    whole = np.mean([is_whole(*pair) for pair in scene.matches(hear(scene.samples, 2.4e6))])
+    print(f"| GFSK, 85 kHz, 2 to 10 ms | {per_s} a second in 2.4 MHz | {whole:.0%} |")
+
+
+def wide_packets(rng):
     """Brief packets at 12 to 25 dB that follow each other at random, each after at least 100 µs."""
     radios = {
         "OFDM, 16 MHz, 200 µs": Radio("ofdm", 250e3, 16e6, 200e-6),
@@ -160,15 +249,13 @@ def crowd(rng):
         radio = radios[labels[-1]]
         scene.send(radio, at, rng.uniform(-1, 1) * (9e6 - radio.bandwidth_hz / 2), rng.uniform(12, 25))
         at += radio.duration_s + 100e-6 + rng.exponential(500e-6)
-    hear(scene.samples[: round(0.3 * 20e6)], 20e6)
-    began = time.process_time()
     heard = hear(scene.samples, 20e6)
-    speed = 20 / (time.process_time() - began)
     whole = np.array([is_whole(*pair) for pair in scene.matches(heard)])
     for label in radios:
-        print(f"| {label} | {whole[np.array(labels) == label].mean():.0%} |")
-    print(f"{len(labels) / 0.74:.0f} a second; {len(heard) - whole.sum()} other reports")
-    print(f"{speed:.0f} MS a CPU second")
+        print(
+            f"| {label} | {len(labels) / 0.74:,.0f} a second in 20 MHz | {whole[np.array(labels) == label].mean():.0%} |"
+        )
+    print(f"Other reports: {len(heard) - whole.sum()}")
 
 
 def captures(_):
@@ -208,7 +295,7 @@ def captures(_):
 
 
 def main():
-    tables = {table.__name__: table for table in (sensitivity, names, crowd, captures)}
+    tables = {table.__name__: table for table in (example, captures, sensitivity, names, lasting, crowd)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", choices=[*tables, []], metavar="TABLE")
     parser.add_argument("--seed", type=int, default=1)

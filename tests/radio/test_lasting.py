@@ -151,7 +151,7 @@ def test_the_symbols_of_an_idle_cell_are_ofdm_and_not_ook():
     assert [(one.modulation, one.continuous) for one in air.heard()] == [("ofdm", True)]
 
 
-@pytest.mark.parametrize(("low", "high"), [(0.27, 0.5), (0.1, 0.2), (-0.4, -0.1), (-0.5, -0.42)])
+@pytest.mark.parametrize(("low", "high"), [(0.27, 0.5), (0.1, 0.2), (-0.28, 0.5), (-0.5, -0.42)])
 def test_noise_with_steep_sides_is_one_signal_and_no_ofdm(low, high):
     air = Air(0.5, 1e6)
     shares = np.fft.fftfreq(len(air.samples))

@@ -102,13 +102,14 @@ class BriefSearch:
         local = normalise_slots(power, slot_floor, longest, cells)
         blips = self._blips[: find_blips(power, cells, slot_floor, local, longest, self._blips)]
         bursts, taken, scale = [], np.zeros(len(blips), bool), grid.bins / grid.slot_bins
-        clipped, is_lifted = rows.clipped.tolist(), floor.background > 3 * floor.noise
+        clipped = rows.clipped.tolist()
+        is_lifted = (slot_floor > 3 * _coarsen(floor.noise, grid.slot_bins)).tolist()
         for number, blip in enumerate(blips.tolist()):
             begins, ends, low, high, lowest, highest, parent, level, noise = blip
             row = start + begins // per_row
             if parent != number or not 0 <= row < due:
                 continue
-            if level < _CREST * noise * (high - low) and is_lifted[int((low + high - 1) / 2 * scale)]:
+            if level < _CREST * noise * (high - low) and 2 * sum(is_lifted[low:high]) > high - low:
                 continue
             since, until = (
                 first_row + start + slot / per_row for slot in (begins - _MARGIN_SLOTS, ends + _MARGIN_SLOTS)

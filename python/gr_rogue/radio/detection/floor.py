@@ -199,7 +199,8 @@ class Floor:
         zones = np.sort(self.background.reshape(64, width), axis=1)[:, width // 2]
         opened = _neighbourhoods(_neighbourhoods(zones, 3).min(axis=1), 4).max(axis=1)
         low, high = self.passband or (0, self._grid.bins)
-        passed = np.sort(zones[low // width : -(-high // width)])
+        # It is also alike on both sides, so the lower side tells the noise beneath a wide signal.
+        passed = np.sort(np.minimum(zones, zones[::-1])[low // width : -(-high // width)])
         around = np.minimum(opened, 2 * passed[len(passed) // 3]).repeat(width)
         noise = np.where(self.background > 1.6 * around, around, self.background)
         self.noise = np.where(self.held, np.minimum(noise, self.noise), noise)

@@ -112,10 +112,11 @@ class LastingSignals:
         span, rows = (outline.low, outline.high), (outline.start, outline.stop)
         return not outline.goes_on and self._is_ghost(span, outline.power, rows)
 
-    def room_around(self, span: Span) -> Span:
+    def room_around(self, span: Span, least_power: float = 0.0) -> Span:
         """The bins between the nearest signals on each side of a span, which may lie beyond the band."""
-        below = [other.high for other in self._signals if other.high <= span[0]]
-        above = [other.low for other in self._signals if other.low >= span[1]]
+        others = [other for other in self._signals if other.power > least_power]
+        below = [other.high for other in others if other.high <= span[0]]
+        above = [other.low for other in others if other.low >= span[1]]
         return max(below, default=-self._grid.bins), min(above, default=2 * self._grid.bins)
 
     def adopt(self, outline: Outline, burst: Burst) -> list[LastingPiece]:

@@ -275,7 +275,8 @@ class Stream:
     def _take(self, outline: Outline, floor: Floor, lasting: LastingSignals) -> list[Burst]:
         """The bursts in an outline. There are none if it is the beginning of a lasting signal."""
         start, stop = map(float, outline.span)
-        lowest, highest = lasting.room_around((outline.low, outline.high))
+        # A faint carrier among a burst's sidelobes must not cut them off.
+        lowest, highest = lasting.room_around((outline.low, outline.high), outline.power / 20)
         low, high = max(outline.passband[0], lowest), min(outline.passband[1], highest)
         per_row = self.grid.row_samples / self._cutter.decimation(high - low)
         may_be_train = outline.pauses and (stop - start) * per_row <= _MOST_TRAIN_SAMPLES
