@@ -121,8 +121,8 @@ def test_killing_the_hub_and_the_broker_in_mid_stream(broker, launch, start_list
 def test_an_outage_of_more_than_a_thousand_batches(broker, launch, start_listener, site, stored, monkeypatch):
     monkeypatch.setattr(batches, "MAX_BATCH_REPORTS", 3)
     sent, listeners = [], []
-    for name in "abcdefghijkl":
-        reports = observations(300, listener=name, step_s=60)
+    for number, name in enumerate("abcdefghijkl"):
+        reports = observations(300, listener=name, step_s=60, carrier_hz=430e6 + 1e6 * number)
         listeners.append(start_listener(broker.url, name))
         listeners[-1].push(reports)
         sent += reports

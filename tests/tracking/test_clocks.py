@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from gr_rogue.records import Rollcall
 from gr_rogue.site.hub import Hub
 from gr_rogue.tracking.aggregator import Aggregator
+from gr_rogue.tracking.timeline import lags
 from household import execute, incidents, table
 from tracking_towns import START, gather, in_order, make_town, track
 
@@ -90,3 +91,13 @@ def test_a_wrong_clock_is_found_alike_across_pushes_and_restores():
     pieces, whole = gather([*progresses, aggregator.flush()], len(reports)), track(reports)
     assert (wild_by_window(pieces), pieces.unused) == (wild_by_window(whole), whole.unused)
     np.testing.assert_array_equal(pieces.labels, whole.labels)
+
+
+@pytest.mark.parametrize("count", [1, 40, 900])
+def test_piles_of_votes_are_those_that_comparing_every_pair_gives(count):
+    rng, votes = np.random.default_rng(count), np.zeros(count, lags._VOTE)
+    votes["lag_s"] = rng.choice([-86400.0, 0.0, 61.44, 1.8e9], count) + rng.normal(0, 0.2, count)
+    votes["shift"], votes["tolerance"] = rng.normal(0, 1, count), 1.0
+    agree = np.abs(votes["lag_s"] - votes["lag_s"][:, None]) <= 0.03
+    agree &= np.abs(votes["shift"] - votes["shift"][:, None]) < 1
+    assert lags._count_piles(votes, 0.03, 200).tolist() == agree.sum(axis=1).tolist()

@@ -21,8 +21,6 @@ LANDMARKS = 8192
 #: The lag between two like observations, their shift in frequency, and how closely another's must agree.
 #: Also the keys of the earlier and the later.
 _VOTE = record_type(lag_s="f8", shift="f8", tolerance="f8", early="i8", late="i8")
-# Votes are put in order of lag to this fraction of a pile's width.
-_STEPS_IN_WIDTH = 256
 
 
 class Dispute(NamedTuple):
@@ -153,21 +151,14 @@ def _find_lag(votes: Table, width_s: float, context: Table) -> tuple[float, Tabl
     tuned = context[0]["tuned"]["clocks"]
     if len(votes) < tuned["fewest_votes"]:
         return math.nan, votes[:0]
-    votes = votes.take(_rising_order(votes["lag_s"], width_s / _STEPS_IN_WIDTH))
-    piles = np.ones(len(votes), np.int64)
-    _count_piles(votes, width_s, piles, context)
+    piles = _count_piles(votes, width_s, tuned["most_neighbours"])
+    if piles.max() < tuned["fewest_votes"]:
+        return math.nan, votes[:0]
     lag_s = float(votes["lag_s"][piles.argmax()])
     to_beat = tuned["rival_factor"] * piles[np.abs(votes["lag_s"] - lag_s) > CLOCK_REACH_S].max(initial=0)
-    if piles.max() < max(to_beat + tuned["rival_margin"], tuned["fewest_votes"]):
+    if piles.max() < to_beat + tuned["rival_margin"]:
         return math.nan, votes[:0]
     return lag_s, votes[piles > to_beat]
-
-
-def _rising_order(values: Table, step: float) -> Table:
-    """Order values to within a step. NumPy sorts 16-bit digits by radix, four times as fast as floats."""
-    steps = ((values - values.min()) / step).astype("<u8")
-    digits = steps.view("<u2").reshape(-1, 4).T
-    return np.lexsort(digits[: 1 + int(steps.max()).bit_length() // 16])
 
 
 @compiled
@@ -195,14 +186,28 @@ def _cast_votes(landmarks: Table, observations: Table, votes: Table, context: Ta
 
 
 @compiled
-def _count_piles(votes: Table, width_s: float, piles: Table, context: Table) -> None:
-    """Add to `piles` how many other votes agree with each. They come in order of lag."""
-    site = context[0]
-    for first in range(len(votes)):
-        for second in range(first + 1, min(first + site.tuned.clocks.most_neighbours, len(votes))):
-            one, other = votes[first], votes[second]
-            if other.lag_s - one.lag_s > width_s:
-                break
-            if abs(other.shift - one.shift) < min(one.tolerance, other.tolerance):
-                piles[first] += 1
-                piles[second] += 1
+def _count_piles(votes: Table, width_s: float, most_neighbours: int) -> Table:
+    """Return for each vote how many agree with it, itself included.
+
+    Sorting them by lag would take most of the time of a sparse site. So each is chained to the one before it
+    in its bin of lags, and is compared with that bin and the two beside it. Distant bins share a chain.
+    """
+    bins = 4
+    while bins < 2 * len(votes):
+        bins *= 2
+    latest, before = np.full(bins, -1, np.int32), np.empty(len(votes), np.int32)
+    piles = np.ones(len(votes), np.int32)
+    for index in range(len(votes)):
+        one = votes[index]
+        place = math.floor(one.lag_s / width_s)
+        for near in range(place - 1, place + 2):
+            earlier, compared = latest[near & (bins - 1)], 0
+            while earlier >= 0 and compared < most_neighbours:
+                other = votes[earlier]
+                is_near = abs(other.lag_s - one.lag_s) <= width_s
+                if is_near and abs(other.shift - one.shift) < min(one.tolerance, other.tolerance):
+                    piles[index] += 1
+                    piles[earlier] += 1
+                earlier, compared = before[earlier], compared + 1
+        before[index], latest[place & (bins - 1)] = latest[place & (bins - 1)], index
+    return piles
