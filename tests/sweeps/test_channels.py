@@ -1,10 +1,14 @@
 """What a site makes of sweeps."""
 
 import itertools
+from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
+from gr_rogue.cli import main
 from gr_rogue.site import decisions
+from gr_rogue.site.hub import Hub
 from gr_rogue.site.rebuild import rebuild
 from gr_rogue.tracking.aggregator import Aggregator
 from household import HOUR, START, feed, in_order, incidents, neighbours, table
@@ -84,3 +88,54 @@ def test_the_result_depends_neither_on_the_cuts_nor_on_being_restored(size):
 
     for cut, whole in zip(run(size), run(len(reports)), strict=True):
         assert cut == whole
+
+
+def band(start_s, end_s, listener="roof", ppm=0.0, extra=()):
+    """Five steady signals and any `extra`, as a dongle with a wrong crystal hears them."""
+    carriers_hz = [hz * (1 + 1e-6 * ppm) for hz in (403.1e6, 411.4e6, 420.0125e6, 447.7e6, 461.25e6, *extra)]
+    return [it for hz in carriers_hz for it in steady(hz, start_s, end_s, listener=listener)]
+
+
+@pytest.mark.parametrize("ppm", [-90, 25, 170])
+def test_a_swapped_dongle_finds_its_channels_again_and_a_rogue_among_them(tmp_path, ppm):
+    before = sweeps(0, 4000) + band(0, 4000)
+    feed(tmp_path, before, sweeps(4010, 4200), band(4010, 4200, ppm=ppm, extra=[440e6]))
+    assert flagged(tmp_path) == [(pytest.approx(440e6, abs=100), "strange")]
+    assert len(table(tmp_path, "emitters")) == 6
+
+
+def test_two_listeners_with_their_own_crystals_raise_one_alert(tmp_path):
+    for_both = [
+        sweeps(0, 4200, name) + band(0, 4000, name, ppm) + band(4000, 4200, name, ppm, extra=[440e6])
+        for name, ppm in (("roof", 0), ("mast", 60))
+    ]
+    feed(tmp_path, *for_both)
+    assert (len(flagged(tmp_path)), len(table(tmp_path, "emitters"))) == (1, 6)
+
+
+def test_a_radio_that_takes_over_a_range_need_not_learn_it_again(tmp_path):
+    taken_over = sweeps(4030, 4200, "spare") + band(4030, 4200, "spare", ppm=-50, extra=[440e6])
+    feed(tmp_path, sweeps(0, 4000), band(0, 4000), sweeps(0, 4200, "spare", 505e6), taken_over)
+    assert flagged(tmp_path) == [(pytest.approx(440e6, abs=100), "strange")]
+
+
+def test_retraining_takes_in_the_new_channels_but_for_the_flagged(tmp_path):
+    faint, rogue = sightings(411e6, [4100], snr_db=11.0), sightings(430e6, [4000])
+    feed(tmp_path, usual(END), faint, rogue)
+    assert main(["train", str(tmp_path)]) == 0
+    assert feed(tmp_path, sweeps(END, END + 100), sightings(411e6, [END + 20, END + 70])) == []
+    assert [row["standing"] for row in table(tmp_path, "emitters")][3:] == ["rogue", "known"]
+
+
+@pytest.mark.parametrize("learn_s", [120, 600])
+def test_minutes_of_learning_are_enough_to_flag_a_carrier_and_a_handheld(tmp_path, learn_s):
+    def overs(hz, times):
+        return [it for time in times for it in sightings(hz, [time, time + 1], stays_on=True)]
+
+    end_s, rare = learn_s + 1000, [it for n in range(8) for it in overs(402e6 + n * 3e6, [12 * n + 15])]
+    handheld, passing = overs(440e6, range(learn_s + 30, learn_s + 600, 120)), overs(441e6, [learn_s + 90])
+    carrier = steady(450e6, learn_s + 30, learn_s + 50, modulation="cw", width_hz=200.0)
+    carrier = [replace(it, snr_db=45.0) for it in carrier]
+    with closing(Hub(tmp_path, learn_s=learn_s)) as hub:
+        hub.push(in_order(sweeps(0, end_s), band(0, end_s), rare, handheld, passing, carrier))
+    assert flagged(tmp_path) == [(450e6, "strange"), (440e6, "strange")]

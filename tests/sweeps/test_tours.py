@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from gr_rogue.cli import main
 from gr_rogue.radio.devices.settings import EVERYTHING, Span, parse_band
-from gr_rogue.radio.sweeping.hops import SWAY_SHARE
+from gr_rogue.radio.sweeping.hops import SWAY_SHARE, Division
+from gr_rogue.radio.sweeping.sweeper import Sweeper
 from gr_rogue.radio.sweeping.tour import plan_tours
 from gr_rogue.records import Observation, Status
 from rtl_tcp_server import RtlTcpServer
@@ -49,11 +50,52 @@ def test_radios_share_what_they_reach_by_their_speed():
     ]
 
 
+def test_the_others_take_over_from_a_radio_that_fails_until_it_is_back():
+    ranges, now = (Span(400e6, 460e6),), [0.0]
+    division = Division(ranges, clock=lambda: now[0])
+    abilities = Session(ranges_hz=ranges, plan=plan_tours([ranges])[0]).abilities
+
+    def parts(*radios):
+        now[0] += 60
+        return [[division.part(radio, abilities, 0.1) for radio in radios] for _ in range(2)][-1]
+
+    whole = [((400e6, 420e6),), ((420e6, 440e6),), ((440e6, 460e6),)]
+    assert parts(0, 1, 2) == whole
+    assert parts(0, 2) == [((400e6, 420e6), (420e6, 430e6)), ((430e6, 440e6), (440e6, 460e6))]
+    assert parts(0, 1, 2) == whole
+
+
+@pytest.mark.parametrize(
+    ("floor_db", "signals", "kept_khz"),
+    [
+        (
+            -30,
+            [(400, 10, 49, -13), (358, 30, 13, -42), (700, 6, 12, -45), (440, 6, 20, -40)],
+            [400, 700, 440],
+        ),
+        (-14, [(1400, 800, 8, -29), (1450, 6, 30, -20)], [1450, 750]),
+    ],
+    ids=["the skirt of a loud signal", "the edge of a wide one"],
+)
+def test_what_the_detector_makes_of_another_signal_is_not_reported(floor_db, signals, kept_khz):
+    [tour] = plan_tours([ranges := (Span(400e6, 403e6),)])
+    start(tour, ranges)
+    tour.hops[1].noise_db, when = -30.0, {"listener": "roof", "time": 0.0, "duration_s": 0.1}
+    reports = [
+        Observation(carrier_hz=400e6 + 1e3 * at, bandwidth_hz=1e3 * width, snr_db=snr, power_db=power, **when)
+        for at, width, snr, power in signals
+    ]
+    told = Sweeper(tour).push(
+        [*reports, Status(center_hz=400.75e6, samp_rate=2.4e6, noise_db=floor_db, **when)]
+    )
+    assert [(it.carrier_hz - 400e6) / 1e3 for it in told] == kept_khz
+
+
 def test_it_returns_to_news_and_to_bursts_without_starving_the_rest():
     [tour] = plan_tours([ranges := (Span(400e6, 470e6),)])
     visits = start(tour, ranges)
     news, bursty = tour.hops[5], tour.hops[20]
-    news.news_s = bursty.bursty_s = 0.0
+    news.news_s, bursty.bursty_s = {1: 0.0}, 0.0
     counts = Counter(
         tour.hop_at[visit.center_hz] for visit in itertools.takewhile(lambda _: tour.clock_s < 600, visits)
     )

@@ -7,16 +7,20 @@ newcomer is flagged as soon as those could no longer account for it.
 
 import math
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import DAY_S
 from gr_rogue.records import Cause, Occupant, Status
+from gr_rogue.tracking.swept_ranges import SweptRanges
 
 #: How many seldom-used channels like it may be flagged in a day.
 _FALSE_A_DAY = 0.1
+#: After less sweeping than this, more of those with so many spells may, in proportion. Otherwise a young site
+#: would be silent on a rogue that talks every minute.
+_SEASONED_S, _INSISTENT_OVERS, _INSISTENT_TALKS = 3 * 3600.0, 3, 5
 #: Each spell is a further chance to err, so after this long ever fewer may.
 _PROMPT_S = 600.0
 #: A channel is rare if it had at most so many spells. If rates of use are spread evenly over their orders of
@@ -25,12 +29,15 @@ _RARE_SPELLS, _RARE_PER_UNHEARD = 3, 11 / 6
 #: A rare channel is a precedent unless it was this much fainter, briefer or of another width, or lay in a
 #: cluster.
 _FAINTER_DB, _BRIEFER, _WIDER, _NARROW_HZ, _CLUSTER_HZ = 10.0, 2.0, 8.0, 6e3, 100e3
-#: For so long a listener returns to what is new, and so hears a brief burst so many times as often.
-_WATCHED_S, _WATCHED_FACTOR = 300.0, 6.0
+#: For so long a listener returns to what is new. It then hears brief bursts so many times as often, and
+#: transmissions that outlast a visit so many.
+_WATCHED_S, _BRIEF_FACTOR, _LONG_FACTOR = 300.0, 6.0, 1.5
 #: Until it has stayed on, a fainter signal may be noise or far away, as if it had so many precedents.
 _STRONG_SNR_DB, _FAINT_PRECEDENTS, _STAYING_S = 15.0, 4, 10.0
-#: Fainter signals come and go with the weather.
-_LEAST_SNR_DB = 6.0
+#: A young site has missed most of the channels with bursts this brief, as if each had so many precedents.
+_BRIEF_S, _BRIEF_PRECEDENTS = 0.6, 2
+#: Fainter signals come and go with the weather. A young site has not seen them fade, by up to so much more.
+_LEAST_SNR_DB, _FADING_DB = 6.0, 5.0
 #: No speaker pauses for so long, so that a carrier which stays bare is no voice.
 _BARE_S = 2.0
 #: A known channel has changed if it is this much louder than in so many spells or so long on the air.
@@ -51,7 +58,7 @@ class Record(Struct, omit_defaults=True):
 
     latest: Occupant
     learned: Occupant | None = None
-    #: As it was while learning, until it had been heard too often to be rare.
+    #: As it was until it had been heard too often to be rare.
     young: Occupant | None = None
     approved: Occupant | None = None
     is_flagged: bool = False
@@ -61,8 +68,9 @@ class ChannelMemory(Struct):
     """All that `Channels` needs to go on where another stopped."""
 
     records: dict[str, Record] = {}
-    #: How long each listener has swept each range.
-    swept_s: dict[str, float] = {}
+    ranges: SweptRanges = field(default_factory=SweptRanges)
+    #: The end of the latest baseline.
+    learned_until: float = math.inf
 
 
 class Channels:
@@ -71,12 +79,24 @@ class Channels:
     def __init__(self, policy: Policy, incidents: Incidents, memory: ChannelMemory, learn_s: float) -> None:
         self._policy, self._incidents, self._memory = policy, incidents, memory
         self._learning_s = _LEARNING_SHARE * learn_s
+        if policy.learned_until > memory.learned_until:
+            self._relearn()
+        if not policy.is_learning:
+            memory.learned_until = policy.learned_until
+
+    def _relearn(self) -> None:
+        """A retraining takes in the channels as they now are, but for those that were ever flagged."""
+        for emitter, record in self._memory.records.items():
+            is_suspect = record.is_flagged or emitter in self._policy.rejected
+            if not is_suspect and record.latest.first_seen < self._policy.learned_until:
+                record.learned = record.latest
 
     def note_status(self, status: Status) -> None:
         """Say when a listener sweeps where nothing can be judged yet."""
         low, high = (format_hz(status.center_hz + side * status.samp_rate / 2) for side in (-1, 1))
-        key, time = f"{status.listener} {low} {high}", status.time + status.duration_s
-        swept_s = self._memory.swept_s[key] = self._memory.swept_s.get(key, 0.0) + status.duration_s
+        self._memory.ranges.note(status)
+        swept_s = self._memory.ranges.swept_s(status.listener, status.center_hz)
+        time = status.time + status.duration_s
         fault = f"learning {low} to {high}"
         if swept_s >= self._learning_s:
             self._incidents.close(
@@ -95,10 +115,10 @@ class Channels:
         if len(records) > _MOST_CHANNELS:
             del records[next(iter(records))]
         record.latest, alert = it, self._incidents.by_emitter.get(it.emitter)
+        record.young = it if it.spells <= _RARE_SPELLS or not record.young else record.young
         is_unlearned = it.first_seen < policy.first_learned_until or it.unheard_s < self._learning_s
         if policy.is_learning or (is_unlearned and (it.swept_s < self._learning_s or not record.learned)):
             record.learned = it
-            record.young = it if it.spells <= _RARE_SPELLS or not record.young else record.young
             return
         if it.emitter not in policy.approved:
             record.approved = None
@@ -111,15 +131,18 @@ class Channels:
         if not (reason := _find_change(it, usual) if usual else self._find_novelty(it, bool(alert))):
             return
         if alert is None:
+            record.is_flagged = True
             if not self._is_part_of_a_flagged(it):
-                record.is_flagged = True
                 self._incidents.flag(it.emitter, "rogue", it.time, None, reason, cause=cause)
         elif alert.state == "open" and it.time - alert.updated >= max(_TELLING_S, alert.updated - alert.time):
             self._incidents.update(alert, it.time, reason=reason)
 
     def _find_novelty(self, it: Occupant, is_flagged: bool) -> str | None:
         allowed = _FALSE_A_DAY * _PROMPT_S / max(it.swept_s - it.unheard_s, _PROMPT_S)
-        if not is_flagged and (it.snr_db < _LEAST_SNR_DB or self._expected_a_day(it) > allowed):
+        youth = max(_SEASONED_S / max(it.unheard_s, _PROMPT_S / 2), 1.0)
+        allowed *= youth if _is_insistent(it) else 1.0
+        is_faint = it.snr_db < _LEAST_SNR_DB + _FADING_DB * (1 - 1 / youth)
+        if not is_flagged and (is_faint or self._expected_a_day(it, youth) > allowed):
             return None
         keying = f", {it.modulation.upper()}" if it.modulation else ""
         habit = f", heard {it.spells} times" if it.spells > 1 else ""
@@ -130,17 +153,20 @@ class Channels:
             f" {it.snr_db:.0f} dB above the noise{habit}"
         )
 
-    def _expected_a_day(self, it: Occupant) -> float:
+    def _expected_a_day(self, it: Occupant, youth: float) -> float:
         """How many channels that were there all along would, in a day, first show themselves like this."""
         learned = [(it.young, it.learned) for it in self._memory.records.values() if it.young and it.learned]
-        fitful = [(young, last.spells <= _RARE_SPELLS) for young, last in learned if not _is_always_on(last)]
+        fitful = [(young, _is_rare(last)) for young, last in learned if not _is_always_on(last)]
         alike = [is_rare for young, is_rare in fitful if _is_precedent(young, it)]
         # The rare ones are few, so the first spells of all the others also show what they might be like.
         count = max(sum(alike), sum(is_rare for _, is_rare in fitful) * len(alike) / max(len(fitful), 1))
         if it.snr_db < _STRONG_SNR_DB and max(it.on_s, it.spell_s / 10) < _STAYING_S:
             count += _FAINT_PRECEDENTS
+        if _is_brief(it) and any(is_rare for _, is_rare in fitful):
+            count += _BRIEF_PRECEDENTS * (1 - 1 / youth)
         before_s, since_s = it.unheard_s, max(it.swept_s - it.unheard_s, _STAYING_S)
-        since_s += (_WATCHED_FACTOR - 1) * min(since_s, _WATCHED_S) * (it.on_s < _BARE_S)
+        factor = _BRIEF_FACTOR if _is_brief(it) else _LONG_FACTOR
+        since_s += (factor - 1) * min(since_s, _WATCHED_S)
         unheard = count / _RARE_PER_UNHEARD
         if not (further := it.spells - 1):
             return unheard * math.log1p(DAY_S / before_s)
@@ -161,8 +187,23 @@ class Channels:
         return False
 
 
+def _is_rare(it: Occupant) -> bool:
+    """A channel that hardly pauses has few spells too."""
+    return it.spells <= _RARE_SPELLS and it.spell_s < _TELLING_S / 2
+
+
+def _is_brief(it: Occupant) -> bool:
+    """Whether its transmissions may be little longer than a visit, so that nearly all go unheard."""
+    return it.on_s < _BRIEF_S
+
+
+def _is_insistent(it: Occupant) -> bool:
+    """Whether it keeps coming back. Conversations are what most channels carry, and so say less."""
+    return not _is_brief(it) and it.spells >= (_INSISTENT_OVERS if it.on_s < _STAYING_S else _INSISTENT_TALKS)
+
+
 def _is_always_on(it: Occupant) -> bool:
-    return it.on_s > max(_ALWAYS_SHARE * it.swept_s, _TELLING_S / 2)
+    return it.on_s > max(_ALWAYS_SHARE * it.swept_s, min(_TELLING_S / 2, it.swept_s / 3))
 
 
 def _is_telling(it: Occupant) -> bool:
@@ -189,7 +230,9 @@ def _find_change(it: Occupant, usual: Occupant) -> str | None:
         for listener, peak_db in usual.peak_db.items():
             if (rise_db := it.peak_db.get(listener, peak_db) - peak_db) > _LOUDER_DB:
                 return f"{where} has been {rise_db:.0f} dB louder at {listener} than ever while learning"
-    if it.on_s > max(_LONGER * usual.on_s, _STUCK_S) and not _is_always_on(usual):
+    # A faint one may always have been on, and have faded in and out of hearing.
+    was_fitful = not _is_always_on(usual) and it.snr_db >= _STRONG_SNR_DB
+    if was_fitful and it.on_s > max(_LONGER * usual.on_s, _STUCK_S):
         now, before = format_seconds(it.on_s), format_seconds(usual.on_s)
         return f"{where} has been on for {now} on end, and while learning for {before} at most"
     return None

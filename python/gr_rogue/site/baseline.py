@@ -70,7 +70,8 @@ def read_baseline(site: Path | str) -> Baseline:
         baseline = gather_baseline(
             store, state, state.clock, store.models.choice().model, find_suspects(store)
         )
-    if not baseline.emitters:
+        has_channels = bool(store.emitters.swept())
+    if not (baseline.emitters or has_channels):
         raise InputError(f"{site} has no emitter to learn from yet")
     return baseline
 

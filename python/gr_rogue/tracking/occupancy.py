@@ -7,14 +7,16 @@ transmission. So its observations are not told apart by their habits. All on one
 import math
 from bisect import bisect_left
 from collections.abc import Callable
+from itertools import compress
 from operator import itemgetter
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from gr_rogue.quantities import TRAITS
 from gr_rogue.records import Emitter, Observation, Occupant, Status
+from gr_rogue.tracking.swept_ranges import SweptRange, SweptRanges, find_error
 from gr_rogue.tracking.tables import Record
 from gr_rogue.tracking.timeline.ordering import Entry
 
@@ -36,6 +38,10 @@ _STRAY_MEMORY_S = 3600.0
 #: A channel that has not changed much is told of this often.
 _TELLING_S = 300.0
 _MEAN_OF = 32
+#: A radio that has just begun is held back until so many known channels show its crystal's error. After so
+#: many sweeps, or so long, one fewer will do, and otherwise it is taken as it is.
+_SURE_CHANNELS, _ALIGNING_SWEEPS, _ALIGNING_S, _LONGEST_HOLD_S = 3, 2.0, 20.0, 120.0
+_MOST_ALIGNING = 200
 MOST_CHANNELS = 8192
 
 
@@ -54,13 +60,18 @@ class _Channel(Struct):
     told: Occupant | None = None
 
 
+#: An observation's turn, its key, and the observation.
+_Held = tuple[float, int, Observation]
+
+
 class OccupancyState(Struct):
     """All that an `Occupancy` needs to go on where another stopped."""
 
     waiting: list[Entry] = []
     channels: list[_Channel] = []
-    #: For each listener, the ends of each range and how long it has been swept.
-    swept: dict[str, list[list[float]]] = {}
+    ranges: SweptRanges = field(default_factory=SweptRanges)
+    #: The observations of radios that have yet to be aligned with the channels.
+    held: list[_Held] = []
     #: Each listener's observations in the open window.
     counts: dict[str, int] = {}
 
@@ -99,23 +110,23 @@ class Occupancy:
         """Take the reports `before` a turn. Return the news as of `time`, and their keys and tracks."""
         state, news, keys, tracks = self._state, [], [], []
         end = bisect_left(state.waiting, before, key=itemgetter(0))
-        for _, key, report in state.waiting[:end]:
-            if isinstance(report, Status):
-                self._note_status(report)
-                continue
-            state.counts[report.listener] = state.counts.get(report.listener, 0) + 1
-            place = self._find(report)
-            channel = self._hear(self._add(report) if place is None else place, report)
+        aligned = [it for entry in state.waiting[:end] for it in self._align(entry)]
+        del state.waiting[:end]
+        overdue = bisect_left(state.held, before - _LONGEST_HOLD_S, key=itemgetter(0))
+        aligned += [(key, self._corrected(it)) for _, key, it in state.held[:overdue]]
+        del state.held[:overdue]
+        for key, heard in aligned:
+            place = self._find(heard)
+            channel = self._hear(self._add(heard) if place is None else place, heard)
             keys.append(key)
             tracks.append(channel.track)
             if channel.is_emitter and _is_news(channel.occupant, channel.told):
                 it = channel.occupant
                 it.time, it.emitter = time, self._name_track(channel.track)
-                it.swept_s = self._swept_s(report.listener, it.carrier_hz)
+                it.swept_s = state.ranges.swept_s(heard.listener, it.carrier_hz)
                 channel.told = replace(it, peak_db=dict(it.peak_db))
                 news.append(channel.told)
                 self._mentioned[channel.track] = channel
-        del state.waiting[:end]
         return news, keys, tracks
 
     def mention_all(self) -> None:
@@ -155,23 +166,47 @@ class Occupancy:
         it = channel.occupant
         return it.carrier_hz, max(it.bandwidth_hz, _NARROW_HZ), channel.density_db
 
-    def _note_status(self, status: Status) -> None:
-        if status.noise_db is None:
-            return
-        ranges = self._state.swept.setdefault(status.listener, [])
-        ends = [status.center_hz - status.samp_rate / 2, status.center_hz + status.samp_rate / 2]
-        if not (known := next((it for it in ranges if it[:2] == ends), None)):
-            ranges.append(known := [*ends, 0.0])
-            del ranges[:-MOST_CHANNELS]
-        known[2] += status.duration_s
+    def _align(self, entry: Entry) -> list[tuple[int, Observation]]:
+        """Take one report. Return the observations that are now ready, with their carriers corrected."""
+        state, (turn, key, report) = self._state, entry
+        if isinstance(report, Observation):
+            state.counts[report.listener] = state.counts.get(report.listener, 0) + 1
+            if (swept := self._range_of(report)) and swept.is_aligned:
+                return [(key, self._corrected(report))]
+            state.held.append((turn, key, report))
+            return []
+        swept = state.ranges.note(report)
+        is_own = [it.listener == swept.listener and self._range_of(it) is swept for _, _, it in state.held]
+        own = list(compress(state.held, is_own))
+        if not (own and (swept.is_aligned or self._settle(swept, own, report))):
+            return []
+        state.held = [it for it, is_taken in zip(state.held, is_own, strict=True) if not is_taken]
+        return [(key, self._corrected(it)) for _, key, it in own]
 
-    def _swept_s(self, listener: str, carrier_hz: float) -> float:
-        """A signal may lie partly beyond the end of a range."""
-        ranges = self._state.swept.get(listener, [])
-        gaps_hz = [max(low - carrier_hz, carrier_hz - high, 0.0) for low, high, _ in ranges]
-        least_hz = min(gaps_hz, default=0.0)
-        spent_s = sum(it[2] for it, gap_hz in zip(ranges, gaps_hz, strict=True) if gap_hz == least_hz)
-        return spent_s if least_hz < 1e6 else 0.0
+    def _settle(self, swept: SweptRange, held: list[_Held], status: Status) -> bool:
+        """Find a radio's error from what it has heard since it began, if that is enough."""
+        carriers_hz, widths_hz, _ = self._table
+        is_inside = (swept.low_hz < carriers_hz) & (carriers_hz < swept.high_hz)
+        channels_hz = carriers_hz[is_inside & (widths_hz < _WIDE_HZ)]
+        heard_hz = np.sort([it.carrier_hz for _, _, it in held[:_MOST_ALIGNING] if _is_narrow_and_clear(it)])
+        heard_hz = heard_hz[np.diff(heard_hz, prepend=-math.inf) > _REACH_HZ]
+        error, count, rivals = find_error(heard_hz, channels_hz, swept.error)
+        patience_s = max(_ALIGNING_SWEEPS * (status.sweep_s or 0.0), _ALIGNING_S)
+        is_last_try = swept.until > held[0][0] + patience_s or not len(channels_hz)
+        is_sure = count >= _SURE_CHANNELS - is_last_try and count >= 2 * rivals
+        swept.error, swept.is_aligned = error if is_sure else swept.error, is_sure or is_last_try
+        return swept.is_aligned
+
+    def _range_of(self, heard: Observation) -> SweptRange | None:
+        return self._state.ranges.current(heard.listener, heard.carrier_hz, heard.time)
+
+    def _corrected(self, heard: Observation) -> Observation:
+        swept = self._range_of(heard)
+        return (
+            replace(heard, carrier_hz=heard.carrier_hz / (1 + swept.error))
+            if swept and swept.error
+            else heard
+        )
 
     def _find(self, heard: Observation) -> int | None:
         """Return the place of the channel that an observation is on."""
@@ -214,7 +249,7 @@ class Occupancy:
             last_seen=heard.time,
             carrier_hz=heard.carrier_hz,
             bandwidth_hz=heard.bandwidth_hz or 0.0,
-            unheard_s=self._swept_s(heard.listener, heard.carrier_hz),
+            unheard_s=self._state.ranges.swept_s(heard.listener, heard.carrier_hz),
             clearance_hz=round(max(min(gaps_hz, default=1e12), 0.0), 1),
         )
         self._tally["tracks"] += 1
@@ -227,7 +262,10 @@ class Occupancy:
         it, end, snr_db = channel.occupant, heard.time + (heard.duration_s or 0.0), _snr_db(heard)
         if not channel.is_emitter and snr_db >= _CLEAR_SNR_DB and snr_db > it.snr_db + _DENSER_DB:
             # A stray must not lend its age to a signal that comes later.
-            it.first_seen, it.unheard_s = heard.time, self._swept_s(heard.listener, heard.carrier_hz)
+            it.first_seen, it.unheard_s = (
+                heard.time,
+                self._state.ranges.swept_s(heard.listener, heard.carrier_hz),
+            )
             it.spells = channel.sightings = 0
         if not it.spells or (heard.time - it.last_seen > _PAUSE_S and not heard.continuous):
             it.spells, channel.spell_since = it.spells + 1, heard.time
@@ -265,6 +303,10 @@ def _snr_db(heard: Observation) -> float:
     if heard.snr_db is None:
         return _CLEAR_SNR_DB
     return heard.snr_db + 10 * math.log10(min(max(heard.bandwidth_hz or _NARROW_HZ, 1.0) / _NARROW_HZ, 1.0))
+
+
+def _is_narrow_and_clear(heard: Observation) -> bool:
+    return (heard.bandwidth_hz or 0.0) < _WIDE_HZ and _snr_db(heard) >= _CLEAR_SNR_DB
 
 
 def _density_db(heard: Observation) -> float:

@@ -2,8 +2,11 @@
 
 import math
 import threading
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from gr_rogue.errors import InputError
 from gr_rogue.radio.devices.driver import Abilities
@@ -15,6 +18,8 @@ from gr_rogue.records import Observation
 #: frequency is always on the DC line, and a receiver's images do not stay in one place.
 SWAY_SHARE = 0.008
 _MOST_HOPS = 20_000
+#: A radio that has asked for no visit for so long, besides its dwell, has failed.
+_FAILED_S = 20.0
 
 
 @dataclass(eq=False)
@@ -26,12 +31,15 @@ class Hop:
     #: The range that it is part of.
     span: tuple[float, float]
     visits: int = 0
-    #: By the sweep's own clock: when it was last visited, and last had something new, or something brief.
+    #: By the sweep's own clock: when it was last visited, and last had something brief.
     visited_s: float = 0.0
-    news_s: float = -math.inf
     bursty_s: float = -math.inf
-    #: It is to be visited next, since something new may still be on.
-    is_urgent: bool = False
+    #: When each channel that is still to be watched was first heard.
+    news_s: dict[int, float] = field(default_factory=dict)
+    #: Until when one of those may still be sending.
+    urgent_until_s: float = -math.inf
+    #: To which side of its middle the latest visit was tuned.
+    side: int = 1
     #: How much less gain it is to have, and for how many visits in a row that was too little or too much.
     cut_db: float = 0.0
     strain: int = 0
@@ -57,28 +65,50 @@ def cut_into_hops(ranges: Ranges, usable_hz: float) -> list[Hop]:
     ]
 
 
-class Division:
-    """Shares some ranges among the radios that have opened. Each gets what it reaches, by its speed."""
+class _Radio(NamedTuple):
+    reach: Ranges
+    #: In hertz a second.
+    speed: float
+    fails_at: float
 
-    def __init__(self, ranges: Ranges) -> None:
-        self._ranges = ranges
-        self._radios: dict[int, tuple[Ranges, float]] = {}
+
+class Division:
+    """Shares some ranges among the radios that have opened. Each gets what it reaches, by its speed.
+
+    While one has failed, the others share its part besides their own. Those stay as they are, so that the
+    site goes on knowing each by its radio's crystal.
+    """
+
+    def __init__(self, ranges: Ranges, clock: Callable[[], float] = time.monotonic) -> None:
+        self._ranges, self._clock = ranges, clock
+        self._radios: dict[int, _Radio] = {}
         self._lock = threading.Lock()
 
     def part(self, radio: int, abilities: Abilities, dwell_s: float) -> Ranges:
-        """Return the ranges of the radio with this number. They shrink as other radios open."""
+        """Return the ranges of the radio with this number, which must ask before each visit."""
         reach = abilities.bands_hz if self._ranges == (EVERYTHING,) else self._ranges
+        speed, now = abilities.usable_hz / (abilities.retune_s + dwell_s), self._clock()
         with self._lock:
-            self._radios[radio] = reach, abilities.usable_hz / (abilities.retune_s + dwell_s)
-            radios = sorted(self._radios.items())
-        part = []
-        for low, high in pairwise(sorted({end for _, (ranges, _) in radios for it in ranges for end in it})):
-            speeds = {number: speed for number, (ranges, speed) in radios if holds(ranges, (low + high) / 2)}
-            if radio in speeds:
-                before = sum(speed for number, speed in speeds.items() if number < radio)
-                start, stop = (
-                    float(round(low + (high - low) * speed / sum(speeds.values())))
-                    for speed in (before, before + speeds[radio])
-                )
-                part += [(start, stop)] * (start < stop)
-        return tuple(part)
+            self._radios[radio] = _Radio(reach, speed, now + _FAILED_S + 4 * dwell_s)
+            radios = dict(sorted(self._radios.items()))
+        working = {number: it for number, it in radios.items() if now < it.fails_at}
+        part = _share(reach, radios, radio)
+        for failed in radios.keys() - working.keys():
+            part += _share(_share(radios[failed].reach, radios, failed), working, radio)
+        return tuple(sorted(part))
+
+
+def _share(ranges: Ranges, radios: Mapping[int, _Radio], radio: int) -> Ranges:
+    """Return one radio's part of some ranges."""
+    ends = {end for reach in (ranges, *(it.reach for it in radios.values())) for it in reach for end in it}
+    part = []
+    for low, high in pairwise(sorted(ends)):
+        speeds = {number: it.speed for number, it in radios.items() if holds(it.reach, (low + high) / 2)}
+        if radio in speeds and holds(ranges, (low + high) / 2):
+            before = sum(speed for number, speed in speeds.items() if number < radio)
+            start, stop = (
+                float(round(low + (high - low) * speed / sum(speeds.values())))
+                for speed in (before, before + speeds[radio])
+            )
+            part += [(start, stop)] * (start < stop)
+    return tuple(part)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from gr_rogue.radio.sweeping.hops import Hop
-from gr_rogue.radio.sweeping.tour import Tour
+from gr_rogue.radio.sweeping.tour import NEWS_S, Tour
 from gr_rogue.records import Observation, Report, Status
 
 _STATUS_S = 10.0
@@ -24,8 +24,18 @@ _ROOMY_DB, _ROOMY_VISITS = -28.0, 5
 _CUT_DB, _MOST_CUT_DB = 8.0, 48.0
 #: A receiver's images lie at least this far below their parents.
 _IMAGE_DB = 20.0
+#: A signal's skirts and spurs lie within this of it, and are so much weaker. What is this clear may be real.
+_SKIRT_HZ, _SKIRT_DB, _PLAIN_SNR_DB = 60e3, 25.0, 16.0
+#: Of a signal on the DC line, the detector leaves nothing but such remains.
+_DC_SKIRT_DB = 10.0
+#: In a filled hop, a signal this wide is a part of the filling unless it is so much denser.
+_PART_HZ, _DENSER_DB = 50e3, 10.0
 #: A fainter burst may be noise, and is no reason to return.
 _CLEAR_SNR_DB = 10.0
+#: For so long the tour stays near something new, and near each further transmission of it, to see it last.
+_FIRST_LOOK_S, _LATER_LOOK_S = 3.0, 1.0
+#: Few transmissions last longer, unless they stay on.
+_STAYING_S = 10.0
 
 
 @dataclass
@@ -112,19 +122,19 @@ class Sweeper:
         beside = [
             it for other in hops[max(place - 1, 0) : place + 2] if other is not hop for it in other.latest
         ]
-        own = [it for it in heard if _is_own(it, hop, beside) and not _is_image(it, heard, visit)]
-        for it in own:
+        for it in heard:
             it.power_db = round(it.power_db + cut_db, 2)
-        own += _filling(hop, visit, around, cut_db)
+        own = [it for it in heard if _is_own(it, hop, beside) and not _is_image(it, heard, visit)]
+        on_dc = [it for it in hop.latest if abs(it.carrier_hz - visit.center_hz) < _SAME_HZ]
+        own = [
+            it for it in own if not (_is_skirt(it, heard, _SKIRT_DB) or _is_skirt(it, on_dc, _DC_SKIRT_DB))
+        ]
+        for filling in _filling(hop, visit, around, cut_db):
+            own = [*(it for it in own if not _is_part(it, filling)), filling]
         for it in own:
             self._note(it, hop, visit)
         # What is on the DC line or under an image cannot be heard now, and so has not been missed.
-        hidden = [
-            it
-            for it in hop.latest
-            if abs(it.carrier_hz - visit.center_hz) < _SAME_HZ or _is_image(it, own, visit)
-        ]
-        hop.latest = own + hidden
+        hop.latest = own + [it for it in hop.latest if it in on_dc or _is_image(it, own, visit)]
         told += sorted(own, key=lambda it: it.time)
         return told + (self.flush() if visit.time + visit.duration_s - self._since >= _STATUS_S else [])
 
@@ -137,11 +147,20 @@ class Sweeper:
         channel = round(heard.carrier_hz / (step_hz := _reach_hz(heard)))
         known = {round(step * step_hz / _SAME_HZ) for step in (channel - 1, channel, channel + 1)}
         if (heard.snr_db or 0.0) >= _CLEAR_SNR_DB or is_whole:
+            now_s, own = self._tour.clock_s, round(channel * step_hz / _SAME_HZ)
+            # What stays on is heard at every turn, and needs no returns.
+            hop.news_s = {
+                it: since_s
+                for it, since_s in hop.news_s.items()
+                if now_s - since_s < (_STAYING_S if heard.continuous and it in known else NEWS_S)
+            }
             if hop.visits > 2 and known.isdisjoint(hop.channels):
-                hop.news_s, hop.is_urgent = self._tour.clock_s, True
+                hop.news_s[own], hop.urgent_until_s = now_s, now_s + _FIRST_LOOK_S
+            elif not (known.isdisjoint(hop.news_s) or any(_is_same(heard, it) for it in hop.latest)):
+                hop.urgent_until_s = max(hop.urgent_until_s, now_s + _LATER_LOOK_S)
             if not is_whole:
-                hop.bursty_s = self._tour.clock_s
-            hop.channels.add(round(channel * step_hz / _SAME_HZ))
+                hop.bursty_s = now_s
+            hop.channels.add(own)
 
     @staticmethod
     def _ease_gain(hop: Hop, visit: Status, heard: list[Observation]) -> None:
@@ -183,6 +202,21 @@ def _is_image(heard: Observation, together: list[Observation], visit: Status) ->
         and abs(other.carrier_hz - mirrored_hz) < _SAME_HZ + (other.bandwidth_hz or 0.0) / 2
         for other in together
     )
+
+
+def _is_skirt(heard: Observation, together: list[Observation], weaker_db: float) -> bool:
+    narrowness_db = 10 * math.log10(min((heard.bandwidth_hz or _SAME_HZ) / _SAME_HZ, 1.0))
+    return (heard.snr_db or 0.0) + narrowness_db < _PLAIN_SNR_DB and any(
+        other.power_db > heard.power_db + weaker_db
+        and abs(other.carrier_hz - heard.carrier_hz) < _SKIRT_HZ
+        and (other.bandwidth_hz or 0.0) < _PART_HZ
+        for other in together
+    )
+
+
+def _is_part(heard: Observation, filling: Observation) -> bool:
+    """Against a floor that a wide signal has raised, the detector finds that signal's edges."""
+    return (heard.bandwidth_hz or 0.0) > _PART_HZ and _density_db(heard) < _density_db(filling) + _DENSER_DB
 
 
 def _density_db(heard: Observation) -> float:

@@ -11,11 +11,11 @@ from gr_rogue.radio.sweeping.hops import SWAY_SHARE, Division, Hop, cut_into_hop
 
 #: Returns may lengthen a sweep by this share. So many seconds of them can be saved up.
 _RETURN_SHARE, _MOST_CREDIT_S = 0.15, 6.0
-#: The first return to something new is this many times as long as a visit, to measure it well.
-_CLOSE_LOOK = 3
 #: How long a hop is watched after it had something new, or something brief, and how often.
-_NEWS_S, _NEWS_EVERY_S = 300.0, 2.0
+NEWS_S, _NEWS_EVERY_S = 600.0, 3.0
 _BURSTY_S, _BURSTY_EVERY_S = 600.0, 5.0
+#: How often while something new may still be sending.
+_URGENT_EVERY_S = 0.7
 #: A hop's turn varies by this share of a sweep, or a transmitter could keep in step and never be heard.
 _JITTER_SHARE = 0.3
 #: Beyond this many seconds that gains nothing.
@@ -53,15 +53,17 @@ class Tour:
         while True:
             layout = self._division.part(self._radio, abilities, dwell_s), abilities.usable_hz
             if layout != self._layout:
-                self._layout, self.hops, self._coming = layout, cut_into_hops(*layout), []
+                # A hop that stays keeps what it has learned.
+                known = {(hop.low_hz, hop.high_hz): hop for hop in self.hops}
+                self.hops = [known.get((hop.low_hz, hop.high_hz), hop) for hop in cut_into_hops(*layout)]
+                self._layout, self._coming = layout, []
                 self.sweep_s = len(self.hops) * cost_s * (1 + _RETURN_SHARE)
             self._coming = self._coming or self._shuffled(cost_s)
             self._credit_s = min(self._credit_s + _RETURN_SHARE * cost_s, _MOST_CREDIT_S)
             yield self._visit(self._coming.pop(), dwell_s, abilities)
-            if self._credit_s >= cost_s and (hop := self._worth_a_return()):
-                stay_s = dwell_s * (_CLOSE_LOOK if hop.is_urgent else 1)
-                self._credit_s -= abilities.retune_s + stay_s
-                yield self._visit(hop, stay_s, abilities)
+            if hop := self._worth_a_return(cost_s):
+                self._credit_s -= cost_s
+                yield self._visit(hop, dwell_s, abilities)
 
     def _shuffled(self, cost_s: float) -> list[Hop]:
         """One sweep's hops, the first last."""
@@ -69,11 +71,17 @@ class Tour:
         turns = {hop: place + self._random.uniform(0, spread) for place, hop in enumerate(self.hops)}
         return sorted(turns, key=turns.__getitem__, reverse=True)
 
-    def _worth_a_return(self) -> Hop | None:
+    def _worth_a_return(self, cost_s: float) -> Hop | None:
         now_s = self.clock_s
-        if news := [hop for hop in self.hops if now_s - hop.news_s < _NEWS_S]:
-            hop = max(news, key=lambda it: (it.is_urgent, (now_s - it.visited_s) / (now_s - it.news_s + 30)))
-            if hop.is_urgent or now_s - hop.visited_s > _NEWS_EVERY_S:
+        ages_s = {hop: now_s - max(news_s.values()) for hop in self.hops if (news_s := hop.news_s.copy())}
+        # What has only just appeared may soon be gone, so a look at that may run into debt.
+        for hop in ages_s if self._credit_s > -_MOST_CREDIT_S else ():
+            if hop.visited_s + _URGENT_EVERY_S < now_s < hop.urgent_until_s:
+                return hop
+        watched = [hop for hop, age_s in ages_s.items() if age_s < NEWS_S]
+        if watched and self._credit_s >= cost_s:
+            hop = max(watched, key=lambda it: (now_s - it.visited_s) / (ages_s[it] + NEWS_S / 6))
+            if now_s - hop.visited_s > _NEWS_EVERY_S:
                 return hop
         # What is saved is for news.
         if self._credit_s < _MOST_CREDIT_S:
@@ -84,8 +92,10 @@ class Tour:
 
     def _visit(self, hop: Hop, dwell_s: float, abilities: Abilities) -> Visit:
         self.clock_s += abilities.retune_s + dwell_s
-        hop.visits, hop.visited_s, hop.is_urgent = hop.visits + 1, self.clock_s, False
-        center_hz = hop.middle_hz + (-1) ** hop.visits * SWAY_SHARE * abilities.usable_hz
+        hop.visits, hop.visited_s = hop.visits + 1, self.clock_s
+        # From the other side, what has just been heard might be on the DC line.
+        hop.side *= 1 if self.clock_s < hop.urgent_until_s + _URGENT_EVERY_S else -1
+        center_hz = hop.middle_hz + hop.side * SWAY_SHARE * abilities.usable_hz
         # A range may end where the tuner does.
         for low_hz, high_hz in abilities.bands_hz:
             if low_hz <= hop.middle_hz <= high_hz:
