@@ -44,6 +44,9 @@ CASES = {
     "city": make_city,
     "short": partial(make_city, reach_m=120),
     "long": partial(make_city, reach_m=400),
+    # Five civilians take up another period when the rogues would come, or move by 450 m.
+    "retimed": partial(make_city, civilians=75, rogues=0, retimed=5),
+    "moved": partial(make_city, civilians=75, rogues=0, moved=5),
     # The east is first driven after the learning, and no rogue comes.
     "new-streets": partial(make_city, civilians=80, rogues=0, west_until_s=LEARN_S),
 }

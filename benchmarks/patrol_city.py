@@ -59,8 +59,22 @@ def draw_model(rng, number, is_rogue):
     return carrier_hz, bandwidth_hz, bitrate, duration_s, modulation, period_s, jitter
 
 
-def make_city(seed, *, civilians=70, rogues=10, hours=3.0, arrival_s=7200.0, reach_m=200.0, west_until_s=0.0):
-    """Return reports, the sender of each, and each sender's latitude, longitude and whether it is a rogue."""
+def make_city(
+    seed,
+    *,
+    civilians=70,
+    rogues=10,
+    retimed=0,
+    moved=0,
+    hours=3.0,
+    arrival_s=7200.0,
+    reach_m=200.0,
+    west_until_s=0.0,
+):
+    """Return reports, the sender of each, and each sender's latitude, longitude and whether it is a rogue.
+
+    At `arrival_s`, so many civilians are `retimed` or `moved`, and then count as rogues.
+    """
     rng, end_s = np.random.default_rng(seed), hours * 3600
     routes = [drive(rng, end_s + 10, lambda s: SIDE_M / 3 if s < west_until_s else SIDE_M) for _ in range(2)]
     errors = rng.uniform(-1, 1, (2, 3)) * [0.05, 15e-6, 3]
@@ -86,7 +100,16 @@ def make_city(seed, *, civilians=70, rogues=10, hours=3.0, arrival_s=7200.0, rea
         sent = is_rogue * (arrival_s + rng.uniform(0, 600)) + period_s * clock * (
             gaps.cumsum() - rng.random()
         )
+        if jitter < 1 and retimed:
+            retimed, truth[name] = retimed - 1, (*degrees(place), True)
+            sent = np.where(
+                sent < arrival_s, sent, arrival_s + (sent - arrival_s) * (0.5, 0.7, 1.6)[number % 3]
+            )
         sent = sent[(sent > 0) & (sent < end_s)]
+        if number < moved:
+            inward = complex(SIDE_M, SIDE_M) / 2 - place
+            truth[name] = (*degrees(later := place + 450 * inward / abs(inward)), True)
+            place = np.where(sent < arrival_s, place, later)
         shadows = ndimage.gaussian_filter(rng.normal(size=(128, 128)), 30 / CELL_M, mode="wrap")
         level_db = rng.normal(0, 3)
         for vehicle, (route, (clock_s, tuning, gain_db)) in enumerate(zip(routes, errors, strict=True)):

@@ -27,10 +27,14 @@ SENDERS = {
     "on a new street": (-1500, 433.87e6, 0.05, 0),
     "odd, on a new street": (-2500, 434.5e6, 0.3, 0),
     "its own tyre": (None, 434.2e6, 0.01, 0),
+    "hastens": (3000, 433.6e6, 0.05, 0),
+    "named, moves": (3200, 433.7e6, 0.05, 0),
+    "named tyre": (None, 434.3e6, 0.01, 0),
     "rogue": (1200, 433.3e6, 0.3, 2.1 * HOUR_S),
 }
-#: To and fro while the site learns; then west, for hours; then east once more, and a halt by "middle".
-TURNS_M = [0, 4000] * 10 + [0, *[-3000, -1000] * 26, 4000, 2050]
+CHANGE_S = 3 * HOUR_S
+#: To and fro while the site learns; then west, for hours; then east again, and a halt by "middle".
+TURNS_M = [0, 4000] * 10 + [0, *[-3000, -1000] * 26, 4000, 0, 4000, 0, 4000, 2050]
 
 
 def drive_the_street():
@@ -42,7 +46,10 @@ def drive_the_street():
         east = float(np.interp(time, turns_s, TURNS_M)) / DEGREE_M
         reports.append(Status(listener="van", time=START + time, latitude=0, longitude=east, **band))
     for name, (place_m, carrier_hz, duration_s, since_s) in SENDERS.items():
-        for time in np.arange(since_s + rng.uniform(0, 9), end_s, rng.normal(12, 0.05)).tolist():
+        times = np.arange(since_s + rng.uniform(0, 9), 2 * end_s, rng.normal(12, 0.05))
+        times -= (name == "hastens") * np.maximum(times - CHANGE_S, 0) / 3
+        for time in times[times < end_s].tolist():
+            place_m = 1000 if name == "named, moves" and time > CHANGE_S else place_m
             apart_m = math.hypot(0 if place_m is None else np.interp(time, turns_s, TURNS_M) - place_m, 20)
             if (snr_db := 10 - 35 * math.log10(apart_m / 300) + rng.normal(0, 3)) > 10:
                 senders[START + time] = name
@@ -50,6 +57,7 @@ def drive_the_street():
                     Observation(
                         listener="van",
                         time=START + time,
+                        emitter=name if name.startswith("named") else None,
                         carrier_hz=carrier_hz + rng.normal(0, 100),
                         duration_s=duration_s,
                         bandwidth_hz=1e4,
@@ -76,11 +84,13 @@ def test_each_sender_is_one_emitter_however_its_power_swings(street):
     assert sorted(street[1].values()) == sorted(SENDERS)
 
 
-def test_residents_are_not_missed_between_passes_and_a_new_street_is_only_for_review(street):
+def test_only_newcomers_and_changes_are_flagged_and_a_new_street_is_for_review(street):
     store, senders = street
     assert sorted((it.kind, senders.get(it.emitter)) for it in store.alerts.all()) == [
         ("review", "odd, on a new street"),
         ("review", "on a new street"),
+        ("rogue", "hastens"),
+        ("rogue", "named, moves"),
         ("rogue", "rogue"),
     ]
 
@@ -93,7 +103,7 @@ def test_one_vehicle_places_emitters_along_its_street_and_its_path_is_exported(s
     }
     assert len(by_shape["estimate"]) == len(SENDERS)
     for it in by_shape["estimate"]:
-        if SENDERS[senders[it["properties"]["emitter"]]][0] is None:
+        if SENDERS[senders[it["properties"]["emitter"]]][0] in (None, 3200):
             continue
         east_m, north_m = DEGREE_M * np.array(it["geometry"]["coordinates"])
         assert east_m == pytest.approx(SENDERS[senders[it["properties"]["emitter"]]][0], abs=40)
@@ -112,7 +122,7 @@ def test_two_vehicles_tell_a_town_s_emitters_apart_and_locate_them(tmp_path):
     with reading(tmp_path) as store:
         found = {(it.listener, it.given_time): it.emitter for it in store.reports.sightings()}
         pairs = [(sender, found[it.listener, it.time] or str(it.time)) for it, sender in heard if sender]
-        assert adjusted_rand_score(*zip(*pairs, strict=True)) > 0.9
+        assert adjusted_rand_score(*zip(*pairs, strict=True)) > 0.95
         places, errors_m, radii_m = Places(store), [], []
         for (sender, emitter), _ in Counter(pairs).most_common(20):
             it, (north, east) = places.locate(store, store.emitters.get(emitter)), town.positions()[sender]

@@ -19,7 +19,7 @@ from gr_rogue.judging.customs import (
 )
 from gr_rogue.judging.levels import Departure, compare_levels, overlap
 from gr_rogue.judging.newcomers import Newcomers
-from gr_rogue.judging.passing import may_be_a_neighbour, may_have_been_missed
+from gr_rogue.judging.passing import find_change, may_be_a_neighbour, may_have_been_missed
 from gr_rogue.judging.policy import Approval, Policy
 from gr_rogue.judging.presence import Radio
 from gr_rogue.learning.families.habits import differ
@@ -145,11 +145,13 @@ class Concerns:
             return Concern("rogue", "cloned", words, rows=1)
         if not departure.is_home:
             return Concern("rogue", "changed", f"it has moved or changed its power: it is {departure.words}")
+        usual = policy.usuals.get(row.emitter)
+        if row.haunt and (words := find_change(row, row.haunt, usual, approval)):
+            return Concern("rogue", "changed", words)
         if row.haunt and not row.is_named and row.emitter not in policy.approved:
-            # In passing, a neighbour's bursts and those that go unheard both falsify its period.
+            # In passing, a neighbour's bursts and those that go unheard falsify the rest of its timing.
             is_changed = self.is_odd(finding.score) and self._has_odd_radio(row)
             return Concern("rogue", "changed") if is_changed else None
-        usual = policy.usuals.get(row.emitter)
         if usual and usual.loose_radio:
             self._memory.carriers_hz[row.emitter] = float(row.values[_CARRIER])
         pasts = [known for known in (usual, approval) if known]

@@ -1,10 +1,11 @@
-"""Why an emitter that moving listeners have begun to hear may be no newcomer."""
+"""Judging what only moving listeners hear: why a newcomer may be none, and how a resident has changed."""
 
 import math
 
 from gr_rogue.formats.ground import to_place
-from gr_rogue.judging.customs import usual_gap_s
-from gr_rogue.judging.policy import Policy
+from gr_rogue.formats.units import format_seconds
+from gr_rogue.judging.customs import Usual, usual_gap_s
+from gr_rogue.judging.policy import Approval, Policy
 from gr_rogue.judging.presence import Radio
 from gr_rogue.records import FeatureRow, Haunt
 
@@ -13,6 +14,10 @@ from gr_rogue.records import FeatureRow, Haunt
 _CHANCES, _CHANCES_OF_THE_ODD, _UNKNOWN_GAP_S = 12.0, 1.0, 60.0
 # One emitter may be taken for two whose carriers differ by these shares of its width, or of its carrier.
 _SAME_WIDTHS, _SAME_CARRIER = 0.1, 3e-6
+# A few passes give a period to well within this factor.
+_SAME_PERIOD = 1.2
+# A haunt leans toward the streets that were last driven, by well under its reach and this.
+_LEANING_M = 50.0
 
 
 def may_have_been_missed(row: FeatureRow, haunt: Haunt, policy: Policy, *, is_odd: bool) -> bool:
@@ -33,6 +38,29 @@ def may_be_a_neighbour(row: FeatureRow, haunt: Haunt, policy: Policy) -> bool:
         and usual.passed_radio
         and abs(usual.carrier_hz - radio.carrier_hz) < reach_hz + radio.spread_hz
         and radio.is_like(usual.passed_radio)
+        and not _find_new_period(row, usual)
         and abs(to_place(haunt[:2], *usual.haunt[:2])) < haunt.reach_m + usual.haunt.reach_m
         for usual in policy.usuals.values()
     )
+
+
+def find_change(row: FeatureRow, haunt: Haunt, usual: Usual | None, approval: Approval | None) -> str | None:
+    """Say how a known emitter's place or period differs from what was learned, or else approved."""
+    if approval:
+        return _find_move(haunt, approval.haunt)
+    return (_find_move(haunt, usual.haunt) or _find_new_period(row, usual)) if usual else None
+
+
+def _find_new_period(row: FeatureRow, usual: Usual) -> str | None:
+    """Say how a period differs from a resident's. In passing, rows have gaps only once those prove one."""
+    now_s, before_s = usual_gap_s(row), usual.gap_s
+    if not (now_s and before_s and usual.haunt) or 1 / _SAME_PERIOD < now_s / before_s < _SAME_PERIOD:
+        return None
+    return f"it transmits every {format_seconds(now_s)}, and used to every {format_seconds(before_s)}"
+
+
+def _find_move(now: Haunt, before: Haunt | None) -> str | None:
+    """Say how far an emitter is from where it was, if that is beyond its reach."""
+    if not before or (apart_m := abs(to_place(before[:2], *now[:2]))) < before.reach_m + _LEANING_M:
+        return None
+    return f"it has moved by at least {apart_m:,.0f} m from {before.latitude:.4f},{before.longitude:.4f}"

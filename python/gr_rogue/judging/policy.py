@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from gr_rogue.judging.customs import Customs, Levels, Usual, find_usual
-from gr_rogue.records import Family, FeatureRow
+from gr_rogue.records import Family, FeatureRow, Haunt
 
 if TYPE_CHECKING:
     from gr_rogue.learning.model import Model
@@ -29,13 +29,14 @@ class Approval(Struct):
     levels: Levels
     periods_s: list[float] = []
     has_two_schedules: bool = False
+    haunt: Haunt | None = None
 
     @classmethod
     def of(cls, rows: Sequence[FeatureRow]) -> "Approval":
         """Sum up an emitter's latest rows."""
         values = [None if math.isnan(value) else value for value in rows[-1].values.tolist()]
         usual = find_usual(rows, ())
-        return cls(values, usual.levels, usual.periods_s, usual.has_two_schedules)
+        return cls(values, usual.levels, usual.periods_s, usual.has_two_schedules, usual.haunt)
 
 
 @dataclass(kw_only=True)

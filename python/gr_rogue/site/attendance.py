@@ -5,21 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gr_rogue.formats.ground import Fix, to_place
-from gr_rogue.judging.ground import Ground
 from gr_rogue.judging.presence import (
-    SLOT_S,
     Radio,
     Visitor,
-    count_slots,
     describe_visitor,
     has_been_found_again,
     is_resident,
 )
-from gr_rogue.records import Haunt
+from gr_rogue.records import FeatureRow
+from gr_rogue.site.journeys import Journeys
 from gr_rogue.site.store import Store
 from gr_rogue.site.store.state import SiteState
 
@@ -27,9 +21,6 @@ from gr_rogue.site.store.state import SiteState
 _MOST_VISITORS = 1000
 # A retraining remembers visitors from at least this long.
 _VISITOR_MEMORY_S = 7 * 86400.0
-# Of each listener: some thousands of kilometres.
-_MOST_WAYPOINTS = 50_000
-_PASSES_IN_VAIN = 4
 _FEWEST_BESIDE = 2
 
 
@@ -42,10 +33,13 @@ class Attendance:
             it.emitter: it for it in store.emitters.all() if it.first_seen <= end and not it.swept
         }
         self._times: dict[str, list[float]] = {}
+        self._last_rows: dict[str, FeatureRow | None] = {}
+        self.journeys = Journeys(store, end)
 
     def is_resident(self, emitter: str) -> bool:
         state = self._state
-        if self._haunt(emitter) and has_been_found_again(self.times(emitter)):
+        row = self._last_row(emitter) if self.journeys else None
+        if row and row.haunt and has_been_found_again(self.times(emitter)):
             return True
         radio = self._vague.get(emitter)
         if radio and not radio.hops and sum(map(radio.is_near, self._vague.values())) > _FEWEST_BESIDE:
@@ -54,25 +48,18 @@ class Attendance:
             self.times(emitter), self._end, state.learn_s, state.window_s, is_vague=bool(radio)
         )
 
-    def ground(self) -> Ground:
-        """Return where listeners were on the move."""
-        return Ground.of(self._paths)
-
-    @cached_property
-    def _paths(self) -> list[list[Fix]]:
-        listeners = self._store.listeners
-        return [listeners.path(name, self._end, _MOST_WAYPOINTS) for name in listeners.travellers()]
-
-    def _haunt(self, emitter: str) -> Haunt | None:
-        ids = self._store.rows.ids_of(emitter, end=self._end, span_s=0) if self._paths else []
-        return self._store.rows.get(ids)[-1].row.haunt if ids else None
+    def _last_row(self, emitter: str) -> FeatureRow | None:
+        if emitter not in self._last_rows:
+            ids = self._store.rows.ids_of(emitter, end=self._end, span_s=0)
+            self._last_rows[emitter] = self._store.rows.get(ids)[-1].row if ids else None
+        return self._last_rows[emitter]
 
     @cached_property
     def _vague(self) -> dict[str, Radio]:
         """The radios of the emitters that were mostly vague."""
         rows = self._store.rows
         vague = [it for it in self._emitters if rows.is_mostly_vague(it, self._end, self._span_s)]
-        return {it: Radio.of_row(rows.get(rows.ids_of(it, end=self._end, span_s=0))[-1].row) for it in vague}
+        return {it: Radio.of_row(row) for it in vague if (row := self._last_row(it))}
 
     def times(self, emitter: str) -> list[float]:
         """Return about one time for each window in which it was heard, in its last stretch of activity."""
@@ -94,34 +81,20 @@ class Attendance:
         for emitter in latest:
             name = emitter.emitter
             if name not in others and len(visitors) < _MOST_VISITORS and not self.is_resident(name):
-                ids = self._store.rows.ids_of(name, end=self._end)[-1:]
-                rows = [row for row, _ in self._store.rows.get(ids)] if ids else []
-                radio = Radio.of_row(rows[0]) if rows else Radio.of_emitter(emitter)
+                row = self._last_row(name)
+                radio = Radio.of_row(row) if row else Radio.of_emitter(emitter)
                 visitors.append(
                     describe_visitor(name, radio, self.times(name), self._end, is_vague=name in self._vague)
                 )
-                if rows and rows[0].haunt:
+                if row and row.haunt:
                     # A part of a resident falls silent too, once its bursts go to the rest of it.
                     is_part = any(
                         radio.is_like(Radio.of_emitter(it)) for it in latest if it.emitter in others
                     )
-                    visitors[-1].has_left = not is_part and self._is_gone(rows[0].haunt, self.times(name)[-1])
+                    visitors[-1].has_left = not is_part and self.journeys.has_left(
+                        row.haunt, self.times(name)[-1]
+                    )
         return visitors
-
-    def _is_gone(self, haunt: Haunt, last_seen: float) -> bool:
-        """Tell whether listeners have since come by an emitter's place, more than once, in vain."""
-        times = sorted(
-            time
-            for path in self._tables
-            for time in path[
-                (path[:, 0] > last_seen + SLOT_S) & (abs(to_place(haunt[:2], *path.T[1:])) < haunt.reach_m), 0
-            ]
-        )
-        return count_slots(times) >= _PASSES_IN_VAIN
-
-    @cached_property
-    def _tables(self) -> list[NDArray[np.float64]]:
-        return [np.array(path).reshape(-1, 3) for path in self._paths]
 
     def gaps_s(self, residents: Collection[str]) -> Mapping[str, Sequence[float]]:
         """Return each resident's silences, but for those in which hardly anything was heard."""

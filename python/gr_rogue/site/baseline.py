@@ -155,7 +155,10 @@ def gather_baseline(
         window_s=state.window_s,
         time=time,
         customs=Customs(
-            visitors, find_faintest(usuals), {row.model for row in rows if row.model}, attendance.ground()
+            visitors,
+            find_faintest(usuals),
+            {row.model for row in rows if row.model},
+            attendance.journeys.ground(),
         ),
         usuals=usuals,
     )

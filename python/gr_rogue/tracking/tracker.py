@@ -22,6 +22,8 @@ from gr_rogue.tracking.listeners.buffer import Buffer
 from gr_rogue.tracking.listeners.changes import Changes
 from gr_rogue.tracking.occupancy import Occupancy, OccupancyState
 from gr_rogue.tracking.parameters import check
+from gr_rogue.tracking.regrouping.logbook import Logbook
+from gr_rogue.tracking.regrouping.regrouper import EVERY_S, Regrouper
 from gr_rogue.tracking.tables import Table, pack, unpack
 from gr_rogue.tracking.timeline.ordering import Entry, Sequencer
 from gr_rogue.tracking.timeline.revisions import Dated
@@ -45,6 +47,7 @@ class _State(Struct):
     closes_at: float = math.inf
     chores_at: float = math.inf
     tidied_at: float = -math.inf
+    regrouped_at: float = -math.inf
     flushed_at: float = -math.inf
     occupancy: OccupancyState = field(default_factory=OccupancyState)
 
@@ -93,6 +96,7 @@ class Tracker:
         self._changes = Changes(context, self._table)
         self._reporter = Reporter(context, self._table, state.names, state.window_s)
         self._reviewer = Reviewer(context, self._table, self._reporter)
+        self._logbook = Logbook(context)
         self._occupancy = Occupancy(state.occupancy, self._tally, lambda it: self._reporter.choose_name(it))
 
     @property
@@ -181,6 +185,7 @@ class Tracker:
             **self._wild.snapshot(),
             **self._aligner.snapshot(),
             **self._changes.snapshot(),
+            **self._logbook.snapshot(),
             **self._table.snapshot(self._state.window),
         }
 
@@ -202,9 +207,11 @@ class Tracker:
     def _restore(self, snapshot: Mapping[str, Table]) -> None:
         for part in (self._context, self._buffer, self._wild, self._aligner, self._changes, self._table):
             part.restore(snapshot)
+        self._logbook.restore(snapshot)
 
     def _progress(self) -> Progress:
         sequencer = self._state.sequencer
+        self._logbook.follow(self._reporter.events)
         progress = self._reporter.take(sequencer.unused + self._wild.take_unused())
         progress.emitters += self._occupancy.take_emitters()
         progress.late, sequencer.late, sequencer.unused = sequencer.late, [], 0
@@ -291,6 +298,8 @@ class Tracker:
             start, announced = end, applied
             if end <= len(transmissions):
                 self._reviewer.review(int(slots[end - 1]), float(turns[end - 1]), window)
+        if transmissions["movers"].any():
+            self._logbook.add(transmissions, owners)
         keys, tracks = owners["key"].copy(), transmissions["track"][owners["transmission"]]
         if not tracks.all():
             self._buffer.discard(keys[tracks == 0], len(observations))
@@ -315,6 +324,10 @@ class Tracker:
             state.tidied_at = time
             self._table.age(time)
             self._reviewer.tidy(time, state.window)
+        if self._logbook and time >= state.regrouped_at + EVERY_S:
+            state.regrouped_at = time
+            regrouper = Regrouper(self._context, self._table, self._reporter, self._reviewer, self._logbook)
+            regrouper.regroup(time, state.window)
 
     def _sum_up(self, time: float, *, heard_after: float) -> None:
         state, lives = self._state, self._table.used["life"]

@@ -10,6 +10,8 @@ from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.tables import Record, Table
 
 _GAPS = [place for place, name in enumerate(FEATURES) if name.startswith("gap_s_l")]
+#: The reach of an emitter that is heard wherever its listener goes.
+_EVERYWHERE_M = 20_000_000
 _SPREADS = [FEATURES.index(name) for name in ("gap_spread", "duty_cycle")]
 
 
@@ -31,9 +33,11 @@ def allow_for_journeys(
             continue
         if haunt["weight"]:
             longitude = math.remainder(haunt["longitude"], 360)
-            row.haunt = Haunt(
-                round(float(haunt["latitude"]), 6), round(longitude, 6), round(float(haunt["reach_m"]))
+            is_aboard = (
+                haunt["adrift"] > tuned.haunt.adrift_share or haunt["range_m2"] < tuned.haunt.aboard_m**2
             )
+            reach_m = _EVERYWHERE_M if is_aboard else round(float(haunt["reach_m"]))
+            row.haunt = Haunt(round(float(haunt["latitude"]), 6), round(longitude, 6), reach_m)
         period_s = _proven_period_s(tracks[slot]["schedule"], tuned.haunt.adjacent_share)
         row.values[_GAPS] = np.where(np.isnan(row.values[_GAPS]), np.nan, period_s or np.nan)
         row.values[_SPREADS] = np.nan

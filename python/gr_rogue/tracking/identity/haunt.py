@@ -32,6 +32,8 @@ HAUNT = record_type(
     most_db=starting_as("f8", -math.inf),
     # The recent share of its transmissions that only moving listeners heard.
     passing="f8",
+    # When its trains were last sorted with hindsight.
+    sorted_at="f8",
     # Where it was last heard. In this order, Numba takes no other record for a kind of this one.
     last=record_type(longitude="f8", latitude="f8"),
 )
@@ -149,3 +151,14 @@ def merge_haunt(haunt: Record, absorbed: Record, leads: bool, site: Record) -> N
 def split_haunt(haunt: Record) -> None:
     """Count a middle that lay between two emitters as one place only."""
     haunt.weight, haunt.places, haunt.excess = haunt.weight / max(haunt.places, 1), min(haunt.places, 1), 0.0
+
+
+def note_sorting(haunt: Record, time: float) -> None:
+    """Note that a track's trains have been sorted with hindsight."""
+    haunt["sorted_at"] = time
+
+
+def restate_haunt(haunt: Record, latitude: float, longitude: float, variance_m2: float) -> None:
+    """Put a haunt where all of a track's trains show it to be."""
+    haunt["latitude"], haunt["longitude"], haunt["weight"] = latitude, longitude, 1 / variance_m2
+    haunt["excess"] = haunt["adrift"] = 0

@@ -167,3 +167,17 @@ def confirm_unheard_of(life: Record) -> None:
 def note_offered(life: Record) -> None:
     """Note that a track has been offered to the emitters that it may be an outlier of."""
     life["offered"] = True
+
+
+def begin_apart(life: Record, number: int, first_seen: float) -> None:
+    """Make a track's copy an emitter of its own, which has yet to be given its trains."""
+    life["number"], life["first_seen"], life["unheard_of"] = number, first_seen, False
+    life["trains"] = life["transmissions"] = life["alike_from"] = life["review_at"] = 0
+
+
+def restate_life(life: Record, *, trains: int, transmissions: int, last: tuple[float, float]) -> None:
+    """Count what a track has gained from others or lost to them. `last` spans its last transmission."""
+    life["trains"] = max(life["trains"] + trains, 1)
+    life["transmissions"] = max(life["transmissions"] + transmissions, 1)
+    life["review_at"] += trains
+    life["last_seen"], life["last_end"] = last

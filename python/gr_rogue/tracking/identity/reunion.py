@@ -18,6 +18,8 @@ from gr_rogue.tracking.tables import Record
 @inner
 def reunion(main: Record, young: Record, typical: Record, site: Record) -> float:
     """Return the log-odds that the young track, whose `typical` transmission is given, is the main one."""
+    if main.pattern.haunt.sorted_at == young.pattern.haunt.sorted_at > 0:
+        return -math.inf  # They have been told apart by all their trains.
     tuned, crystals = site.tuned.reunion, site.tuned.succession
     share = max(1 / young.signature.counts[CARRIER], tuned.least_share)
     carrier_hz = main.signature.means[CARRIER]

@@ -86,7 +86,7 @@ class Reviewer:
         if kin < 0 and is_named and trains <= self._renaming.last_trains and schedule["period_s"]:
             kin = self._find_former_self(slot, time)
         if kin >= 0:
-            self._merge(slot, kin, time, window)
+            self.merge(slot, kin, time, window)
         elif is_confirmed or is_named or self._is_emitter(slot, odds, kin):
             if not (is_named or is_confirmed) and may_be_double(
                 slot, time, self._table.tracks, self._context
@@ -102,7 +102,7 @@ class Reviewer:
         lives = self._table.lives
         for slot, double in doubles:
             if lives["number"][slot] and lives["number"][double] and not lives["host"][double]:
-                self._merge(slot, double, time, window, is_double=True)
+                self.merge(slot, double, time, window, is_double=True)
         for slot in np.flatnonzero(lives["held"]).tolist():
             if self._table.lives["held"][slot]:
                 self.review(slot, time, window)
@@ -212,7 +212,7 @@ class Reviewer:
         if kin >= 0 or not self._is_passed(slot) or time > life["last_seen"] + self._reunion.offering_s:
             note_offered(life)
         if kin >= 0:
-            self._merge(slot, kin, time, window)
+            self.merge(slot, kin, time, window)
 
     def _absences_s(self, lives: Table, time: float) -> Table:
         """Return for how long each track has gone unheard, leaving out the time when the site was down."""
@@ -265,7 +265,7 @@ class Reviewer:
             return False
         slot, *others = self._hops[:count].tolist()
         for other in others:
-            slot = self._merge(slot, other, time, window)
+            slot = self.merge(slot, other, time, window)
         make_hopper(table.tracks[slot]["signature"])
         restate_gaps(table.tracks[slot]["schedule"])
         self._correct_gaps(slot)
@@ -273,7 +273,7 @@ class Reviewer:
         self.review(slot, time, window)
         return True
 
-    def _merge(self, one: int, other: int, time: float, window: int, *, is_double: bool = False) -> int:
+    def merge(self, one: int, other: int, time: float, window: int, *, is_double: bool = False) -> int:
         """Merge two tracks and return the survivor: one that is named, else confirmed, else the older.
 
         Of two names, the later is the one in use.

@@ -358,6 +358,13 @@ def split_schedule(track: Record, trains: int, level_db: float, site: Record) ->
     restate_gaps(schedule)
 
 
+def restate_history(schedule: Record, times: Table, carriers_hz: Table) -> None:
+    """Remember the latest of these trains in place of a track's own. The schedule must be fitted anew."""
+    schedule["remembered"] = count = min(len(times), HISTORY)
+    history = schedule["history"][:count]
+    history["time"], history["carrier_hz"], history["level_db"] = times[-count:], carriers_hz[-count:], 0
+
+
 def retune_schedule(schedule: Record, error: float | Table, since: float = -math.inf) -> None:
     """Correct the carriers remembered since a time for an error of their listeners, as a share of them."""
     history = schedule["history"]

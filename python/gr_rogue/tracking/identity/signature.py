@@ -308,3 +308,10 @@ def restate_carrier(track: Record, carrier_hz: float) -> None:
 def retune_signature(signature: Record, error: float) -> None:
     """Correct the carrier for an error of its listeners, as a share of it."""
     signature["means"][CARRIER] /= 1 + error
+
+
+def restate_traits(signature: Record, means: Table, variances: Table) -> None:
+    """Take over what a track's trains show as a whole, as far as both know a trait."""
+    is_known = (signature["counts"] > 0) & (means == means)
+    signature["means"][is_known], signature["variances"][is_known] = means[is_known], variances[is_known]
+    signature["drift"] = 0

@@ -1,0 +1,1 @@
+"""Sorting again, with hindsight, what only moving listeners have heard."""
