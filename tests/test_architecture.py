@@ -16,6 +16,7 @@ COMMON = {
     "files",
     "jit",
     "records",
+    "ranges",
     "quantities",
     "requirements",
     "sorting",

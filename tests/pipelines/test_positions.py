@@ -51,8 +51,9 @@ def track(tmp_path):
         GPX.replace("1/1", "1/0").encode(),
         GPX.replace(" xmlns=", " other=").encode(),
         gzip.compress(GPX.encode()),
+        GPX.replace("</trkseg></trk>\n</gpx>\n", '<trkpt lat="52').encode(),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_gpx_is_read_however_it_was_saved(track, content):
     track.write_bytes(content)
@@ -67,7 +68,7 @@ def test_gpx_is_read_however_it_was_saved(track, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "cannot be read as GPX"),
+        ("", "cannot be read as GPX: it is empty"),
         (GPX[:400], "cannot be read as GPX"),
         (GPX.replace("UTF-8", "martian"), "cannot be read as GPX"),
         (GPX.replace("trkpt", "rtept"), "no track points with times"),

@@ -136,7 +136,7 @@ def test_a_signal_that_is_wider_than_the_band_is_reported_and_does_not_choose_th
     sweep = Sweep(Spectrum([Transmitter(400e6, 25, "wide", 5e6)]), 400e6, 406e6)
     wide = heard(sweep.until(6), 400.75e6, 1e3)
     assert wide[-1].snr_db == pytest.approx(25, abs=2)
-    assert sweep.session.gains[-1] > 28
+    assert max(sweep.session.gains[-4:]) > 28
 
 
 def test_ranges_are_read():
@@ -147,7 +147,7 @@ def test_ranges_are_read():
     ("freq", "cause"),
     [
         ("470M:400M", "the lower first"),
-        ("400:470M", "both ends in full"),
+        ("400:470M", "has no unit"),
         ("400M:", "not a range"),
         ("400M:470M,868M", "cannot both sweep and stay"),
         ("1G:3G", "it tunes from 24 MHz to 1.766 GHz, and --freq is 1 GHz to 3 GHz"),

@@ -1,7 +1,5 @@
 """Sorting trains with hindsight, against a record of who sent each."""
 
-import itertools
-
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -70,11 +68,12 @@ def test_one_device_with_a_varied_habit_stays_one(habit):
 
 def test_a_newcomer_does_not_inherit_the_resident_s_track():
     rng = np.random.default_rng(4)
-    senders, labels = sort([send(rng, beats(rng))[::3], send(rng, beats(rng)[200:])], [1, 1])
+    senders, labels = sort([send(rng, beats(rng)[:400]), send(rng, beats(rng)[200:])], [1, 1])
     assert [set(labels[senders == sender]) for sender in (0, 1)] == [{1}, {-1}]
 
 
-@pytest.mark.parametrize(("period_s", "jitter"), itertools.product([7.0, 16.0, 33.0], [0.0, 0.01, 0.1]))
+@pytest.mark.parametrize("period_s", [7.0, 16.0, 33.0])
+@pytest.mark.parametrize("jitter", [0.0, 0.01, 0.1])
 def test_a_period_is_found_across_passes(period_s, jitter):
     trains = send(rng := np.random.default_rng(5), beats(rng, period_s, jitter))
     [profile] = fit_profile(trains, np.arange(len(trains)), np.empty(0, PROFILE))

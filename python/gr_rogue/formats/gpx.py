@@ -1,5 +1,6 @@
 """GPX, in which phones and GPS loggers save where they have been."""
 
+import logging
 from collections.abc import Iterable
 from datetime import datetime, timezone
 from functools import partial
@@ -13,6 +14,7 @@ from gr_rogue.formats.units import parse_time
 
 #: Three weeks at one a second.
 MOST_POINTS = 2_000_000
+_log = logging.getLogger(__name__)
 
 
 def read_gpx(path: Path) -> list[Fix]:
@@ -29,7 +31,13 @@ def read_gpx(path: Path) -> list[Fix]:
                 fixes += _fixes_among(event[-1] for event in parser.read_events())  # type: ignore[misc]
                 if len(fixes) > MOST_POINTS:
                     raise InputError(f"it has over {MOST_POINTS:,} points")
-        parser.close()
+        try:
+            parser.close()
+        except ParseError:
+            if not fixes:
+                raise InputError("it ends before its first point" if has_begun else "it is empty") from None
+            # A logger whose battery dies leaves its file open.
+            _log.warning("%s is cut short: using its first %d points", path, len(fixes))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (ParseError, LookupError, ValueError) as error:

@@ -13,8 +13,8 @@ from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import DAY_S
+from gr_rogue.ranges import SweptRanges
 from gr_rogue.records import Cause, Occupant, Status
-from gr_rogue.tracking.swept_ranges import SweptRanges
 
 #: How many seldom-used channels like it may be flagged in a day.
 _FALSE_A_DAY = 0.1
@@ -34,8 +34,8 @@ _FAINTER_DB, _BRIEFER, _WIDER, _NARROW_HZ, _CLUSTER_HZ = 10.0, 2.0, 8.0, 6e3, 10
 _WATCHED_S, _BRIEF_FACTOR, _LONG_FACTOR = 300.0, 6.0, 1.5
 #: Until it has stayed on, a fainter signal may be noise or far away, as if it had so many precedents.
 _STRONG_SNR_DB, _FAINT_PRECEDENTS, _STAYING_S = 15.0, 4, 10.0
-#: A young site has missed most of the channels with bursts this brief, as if each had so many precedents.
-_BRIEF_S, _BRIEF_PRECEDENTS = 0.6, 2
+#: Sweeping for less than so long misses whole kinds of bursts this brief, as if each had so many precedents.
+_BRIEF_LEARNING_S, _BRIEF_S, _BRIEF_PRECEDENTS = 3600.0, 0.6, 2
 #: Fainter signals come and go with the weather. A young site has not seen them fade, by up to so much more.
 _LEAST_SNR_DB, _FADING_DB = 6.0, 5.0
 #: No speaker pauses for so long, so that a carrier which stays bare is no voice.
@@ -142,7 +142,7 @@ class Channels:
         youth = max(_SEASONED_S / max(it.unheard_s, _PROMPT_S / 2), 1.0)
         allowed *= youth if _is_insistent(it) else 1.0
         is_faint = it.snr_db < _LEAST_SNR_DB + _FADING_DB * (1 - 1 / youth)
-        if not is_flagged and (is_faint or self._expected_a_day(it, youth) > allowed):
+        if not is_flagged and (is_faint or self._expected_a_day(it) > allowed):
             return None
         keying = f", {it.modulation.upper()}" if it.modulation else ""
         habit = f", heard {it.spells} times" if it.spells > 1 else ""
@@ -153,7 +153,7 @@ class Channels:
             f" {it.snr_db:.0f} dB above the noise{habit}"
         )
 
-    def _expected_a_day(self, it: Occupant, youth: float) -> float:
+    def _expected_a_day(self, it: Occupant) -> float:
         """How many channels that were there all along would, in a day, first show themselves like this."""
         learned = [(it.young, it.learned) for it in self._memory.records.values() if it.young and it.learned]
         fitful = [(young, _is_rare(last)) for young, last in learned if not _is_always_on(last)]
@@ -162,8 +162,10 @@ class Channels:
         count = max(sum(alike), sum(is_rare for _, is_rare in fitful) * len(alike) / max(len(fitful), 1))
         if it.snr_db < _STRONG_SNR_DB and max(it.on_s, it.spell_s / 10) < _STAYING_S:
             count += _FAINT_PRECEDENTS
-        if _is_brief(it) and any(is_rare for _, is_rare in fitful):
-            count += _BRIEF_PRECEDENTS * (1 - 1 / youth)
+        if _is_brief(it) and any(
+            is_rare and young.snr_db > it.snr_db - _FAINTER_DB for young, is_rare in fitful
+        ):
+            count += _BRIEF_PRECEDENTS * max(1 - it.unheard_s / _BRIEF_LEARNING_S, 0.0)
         before_s, since_s = it.unheard_s, max(it.swept_s - it.unheard_s, _STAYING_S)
         factor = _BRIEF_FACTOR if _is_brief(it) else _LONG_FACTOR
         since_s += (factor - 1) * min(since_s, _WATCHED_S)

@@ -146,8 +146,8 @@ class Concerns:
         if not departure.is_home:
             return Concern("rogue", "changed", f"it has moved or changed its power: it is {departure.words}")
         usual = policy.usuals.get(row.emitter)
-        if row.haunt and (words := find_change(row, row.haunt, usual, approval)):
-            return Concern("rogue", "changed", words)
+        if row.haunt and (change := find_change(row, row.haunt, usual, approval)):
+            return Concern("rogue", "changed", change)
         if row.haunt and not row.is_named and row.emitter not in policy.approved:
             # In passing, a neighbour's bursts and those that go unheard falsify the rest of its timing.
             is_changed = self.is_odd(finding.score) and self._has_odd_radio(row)

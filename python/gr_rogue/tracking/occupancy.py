@@ -6,7 +6,7 @@ transmission. So its observations are not told apart by their habits. All on one
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import compress
 from operator import itemgetter
 
@@ -15,8 +15,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from gr_rogue.quantities import TRAITS
+from gr_rogue.ranges import SweptRange, SweptRanges
 from gr_rogue.records import Emitter, Observation, Occupant, Status
-from gr_rogue.tracking.swept_ranges import SweptRange, SweptRanges, find_error
+from gr_rogue.tracking.crystals import find_error
 from gr_rogue.tracking.tables import Record
 from gr_rogue.tracking.timeline.ordering import Entry
 
@@ -109,13 +110,7 @@ class Occupancy:
     def work(self, time: float, before: float) -> tuple[list[Occupant], list[int], list[int]]:
         """Take the reports `before` a turn. Return the news as of `time`, and their keys and tracks."""
         state, news, keys, tracks = self._state, [], [], []
-        end = bisect_left(state.waiting, before, key=itemgetter(0))
-        aligned = [it for entry in state.waiting[:end] for it in self._align(entry)]
-        del state.waiting[:end]
-        overdue = bisect_left(state.held, before - _LONGEST_HOLD_S, key=itemgetter(0))
-        aligned += [(key, self._corrected(it)) for _, key, it in state.held[:overdue]]
-        del state.held[:overdue]
-        for key, heard in aligned:
+        for key, heard in self._take(before):
             place = self._find(heard)
             channel = self._hear(self._add(heard) if place is None else place, heard)
             keys.append(key)
@@ -166,6 +161,16 @@ class Occupancy:
         it = channel.occupant
         return it.carrier_hz, max(it.bandwidth_hz, _NARROW_HZ), channel.density_db
 
+    def _take(self, before: float) -> Iterator[tuple[int, Observation]]:
+        """Yield the observations that are ready, one by one, since each may change the channels."""
+        state = self._state
+        end = bisect_left(state.waiting, before, key=itemgetter(0))
+        for entry in state.waiting[:end]:
+            yield from self._align(entry)
+        overdue = bisect_left(state.held, before - _LONGEST_HOLD_S, key=itemgetter(0))
+        yield from [(key, self._corrected(it)) for _, key, it in state.held[:overdue]]
+        del state.waiting[:end], state.held[:overdue]
+
     def _align(self, entry: Entry) -> list[tuple[int, Observation]]:
         """Take one report. Return the observations that are now ready, with their carriers corrected."""
         state, (turn, key, report) = self._state, entry
@@ -192,7 +197,8 @@ class Occupancy:
         heard_hz = heard_hz[np.diff(heard_hz, prepend=-math.inf) > _REACH_HZ]
         error, count, rivals = find_error(heard_hz, channels_hz, swept.error)
         patience_s = max(_ALIGNING_SWEEPS * (status.sweep_s or 0.0), _ALIGNING_S)
-        is_last_try = swept.until > held[0][0] + patience_s or not len(channels_hz)
+        is_first = not (len(channels_hz) or self._state.ranges.has_peer(swept))
+        is_last_try = is_first or swept.until > held[0][0] + patience_s
         is_sure = count >= _SURE_CHANNELS - is_last_try and count >= 2 * rivals
         swept.error, swept.is_aligned = error if is_sure else swept.error, is_sure or is_last_try
         return swept.is_aligned

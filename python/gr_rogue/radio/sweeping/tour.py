@@ -54,8 +54,10 @@ class Tour:
             layout = self._division.part(self._radio, abilities, dwell_s), abilities.usable_hz
             if layout != self._layout:
                 # A hop that stays keeps what it has learned.
-                known = {(hop.low_hz, hop.high_hz): hop for hop in self.hops}
-                self.hops = [known.get((hop.low_hz, hop.high_hz), hop) for hop in cut_into_hops(*layout)]
+                known = {(hop.low_hz, hop.high_hz, hop.span): hop for hop in self.hops}
+                self.hops = [
+                    known.get((hop.low_hz, hop.high_hz, hop.span), hop) for hop in cut_into_hops(*layout)
+                ]
                 self._layout, self._coming = layout, []
                 self.sweep_s = len(self.hops) * cost_s * (1 + _RETURN_SHARE)
             self._coming = self._coming or self._shuffled(cost_s)

@@ -73,6 +73,14 @@ def haunt_odds(haunt: Record, whence: Record, site: Record) -> float:
 
 
 @inner
+def are_apart(one: Record, other: Record, site: Record) -> bool:
+    """Tell whether two tracks are heard in passing, and each beyond the other's reach."""
+    own, theirs = one.pattern.haunt, other.pattern.haunt
+    is_known = is_passed(one, site) and is_passed(other, site) and min(own.weight, theirs.weight) > 0
+    return is_known and squared_m2(own, theirs) > (own.reach_m + theirs.reach_m) ** 2
+
+
+@inner
 def wariness(haunt: Record, transmission: Record, site: Record) -> float:
     """Return how much better than usual a transmission that only moving listeners heard must fit.
 

@@ -4,6 +4,7 @@ import math
 
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.chains import find_chain, is_most, whole_history
+from gr_rogue.tracking.identity.haunt import are_apart
 from gr_rogue.tracking.identity.newcomers import looks_alike
 from gr_rogue.tracking.identity.noise import is_faint
 from gr_rogue.tracking.identity.schedule import trains_since, unite_times
@@ -54,6 +55,8 @@ def _could_be_hop(other: Record, track: Record, site: Record) -> bool:
     if life.number == 0 or life.last_seen < track.life.last_seen - tuned.memory_s:
         return False
     if life.identity >= 0 or life.host or signature.hopping or signature.continuous:
+        return False
+    if are_apart(other, track, site):
         return False
     is_regular = period_s > 0 and other.schedule.missed_share < tuned.own_missed_share
     keeps_period = is_regular and life.trains > tuned.own_period_trains

@@ -182,14 +182,19 @@ def _recurrence(logs: Table, centre: float, reach: float) -> tuple[float, float]
 @inner
 def _seek_period(trains: Table, members: Table, profile: Record) -> None:
     """Find the gap that recurs most beyond chance. That holds even among the trains of several emitters."""
-    logs, count = np.empty(_SOUGHT_TRAINS * _SOUGHT_BACK), 0
-    for place in range(max(len(members) - _SOUGHT_TRAINS, 0), len(members)):
-        for before in range(max(place - _SOUGHT_BACK, 0), place):
-            logs[count] = math.log(max(trains[members[place]].time - trains[members[before]].time, 1e-3))
+    logs, count, first = np.empty(_SOUGHT_TRAINS * _SOUGHT_BACK), 0, max(len(members) - _SOUGHT_TRAINS, 1)
+    for back in range(1, _SOUGHT_BACK + 1):
+        for place in range(max(first, back), len(members)):
+            logs[count] = math.log(
+                max(trains[members[place]].time - trains[members[place - back]].time, 1e-3)
+            )
             count += 1
+    # A vehicle's round recurs too, but is far longer than the usual gap.
+    longest = np.sort(logs[: len(members) - first])[(len(members) - first - 1) // 2] + math.log(_SOUGHT_BACK)
     logs = np.sort(logs[:count])
+    count = int(np.searchsorted(logs, longest))
     best, centre, reach, excess = _LEAST_SIGNIFICANCE, math.nan, 0.0, 0.0
-    for candidate in logs[:: 1 + count // _MOST_CANDIDATES]:
+    for candidate in logs[: count : 1 + count // _MOST_CANDIDATES]:
         for exactness in _EXACTNESSES:
             near, chance = _recurrence(logs, candidate, exactness)
             significance = near * math.log(near / chance) - near + chance if near > chance else 0.0

@@ -220,11 +220,16 @@ class Sorting:
         So two must take turns, and either keep one period in two phases or differ in carrier or place.
         """
         gain = one.evidence + other.evidence - whole.evidence
-        turns = np.count_nonzero(np.diff(np.isin(whole.members, other.members)))
-        if gain < _DIVIDING_MARGIN or turns < _FEWEST_TURNS:
+        turns = np.flatnonzero(np.diff(np.isin(whole.members, other.members)))
+        if gain < _DIVIDING_MARGIN or len(turns) < _FEWEST_TURNS:
             return False
         shapes, times = one.shapes + other.shapes - whole.shapes, one.times + other.times - whole.times
         if gain - max(shapes, 0) - max(times, 0) > _DIVIDING_MARGIN:
             return True
         periods_s = [fit_profile(self._trains, it.members, _UNKNOWN)["period_s"][0] for it in (one, other)]
-        return times > _DIVIDING_MARGIN and all(periods_s) and math.isclose(*periods_s, rel_tol=_SAME_PERIOD)
+        are_twins = (
+            times > _DIVIDING_MARGIN and all(periods_s) and math.isclose(*periods_s, rel_tol=_SAME_PERIOD)
+        )
+        # Where they take turns, they may together keep a period that one device had before or after.
+        together = whole.members[np.union1d(turns, turns + 1)]
+        return are_twins and self._group(together).times < len(together)

@@ -1,21 +1,16 @@
 """The ranges that listeners sweep: for how long each has been, and how far off its radio's crystal is."""
 
-import numpy as np
 from msgspec import Struct
 
 from gr_rogue.records import Status
-from gr_rogue.tracking.layout import CRYSTAL_REACH
-from gr_rogue.tracking.tables import Table
 
 #: A range gets a status about every 10 s. After a longer silence than this, nobody sweeps it.
-LAPSE_S = 25.0
+_LAPSE_S = 25.0
 #: A break in its statuses this long is time enough to swap the radio.
 _BREAK_S = 2.0
 #: A signal may lie so far beyond the end of a range.
 _OVERHANG_HZ = 1e6
 _MOST_RANGES = 1024
-#: Two measurements of one narrow signal agree within this.
-_AGREEING_HZ = 2.5e3
 
 
 class SweptRange(Struct):
@@ -55,9 +50,20 @@ class SweptRanges(Struct):
 
     def current(self, listener: str, carrier_hz: float, time: float) -> SweptRange | None:
         """Return the range in which a listener now hears a carrier, if it has told of one."""
-        own = (it for it in self.ranges if it.listener == listener and time < it.until + LAPSE_S)
+        own = (it for it in self.ranges if it.listener == listener and time < it.until + _LAPSE_S)
         nearest = min(own, key=lambda it: (it.apart_hz(carrier_hz), -it.until), default=None)
         return nearest if nearest and nearest.apart_hz(carrier_hz) < _OVERHANG_HZ else None
+
+    def has_peer(self, own: SweptRange) -> bool:
+        """Tell whether another listener is already at work in a range."""
+        return any(
+            it.is_aligned
+            and it.until > own.until - _LAPSE_S
+            and it.low_hz < own.high_hz
+            and it.high_hz > own.low_hz
+            for it in self.ranges
+            if it.listener != own.listener
+        )
 
     def swept_s(self, listener: str, carrier_hz: float) -> float:
         """Return for how long a carrier has been swept by a listener, or by one whose work it took over."""
@@ -73,26 +79,3 @@ class SweptRanges(Struct):
         }
         theirs_s = [min(self.swept_s(listener, hz) for hz in spans) for listener in silent]
         return max(max(theirs_s, default=0.0) - self.swept_s(status.listener, status.center_hz), 0.0)
-
-
-def find_error(heard_hz: Table, channels_hz: Table, usual: float) -> tuple[float, int, int]:
-    """Find the error of a crystal that puts the most of some carriers on known channels.
-
-    Returns that error, how many it puts there, and how many the best other does. Ties go to the `usual`.
-    """
-    channels_hz = np.sort(channels_hz)
-    starts, ends = (np.searchsorted(channels_hz, heard_hz * (1 + side * CRYSTAL_REACH)) for side in (-1, 1))
-    errors = [hz / channels_hz[start:end] - 1 for hz, start, end in zip(heard_hz, starts, ends, strict=True)]
-    trials = np.concatenate([[usual], *errors])
-    # For each carrier and trial, how far off the nearest channel is.
-    misses = np.array([abs(trials - own[:, None]).min(axis=0, initial=np.inf) for own in errors])
-    agrees = misses.reshape(len(errors), len(trials)) * heard_hz[:, None] < _AGREEING_HZ
-    counts = agrees.sum(axis=0)
-    best = trials[counts.argmax()]
-    is_other = abs(trials - best) * heard_hz.max(initial=0.0) > 2 * _AGREEING_HZ
-    nearest = [
-        own[abs(own - best).argmin()]
-        for own, it in zip(errors, agrees[:, counts.argmax()], strict=True)
-        if it
-    ]
-    return float(np.median(nearest or [usual])), int(counts.max()), int(counts[is_other].max(initial=0))
