@@ -61,6 +61,13 @@ class Air:
             START_TIME + at, signal.duration_s, carrier_hz, signal.bandwidth_hz, 10 * np.log10(power)
         )
 
+    def send_ofdm(self, *, at, seconds, rate, **settings):
+        """Like `send`, but quicker: the same 300 symbols go out again and again."""
+        part = Air(min(seconds, 300 / rate), self.samp_rate, seed=self.rng.integers(2**32), noise_power=0)
+        truth = part.send("ofdm", at=0, seconds=len(part.samples) / self.samp_rate, rate=rate, **settings)
+        self.add(np.resize(part.samples, round(seconds * self.samp_rate)), round(at * self.samp_rate))
+        return truth._replace(time=START_TIME + at, duration_s=seconds)
+
     def tone(self, offset_hz, *, start=0.0, stop=np.inf, amplitude=0.02):
         times = np.arange(len(self.samples)) / self.samp_rate
         self.add(amplitude * np.exp(2j * np.pi * offset_hz * times) * ((start <= times) & (times < stop)), 0)

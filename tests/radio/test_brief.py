@@ -42,7 +42,7 @@ def test_50_microseconds_are_heard_wherever_they_fall_in_a_frame(waveform, rate,
 @pytest.mark.parametrize("snr_db", [8, 35])
 def test_a_burst_that_fills_the_band_is_no_step_in_gain(seconds, snr_db):
     air = Air(0.9, 1e6)
-    truth = air.send("ofdm", at=0.45, snr_db=snr_db, offset_hz=0, rate=25e3, width=39, seconds=seconds)
+    truth = air.send_ofdm(at=0.45, snr_db=snr_db, offset_hz=0, rate=25e3, width=39, seconds=seconds)
     assert_each_exactly([truth], heard := air.heard())
     assert heard[0].modulation == "ofdm"
 

@@ -1,5 +1,7 @@
 """Signals that stay on, and what the receiver makes by itself."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import signal
@@ -52,7 +54,8 @@ def test_each_over_of_a_handheld_is_fm_of_one_width_whatever_its_length():
 )
 def test_a_burst_on_top_of_a_lasting_signal_is_heard(waveform, rate, width, snr_db):
     air = Air(2)
-    air.send(waveform, at=0, snr_db=12, offset_hz=60e3, rate=rate, width=width, seconds=2)
+    send = air.send_ofdm if waveform == "ofdm" else partial(air.send, waveform)
+    send(at=0, snr_db=12, offset_hz=60e3, rate=rate, width=width, seconds=2)
     truth = air.send(at=1.2, snr_db=snr_db, offset_hz=60e3, rate=2400)
     pieces, bursts = split(air.heard())
     assert_covers(pieces, 0, 2)
@@ -146,7 +149,7 @@ def test_fsk_that_is_slow_enough_to_watch_is_one_signal(rate, seed):
 
 def test_the_symbols_of_an_idle_cell_are_ofdm_and_not_ook():
     air, cell = Air(1, 500e3), Air(1, 500e3, noise_power=0)
-    cell.send("ofdm", at=0, snr_db=25, offset_hz=60e3, rate=1000, width=200, seconds=1)
+    cell.send_ofdm(at=0, snr_db=25, offset_hz=60e3, rate=1000, width=200, seconds=1)
     air.add(cell.samples * (np.arange(len(cell.samples)) // 500 % 2), 0)
     assert [(one.modulation, one.continuous) for one in air.heard()] == [("ofdm", True)]
 
@@ -238,7 +241,7 @@ def test_noise_behind_a_channel_filter_is_no_signal(share, carrier):
 
 def test_ofdm_around_the_centre_is_not_taken_for_a_filters_noise():
     air = Air(1.5)
-    truth = air.send("ofdm", at=0, offset_hz=0, rate=1000, width=120, seconds=1.5)
+    truth = air.send_ofdm(at=0, offset_hz=0, rate=1000, width=120, seconds=1.5)
     assert_one_each([truth], air.heard())
 
 
