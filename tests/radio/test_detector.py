@@ -1,3 +1,5 @@
+from functools import partial
+
 import msgspec
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from gr_rogue.radio.detection.rows import RowMaker
 from gr_rogue.radio.detection.tape import Tape
 from gr_rogue.radio.listener import Listener
 from gr_rogue.records import Report
+from gr_rogue.simulation.impairments import through_paths
 
 
 @pytest.mark.parametrize("samp_rate", [12e3, 48e3, 250e3, 2.4e6, 20e6])
@@ -173,6 +176,15 @@ def test_a_slow_chirp_as_weak_as_the_noise_is_one_burst():
     assert_one_each([truth], air.heard())
 
 
+def test_the_splatter_of_a_loud_chirp_among_echoes_is_no_burst():
+    air, shifts = Air(1.9, 500e3), np.random.default_rng(0).random((12, 32, 1))
+    for number, packet in enumerate(((np.arange(1024) / 1024 + shifts) % 1 / 4 + 0.075).reshape(12, -1)):
+        chirps = 0.9 * np.exp(2j * np.pi * np.cumsum(packet))
+        paths = {"samp_rate": 500e3, "delay_spread_s": 3e-6, "doppler_hz": 4, "rng": air.rng}
+        air.add(through_paths(chirps, **paths), 150_000 + 65_000 * number)
+    assert {one.modulation for one in air.heard()} == {"chirp"}
+
+
 def test_the_repeats_of_a_remote_control_are_one_burst():
     air = Air(1)
     first, _, last = (air.send("pwm", at=0.4 + 0.08 * i, rate=2000, width=6) for i in range(3))
@@ -226,7 +238,8 @@ def test_a_carrier_is_reported_in_pieces_for_as_long_as_it_lasts(start):
 def test_a_modulated_signal_that_stays_on_never_becomes_noise(waveform, width, start):
     air = Air(12, 100e3)
     rate = 3000 if width < 10 else 1000
-    truth = air.send(waveform, at=start, offset_hz=20e3, rate=rate, width=width, seconds=12)
+    send = air.send_ofdm if waveform == "ofdm" else partial(air.send, waveform)
+    truth = send(at=start, offset_hz=20e3, rate=rate, width=width, seconds=12)
     heard = air.heard()
     assert [observation.continuous for observation in heard] == [True] * 3
     assert sum(piece.duration_s for piece in heard) == pytest.approx(12 - start, abs=0.2)

@@ -25,6 +25,8 @@ from gr_rogue.radio.measurement.packets import split_packets
 _PRIMING_S = 0.25
 #: Within a run, a floor is given up when it has been outdated for this long.
 _OUTDATED_S = 0.3
+#: A lasting signal with less than this share of a burst's power does not cut off the burst's sidelobes.
+_HARMLESS_SHARE = 0.02
 #: The most that is cut out of a signal that has proved to be lasting.
 _LASTING_SAMPLES = 2**17
 #: However often the stream breaks, the pieces of a steady carrier begin no closer than this.
@@ -275,8 +277,8 @@ class Stream:
     def _take(self, outline: Outline, floor: Floor, lasting: LastingSignals) -> list[Burst]:
         """The bursts in an outline. There are none if it is the beginning of a lasting signal."""
         start, stop = map(float, outline.span)
-        # A faint carrier among a burst's sidelobes must not cut them off.
-        lowest, highest = lasting.room_around((outline.low, outline.high), outline.power / 20)
+        mean_power = outline.power * (outline.stop - outline.start) / (stop - start)
+        lowest, highest = lasting.room_around((outline.low, outline.high), _HARMLESS_SHARE * mean_power)
         low, high = max(outline.passband[0], lowest), min(outline.passband[1], highest)
         per_row = self.grid.row_samples / self._cutter.decimation(high - low)
         may_be_train = outline.pauses and (stop - start) * per_row <= _MOST_TRAIN_SAMPLES

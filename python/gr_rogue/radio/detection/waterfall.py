@@ -25,6 +25,8 @@ HISTORY_ROWS = 96
 _MOST_PATCHES = 512
 _GLITCH_LEVEL = 12.0
 _STEEP = 10.0
+#: Splatter has at most this share of its parent's power, and stands at most this far out of the rest of it.
+_SPLATTER_RATIO, _UNEVEN_SPLATTER = 1e-3, 4.0
 #: A signal that outlasts the stream is taken for a lasting one when it has been on this long.
 _LASTING_S = 2.0
 
@@ -132,6 +134,7 @@ class Waterfall:
             self._outline(groups, leader, last)
             for leader in leaders.tolist()
             if not (self._is_glitch(groups[leader]) or _is_filter_edge(groups[leader], floor))
+            and not self._is_splatter(groups[leader], groups)
         ]
         # Concatenating bytes spares NumPy a slow comparison of the fields.
         self._finished = np.frombuffer(
@@ -202,6 +205,17 @@ class Waterfall:
             return False
         gains = self._gains[max(start - 1, 0) : min(stop + 1, self._rows)].tolist()
         return min(gains) == 0 or (max(gains) > 2 * min(gains) and level < _GLITCH_LEVEL)
+
+    def _is_splatter(self, group: np.void, groups: NDArray[np.void]) -> bool:
+        """Whether a group is only an uneven part of the splatter with which a loud one lifts the floor."""
+        start, stop, _, _, _, level, power, _ = group.item()
+        if level > _UNEVEN_SPLATTER:
+            return False
+        for since, until, *_ in groups[_SPLATTER_RATIO * groups["power"] > power].tolist():
+            is_within = 2 <= since <= start + 1 and stop <= until + 1
+            if is_within and self._gains[since:until].max() > 1.5 * self._gains[since - 2] > 0:
+                return True
+        return False
 
     def _outline(self, groups: NDArray[np.void], leader: int, last: bool) -> Outline:
         grid = self._grid
