@@ -78,7 +78,7 @@ class Log:
             return
         with self._path.open("rb") as file:
             is_plain = not is_gzip(file.peek())
-            for lines in self._decode(iter(partial(file.read, _RUN_BYTES), b""), live=False):
+            for lines in self._decode(_chunks(file), live=False):
                 if lines.reports and lines.exact and is_plain:
                     yield Run(lines.reports, partial(self._read_exact, lines.offset, len(lines.exact)))
                 elif lines.reports:
@@ -170,6 +170,17 @@ class Log:
             _log.warning("%s holds no observation or status", self._name)
         if self.skipped > _COMPLAINTS_SHOWN:
             _log.warning("%s: skipped %d lines in all", self._name, self.skipped)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    """Yield a file in pieces that mostly end with a line.
+
+    The first line comes alone, since a log's gives its version and would send all its run the slow way.
+    """
+    chunk = file.readline(_RUN_BYTES)
+    while chunk:
+        yield chunk
+        chunk = file.read(_RUN_BYTES) + file.readline(_RUN_BYTES)
 
 
 def _open_pipe(path: Path) -> IO[bytes]:

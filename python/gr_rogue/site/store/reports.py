@@ -72,31 +72,41 @@ class Reports(Part):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self.waiting: list[Report] = []
+        #: The first report of each time that waits, and the keys of any that share their time.
+        self._first_waiting: dict[float, Report] = {}
         self._waiting_keys: set[tuple] = set()
 
     def admit(self, reports: Sequence[Report]) -> list[Report]:
         """Have those reports wait that the site does not have already, and return them."""
-        seen = self._waiting_keys
-        latest = {
-            Observation: self._database.scalar("SELECT ifnull(max(time), -1) FROM observations"),
-            Status: math.inf,
-        }
-        new = []
+        firsts, new = self._first_waiting, []
+        latest = self._database.scalar("SELECT ifnull(max(time), -1) FROM observations")
         for report in reports:
-            kind = type(report)
-            key = _KEYS[kind](report)
-            if key in seen or (key[0] <= latest[kind] and self._database.scalar(_FINDS[kind], *key)):
+            time = report.time
+            # Nearly every observation is later than the stored ones, and shares its time with no other.
+            if (time in firsts and self._is_waiting(report)) or (
+                (time <= latest or type(report) is Status) and self._is_stored(report)
+            ):
                 continue
-            seen.add(key)
+            firsts.setdefault(time, report)
             new.append(report)
         self.waiting += new
         return new
+
+    def _is_waiting(self, report: Report) -> bool:
+        """Tell whether a report repeats another of its time, and remember it."""
+        self._waiting_keys.add(_key(self._first_waiting[report.time]))
+        is_known = _key(report) in self._waiting_keys
+        self._waiting_keys.add(_key(report))
+        return is_known
+
+    def _is_stored(self, report: Report) -> bool:
+        return bool(self._database.scalar(_FINDS[type(report)], *_key(report)))
 
     def add_waiting(self, first_id: int, count: int) -> None:
         """Put the first `count` reports that wait into the database, under the ids from `first_id` on."""
         reports, self.waiting = self.waiting[:count], self.waiting[count:]
         if not self.waiting:
-            self._waiting_keys = set()
+            self._first_waiting, self._waiting_keys = {}, set()
         for kind, table in _TABLES.items():
             is_its = [type(report) is kind for report in reports]
             ids = zip(compress(range(first_id, first_id + count), is_its))
@@ -322,6 +332,10 @@ class Reports(Part):
         query = """SELECT 1 FROM statuses WHERE listener = ? AND {time} BETWEEN ? AND ? AND {which}
             AND 2 * abs(center_hz - ?) <= samp_rate AND noise_db IS NOT NULL AND sweep_s IS NULL LIMIT 1"""
         return bool(self._query_both(query, listener, start, end, carrier_hz))
+
+
+def _key(report: Report) -> tuple:
+    return _KEYS[type(report)](report)
 
 
 def _batches(entries: Iterator[tuple]) -> Iterator[Batch]:
