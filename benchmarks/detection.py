@@ -190,6 +190,7 @@ def lasting(rng):
     radio, station = Radio("gfsk", 4800, 6e3, 7.9), Radio("gfsk", 9600, 11e3, 8.9)
     cases = {
         "At 3 dB": {"snr_db": 3},
+        "At 6 dB": {"snr_db": 6},
         "At 25 dB, fading at 2 Hz": {"snr_db": 25, "paths": {"delay_spread_s": 3e-6, "doppler_hz": 2}},
         "At 12 dB, beside a station at 55 dB and its image": {"snr_db": 12, "station_db": 55},
         "At 20 dB, after a cut in gain that ends clipping": {"snr_db": 20, "station_db": 56, "cut_db": 20},
@@ -251,10 +252,9 @@ def wide_packets(rng):
         at += radio.duration_s + 100e-6 + rng.exponential(500e-6)
     heard = hear(scene.samples, 20e6)
     whole = np.array([is_whole(*pair) for pair in scene.matches(heard)])
+    traffic = f"{len(labels) / 0.74:,.0f} a second in 20 MHz"
     for label in radios:
-        print(
-            f"| {label} | {len(labels) / 0.74:,.0f} a second in 20 MHz | {whole[np.array(labels) == label].mean():.0%} |"
-        )
+        print(f"| {label} | {traffic} | {whole[np.array(labels) == label].mean():.0%} |")
     print(f"Other reports: {len(heard) - whole.sum()}")
 
 

@@ -78,6 +78,8 @@ class _Signal:
     calm_since: float = 0.0
     #: The receiver made it. It is followed, so that it is not found again, but never reported.
     is_artefact: bool = False
+    #: It is an artefact for being a sidelobe or spur, and not a copy.
+    is_spur: bool = False
     was_seen_to_begin: bool = False
 
     def overlaps(self, low: int, high: int) -> bool:
@@ -196,11 +198,8 @@ class LastingSignals:
         level = max(_survey(power, low, high, 0.0).mean - self._noise(low, high), 1e-30)
         signal = _Signal(low, high, start, start, stop, deque([level], maxlen=25), level, level)
         signal.duty = _survey(power, low, high, self._threshold(signal)).share
-        signal.is_artefact = (
-            is_wrapped(span, power)
-            or self._is_spur(signal)
-            or self._is_ghost(span, level, (stop - len(power), stop))
-        )
+        signal.is_spur, rows = self._is_spur(signal), (stop - len(power), stop)
+        signal.is_artefact = signal.is_spur or is_wrapped(span, power) or self._is_ghost(span, level, rows)
         self._floor.hold(low, high, power[:, low:high].mean(axis=0))
         self._signals.append(signal)
         return signal
@@ -230,9 +229,7 @@ class LastingSignals:
                 return True
             # A sidelobe adjoins the one before it, until they sink into the noise.
             reach = max(weak.high - weak.low, other.high - other.low if is_faint else 0)
-            if (other in parents or other.is_artefact) and other.overlaps(
-                weak.low - reach, weak.high + reach
-            ):
+            if (other in parents or other.is_spur) and other.overlaps(weak.low - reach, weak.high + reach):
                 return True
         return False
 

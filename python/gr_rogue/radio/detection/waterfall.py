@@ -206,7 +206,7 @@ class Waterfall:
         gains = self._gains[max(start - 1, 0) : min(stop + 1, self._rows)].tolist()
         return min(gains) == 0 or (max(gains) > 2 * min(gains) and level < _GLITCH_LEVEL)
 
-    def _is_splatter(self, group: np.void, groups: NDArray[np.void]) -> bool:
+    def _is_splatter(self, group: np.void, groups: NDArray[Any]) -> bool:
         """Whether a group is only an uneven part of the splatter with which a loud one lifts the floor."""
         start, stop, _, _, _, level, power, _ = group.item()
         if level > _UNEVEN_SPLATTER:

@@ -27,6 +27,8 @@ _FASTEST_SWEEP_HZ_PER_S = 1e15
 _SHORTEST_OVER_S = 0.5
 #: What fills the band, shows no modulation and stays below this SNR is taken for electrical noise.
 _LOUDEST_CRACKLE = 10.0
+#: No search finds a signal this faint, so what measures less was an error in the floor.
+_LEAST_SNR = 0.1
 
 
 class Ends(Burst, kw_only=True):
@@ -43,12 +45,12 @@ def measure(burst: Burst, *, listener: str) -> Observation | None:
         reading = _read_ends(burst, _MOST_SAMPLES // 2, _MOST_SAMPLES // 2, has_edges=False)
         placed = replace(burst, time=burst.piece_time)
         reading = reading._replace(start_s=0.0, duration_s=burst.piece_duration_s)
-        return _observe(reading, placed, listener, continuous=True) if reading.power else None
+        return _observe(reading, placed, listener, continuous=True) if reading.snr > _LEAST_SNR else None
     if burst.margin_s * burst.samp_rate > _WIDEST_MARGIN:
         burst = _trimmed(burst)
     reading = burst.reading if isinstance(burst, Ends) else _read(burst)
     is_crackle = burst.fills_band and reading.family == UNKNOWN and reading.snr < _LOUDEST_CRACKLE
-    if not reading.power or (is_crackle and reading.bandwidth_hz > burst.samp_rate / 2):
+    if not reading.snr > _LEAST_SNR or (is_crackle and reading.bandwidth_hz > burst.samp_rate / 2):
         return None
     # An over lasts as long as its speaker likes, so its length tells as little as a piece's.
     is_over = reading.family == FM and reading.duration_s > _SHORTEST_OVER_S
