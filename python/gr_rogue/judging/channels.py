@@ -70,7 +70,7 @@ class ChannelMemory(Struct):
     records: dict[str, Record] = {}
     ranges: SweptRanges = field(default_factory=SweptRanges)
     #: The end of the latest baseline.
-    learned_until: float = math.inf
+    learned_until: float | None = None
 
 
 class Channels:
@@ -79,7 +79,7 @@ class Channels:
     def __init__(self, policy: Policy, incidents: Incidents, memory: ChannelMemory, learn_s: float) -> None:
         self._policy, self._incidents, self._memory = policy, incidents, memory
         self._learning_s = _LEARNING_SHARE * learn_s
-        if policy.learned_until > memory.learned_until:
+        if memory.learned_until is not None and policy.learned_until > memory.learned_until:
             self._relearn()
         if not policy.is_learning:
             memory.learned_until = policy.learned_until
