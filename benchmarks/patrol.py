@@ -44,9 +44,9 @@ CASES = {
     "city": make_city,
     "short": partial(make_city, reach_m=120),
     "long": partial(make_city, reach_m=400),
-    # Five civilians take up another period when the rogues would come, or move by 450 m.
-    "retimed": partial(make_city, civilians=75, rogues=0, retimed=5),
-    "moved": partial(make_city, civilians=75, rogues=0, moved=5),
+    # After two hours of four, five civilians take up another period, or move by 450 m (use --ids).
+    "retimed": partial(make_city, civilians=75, rogues=0, retimed=5, hours=4),
+    "moved": partial(make_city, civilians=75, rogues=0, moved=5, hours=4),
     # The east is first driven after the learning, and no rogue comes.
     "new-streets": partial(make_city, civilians=80, rogues=0, west_until_s=LEARN_S),
 }
@@ -112,7 +112,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}; by default, all")
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(4, 8), help="it was tuned on 1 to 3")
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(10, 14), help="it was tuned on 1 to 9")
     parser.add_argument("--learn", type=float, default=LEARN_S, metavar="SECONDS")
     parser.add_argument("--ids", action="store_true", help="give each observation its true identity")
     parser.add_argument("--list", action="store_true", help="show each alert")

@@ -53,6 +53,14 @@ def test_the_parts_of_one_unit_are_joined_and_its_strays_adopted(jitter):
     assert set(sort([whole[2::2], whole[3::2], whole[:1], whole[1:2]], [1, 2, 3, 4])[1]) == {1}
 
 
+def test_a_stray_of_another_length_is_left_to_begin_an_emitter():
+    rng = np.random.default_rng(2)
+    senders, labels = sort(
+        [send(rng, beats(rng, jitter=0.1)), send(rng, np.array([650.0]), length=0.8)], [1, 2]
+    )
+    assert labels[senders == 1].tolist() == [2]
+
+
 @pytest.mark.parametrize("habit", ["events", "two messages", "drift", "new period"])
 def test_one_device_with_a_varied_habit_stays_one(habit):
     rng = np.random.default_rng(3)

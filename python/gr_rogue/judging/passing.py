@@ -14,8 +14,8 @@ from gr_rogue.records import FeatureRow, Haunt
 _CHANCES, _CHANCES_OF_THE_ODD, _UNKNOWN_GAP_S = 12.0, 1.0, 60.0
 # One emitter may be taken for two whose carriers differ by these shares of its width, or of its carrier.
 _SAME_WIDTHS, _SAME_CARRIER = 0.1, 3e-6
-# A few passes give a period to well within this factor.
-_SAME_PERIOD = 1.2
+# A few passes give a period to well within this factor, if it is no longer than a pass.
+_SAME_PERIOD, _PASS_S = 1.2, 120.0
 # A haunt leans toward the streets that were last driven, by well under its reach and this.
 _LEANING_M = 50.0
 
@@ -46,17 +46,20 @@ def may_be_a_neighbour(row: FeatureRow, haunt: Haunt, policy: Policy) -> bool:
 
 def find_change(row: FeatureRow, haunt: Haunt, usual: Usual | None, approval: Approval | None) -> str | None:
     """Say how a known emitter's place or period differs from what was learned, or else approved."""
-    if approval:
-        return _find_move(haunt, approval.haunt)
-    return (_find_move(haunt, usual.haunt) or _find_new_period(row, usual)) if usual else None
+    known = approval or usual
+    # With no name, an emitter that is heard elsewhere is another, and a haunt moves only as it is put right.
+    move = _find_move(haunt, known.haunt) if known and row.is_named else None
+    return move or (_find_new_period(row, usual) if usual and not approval else None)
 
 
 def _find_new_period(row: FeatureRow, usual: Usual) -> str | None:
     """Say how a period differs from a resident's. In passing, rows have gaps only once those prove one."""
-    now_s, before_s = usual_gap_s(row), usual.gap_s
-    if not (now_s and before_s and usual.haunt) or 1 / _SAME_PERIOD < now_s / before_s < _SAME_PERIOD:
+    if not ((now_s := usual_gap_s(row)) and usual.haunt and usual.gap_s and usual.periods_s):
         return None
-    return f"it transmits every {format_seconds(now_s)}, and used to every {format_seconds(before_s)}"
+    is_same = any(1 / _SAME_PERIOD < now_s / it < _SAME_PERIOD for it in (usual.gap_s, *usual.periods_s))
+    if is_same or min(now_s, usual.gap_s) > _PASS_S:
+        return None
+    return f"it transmits every {format_seconds(now_s)}, and used to every {format_seconds(usual.gap_s)}"
 
 
 def _find_move(now: Haunt, before: Haunt | None) -> str | None:

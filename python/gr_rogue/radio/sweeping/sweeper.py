@@ -124,7 +124,9 @@ class Sweeper:
         ]
         for it in heard:
             it.power_db = round(it.power_db + cut_db, 2)
-        own = [it for it in heard if _is_own(it, hop, beside) and not _is_image(it, heard, visit)]
+        # The detector may miss a steady signal in one visit, and yet find its image.
+        parents = heard + [it for it in hop.latest if it.continuous]
+        own = [it for it in heard if _is_own(it, hop, beside) and not _is_image(it, parents, visit)]
         on_dc = [it for it in hop.latest if abs(it.carrier_hz - visit.center_hz) < _SAME_HZ]
         own = [
             it for it in own if not (_is_skirt(it, heard, _SKIRT_DB) or _is_skirt(it, on_dc, _DC_SKIRT_DB))

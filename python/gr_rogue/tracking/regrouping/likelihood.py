@@ -270,7 +270,7 @@ def fit_profile(trains: Table, members: Table, like: Table) -> Table:
 def weigh(trains: Table, members: Table, profiles: Table) -> tuple[float, float, float]:
     """Return what speaks for one sender of some trains: their carriers and places, shapes, and times."""
     profile = profiles[0]
-    whereabouts, shapes, times = len(members) * math.log(len(members)), 0.0, 0.0
+    whereabouts = shapes = times = 0.0
     for place, member in enumerate(members):
         whereabouts += place_fit(trains[member], profile)
         for trait in range(TRAIT_COUNT):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gr_rogue.tracking.layout import CARRIER, FIRST_OF_SHAPE
+from gr_rogue.tracking.layout import CARRIER, DURATION, FIRST_OF_SHAPE
 from gr_rogue.tracking.regrouping.likelihood import PROFILE, fit_profile, offer, share_out, weigh
 from gr_rogue.tracking.tables import Table
 
@@ -18,7 +18,8 @@ _STRAY_FIT = -9.0
 _COST, _COST_PER_FOLD = 6.0, 2.0
 #: A division must gain this much more, leave so many trains to each part, and have them take so many turns.
 _DIVIDING_MARGIN, _FEWEST_DIVIDED, _FEWEST_TURNS = 8.0, 8, 4
-_SAME_PERIOD = 0.05
+#: Twins keep one period within this share. Others must gain so much for each train by carrier and place.
+_SAME_PERIOD, _APART_FIT = 0.05, 0.15
 #: An emitter dates from this train. An earlier one may be another's, and must not excuse a newcomer.
 DATING_TRAIN = 2
 #: Emitters are compared if their carriers are within so many sigmas, and their shapes within this.
@@ -39,8 +40,10 @@ class Group(NamedTuple):
 
     @property
     def evidence(self) -> float:
-        cost = _COST + _COST_PER_FOLD * math.log(len(self.members))
-        return self.whereabouts + self.shapes + self.times - cost
+        count = len(self.members)
+        # A busier emitter is the likelier sender of each train.
+        prior = (count - _COST_PER_FOLD) * math.log(count) - _COST
+        return self.whereabouts + self.shapes + self.times + prior
 
     @property
     def bid(self) -> Table:
@@ -106,9 +109,12 @@ class Sorting:
     def _adopt_strays(self) -> None:
         strays = np.flatnonzero(~np.isin(self.labels, list(self.groups)))
         best, takers = np.full(len(strays), _STRAY_FIT), np.zeros(len(strays), np.int64)
-        carriers_hz = self._trains["traits"][strays, CARRIER]
+        carriers_hz, durations = self._trains["traits"][strays][:, [CARRIER, DURATION]].T
         for label, group in self.groups.items():
-            near = np.flatnonzero(abs(carriers_hz - self._carrier_hz(group)) < self._reach_hz(group))
+            is_near = abs(carriers_hz - self._carrier_hz(group)) < self._reach_hz(group)
+            # Bursts of another length may be the first of a rogue with the same radio.
+            is_other = abs(durations - group.profile["means"][0, DURATION]) > _SHAPE_FOLDS
+            near = np.flatnonzero(is_near & ~is_other)
             gains = offer(self._trains, strays[near], group.members, group.bid)
             better = gains > best[near]
             best[near[better]], takers[near[better]] = gains[better], label
@@ -223,8 +229,9 @@ class Sorting:
         turns = np.flatnonzero(np.diff(np.isin(whole.members, other.members)))
         if gain < _DIVIDING_MARGIN or len(turns) < _FEWEST_TURNS:
             return False
-        shapes, times = one.shapes + other.shapes - whole.shapes, one.times + other.times - whole.times
-        if gain - max(shapes, 0) - max(times, 0) > _DIVIDING_MARGIN:
+        times = one.times + other.times - whole.times
+        apart = one.whereabouts + other.whereabouts - whole.whereabouts
+        if apart > _APART_FIT * len(whole.members) and gain - max(times, 0) > _DIVIDING_MARGIN:
             return True
         periods_s = [fit_profile(self._trains, it.members, _UNKNOWN)["period_s"][0] for it in (one, other)]
         are_twins = (
