@@ -41,6 +41,7 @@ def command(site: Path, seed: int | None) -> None:
     """
     from gr_rogue.cli.demo_results import describe_results
     from gr_rogue.cli.precompile import precompiling
+    from gr_rogue.radio.rehearsal import rehearse
     from gr_rogue.simulation import load_scenario
     from gr_rogue.simulation.avenue import Avenue
     from gr_rogue.web.report import write_report
@@ -60,8 +61,8 @@ def command(site: Path, seed: int | None) -> None:
             scenario.listeners,
             format_seconds(scenario.arrival_s),
         )
-        _log.info("the first run after an installation spends a minute or two on compiling")
         with progress("Listening") as advance, precompiling("hub"):
+            rehearse()
             reports, drawn = _listen(town, advance)
         _judge(reports, made, learn_s=scenario.arrival_s)
         _move(made, site)

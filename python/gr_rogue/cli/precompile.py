@@ -33,21 +33,14 @@ def precompiling(*jobs: str) -> Iterator[None]:
             process.wait()
 
 
-def _listen(folder: Path) -> None:
-    from gr_rogue.radio.listener import Listener
+def _listen(path: Path) -> None:
     from gr_rogue.radio.recordings import open_recording
-    from gr_rogue.simulation import Town, load_scenario
-    from gr_rogue.simulation.output import write_recordings
+    from gr_rogue.radio.rehearsal import rehearse
 
-    street = load_scenario("demo", duration_s=6, arrival_s=0, arrival_spread_s=0, listeners=1)
-    for scenario in (street, load_scenario("crowded", duration_s=0.1)):
-        recording = open_recording(write_recordings(Town(scenario), folder)[0])
-        listener = Listener(name="L1", samp_rate=recording.samp_rate, center_hz=0.0, start_time=0.0)
-        for samples in recording.chunks(2**17):
-            # A carrier gives the loops for lasting signals their work.
-            samples[::4] += 0.02
-            listener.push(samples)
-        listener.flush()
+    rehearse()
+    # The samples of a dongle, on their way to being floats.
+    path.write_bytes(bytes(4096))
+    list(open_recording(path, sample_format="cu8", samp_rate=1e6, center_hz=0.0, start_time=0.0).chunks(1024))
 
 
 def _judge(folder: Path) -> None:
