@@ -112,7 +112,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}; by default, all")
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(10, 14), help="it was tuned on 1 to 9")
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(11, 15), help="it was tuned on 1 to 10")
     parser.add_argument("--learn", type=float, default=LEARN_S, metavar="SECONDS")
     parser.add_argument("--ids", action="store_true", help="give each observation its true identity")
     parser.add_argument("--list", action="store_true", help="show each alert")

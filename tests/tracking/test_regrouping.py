@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from gr_rogue.tracking.layout import CARRIER, DURATION
+from gr_rogue.tracking.layout import CARRIER, DURATION, SIGNATURE_TRAITS
 from gr_rogue.tracking.regrouping.likelihood import PROFILE, TRAIN, fit_profile, share_out
 from gr_rogue.tracking.regrouping.search import Sorting
 
@@ -59,6 +59,15 @@ def test_a_stray_of_another_length_is_left_to_begin_an_emitter():
         [send(rng, beats(rng, jitter=0.1)), send(rng, np.array([650.0]), length=0.8)], [1, 2]
     )
     assert labels[senders == 1].tolist() == [2]
+
+
+def test_strays_of_one_radio_and_varied_lengths_become_one_emitter():
+    rng = np.random.default_rng(7)
+    strays = [send(rng, np.array([600.0 * n + 50]), length=rng.normal(0, 0.1)) for n in range(10)]
+    other = send(rng, np.array([70.0]), offset_hz=50e3)
+    for it in (*strays, other):
+        it["traits"][:, SIGNATURE_TRAITS.index("symbol_rate")] = 10.0
+    assert sort([*strays, other], list(range(1, 12)))[1].tolist() == [10, 11] + [10] * 9
 
 
 @pytest.mark.parametrize("habit", ["events", "two messages", "drift", "new period"])

@@ -12,19 +12,22 @@ from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features.reporting import Reporter
 from gr_rogue.tracking.features.windows import correct_gaps
 from gr_rogue.tracking.identity.haunt import note_sorting, restate_haunt
-from gr_rogue.tracking.identity.life import begin_apart, restate_life
+from gr_rogue.tracking.identity.life import begin_apart, confirm, restate_life
 from gr_rogue.tracking.identity.review import Reviewer
 from gr_rogue.tracking.identity.schedule import fit_schedule, restate_gaps, restate_history
 from gr_rogue.tracking.identity.signature import restate_traits
 from gr_rogue.tracking.identity.table import TrackTable
-from gr_rogue.tracking.layout import CARRIER, HISTORY
+from gr_rogue.tracking.layout import CARRIER, HISTORY, PROVES_SIGNAL
 from gr_rogue.tracking.regrouping.logbook import Logbook
 from gr_rogue.tracking.regrouping.search import DATING_TRAIN, Group, Sorting
-from gr_rogue.tracking.tables import Table
+from gr_rogue.tracking.tables import Record, Table
 
+#: About a pass or two.
 EVERY_S = 600.0
 #: A track is made anew from its trains once it has gained and lost this share of its latest.
 _TELLING_SHARE = 0.1
+#: So many trains that no other emitter would take, and half as many with a clear signal, are an emitter.
+_SURE_TRAINS = 8
 #: The trains of one pass share a shadow, so that it takes so many to halve the variance of a place.
 _TRAINS_PER_PLACE = 3
 
@@ -88,6 +91,9 @@ class Regrouper:
             latest = np.flatnonzero((before == label) | (after == label))[-HISTORY:]
             if np.mean(before[latest] != after[latest]) > _TELLING_SHARE:
                 self._restate(slots[label], group, trains[group.members], origin)
+            if label in active and _is_overlooked(track["life"], trains[group.members]):
+                confirm(track["life"], 1)
+                self._reporter.add_rows(np.array([slots[label]]), time, window, is_first=True)
             entries["track"][own] = track["life"]["number"]
         moved = places[was != now]
         self._reporter.assign(entries["key"][moved], entries["track"][moved])
@@ -144,6 +150,15 @@ class Regrouper:
         table.refresh(slot)
         if track["life"]["confirmed"]:
             self._reporter.mention([slot])
+
+
+def _is_overlooked(life: Record, trains: Table) -> bool:
+    """Tell whether a track is an emitter, although the tracker has yet to confirm it."""
+    clear = np.count_nonzero(~np.isnan(trains["traits"][:, PROVES_SIGNAL]).all(axis=1))
+    is_doubtful = life["junk_density"] or life["unaligned"] or life["held"] or life["shadowed"] > 1
+    return (
+        len(trains) >= _SURE_TRAINS and clear >= _SURE_TRAINS / 2 and not (life["confirmed"] or is_doubtful)
+    )
 
 
 def _commonest(labels: Table) -> int:

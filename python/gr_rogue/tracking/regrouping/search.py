@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gr_rogue.tracking.layout import CARRIER, DURATION, FIRST_OF_SHAPE
+from gr_rogue.tracking.layout import CARRIER, DURATION, FIRST_OF_SHAPE, PROVES_SIGNAL
 from gr_rogue.tracking.regrouping.likelihood import PROFILE, fit_profile, offer, share_out, weigh
 from gr_rogue.tracking.tables import Table
 
 #: Fewer trains show no profile. They are strays, which an emitter takes if it loses no more than this.
 _FEWEST_TRAINS = 4
 _STRAY_FIT = -9.0
+#: So many strays with carriers within so many sigmas make an emitter. The latest so many are tried.
+_FEWEST_GATHERED, _STRAY_SIGMAS, _MOST_SEEDS = 6, 3.0, 200
 #: What one more emitter must gain: so much, and so much for each e-fold of its trains.
 _COST, _COST_PER_FOLD = 6.0, 2.0
 #: A division must gain this much more, leave so many trains to each part, and have them take so many turns.
@@ -87,6 +89,7 @@ class Sorting:
     def improve(self) -> None:
         """Divide, join and share out anew, until little is left to gain."""
         self._adopt_strays()
+        self._gather_strays()
         for _ in range(_SWEEPS):
             due, self._active = self._active & self.groups.keys(), set()
             labels = sorted(due)
@@ -106,8 +109,28 @@ class Sorting:
         self.groups[label], self.labels[group.members] = group, label
         self._active.add(label)
 
+    def _strays(self) -> Table:
+        return np.flatnonzero(~np.isin(self.labels, list(self.groups)))
+
+    def _gather_strays(self) -> None:
+        """Make an emitter of clear strays with one carrier and shape. Varied lengths may keep them apart."""
+        strays = self._strays()
+        strays = strays[~np.isnan(self._trains["traits"][strays][:, PROVES_SIGNAL]).all(axis=1)]
+        traits, variances = self._trains["traits"][strays], self._trains["variances"][strays, CARRIER]
+        is_free = np.ones(len(strays), bool)
+        for seed in range(len(strays) - 1, max(len(strays) - _MOST_SEEDS, 0) - 1, -1):
+            apart = abs(traits - traits[seed])
+            is_alike = is_free & (apart[:, CARRIER] ** 2 < _STRAY_SIGMAS**2 * (variances + variances[seed]))
+            is_alike &= ~(apart[:, FIRST_OF_SHAPE:] > _SHAPE_FOLDS).any(axis=1)
+            label = int(self.labels[strays[seed]])
+            if is_free[seed] and is_alike.sum() >= _FEWEST_GATHERED and label not in self.groups:
+                self._keep(
+                    label, self._group(np.union1d(strays[is_alike], np.flatnonzero(self.labels == label)))
+                )
+                is_free &= self.labels[strays] != label
+
     def _adopt_strays(self) -> None:
-        strays = np.flatnonzero(~np.isin(self.labels, list(self.groups)))
+        strays = self._strays()
         best, takers = np.full(len(strays), _STRAY_FIT), np.zeros(len(strays), np.int64)
         carriers_hz, durations = self._trains["traits"][strays][:, [CARRIER, DURATION]].T
         for label, group in self.groups.items():
