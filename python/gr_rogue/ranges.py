@@ -22,6 +22,8 @@ class SweptRange(Struct):
     #: The end of its latest status, and how long it has been heard.
     until: float
     swept_s: float = 0.0
+    #: How long one sweep takes.
+    sweep_s: float = 0.0
     #: By what share its carriers read higher than the site's channels, and whether that is known.
     error: float = 0.0
     is_aligned: bool = False
@@ -44,7 +46,7 @@ class SweptRanges(Struct):
             it = SweptRange(*key, until=status.time, swept_s=self._inheritance_s(status))
             self.ranges = [*self.ranges[1 - _MOST_RANGES :], it]
         it.is_aligned &= status.time < it.until + _BREAK_S
-        it.until = status.time + status.duration_s
+        it.until, it.sweep_s = status.time + status.duration_s, status.sweep_s or 0.0
         it.swept_s += status.duration_s * (status.noise_db is not None)
         return it
 

@@ -54,6 +54,13 @@ def test_a_known_channel_has_changed_if_it_is_far_louder_or_stays_on(tmp_path):
     assert flagged(tmp_path)[1:] == [(446e6, "changed")]
 
 
+def test_two_sightings_far_apart_are_no_signal_that_stays_on(tmp_path):
+    assert (
+        feed(tmp_path, usual(END), sightings(433.9e6, [100]), sightings(433.9e6, [3700, 5000], stays_on=True))
+        == []
+    )
+
+
 def test_an_approved_channel_stays_quiet_and_watched_through_a_rebuild(tmp_path):
     [alert] = feed(tmp_path, usual(END), steady(430e6, 5200, END))
     decisions.approve(tmp_path, [alert.emitter])

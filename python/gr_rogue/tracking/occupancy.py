@@ -33,6 +33,8 @@ _WIDTH_FACTOR = 4.0
 _WIDE_HZ, _COVERED_SHARE, _DENSER_DB = 50e3, 0.7, 10.0
 #: A longer silence ends a spell of activity.
 _PAUSE_S = 40.0
+#: What stays on is heard within so many sweeps, even if it is on the DC line at every other.
+_MISSING_SWEEPS = 4
 #: A fainter channel is an emitter only once it has been heard so often.
 _CLEAR_SNR_DB, _FEWEST_FAINT = 10.0, 3
 _STRAY_MEMORY_S = 3600.0
@@ -183,12 +185,12 @@ class Occupancy:
         swept = state.ranges.note(report)
         is_own = [it.listener == swept.listener and self._range_of(it) is swept for _, _, it in state.held]
         own = list(compress(state.held, is_own))
-        if not (own and (swept.is_aligned or self._settle(swept, own, report))):
+        if not (own and (swept.is_aligned or self._settle(swept, own))):
             return []
         state.held = [it for it, is_taken in zip(state.held, is_own, strict=True) if not is_taken]
         return [(key, self._corrected(it)) for _, key, it in own]
 
-    def _settle(self, swept: SweptRange, held: list[_Held], status: Status) -> bool:
+    def _settle(self, swept: SweptRange, held: list[_Held]) -> bool:
         """Find a radio's error from what it has heard since it began, if that is enough."""
         carriers_hz, widths_hz, _ = self._table
         is_inside = (swept.low_hz < carriers_hz) & (carriers_hz < swept.high_hz)
@@ -196,7 +198,7 @@ class Occupancy:
         heard_hz = np.sort([it.carrier_hz for _, _, it in held[:_MOST_ALIGNING] if _is_narrow_and_clear(it)])
         heard_hz = heard_hz[np.diff(heard_hz, prepend=-math.inf) > _REACH_HZ]
         error, count, rivals = find_error(heard_hz, channels_hz, swept.error)
-        patience_s = max(_ALIGNING_SWEEPS * (status.sweep_s or 0.0), _ALIGNING_S)
+        patience_s = max(_ALIGNING_SWEEPS * swept.sweep_s, _ALIGNING_S)
         is_first = not (len(channels_hz) or self._state.ranges.has_peer(swept))
         is_last_try = is_first or swept.until > held[0][0] + patience_s
         is_sure = count >= _SURE_CHANNELS - is_last_try and count >= 2 * rivals
@@ -263,6 +265,13 @@ class Occupancy:
         self._index()
         return len(channels) - 1
 
+    def _was_missed(self, it: Occupant, heard: Observation) -> bool:
+        """A signal may seem to have stayed on because a close neighbour filled the visit before."""
+        if (silence_s := heard.time - it.last_seen) < _PAUSE_S:
+            return False
+        swept = self._range_of(heard)
+        return swept is not None and silence_s > _MISSING_SWEEPS * swept.sweep_s
+
     def _hear(self, place: int, heard: Observation) -> _Channel:
         channel = self._state.channels[place]
         it, end, snr_db = channel.occupant, heard.time + (heard.duration_s or 0.0), _snr_db(heard)
@@ -275,7 +284,7 @@ class Occupancy:
             it.spells = channel.sightings = 0
         if not it.spells or (heard.time - it.last_seen > _PAUSE_S and not heard.continuous):
             it.spells, channel.spell_since = it.spells + 1, heard.time
-        if not (heard.continuous and channel.sightings):
+        if not (heard.continuous and channel.sightings) or self._was_missed(it, heard):
             channel.on_since = heard.time
         channel.sightings += 1
         channel.is_emitter |= snr_db >= _CLEAR_SNR_DB or channel.sightings >= _FEWEST_FAINT
