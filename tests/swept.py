@@ -4,8 +4,8 @@ from gr_rogue.records import Observation
 from household import START, statuses
 
 
-def sweeps(start_s, end_s, listener="roof", center_hz=435e6):
-    band = {"center_hz": center_hz, "samp_rate": 70e6, "hop_rate": 2.4e6, "sweep_s": 10.0}
+def sweeps(start_s, end_s, listener="roof", center_hz=435e6, width_hz=70e6, sweep_s=10.0):
+    band = {"center_hz": center_hz, "samp_rate": width_hz, "hop_rate": 2.4e6, "sweep_s": sweep_s}
     return statuses(listener, start_s, end_s, **band)
 
 

@@ -126,6 +126,53 @@ def test_a_radio_that_takes_over_a_range_need_not_learn_it_again(tmp_path):
     assert flagged(tmp_path) == [(pytest.approx(440e6, abs=100), "strange")]
 
 
+@pytest.mark.parametrize(("center_hz", "new_hz"), [(450e6, 490e6), (420e6, 380e6)])
+def test_a_widened_range_is_said_to_be_learned_while_its_old_part_is_judged(tmp_path, center_hz, new_hz):
+    wider = sweeps(700, 1100, center_hz=center_hz, width_hz=100e6) + steady(440e6, 800, 900)
+    said = feed(tmp_path, sweeps(0, 700), band(0, 1100), wider, steady(new_hz, 700, 1100), learn_s=600)
+    assert (said[0].kind, said[0].time - START) == ("listener", pytest.approx(710, abs=10))
+    assert incidents(tmp_path)[0] == ("listener", "roof", "closed")
+    assert flagged(tmp_path) == [(440e6, "strange")]
+
+
+@pytest.mark.parametrize("is_split", [False, True])
+def test_a_listener_that_joins_a_learned_range_or_takes_half_of_it_lets_no_rogue_in(tmp_path, is_split):
+    roof, mast = ((417.5e6, 35e6), (452.5e6, 35e6)) if is_split else ((), ())
+    own = [it for it in band(700, 900) if not is_split or it.carrier_hz < 435e6]
+    other = [it for it in band(700, 900, "mast") if not is_split or it.carrier_hz > 435e6]
+    later = sweeps(700, 900, "roof", *roof) + sweeps(700, 900, "mast", *mast) + own + other
+    feed(tmp_path, sweeps(0, 700), band(0, 700), later, steady(440e6, 800, 900, listener="mast"), learn_s=600)
+    assert flagged(tmp_path) == [(440e6, "strange")]
+    assert len(incidents(tmp_path)) == 1
+
+
+@pytest.mark.parametrize(("start_s", "snr_db"), [(800, 18.0), (4000, 18.0), (4000, 9.5)])
+def test_a_blip_of_noise_while_learning_does_not_make_a_later_signal_known(tmp_path, start_s, snr_db):
+    blip, later = sightings(440e6, [100], snr_db=9.0), steady(440e6, start_s, start_s + 100, snr_db=snr_db)
+    feed(tmp_path, sweeps(0, start_s + 100), blip, later, learn_s=600)
+    [row] = table(tmp_path, "emitters")
+    assert row["standing"] in (["rogue"] if snr_db > 15 else ["rogue", "new"])
+
+
+@pytest.mark.parametrize("begun_s", [0, 1300])
+def test_a_channel_heard_only_as_its_learning_began_is_not_always_on(tmp_path, begun_s):
+    brief, stuck = steady(440e6, begun_s, begun_s + 20), steady(440e6, 2000, 2900)
+    feed(tmp_path, sweeps(0, 2900, "mast", 835e6), sweeps(begun_s, 2900), brief, stuck, learn_s=1200)
+    assert flagged(tmp_path) == [(440e6, "changed")]
+
+
+def test_a_swapped_dongle_finds_its_channels_on_a_slow_sweep(tmp_path):
+    def slow(start_s, end_s, ppm):
+        heard = [
+            sightings(hz * (1 + 1e-6 * ppm), range(start_s + 3 + 75 * place, end_s, 300), stays_on=True)
+            for place, hz in enumerate((403.1e6, 420.0125e6, 447.7e6, 461.25e6))
+        ]
+        return [*sweeps(start_s, end_s, sweep_s=300.0), *itertools.chain(*heard)]
+
+    assert feed(tmp_path, slow(0, 1000, 0), slow(1010, 2000, 60), learn_s=900) == []
+    assert len(table(tmp_path, "emitters")) == 4
+
+
 def test_retraining_takes_in_the_new_channels_but_for_the_flagged(tmp_path):
     faint, rogue = sightings(411e6, [4100], snr_db=11.0), sightings(430e6, [4000])
     feed(tmp_path, usual(END), faint, rogue)

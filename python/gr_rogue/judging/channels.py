@@ -8,12 +8,13 @@ newcomer is flagged as soon as those could no longer account for it.
 import math
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import DAY_S
-from gr_rogue.ranges import SweptRanges
+from gr_rogue.ranges import Coverage
 from gr_rogue.records import Cause, Occupant, Status
 
 #: How many seldom-used channels like it may be flagged in a day.
@@ -57,6 +58,7 @@ class Record(Struct, omit_defaults=True):
     """One channel as it is, and as it was when it was learned or approved."""
 
     latest: Occupant
+    #: Its `swept_s` runs to the end of the learning, though the channel may have fallen silent before.
     learned: Occupant | None = None
     #: As it was until it had been heard too often to be rare.
     young: Occupant | None = None
@@ -68,7 +70,7 @@ class ChannelMemory(Struct):
     """All that `Channels` needs to go on where another stopped."""
 
     records: dict[str, Record] = {}
-    ranges: SweptRanges = field(default_factory=SweptRanges)
+    coverage: Coverage = field(default_factory=Coverage)
     #: The end of the latest baseline.
     learned_until: float | None = None
 
@@ -79,25 +81,31 @@ class Channels:
     def __init__(self, policy: Policy, incidents: Incidents, memory: ChannelMemory, learn_s: float) -> None:
         self._policy, self._incidents, self._memory = policy, incidents, memory
         self._learning_s = _LEARNING_SHARE * learn_s
-        if memory.learned_until is not None and policy.learned_until > memory.learned_until:
+        if memory.learned_until is None or policy.learned_until > memory.learned_until:
             self._relearn()
         if not policy.is_learning:
             memory.learned_until = policy.learned_until
 
     def _relearn(self) -> None:
-        """A retraining takes in the channels as they now are, but for those that were ever flagged."""
+        """A training takes in the channels as they now are, but for those that were ever flagged."""
         for emitter, record in self._memory.records.items():
             is_suspect = record.is_flagged or emitter in self._policy.rejected
             if not is_suspect and record.latest.first_seen < self._policy.learned_until:
-                record.learned = record.latest
+                record.learned = self._up_to_now(record.latest)
+
+    def _up_to_now(self, it: Occupant) -> Occupant:
+        return replace(it, swept_s=self._memory.coverage.swept_s(it.carrier_hz))
 
     def note_status(self, status: Status) -> None:
         """Say when a listener sweeps where nothing can be judged yet."""
         low, high = (format_hz(status.center_hz + side * status.samp_rate / 2) for side in (-1, 1))
-        self._memory.ranges.note(status)
-        swept_s = self._memory.ranges.swept_s(status.listener, status.center_hz)
+        swept_s = self._memory.coverage.note(status)
         time = status.time + status.duration_s
         fault = f"learning {low} to {high}"
+        if not self._policy.is_learning and swept_s - status.duration_s < self._learning_s:
+            for record in self._memory.records.values():
+                if record.learned and record.learned.swept_s < self._learning_s:
+                    record.learned = self._up_to_now(record.learned)
         if swept_s >= self._learning_s:
             self._incidents.close(
                 self._incidents.by_fault.get((status.listener, fault)), time, "it has learned"

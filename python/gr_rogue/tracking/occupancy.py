@@ -15,7 +15,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from gr_rogue.quantities import TRAITS
-from gr_rogue.ranges import SweptRange, SweptRanges
+from gr_rogue.ranges import Coverage, SweptRange, SweptRanges
 from gr_rogue.records import Emitter, Observation, Occupant, Status
 from gr_rogue.tracking.crystals import find_error
 from gr_rogue.tracking.tables import Record
@@ -43,7 +43,9 @@ _TELLING_S = 300.0
 _MEAN_OF = 32
 #: A radio that has just begun is held back until so many known channels show its crystal's error. After so
 #: many sweeps, or so long, one fewer will do, and otherwise it is taken as it is.
-_SURE_CHANNELS, _ALIGNING_SWEEPS, _ALIGNING_S, _LONGEST_HOLD_S = 3, 2.0, 20.0, 120.0
+_SURE_CHANNELS, _ALIGNING_SWEEPS, _ALIGNING_S = 3, 2.0, 20.0
+#: If no status comes to end the hold, it ends this long after those sweeps.
+_GRACE_S = 120.0
 _MOST_ALIGNING = 200
 MOST_CHANNELS = 8192
 
@@ -73,6 +75,7 @@ class OccupancyState(Struct):
     waiting: list[Entry] = []
     channels: list[_Channel] = []
     ranges: SweptRanges = field(default_factory=SweptRanges)
+    coverage: Coverage = field(default_factory=Coverage)
     #: The observations of radios that have yet to be aligned with the channels.
     held: list[_Held] = []
     #: Each listener's observations in the open window.
@@ -113,14 +116,13 @@ class Occupancy:
         """Take the reports `before` a turn. Return the news as of `time`, and their keys and tracks."""
         state, news, keys, tracks = self._state, [], [], []
         for key, heard in self._take(before):
-            place = self._find(heard)
-            channel = self._hear(self._add(heard) if place is None else place, heard)
+            channel = self._hear(self._place(heard), heard)
             keys.append(key)
             tracks.append(channel.track)
             if channel.is_emitter and _is_news(channel.occupant, channel.told):
                 it = channel.occupant
                 it.time, it.emitter = time, self._name_track(channel.track)
-                it.swept_s = state.ranges.swept_s(heard.listener, it.carrier_hz)
+                it.swept_s = state.coverage.swept_s(it.carrier_hz)
                 channel.told = replace(it, peak_db=dict(it.peak_db))
                 news.append(channel.told)
                 self._mentioned[channel.track] = channel
@@ -169,9 +171,15 @@ class Occupancy:
         end = bisect_left(state.waiting, before, key=itemgetter(0))
         for entry in state.waiting[:end]:
             yield from self._align(entry)
-        overdue = bisect_left(state.held, before - _LONGEST_HOLD_S, key=itemgetter(0))
-        yield from [(key, self._corrected(it)) for _, key, it in state.held[:overdue]]
-        del state.waiting[:end], state.held[:overdue]
+        del state.waiting[:end]
+        old = state.held[: bisect_left(state.held, before - _GRACE_S, key=itemgetter(0))]
+        is_overdue = [turn + self._aligning_s(it) < before - _GRACE_S for turn, _, it in old]
+        state.held[: len(old)] = [it for it, is_over in zip(old, is_overdue, strict=True) if not is_over]
+        yield from [(key, self._corrected(it)) for _, key, it in compress(old, is_overdue)]
+
+    def _aligning_s(self, heard: Observation) -> float:
+        swept = self._range_of(heard)
+        return _ALIGNING_SWEEPS * swept.sweep_s if swept else 0.0
 
     def _align(self, entry: Entry) -> list[tuple[int, Observation]]:
         """Take one report. Return the observations that are now ready, with their carriers corrected."""
@@ -182,6 +190,7 @@ class Occupancy:
                 return [(key, self._corrected(report))]
             state.held.append((turn, key, report))
             return []
+        state.coverage.note(report)
         swept = state.ranges.note(report)
         is_own = [it.listener == swept.listener and self._range_of(it) is swept for _, _, it in state.held]
         own = list(compress(state.held, is_own))
@@ -216,6 +225,15 @@ class Occupancy:
             else heard
         )
 
+    def _place(self, heard: Observation) -> int:
+        """Return the place of an observation's channel, which is new if it has none."""
+        channels, place = self._state.channels, self._find(heard)
+        if place is None or _is_forgotten(channels[place], heard.time):
+            channels[:] = [it for it in channels if not _is_forgotten(it, heard.time)]
+            self._index()
+            place = self._find(heard)
+        return self._add(heard) if place is None else place
+
     def _find(self, heard: Observation) -> int | None:
         """Return the place of the channel that an observation is on."""
         carriers_hz, widths_hz, densities_db = self._table
@@ -240,9 +258,6 @@ class Occupancy:
 
     def _add(self, heard: Observation) -> int:
         channels = self._state.channels
-        channels[:] = [
-            it for it in channels if it.is_emitter or heard.time - it.occupant.last_seen < _STRAY_MEMORY_S
-        ]
         if len(channels) >= MOST_CHANNELS:
             channels.remove(min(channels, key=lambda it: (it.is_emitter, it.occupant.last_seen)))
         gaps_hz = [
@@ -257,7 +272,7 @@ class Occupancy:
             last_seen=heard.time,
             carrier_hz=heard.carrier_hz,
             bandwidth_hz=heard.bandwidth_hz or 0.0,
-            unheard_s=self._state.ranges.swept_s(heard.listener, heard.carrier_hz),
+            unheard_s=self._state.coverage.swept_s(heard.carrier_hz),
             clearance_hz=round(max(min(gaps_hz, default=1e12), 0.0), 1),
         )
         self._tally["tracks"] += 1
@@ -275,12 +290,9 @@ class Occupancy:
     def _hear(self, place: int, heard: Observation) -> _Channel:
         channel = self._state.channels[place]
         it, end, snr_db = channel.occupant, heard.time + (heard.duration_s or 0.0), _snr_db(heard)
-        if not channel.is_emitter and snr_db >= _CLEAR_SNR_DB and snr_db > it.snr_db + _DENSER_DB:
+        if not channel.is_emitter and snr_db >= _CLEAR_SNR_DB:
             # A stray must not lend its age to a signal that comes later.
-            it.first_seen, it.unheard_s = (
-                heard.time,
-                self._state.ranges.swept_s(heard.listener, heard.carrier_hz),
-            )
+            it.first_seen, it.unheard_s = heard.time, self._state.coverage.swept_s(heard.carrier_hz)
             it.spells = channel.sightings = 0
         if not it.spells or (heard.time - it.last_seen > _PAUSE_S and not heard.continuous):
             it.spells, channel.spell_since = it.spells + 1, heard.time
@@ -311,6 +323,10 @@ class Occupancy:
         it.snr_db = max(it.snr_db, round(snr_db, 1))
         self._table[:, place] = self._row(channel)
         return channel
+
+
+def _is_forgotten(channel: _Channel, time: float) -> bool:
+    return not channel.is_emitter and time - channel.occupant.last_seen >= _STRAY_MEMORY_S
 
 
 def _snr_db(heard: Observation) -> float:
