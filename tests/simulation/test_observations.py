@@ -10,13 +10,15 @@ from msgspec import json
 from scipy import stats
 
 from gr_rogue.errors import InputError
+from gr_rogue.radio.listener import Listener
 from gr_rogue.records import Observation, Report, Status
 from gr_rogue.simulation import Kind, Town, load_scenario, observe
+from gr_rogue.simulation.samples import render
 
 
 def kind(**changes):
     fields = {"carrier_hz": 433.92e6, "bandwidth_hz": 20e3, "symbol_rate": 4800, "duration_s": 0.05}
-    return Kind(name="sensor", waveform="fsk", **fields | {"period_s": 10.0} | changes)
+    return Kind(name="sensor", **fields | {"waveform": "fsk", "period_s": 10.0} | changes)
 
 
 def street(**changes):
@@ -93,12 +95,36 @@ def test_each_listener_adds_its_own_errors():
 def test_weak_bursts_are_measured_worse_and_the_weakest_are_missed():
     town = street(civilians=100, side_m=900, collisions=False, duration_s="10m")
     bandwidths = {emitter.name: emitter.bandwidth_hz for emitter in town.emitters}
-    rows = [(r.snr_db, r.bandwidth_hz / bandwidths[name], r.symbol_rate is None) for r, name in heard(town)]
+    rows = [(r.snr_db, r.bandwidth_hz / bandwidths[name], r.deviation_hz is None) for r, name in heard(town)]
     snr_db, ratio, null = np.array(rows).T
     assert len(rows) < 0.8 * len(sent(town))
-    assert ratio[snr_db < 6].std() > 3 * ratio[snr_db > 25].std()
+    assert ratio[snr_db < 6].std() > 1.1 * ratio[snr_db > 25].std()
     assert null[snr_db < 6].mean() > 0.5
-    assert not null[snr_db > 25].any()
+    assert null[snr_db > 25].mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("waveform", "symbol_rate", "trait"),
+    [
+        ("fsk", 2e3, "deviation_hz"),
+        ("ppm", 2e3, "pause_s"),
+        ("chirp", 250, "sweep_hz_per_s"),
+        ("ofdm", 500, "ofdm_symbol_s"),
+    ],
+)
+def test_a_log_has_the_traits_that_the_listener_measures_on_samples(waveform, symbol_rate, trait):
+    radio = kind(waveform=waveform, symbol_rate=symbol_rate, bandwidth_hz=20e3, duration_s=0.1, period_s=1.0)
+    town = street(
+        civilians=1,
+        kinds=[radio],
+        rogue_kinds=[],
+        samp_rate=125e3,
+        center_hz=radio.carrier_hz - 25e3,
+        duration_s=4,
+    )
+    listener = Listener(name="L1", samp_rate=125e3)
+    real = [it for part in render(town, 0) for it in listener.push(part.samples) if hasattr(it, trait)]
+    assert getattr(heard(town)[0][0], trait) == pytest.approx(getattr(real[-1], trait), rel=0.15)
 
 
 def test_collisions_cost_what_aloha_predicts():

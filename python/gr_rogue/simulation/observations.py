@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.records import Observation, Report, Status
+from gr_rogue.simulation.errors import KEYING, add_errors
 from gr_rogue.simulation.population import TrueEmitter, random_stream
 from gr_rogue.simulation.town import Slice, Town
 
@@ -26,8 +27,8 @@ FAMILIES: dict[str, tuple[str, float]] = {
 
 # A burst must be this much stronger than one that overlaps it to be measured undisturbed.
 _CAPTURE_DB = 6.0
-# Half of the symbol rates are found this far above the sensitivity.
-_SYMBOL_MARGIN_DB = 3.0
+# Of an OFDM symbol, what is left without its prefix.
+_USEFUL_SHARE = 0.8
 _LONGEST_DELAY_S = 0.3
 
 
@@ -126,37 +127,28 @@ def _receive(
         "duration_s": end_s[at] - start_s[at],
         "carrier_hz": heard["carrier_hz"],
         "bandwidth_hz": heard["bandwidth_hz"],
-        "symbol_rate": np.where(garbled[at], np.nan, town.column("symbol_rate")[heard["emitter"]]),
         "power_db": power_db[at],
         "snr_db": snr_db[at],
     }
-    return _measure(truth, scenario.sensitivity_db, rng)
+    keying = town.derived("keying", true_keying).reshape(-1, len(KEYING))[heard["emitter"]]
+    keying[garbled[at]] = np.nan
+    return add_errors(truth | dict(zip(KEYING, keying.T, strict=True)), rng)
 
 
-def _measure(
-    truth: dict[str, NDArray[Any]], sensitivity_db: float, rng: np.random.Generator
-) -> dict[str, NDArray[Any]]:
-    """Add errors of measurement, which grow as the SNR falls and have heavier tails than a Gaussian."""
-    count = len(truth["snr_db"])
-    weakness = np.minimum(10 ** (-truth["snr_db"] / 20), 1)
-
-    def error(floor: float, at_0_db: float) -> NDArray[np.float64]:
-        return np.hypot(floor, at_0_db * weakness) * rng.standard_t(5, count).clip(-8, 8)
-
-    edge_s = np.minimum(10 / truth["bandwidth_hz"], 0.05 * truth["duration_s"])
-    late_s, level_db = edge_s * error(0.1, 1), error(0.1, 1)
-    found = truth["snr_db"] - sensitivity_db > rng.logistic(_SYMBOL_MARGIN_DB, 1.2, count)
-    # A weak burst's clock is now and then taken at a harmonic.
-    harmonic = np.where(rng.random(count) < 0.05 * weakness, rng.choice([0.5, 2], count), 1)
-    return truth | {
-        "start_s": truth["start_s"] + late_s,
-        "duration_s": truth["duration_s"] - late_s + edge_s * error(0.1, 1),
-        "carrier_hz": truth["carrier_hz"] + truth["bandwidth_hz"] * error(0.004, 0.04),
-        "bandwidth_hz": truth["bandwidth_hz"] * np.exp(error(0.03, 0.25)),
-        "symbol_rate": np.where(found, truth["symbol_rate"] * harmonic * np.exp(error(3e-4, 4e-3)), np.nan),
-        "power_db": truth["power_db"] + level_db,
-        "snr_db": truth["snr_db"] + level_db,
-    }
+def true_keying(emitter: TrueEmitter) -> list[float]:
+    """Return an emitter's values for `KEYING`, with NaN for those that its waveform lacks."""
+    rate, width_hz, waveform = emitter.symbol_rate, emitter.bandwidth_hz, emitter.waveform
+    values = {"symbol_rate": rate}
+    if waveform == "chirp":
+        values["sweep_hz_per_s"] = width_hz * rate
+    elif waveform == "ofdm":
+        values["ofdm_symbol_s"] = _USEFUL_SHARE / rate
+    elif waveform in ("fsk", "gfsk"):
+        # Carson's rule, down to minimum-shift keying.
+        values["deviation_hz"] = max(width_hz / 2 - rate / 2, rate / 4)
+    elif FAMILIES[waveform][0] == "ook":
+        values["pause_s"] = (1 + (waveform == "ppm")) / rate
+    return [values.get(name, math.nan) for name in KEYING]
 
 
 def _false_bursts(town: Town, now: Slice, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
@@ -172,7 +164,7 @@ def _false_bursts(town: Town, now: Slice, rng: np.random.Generator) -> dict[str,
         "duration_s": 10 ** rng.uniform(-3.3, -1.3, count),
         "carrier_hz": scenario.center_hz + scenario.samp_rate * rng.uniform(-0.45, 0.45, count),
         "bandwidth_hz": bandwidth_hz,
-        "symbol_rate": np.full(count, np.nan),
+        **dict.fromkeys(KEYING, np.full(count, np.nan)),
         "power_db": town.noise_db(1)[listener] + 10 * np.log10(bandwidth_hz) + snr_db,
         "snr_db": snr_db,
     }
@@ -196,8 +188,8 @@ def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observ
     bits = _of_senders(town.derived("bits", lambda it: FAMILIES[it.waveform][1]), emitter, math.nan)
     bitrate = bursts["symbol_rate"] * bits.astype(float)
 
-    def if_keyed(values: NDArray[np.float64]) -> NDArray[Any]:
-        return np.where(np.isnan(bitrate), None, values)  # type: ignore[call-overload]
+    def or_null(values: NDArray[np.float64]) -> NDArray[Any]:
+        return np.where(np.isnan(values), np.array(None), values)
 
     columns = {
         "listener": town.listener_column("name").astype(object)[listener],
@@ -205,9 +197,13 @@ def _as_observations(town: Town, bursts: dict[str, NDArray[Any]]) -> list[Observ
         "duration_s": bursts["duration_s"].round(6),
         "carrier_hz": (bursts["carrier_hz"] * scale).round(1),
         "bandwidth_hz": bursts["bandwidth_hz"].round(1),
-        "symbol_rate": if_keyed(bursts["symbol_rate"].round(2)),
-        "bitrate": if_keyed(bitrate.round(2)),
-        "length_bits": if_keyed((bitrate * bursts["duration_s"]).round()),
+        "symbol_rate": or_null(np.where(np.isnan(bitrate), np.nan, bursts["symbol_rate"].round(2))),
+        "sweep_hz_per_s": or_null(bursts["sweep_hz_per_s"].round()),
+        "ofdm_symbol_s": or_null(bursts["ofdm_symbol_s"].round(10)),
+        "deviation_hz": or_null(bursts["deviation_hz"].round(1)),
+        "pause_s": or_null(bursts["pause_s"].round(9)),
+        "bitrate": or_null(bitrate.round(2)),
+        "length_bits": or_null((bitrate * bursts["duration_s"]).round()),
         "modulation": np.where(np.isnan(bursts["symbol_rate"]), "unknown", family),
         "power_db": bursts["power_db"].clip(max=0).round(2),
         "snr_db": (bursts["snr_db"] - bursts["power_db"].clip(min=0)).round(2),
