@@ -4,6 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from gr_rogue.site.hub import Hub
 from gr_rogue.site.store import reading
@@ -127,6 +128,36 @@ def test_the_rare_spurs_of_several_senders_make_no_emitter():
     assert ever_confirmed(track(reports)) == 3
 
 
+def test_faint_spurs_that_never_repeat_go_to_their_sender_and_chance_overlaps_do_not():
+    rng = np.random.default_rng(4)
+
+    def faint(time):
+        shape = BARE | {"duration_s": 10 ** rng.uniform(-2.5, -1.5), "bandwidth_hz": 10 ** rng.uniform(3, 5)}
+        return burst(time, carrier_hz=rng.uniform(433.7e6, 434.2e6), power_db=-70, snr_db=3, **shape)
+
+    times = np.arange(1, 4 * 3600, 40.0)
+    spurs = [faint(time + 0.002) for time in times[rng.random(len(times)) < 0.2]]
+    noise = [faint(time) for time in rng.uniform(0, 4 * 3600, 240)]
+    clean = device(2, np.arange(20, 4 * 3600, 10.0), 433.8e6, duration_s=0.5)
+    reports = in_order(device(1, times) + clean + spurs + noise)
+    outcome = track(reports)
+    labels = dict(zip(map(id, reports), outcome.labels, strict=True))
+    assert ever_confirmed(outcome) == 2
+    assert np.mean([labels[id(it)] == outcome.labels[0] for it in spurs]) > 0.85
+    taken = [labels[id(it)] for it in noise if labels[id(it)] in outcome.emitters]
+    assert (len(taken) < 0.05 * len(noise), labels[id(clean[0])] in taken) == (True, False)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_newcomer_with_an_unsteady_carrier_is_one_emitter_by_its_fifth_train(seed):
+    rng = np.random.default_rng(seed)
+    times = np.arange(3000, 6000, 90.0)
+    unsteady = [burst(time, carrier_hz=rng.normal(434.1e6, 1500), bandwidth_hz=12e3) for time in times]
+    outcome = track(in_order(device(1, range(0, 6000, 30)) + unsteady))
+    assert ever_confirmed(outcome) == 2
+    assert min(row.time for row in outcome.rows if row.first_seen > START + 2000) < START + times[4] + 5
+
+
 @pytest.mark.parametrize(
     ("lag_s", "offset_hz", "power_db", "shape"),
     [(0.001, 32e3, -56, {}), (-0.04, -9e3, -40, BARE | {"duration_s": 0.001, "bandwidth_hz": 5e3})],
@@ -140,6 +171,36 @@ def test_what_always_sounds_with_an_emitter_is_part_of_it_and_stays_out_of_its_r
     outcome = track(in_order(device(1, times) + companion))
     assert (ever_confirmed(outcome), set(outcome.labels)) == (1, set(outcome.emitters))
     assert outcome.column("carrier_hz") == pytest.approx(433.92e6, abs=500)
+
+
+def test_a_mismeasured_burst_before_a_long_pause_does_not_become_the_emitter_s_signature():
+    rng = np.random.default_rng(0)
+    times = np.cumsum(rng.exponential(600, 80) + 5)
+    times[40:] += 3000
+    heard = device(1, times)
+    heard[39] = replace(heard[39], symbol_rate=heard[39].symbol_rate / 2, power_db=heard[39].power_db + 6)
+    assert ever_confirmed(track(in_order(heard + device(2, range(0, 60000, 100), 434.3e6)))) == 2
+
+
+def test_two_quiet_sensors_of_one_model_do_not_trade_places_overnight():
+    rng = np.random.default_rng(0)
+
+    def door(number, carrier_hz):
+        days = [86400 * day + np.sort(rng.uniform(0, 4 * 3600, 12)) for day in range(40)]
+        return device(number, np.concatenate(days), carrier_hz)
+
+    doors = door(1, 433.920e6), door(2, 433.924e6)
+    reports = in_order([*doors[0], *doors[1], *device(3, range(0, 40 * 86400, 1500), 434.3e6)])
+    labels = dict(zip(map(id, reports), track(reports).labels, strict=True))
+    assert [len({labels[id(it)] for it in own[180:]}) for own in doors] == [1, 1]
+
+
+def test_a_device_whose_beats_were_shared_out_between_two_tracks_becomes_one_again():
+    def carrier_hz(time):
+        return 433.92e6 + 4e3 * max(1 - time / 600, 0) * (round(time / 20) % 2)
+
+    outcome = track(device(1, range(0, 3000, 20), carrier_hz))
+    assert [it.period_s for it in outcome.emitters.values()] == [pytest.approx(20, rel=0.01)]
 
 
 def test_a_spur_that_goes_its_own_way_is_an_emitter():

@@ -68,7 +68,7 @@ def test_digital_voice_is_one_lasting_emitter_whether_its_overs_come_as_bursts_o
     rows = track(reports).rows
     assert len({row.emitter for row in rows}) == 1
     unknown = [FEATURES.index(name) for name in (*PAPER_FEATURES[3:], "gap_spread", "duty_cycle")]
-    assert np.isnan([row.values[unknown] for row in rows[2:]]).all()
+    assert np.isnan([row.values[unknown] for row in rows if row.time > START + 150]).all()
 
 
 def test_a_sensor_that_was_once_stuck_on_gets_its_length_and_period_back():
@@ -104,7 +104,7 @@ def test_empty_windows_missing_listeners_and_nulls_are_nan():
 def test_rows_come_by_the_fourth_burst_as_evidence_grows_and_at_each_close_with_a_burst():
     outcome = track(in_order([burst(time) for time in range(5, 4200, 40)] + statuses([(0, 5000)])))
     times = [row.time - START for row in outcome.rows]
-    assert {125, 205, 325} <= set(times)
+    assert {125, 165, 205} <= set(times)
     assert [time for time in times if time % 300 == 0] == list(range(300, 4201, 300))
     assert [row.partial for row in outcome.rows] == [time < 3605 for time in times]
 

@@ -34,8 +34,10 @@ from gr_rogue.tracking.tables import Record, Table, record_type
 
 #: How many slots have ever held a track, how many tracks there have been, how many of the statuses at hand
 #: have been applied, when a new track was last compared with all others, the turn of the last transmission,
-#: and for how long in all the site has been down.
-TALLY = record_type(slots="i8", tracks="i8", statuses="i8", hops_sought_at="f8", turn="f8", downtime_s="f8")
+#: for how long in all the site has been down, and for how many strays a source has been sought.
+TALLY = record_type(
+    slots="i8", tracks="i8", statuses="i8", hops_sought_at="f8", turn="f8", downtime_s="f8", strays="i8"
+)
 
 #: Slots are searched in whole blocks of this many, one for each bit of a word.
 BLOCK = 64

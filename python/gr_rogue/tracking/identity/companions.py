@@ -7,7 +7,6 @@ count as the host's for as long as they keep it company.
 import math
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.life import note_shadow
 from gr_rogue.tracking.identity.pattern import offset_db
 from gr_rogue.tracking.identity.schedule import apart_s
 from gr_rogue.tracking.identity.signature import shape_fit
@@ -19,7 +18,7 @@ _DB_PER_LOG = 10 / math.log(10)
 
 
 @inner
-def _lasts_s(track: Record) -> float:
+def train_s(track: Record) -> float:
     """Return how long a train lasts, if its pauses are as long as its bursts."""
     return math.exp(track.signature.means[DURATION]) * (2 * track.life.transmissions / track.life.trains - 1)
 
@@ -28,7 +27,7 @@ def _lasts_s(track: Record) -> float:
 def _keeps_company(track: Record, host: Record, pause_s: float, site: Record) -> bool:
     """Tell whether nearly all of a track's trains came within a pause of one of the host's."""
     tuned, schedule = site.tuned.companions, track.schedule
-    before_s, after_s = _lasts_s(track) + pause_s, _lasts_s(host) + pause_s
+    before_s, after_s = train_s(track) + pause_s, train_s(host) + pause_s
     forgotten_until = host.schedule.history[0].time - before_s - after_s
     if host.life.trains == host.schedule.remembered:
         forgotten_until = -math.inf
@@ -57,29 +56,6 @@ def _is_host(host: Record, track: Record, typical: Record, site: Record) -> bool
     is_lesser = louder_db + _DB_PER_LOG * (ours.means[DURATION] - theirs.means[DURATION]) < 0
     is_as_loud = abs(louder_db) < tuned.spur_db
     return is_within and is_lesser and is_as_loud and shape_fit(host, typical, 1.0, site) < -tuned.part_shape
-
-
-@compiled
-def is_shadow(slot: int, tracks: Table, context: Table) -> bool:
-    """Look at a track's last two trains, and tell whether it often begins with far louder emitters.
-
-    It may be heard too seldom for a host to remember, or hold the spurs of several that are alike.
-    """
-    site = context[0]
-    track, tuned, schedule = tracks[slot], site.tuned.companions, tracks[slot].schedule
-    if not track.signature.counts[DURATION]:
-        return False
-    typical, carrier_hz = typify(track, site), track.signature.means[CARRIER]
-    slack_s = min(tuned.same_start * math.exp(track.signature.means[DURATION]), tuned.same_start_s)
-    for place in range(max(schedule.remembered - 2, 0), schedule.remembered):
-        time, is_shadowed = schedule.history[place].time, False
-        for index in range(site.tally.slots):
-            other = tracks[index]
-            is_near = abs(other.signature.means[CARRIER] - carrier_hz) < tuned.reach_hz
-            if other.life.confirmed and is_near and index != slot and apart_s(other.schedule, time) < slack_s:
-                is_shadowed |= offset_db(other.pattern, typical, tuned.parallel_db) < -tuned.spur_db
-        note_shadow(track.life, time, is_shadowed, site)
-    return track.life.shadowed > tuned.least_shadowed
 
 
 @compiled

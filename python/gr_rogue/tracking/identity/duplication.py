@@ -59,6 +59,18 @@ def interplay(main: Record, young: Record, until: float, site: Record) -> tuple[
 
 
 @inner
+def _takes_turns(main: Record, young: Record, site: Record) -> bool:
+    """Tell whether each track has every other beat of one timer. Two timers would soon drift apart."""
+    ours, theirs, tuned = young.schedule, main.schedule, site.tuned.duplication
+    if main.signature.hopping or not (keeps_time(ours, site) and keeps_time(theirs, site)):
+        return False
+    slack_s, turns = min(tuned.turn_jitters * theirs.jitter_s, tuned.turn_periods * theirs.period_s), 0
+    for place in range(ours.remembered):
+        turns += abs(apart_s(theirs, ours.history[place].time) - theirs.period_s / 2) < slack_s
+    return turns >= max(tuned.fewest_turns, tuned.most_share * ours.remembered)
+
+
+@inner
 def _is_distinctive(track: Record, site: Record) -> bool:
     """Tell whether so much is known of a track that another emitter would hardly match it in everything."""
     measured = 0
@@ -78,6 +90,8 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
         return False
     # Two emitters of one period collide time after time, and the main track is silent meanwhile.
     holes, coincides = interplay(main, young, math.inf if is_blend else main.life.last_seen, site)
+    takes_turns = _takes_turns(main, young, site)
+    holes = tuned.sure_holes if takes_turns else holes
     apart_hz = abs(young.signature.means[CARRIER] - signature.means[CARRIER])
     carrier = -misfit(apart_hz**2 / carrier_variance(main, main.life.last_seen, 1.0, site))
     width_hz = math.exp(signature.means[BANDWIDTH]) if signature.counts[BANDWIDTH] else 0.0
@@ -90,7 +104,7 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
         keeps_time(main.schedule, site),
     )
     keeps_period = period_s > 0 and now - life.last_seen < tuned.lapsed_periods * period_s
-    is_regular = keeps_period and young.schedule.missed_share < tuned.own_missed_share
+    is_regular = keeps_period and not takes_turns and young.schedule.missed_share < tuned.own_missed_share
     is_rare = life.trains * usual_gap_s(main) < tuned.sparse_share * (now - life.first_seen)
     is_irregular = not period_s and (life.trains > tuned.settled_trains or not is_timed)
 

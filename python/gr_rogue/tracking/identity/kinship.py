@@ -131,7 +131,9 @@ def merge(survivor: Record, absorbed: Record, is_double: bool, context: Table) -
     is_blend = is_located and may_be_collisions(early, late, typify(late, site), site)
     blends = early.life.blends + 1 if is_blend and not together else 0
     # The present signature is the busier track's, or a successor's unless that may be a run of collisions.
-    has_moved = not together and not is_passed(early, site) and not 0 < blends < tuned.most_blends
+    # A lone train is an outlier, even if the emitter has not been heard since.
+    is_successor = not together and late.life.trains > 1
+    has_moved = is_successor and not is_passed(early, site) and not 0 < blends < tuned.most_blends
     leader = late if has_moved or late.life.trains > early.life.trains else early
     leads = leader.life.number == absorbed.life.number and not is_double
     merge_signature(survivor.signature, absorbed.signature, leads)

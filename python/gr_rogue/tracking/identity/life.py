@@ -1,5 +1,7 @@
 """A track's life: who it is, when and how often it was heard, and how far its review has come."""
 
+import math
+
 from gr_rogue.jit import inner
 from gr_rogue.tracking.layout import DURATION, HISTORY, NAME
 from gr_rogue.tracking.tables import Record, record_type
@@ -27,9 +29,12 @@ LIFE = record_type(
     unheard_of="?",
     # The train from which it has looked like a part of another track, or zero.
     alike_from="i8",
-    # How many of its recent trains began with a far louder emitter's, and the time of the last that did.
+    # The log-odds that its trains are spurs of louder ones, and the last train that has been weighed for that.
     shadowed="f4",
-    shadowed_at="f8",
+    traced_until="f8",
+    # How many of the site's recent strays lay in its trains, and how many the site had had by the last.
+    sheddings="f4",
+    shed_at="i8",
     first_seen="f8",
     last_seen="f8",
     last_end="f8",
@@ -86,11 +91,18 @@ def note_likeness(life: Record, is_alike: bool) -> None:
 
 
 @inner
-def note_shadow(life: Record, time: float, is_shadowed: bool, site: Record) -> None:
-    """Count a train if it began with a far louder emitter's, unless it has been counted."""
-    if time > life.shadowed_at:
-        life.shadowed = life.shadowed * site.tuned.companions.shadow_fading + is_shadowed
-        life.shadowed_at = time if is_shadowed else life.shadowed_at
+def note_shadow(life: Record, time: float, odds: float, site: Record) -> None:
+    """Add what one train says of the track being made of spurs."""
+    tuned = site.tuned.shadows
+    life.shadowed = min(max(life.shadowed + odds, -tuned.most_against), tuned.most_odds)
+    life.traced_until = time
+
+
+@inner
+def note_shedding(life: Record, site: Record) -> None:
+    """Count the site's latest stray as one that lay in this track's train."""
+    fading = math.exp((life.shed_at - site.tally.strays) / site.tuned.shadows.stray_memory)
+    life.sheddings, life.shed_at = life.sheddings * fading + 1, site.tally.strays
 
 
 @inner

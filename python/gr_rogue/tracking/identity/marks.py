@@ -23,10 +23,10 @@ def _is_restless(track: Record, site: Record) -> bool:
 
 
 @inner
-def _is_vague(track: Record, site: Record) -> bool:
+def _is_vague(track: Record, is_timed: bool, site: Record) -> bool:
     """With no identity, period or place, only a carrier and a shape at a steady power make one device."""
     signature, is_located = track.signature, track.pattern.audience > site.tuned.kinship.located_audience
-    if track.life.identity >= 0 or keeps_time(track.schedule, site) or signature.continuous or is_located:
+    if track.life.identity >= 0 or is_timed or signature.continuous or is_located:
         return False
     is_bare = True
     for trait in range(FIRST_OF_SHAPE, TRAIT_COUNT):
@@ -41,13 +41,12 @@ def find_marks(slots: Table, tracks: Table, marks: Table, context: Table) -> Non
     for position in range(len(slots)):
         track, mark = tracks[slots[position]], marks[position]
         schedule, tuned = track.schedule, site.tuned.marks
-        is_reliable = (
-            keeps_time(schedule, site) and schedule.on_time_share > site.tuned.schedule.reliable_share
-        )
+        is_timed = keeps_time(schedule, site)
+        is_reliable = is_timed and schedule.on_time_share > site.tuned.schedule.reliable_share
         mark.period_s = schedule.period_s * (
             is_reliable and schedule.jitter_s < tuned.strict_jitter * schedule.period_s
         )
-        mark.is_vague = _is_vague(track, site)
+        mark.is_vague = _is_vague(track, is_timed, site)
         # A nameless track would have been split.
         is_plain = mark.period_s > 0 and schedule.missed_share < site.tuned.schedule.suspect_missed_share
         is_in_question = track.life.identity >= 0 and not is_plain

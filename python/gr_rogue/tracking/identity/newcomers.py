@@ -7,7 +7,7 @@ import numpy as np
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.noise import is_faint
 from gr_rogue.tracking.identity.pattern import channel_fit, could_blend, pattern_fit
-from gr_rogue.tracking.identity.schedule import usual_gap_s
+from gr_rogue.tracking.identity.schedule import trains_since, usual_gap_s
 from gr_rogue.tracking.identity.signature import carrier_variance, shape_fit
 from gr_rogue.tracking.identity.track import typify
 from gr_rogue.tracking.layout import CARRIER, POWER, TRAIT_COUNT
@@ -55,7 +55,11 @@ def _outlier_rate(other: Record, track: Record, typical: Record, site: Record) -
     else:
         # A hopper's bursts may fade on any channel.
         share = tuned.outlier_share * (other.signature.hopping and is_heard_by(other, typical))
-    return share * life.transmissions / life.trains / (usual_gap_s(other) + 1)
+    gap_s, sent = usual_gap_s(other), trains_since(other.schedule, track.life.first_seen)
+    if sent < other.schedule.remembered:
+        # A passer-by sends often, but only for a moment.
+        gap_s = max(gap_s, (track.life.last_seen - track.life.first_seen) / (sent + 1))
+    return share * life.transmissions / life.trains / (gap_s + 1)
 
 
 @inner
@@ -116,6 +120,7 @@ def is_real(slot: int, odds: float, tracks: Table, context: Table) -> bool:
     # Noise has no hopper's radio.
     density, junk_density = (0.0, 0.0) if signature.hopping else (density, _junk_density(track, site))
     needed = tuned.confirming_odds + site.tuned.junk.further_odds * (junk_density > density)
+    needed += tuned.faint_odds * is_faint(track, site)
     density = max(density, junk_density)
     # The track may have begun with an old stray, so each recent run of trains gets its chance.
     surprise = 0.0

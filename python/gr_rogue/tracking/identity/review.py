@@ -1,12 +1,24 @@
 """The course of a track: born, confirmed as an emitter, merged with its kin, split, and forgotten."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gr_rogue.records import Merge
 from gr_rogue.tracking.context import Context
 from gr_rogue.tracking.features import windows
 from gr_rogue.tracking.features.reporting import Reporter
-from gr_rogue.tracking.identity import companions, hops, kinship, newcomers, renaming, repertoire, splitting
+from gr_rogue.tracking.identity import (
+    companions,
+    fragments,
+    hops,
+    kinship,
+    newcomers,
+    renaming,
+    repertoire,
+    shadows,
+    splitting,
+)
 from gr_rogue.tracking.identity.life import (
     accompany,
     confirm,
@@ -37,13 +49,15 @@ class Reviewer:
         self._novel, self._companion_rest = context.tuned.repertoire, context.tuned.companions.rest
         self._renaming = context.tuned.renaming
         self._reunion, self._passing_share = context.tuned.reunion, context.tuned.haunt.passing_share
-        self._hops = np.empty(hops.MOST_HOPS, np.int64)
+        self._gathered = np.empty(hops.MOST_HOPS, np.int64)
 
     def review(self, slot: int, time: float, window: int) -> None:
         """Review a track that has just been heard, and make a row of it if it has news."""
         life = self._table.lives[slot]
         trains = int(life["trains"])
         open_review(life)
+        if not life["confirmed"] and self._gather_fragments(slot, time, window):
+            return
         if trains == 1:
             self._welcome(slot, time, window)
         elif trains < self._fewest_trains and life["novelty"] >= self._novel.new:
@@ -121,7 +135,7 @@ class Reviewer:
         """Return how many trains may pass until a confirmed track's next review."""
         tuned = self._tuned
         if trains < tuned.maturity:
-            return min(max(int(trains * tuned.young_rest), 1), tuned.longest_young_rest)
+            return min(max(int((trains - 2) * tuned.young_rest), 1), tuned.longest_young_rest)
         return tuned.steady_rest if is_steady else tuned.rest
 
     def _is_passed(self, slot: int) -> bool:
@@ -153,8 +167,7 @@ class Reviewer:
         if not life["host"]:
             self._reporter.describe_now(slot)
             table.dismiss_companions(slot)
-            survivor = int(table.lives["number"][host])
-            self._reporter.events.append(Merge(time=time, absorbed=int(life["number"]), survivor=survivor))
+            self._tell_of_merge(slot, host, time)
         accompany(life, table.lives[host], self._companion_rest)
         return True
 
@@ -180,6 +193,7 @@ class Reviewer:
         """Offer lone transmissions to the emitters that they may be outliers of, and forget stale tracks."""
         tuned, used = self._tuned, self._table.used
         lives = used["life"]
+        self._trace_strays(lives, time)
         is_slight = (lives["trains"] < HISTORY) & (lives["identity"] < 0) & ~lives["offered"]
         is_slight &= lives["host"] == 0
         is_slight &= lives["confirmed"] | (lives["junk_density"] == 0)
@@ -200,6 +214,21 @@ class Reviewer:
         is_stray, is_infant = exists & ~is_emitter, silence_s <= tuned.infancy_s
         self._forget(is_stray & ~is_infant, staleness_s, tuned.most_unconfirmed, tuned.unconfirmed_memory_s)
         self._forget(is_stray & is_infant, silence_s, tuned.most_emitters, tuned.infancy_s)
+
+    def _trace_strays(self, lives: Table, time: float) -> None:
+        """Give the strays that are pieces of an emitter's trains to that emitter. They teach it nothing."""
+        is_stray = (lives["number"] > 0) & ~lives["confirmed"] & (lives["identity"] < 0)
+        is_stray &= (lives["host"] == 0) & (lives["junk_density"] == 0)
+        strays = np.flatnonzero(is_stray & (lives["traced_until"] < lives["last_seen"]))
+        sources = np.empty_like(strays)
+        shadows.find_sources(strays, sources, time, self._table.tracks, self._context)
+        for stray, source in zip(strays[sources >= 0].tolist(), sources[sources >= 0].tolist(), strict=True):
+            self._tell_of_merge(stray, source, time)
+            self._table.free(stray)
+
+    def _tell_of_merge(self, absorbed: int, survivor: int, time: float) -> None:
+        lost, kept = self._table.lives["number"][[absorbed, survivor]].tolist()
+        self._reporter.events.append(Merge(time=time, absorbed=lost, survivor=kept))
 
     def _offer(self, slot: int, time: float, window: int) -> None:
         tracks, kin = self._table.tracks, self._find_kin(slot, time)
@@ -240,7 +269,7 @@ class Reviewer:
 
     def _is_emitter(self, slot: int, odds: float, kin: int) -> bool:
         life, tuned = self._table.lives[slot], self._tuned
-        if companions.is_shadow(slot, self._table.tracks, self._context):
+        if shadows.is_shadow(slot, self._table.tracks, self._context):
             return False
         longest = tuned.longest_likeness if kin == kinship.ALIKE else tuned.longest_doubt
         if (kin != kinship.NOBODY or life["unaligned"]) and life["trains"] < longest:
@@ -259,14 +288,22 @@ class Reviewer:
         return renaming.find_former_self(slot, lapsed, time, table.tracks, self._context)
 
     def _gather_hops(self, slot: int, time: float, window: int) -> bool:
-        table = self._table
-        count = hops.find_hops(slot, table.tracks, self._hops, self._context)
+        count = hops.find_hops(slot, self._table.tracks, self._gathered, self._context)
+        return self._gather(count, make_hopper, time, window)
+
+    def _gather_fragments(self, slot: int, time: float, window: int) -> bool:
+        count = fragments.find_fragments(slot, self._table.tracks, self._gathered, self._context)
+        return self._gather(count, splitting.widen, time, window)
+
+    def _gather(self, count: int, restate: Callable[[Record], None], time: float, window: int) -> bool:
+        """Make one track of those that a search has gathered, and `restate` its carrier."""
         if not count:
             return False
-        slot, *others = self._hops[:count].tolist()
+        table = self._table
+        slot, *others = self._gathered[:count].tolist()
         for other in others:
             slot = self.merge(slot, other, time, window)
-        make_hopper(table.tracks[slot]["signature"])
+        restate(table.tracks[slot])
         restate_gaps(table.tracks[slot]["schedule"])
         self._correct_gaps(slot)
         table.refresh(slot)
@@ -299,9 +336,7 @@ class Reviewer:
             self._correct_gaps(survivor)
         if is_news:
             self._reporter.add_rows(np.array([survivor]), time, window)
-        self._reporter.events.append(
-            Merge(time=time, absorbed=int(lost["number"]), survivor=int(kept["number"]))
-        )
+        self._tell_of_merge(absorbed, survivor, time)
         table.free(absorbed)
         table.refresh(survivor)
         return survivor

@@ -44,6 +44,8 @@ SIGNATURE = record_type(
     weakness="f8",
     # The recent mean of the carrier's errors, in sigmas.
     drift="f8",
+    # By what share its carrier has wandered less in its silences than any crystal may, as a variance.
+    calm="f8",
     # When it last learned anything, or zero if that is not known.
     learned_at="f8",
     lowest_hz="f8",
@@ -93,7 +95,7 @@ def carrier_variance(track: Record, time: float, share: float, site: Record) -> 
         return (signature.highest_hz - signature.lowest_hz) ** 2 / 4
     wandered_hz = wander_hz(track, time - (signature.learned_at or track.life.last_seen), site)
     uncertainty = 1 / min(signature.counts[CARRIER], tuned.mean_memory)
-    return variance(track, CARRIER, site) * (share + uncertainty) + wandered_hz**2
+    return variance(track, CARRIER, site) * (share + uncertainty) + (1 - signature.calm) * wandered_hz**2
 
 
 @inner
@@ -178,6 +180,15 @@ def learn_signature(track: Record, transmission: Record, site: Record) -> None:
 
 
 @inner
+def _learn_wander(track: Record, error_hz: float, time: float, site: Record) -> None:
+    """Left as wide as any crystal needs, a track would trade bursts with its neighbours after each night."""
+    signature, tuned = track.signature, site.tuned.signature
+    share = (tuned.wander_margin * error_hz / wander_hz(track, time - signature.learned_at, site)) ** 2
+    calm = signature.calm + (1 - share - signature.calm) / tuned.wander_memory
+    signature.calm = min(max(calm, 0.0), tuned.most_calm)
+
+
+@inner
 def _learn_trait(track: Record, trait: int, transmission: Record, site: Record) -> None:
     signature, tuned = track.signature, site.tuned.signature
     count, error = signature.counts[trait], transmission.traits[trait] - signature.means[trait]
@@ -211,6 +222,7 @@ def _learn_trait(track: Record, trait: int, transmission: Record, site: Record) 
         doubt = 1 - sigma**2 / carrier_variance(track, transmission.time, 1.0, site)
         if doubt > tuned.stale_doubt:
             gain, bounded = doubt, error
+            _learn_wander(track, error, transmission.time, site)
         gain = max(gain, min(signature.drift**2 / 2, tuned.most_drift_gain))
     signature.means[trait] += gain * bounded
 
@@ -289,8 +301,9 @@ def notice_staying(track: Record, context: Table) -> None:
     signature.means[CARRIER], signature.counts[CARRIER] = (lowest_hz + highest_hz) / 2, 1
 
 
-def make_hopper(signature: Record) -> None:
+def make_hopper(track: Record) -> None:
     """Make a hopper of a track that has absorbed its other channels."""
+    signature = track["signature"]
     signature["hopping"] = True
     signature["means"][CARRIER] = (signature["lowest_hz"] + signature["highest_hz"]) / 2
 

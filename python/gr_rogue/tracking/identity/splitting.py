@@ -70,7 +70,11 @@ def _find_rival(schedule: Record, chain: int, site: Record) -> int:
     is_regular &= missed_share < tuned.second_missed_share and is_convincing(
         size(rival), period_s, jitter_s, site
     )
-    return rival if is_regular and _interleave(schedule, rival, site) else 0
+    if not (is_regular and _interleave(schedule, rival, site)):
+        return 0
+    # The two may be every other beat of one timer.
+    _, whole, _, whole_jitter_s, _ = find_chain(schedule, chain | rival, site)
+    return 0 if is_most(whole, chain | rival, site) and whole_jitter_s < tuned.looser * jitter_s else rival
 
 
 @inner
@@ -83,9 +87,6 @@ def has_two_schedules(schedule: Record, site: Record) -> bool:
     _, chain, period_s, jitter_s, _ = search_chains(
         schedule, everything, -site.tuned.splitting.whole_penalty, site
     )
-    _, whole, _, whole_jitter_s, _ = find_chain(schedule, everything, site)
-    if is_most(whole, everything, site) and whole_jitter_s < site.tuned.splitting.looser * jitter_s:
-        return False  # These are every other beat of one timer.
     is_first = is_convincing(size(chain), period_s, jitter_s, site) and _interleave(schedule, chain, site)
     return is_first and _find_rival(schedule, chain, site) > 0
 
@@ -151,6 +152,14 @@ def split(track: Record, copy: Record, number: int, intruder: int, context: Tabl
     _keep(track, everything & ~intruder, site)
     _keep(copy, intruder, site)
     split_life(track, copy, number, site)
+
+
+@compiled
+def widen(track: Record) -> None:
+    """Give a track that was put together the carrier and the scatter of the trains that it remembers."""
+    trains = whole_history(track.schedule)
+    shift_hz, squares = _moments(track, trains, CARRIER)
+    split_signature(track.signature, shift_hz, squares, size(trains))
 
 
 @inner

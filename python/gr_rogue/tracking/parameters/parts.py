@@ -22,6 +22,9 @@ class Signature:
     hopper_memory = 200.0  # A hopper's mean carrier needs many visits to all its channels.
     shared_error = 0.3  # Of the variance: averaging over listeners does not shrink what they share.
     wander_s = 1800.0  # Unheard, a crystal may wander with the temperature by one step in this time.
+    wander_memory = 8.0  # In long silences, from which a track learns how far its own carrier wanders.
+    wander_margin = 1.5  # The weather may turn.
+    most_calm = 0.93  # So about a quarter of the full wander is always allowed for.
     wander_share = 1e-6  # That step, as a share of the carrier.
     least_wander_hz = 100.0  # And at low frequencies.
     most_wander = 8.0  # In steps: the weather has its limits.

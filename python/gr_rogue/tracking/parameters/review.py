@@ -23,7 +23,7 @@ class Review:
     last_hop_trains = 12  # After which it is an emitter by itself, if it keeps a steady schedule.
     maturity = 40  # In trains. Until then a track has news, and looks for its kin at each review.
     junk_rest = 0.25  # The same as the next, for an unconfirmed track among junk.
-    young_rest = 0.5  # A young track is reviewed each time its trains have grown by this share.
+    young_rest = 0.5  # A young track is reviewed each time its trains beyond the second grow by this share.
     longest_young_rest = 12  # In trains: half a history, so that none goes unseen.
     renewed_rest = 6  # One that has just taken up a period may have caught another emitter.
     rest = 24  # A mature one is reviewed once for each new history.
@@ -38,6 +38,7 @@ class Review:
 class Newcomers:
     fewest_trains = 3  # Unless the observations name it: any two strays make a pair.
     confirming_odds = 14.0  # With a false burst a minute at ten listeners, one passes in some months.
+    faint_odds = 2.0  # Further odds are asked of a track that could be nothing but peaks of the noise.
     retry_penalty = 2.0  # Times the log of its trains: strays give a track chance after chance.
     best_shape = 0.5  # Between look-alikes, a good shape makes up for little of a bad pattern.
     best_pattern = 1.0  # And the reverse.
@@ -77,6 +78,13 @@ class Hops:
     most_counted = 32  # Of the tracks: enough to tell, and counting takes the square of it.
     channel_sigmas = 8.0  # Channels lie further apart than errors of measurement.
     channel_share = 40e-6  # And than the crystals of one model.
+
+
+class Fragments:
+    overlap_share = 0.6  # Of the bandwidth: a carrier this close lies within the signal.
+    memory_s = 1800.0  # Older strays are more often somebody else's, and would spoil the period.
+    misfit = 5.0  # Its trains may differ in length, too.
+    missed_share = 0.4  # With more beats missed, some period fits any few trains.
 
 
 class Kinship:
@@ -135,6 +143,9 @@ class Duplication:
     own_missed_share = 0.25  # With fewer beats missed, it keeps a schedule of its own.
     blend_pattern = 2.0  # The most that the pattern of a collision costs.
     sparse_share = 0.25  # Of the other's rate: a rarer track may be its outliers.
+    turn_jitters = 3.0  # A train this near the middle between two of the other's takes its turn.
+    turn_periods = 0.03  # But no further: among loose timers, some pair is always about half a period apart.
+    fewest_turns = 8  # Two units of one model stay so close for a few beats at most.
     settled_trains = 3  # After more with no period, a track is known to keep none.
 
 
@@ -170,11 +181,20 @@ class Companions:
     parallel_db = 10.0  # From one place, the difference in power varies less than this between listeners.
     overlap_share = 0.6  # Of the host's bandwidth: a carrier this close lies within the signal.
     part_shape = 3.0  # The least misfit in shape of a part.
-    same_start = 0.1  # Of its length: how closely a spur begins with its signal.
-    same_start_s = 0.01  # At most.
-    shadow_fading = 0.95  # The count of such trains fades by this at each look.
-    least_shadowed = 1.2  # So it takes two among the last ten or so.
     rest = 4  # In trains, between the reviews of a companion.
+
+
+class Shadows:
+    longer_train = 1.3  # One train may last so many times the usual.
+    settled_s = 5.0  # By then the train that a stray may lie in has been heard.
+    covered_share = 0.8  # Of a spur's trains, those whose sender is heard and remembered.
+    least_chance = 0.01  # However quiet the band, one overlap proves no more than this allows.
+    least_odds = 2.5  # An emitter whose first trains overlap by chance waits for a train or two.
+    most_against = 2.0  # A track of old noise may begin to catch spurs.
+    most_odds = 9.0  # A spur that goes its own way is an emitter a few trains later.
+    stray_memory = 300.0  # The strays that an emitter sheds are counted among about so many of the site's.
+    shedding_factor = 2.0  # With so many times what chance would give, most of those are its own.
+    first_sheddings = 1.5  # And so many more, unless it has had a companion.
 
 
 class Repertoire:
