@@ -1,4 +1,4 @@
-"""Months of a simulated street: python benchmarks/months.py [--days N] [--seed N] [KEY=VALUE...]
+"""Months of a simulated street: python benchmarks/months.py [--days N] [--seed N] [--ids] [KEY=VALUE...]
 
 No rogue comes, unless a setting says so, so every alert on an emitter is false. Prints each, and how many
 emitters the residents have become.
@@ -20,13 +20,16 @@ from gr_rogue.site.store import reading
 SAMPLED = 7
 
 
-def run(town, site):
+def run(town, site, has_ids):
     """Return the alerts, and for each emitter how many of the sampled bursts came from each device."""
     truth, hub_s = {}, 0.0
     with closing(Hub(site)) as hub:
         for heard in observe(town):
             pairs = list(zip(heard.reports, heard.emitters, strict=True))[::SAMPLED]
             truth |= {it.time: name for it, name in pairs if isinstance(it, Observation)}
+            for it, name in zip(heard.reports, heard.emitters, strict=True) if has_ids else ():
+                if name:
+                    it.emitter = name
             hub_s -= time.process_time()
             hub.push(heard.reports)
             hub_s += time.process_time()
@@ -47,6 +50,7 @@ def main():
     parser.add_argument("--scenario", default="street")
     parser.add_argument("--days", type=float, default=300)
     parser.add_argument("--seed", type=int, default=7)
+    parser.add_argument("--ids", action="store_true", help="give each device's id, as a decoder would")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     settings = {"status_every_s": 60} | dict(setting.split("=") for setting in arguments.settings)
@@ -54,7 +58,7 @@ def main():
         load_scenario(arguments.scenario, seed=arguments.seed, duration_s=arguments.days * 86400, **settings)
     )
     with tempfile.TemporaryDirectory() as site:
-        alerts, senders, hub_s = run(town, site)
+        alerts, senders, hub_s = run(town, site, arguments.ids)
     devices = {emitter.name: emitter for emitter in town.emitters}
     owners = {emitter: devices.get(counts.most_common(1)[0][0]) for emitter, counts in senders.items()}
     for alert in alerts:

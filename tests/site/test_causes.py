@@ -217,6 +217,19 @@ def test_a_regular_device_that_dies_gets_a_notice_until_it_is_back(site):
     assert alerts(site, "state") == [("closed",)]
 
 
+def test_an_approved_newcomer_is_missed_too_once_it_has_shown_its_rhythm(tmp_path):
+    def street(start_s, end_s):
+        return device("clock", 433.5e6, 120, 0.05, start_s=start_s, end_s=end_s)
+
+    def newcomer(start_s, end_s):
+        return device("new", 434.1e6, 240, 0.1, start_s=start_s, end_s=end_s)
+
+    feed(tmp_path, street(0, 4 * HOUR), newcomer(3 * HOUR, 4 * HOUR), learn_s=LEARNED)
+    decisions.approve(tmp_path, ["new"])
+    feed(tmp_path, street(4 * HOUR, 33 * HOUR), newcomer(4 * HOUR, 30 * HOUR))
+    assert alerts(tmp_path, "cause", "emitter", "state")[1:] == [("missing", "new", "open")]
+
+
 def test_nobody_is_missed_while_the_site_is_down_or_tuned_elsewhere(tmp_path):
     away = statuses("north", NOW, NOW + 3 * HOUR, center_hz=868e6)
     feed(tmp_path, neighbours(NOW), statuses("north", 0, NOW), away, learn_s=LEARNED)

@@ -2,13 +2,15 @@
 
 import math
 from collections import defaultdict
+from itertools import pairwise
 
 from msgspec import Struct
 
 from gr_rogue.formats.units import format_seconds
-from gr_rogue.judging.customs import Usual
+from gr_rogue.judging.customs import Usual, find_usual
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
+from gr_rogue.judging.presence import DAY_S
 from gr_rogue.records import FeatureRow, Rollcall, Status
 
 # A day of learning does not show an emitter's longest silence, so it is missed only after several times that.
@@ -36,6 +38,10 @@ class AbsenceMemory(Struct):
     listeners: dict[str, _Listening] = {}
     #: For each regular resident, the time that its listener had spent listening when it was last heard.
     heard_at_s: dict[str, float] = {}
+    #: For each approved emitter that no model has learned: when it was heard in its first day, and then
+    #: what that showed.
+    times: dict[str, list[float]] = {}
+    usuals: dict[str, Usual] = {}
     called: float = 0.0
     checked: float = 0.0
 
@@ -63,6 +69,17 @@ class Absence:
         alert = self._incidents.by_emitter.get(row.emitter)
         if alert and alert.cause == "missing":
             self._incidents.close(alert, row.time, "it was heard again")
+        if row.emitter in self._policy.approved and row.emitter not in self._policy.usuals:
+            self._learn(row)
+
+    def _learn(self, row: FeatureRow) -> None:
+        memory = self._memory
+        if row.emitter not in memory.usuals:
+            times = memory.times.setdefault(row.emitter, [])
+            times.append(row.last_seen or row.time)
+            if times[-1] - times[0] >= DAY_S:
+                gaps_s = [later - earlier for earlier, later in pairwise(memory.times.pop(row.emitter))]
+                memory.usuals[row.emitter] = find_usual([row], gaps_s)
 
     def check(self, rollcall: Rollcall) -> None:
         memory = self._memory
@@ -74,7 +91,7 @@ class Absence:
             return
         memory.checked = rollcall.time
         silences: dict[str, list[tuple[str, Usual, float]]] = defaultdict(list)
-        for emitter, usual in self._policy.usuals.items():
+        for emitter, usual in (memory.usuals | self._policy.usuals).items():
             if usual.longest_gap_s is not None and usual.levels and self._is_watched(emitter, usual):
                 name = max(usual.levels, key=lambda name: usual.levels[name][1])
                 spent_s = self._listening(name).spent_s(usual.carrier_hz)
@@ -85,7 +102,10 @@ class Absence:
             self._judge(name, residents, rollcall.time)
 
     def _is_watched(self, emitter: str, usual: Usual) -> bool:
-        return emitter in self._policy.members and not self._policy.ignores(usual.carrier_hz)
+        policy = self._policy
+        return (emitter in policy.members or emitter in policy.approved) and not policy.ignores(
+            usual.carrier_hz
+        )
 
     def _judge(self, listener: str, residents: list[tuple[str, Usual, float]], time: float) -> None:
         def is_overdue(usual: Usual, silence_s: float, gaps: float, least_s: float) -> bool:
@@ -102,7 +122,7 @@ class Absence:
             if is_overdue(usual, silence_s, _GAPS, _LEAST_SILENCE_S):
                 reason = (
                     f"has been silent for {format_seconds(silence_s)} while {listener} was listening;"
-                    f" while learning, never for over {format_seconds(usual.longest_gap_s or 0.0)}"
+                    f" it used never to be for over {format_seconds(usual.longest_gap_s or 0.0)}"
                 )
                 family = self._policy.family_of.get(emitter)
                 if (alert := self._incidents.by_emitter.get(emitter)) is None:

@@ -152,7 +152,7 @@ class Concerns:
             # In passing, a neighbour's bursts and those that go unheard falsify the rest of its timing.
             is_changed = self.is_odd(finding.score) and self._has_odd_radio(row)
             return Concern("rogue", "changed") if is_changed else None
-        if usual and usual.loose_radio:
+        if usual and usual.is_irregular:
             self._memory.carriers_hz[row.emitter] = float(row.values[_CARRIER])
         pasts = [known for known in (usual, approval) if known]
         periods_s = [period_s for known in pasts for period_s in known.periods_s]
@@ -259,11 +259,8 @@ class Concerns:
             return False
         radio, carriers_hz = Radio.of_row(row), self._memory.carriers_hz
         for emitter, usual in self._policy.usuals.items():
-            if not (
-                usual.loose_radio
-                and radio.is_like(usual.loose_radio)
-                and usual.levels.keys() & row.power_db.keys()
-            ):
+            is_alike = usual.is_irregular and usual.radio and radio.is_like(usual.radio)
+            if not (is_alike and usual.levels.keys() & row.power_db.keys()):
                 continue
             if row.is_vague and compare_levels(row.power_db, usual.levels, {}).is_home:
                 return True
@@ -311,9 +308,14 @@ class Concerns:
             words = f"a transmitter at {where} stays, and its like have only passed by before"
             return Concern("rogue", "new", words, rows=1)
         if is_odd:
-            return Concern("rogue", "strange", rows=1 if is_plain or not is_news else _STRANGE_ROWS)
+            # Once it stays it would be flagged anyway, unless it may yet prove to be one more of a crowd.
+            is_due = standing.is_resident and not (policy.model and policy.model.expects_newcomers(None))
+            return Concern("rogue", "strange", rows=1 if is_plain or is_due or not is_news else _STRANGE_ROWS)
         if policy.model and policy.model.expects_newcomers(family):
             kin = f", one more of the large family {family.id}" if family else ""
             return Concern("notice", "new", f"a new transmitter at {where}{kin}", rows=1)
         kin = f" in the small family {family.id}" if family else ""
-        return Concern("rogue", "new", f"a new transmitter at {where}{kin}")
+        # It may be a part of a known emitter, which a strict period of its own speaks against.
+        return Concern(
+            "rogue", "new", f"a new transmitter at {where}{kin}", _STRANGE_ROWS - bool(row.period_s)
+        )

@@ -39,17 +39,15 @@ class Usual(Struct):
     longest_gap_s: float | None = None
     #: Its usual time between transmissions.
     gap_s: float | None = None
-    #: Its radio, if it keeps no period to be known by.
-    loose_radio: Radio | None = None
-    #: Its radio in any case.
     radio: Radio | None = None
+    #: It keeps no period to be known by.
+    is_irregular: bool = False
     #: The periods that it has kept strictly.
     periods_s: list[float] = []
     #: It has kept two at once, as one with a heartbeat beside its readings does.
     has_two_schedules: bool = False
-    #: Where it is, if moving listeners hear it, and its radio then.
+    #: Where it is, if moving listeners hear it.
     haunt: Haunt | None = None
-    passed_radio: Radio | None = None
 
 
 class Customs(Struct):
@@ -84,18 +82,16 @@ def find_usual(rows: Sequence[FeatureRow], gaps_s: Sequence[float]) -> Usual:
     is_regular = len(gaps_s) >= _FEWEST_REGULAR and max(gaps_s) <= _LONGEST_REGULAR_GAP * sum(gaps_s)
     known_s = [gap_s for row in rows if (gap_s := usual_gap_s(row))]
     gap_s = median(known_s) if known_s else None
-    radio = Radio.of_row(rows[-1]) if 2 * sum(map(is_irregular, rows)) > len(rows) else None
     return Usual(
         carrier_hz=float(rows[-1].values[_CARRIER]),
         levels=levels,
         longest_gap_s=max(gaps_s) if is_regular else None,
         gap_s=gap_s,
-        loose_radio=radio,
         radio=Radio.of_row(rows[-1]),
+        is_irregular=2 * sum(map(is_irregular, rows)) > len(rows),
         periods_s=find_periods_s(rows),
         has_two_schedules=any(row.has_two_schedules for row in rows),
         haunt=rows[-1].haunt,
-        passed_radio=Radio.of_row(rows[-1]) if rows[-1].haunt else None,
     )
 
 

@@ -66,9 +66,9 @@ class Judge:
         self.pass_time(rollcall.time)
 
     def note_heard(self, emitter: str, time: float) -> None:
-        """Keep open the incident of an emitter that has no rows."""
+        """Keep open the incident of an emitter that has no rows, or whose like is heard."""
         if emitter in self._incidents.by_emitter:
-            self._memory.doubts[emitter] = _Doubt(time=time)
+            self._memory.doubts.setdefault(emitter, _Doubt()).time = time
 
     def score(self, rows: Sequence[FeatureRow]) -> list[Finding]:
         """Return what the model makes of each row: nothing while learning, or if nothing was learned."""
@@ -87,11 +87,8 @@ class Judge:
             self._newcomers.watch(row)
         elif row.emitter not in policy.held:
             self._weigh(row, finding, self._concerns.find(row, finding))
-            for precedent in (
-                self._newcomers.find_precedents(row) if row.emitter not in policy.members else ()
-            ):
-                if precedent.emitter in self._incidents.by_emitter:
-                    self._memory.doubts.setdefault(precedent.emitter, _Doubt()).time = row.time
+            for precedent in self._newcomers.take_precedents():
+                self.note_heard(precedent.emitter, row.time)
         return self._incidents.by_emitter.get(row.emitter)
 
     def merge(self, absorbed: str, survivor: str, time: float, policy: Policy) -> None:

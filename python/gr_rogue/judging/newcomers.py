@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from gr_rogue.judging.customs import is_irregular
 from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import (
     DAY_S,
@@ -20,6 +21,7 @@ from gr_rogue.judging.presence import (
     has_been_found_again,
     is_thoroughfare,
     keeps_a_period,
+    longest_run_s,
     stays,
     visits,
 )
@@ -70,6 +72,7 @@ class Standing(NamedTuple):
 class Newcomers:
     def __init__(self, policy: Policy, memory: NewcomerMemory) -> None:
         self._policy, self._memory = policy, memory
+        self._precedents: list[Visitor] = []
         if memory.is_learning and not policy.is_learning:
             # The model has taken in those that stayed.
             memory.is_learning, memory.times, memory.residents = False, {}, set()
@@ -77,7 +80,8 @@ class Newcomers:
     def follow(self, row: FeatureRow) -> Standing:
         """Take the next row of an emitter that is judged."""
         memory, emitter, radio = self._memory, row.emitter, Radio.of_row(row)
-        precedents = self.find_precedents(row)
+        precedents = [it for it in memory.flagged if it.emitter != emitter and radio.is_like(it.radio)]
+        self._precedents = precedents
         patience = self._find_patience(row, radio, precedents)
         if row.is_vague and patience.is_expected and not row.partial:
             if row.time - memory.passing.get(emitter, row.time) > SLOT_S:
@@ -92,15 +96,17 @@ class Newcomers:
         is_slow = emitter in memory.slow or (row.period_s or 0.0) > SLOT_S
         return Standing(emitter in memory.residents, may_be_passing, patience.is_expected, is_slow)
 
-    def find_precedents(self, row: FeatureRow) -> list[Visitor]:
-        """Return the flagged visitors whose alerts speak for this one too."""
-        others = [it for it in self._memory.flagged if it.emitter != row.emitter]
-        radio = Radio.of_row(row) if others else None
-        return [it for it in others if radio and radio.is_like(it.radio)]
+    def take_precedents(self) -> list[Visitor]:
+        """Return, once, the flagged visitors whose alerts speak for the row that was last followed."""
+        precedents, self._precedents = self._precedents, []
+        return precedents
 
     def _weigh(self, row: FeatureRow, patience: Patience) -> None:
         memory, times = self._memory, self._note(row)
         if not row.is_vague:
+            if patience.is_expected and not row.is_named and is_irregular(row):
+                # A track picks the passers-by that are like it, and so may seem steady for hours.
+                patience = patience._replace(visit_s=max(patience.visit_s, longest_run_s(times)))
             # Slots that passers-by may have filled say nothing of what is on its track now.
             since = min(memory.passing.get(row.emitter, -math.inf), visits(times)[-1][0])
             times = [time for time in times if time >= since]

@@ -35,9 +35,9 @@ def may_be_a_neighbour(row: FeatureRow, haunt: Haunt, policy: Policy) -> bool:
     reach_hz = max(_SAME_WIDTHS * (radio.bandwidth_hz or 0), _SAME_CARRIER * radio.carrier_hz)
     return not row.is_named and any(
         usual.haunt
-        and usual.passed_radio
+        and usual.radio
         and abs(usual.carrier_hz - radio.carrier_hz) < reach_hz + radio.spread_hz
-        and radio.is_like(usual.passed_radio)
+        and radio.is_like(usual.radio)
         and not _find_new_period(row, usual)
         and abs(to_place(haunt[:2], *usual.haunt[:2])) < haunt.reach_m + usual.haunt.reach_m
         for usual in policy.usuals.values()

@@ -27,6 +27,10 @@ LONGEST_VISIT_S = 5400.0
 #: Passers-by come in every hour of the day, but fill less than this share of its slots.
 VAGUE_SHARE = 0.5
 _PARTING_SHARE = 0.4
+# Passers-by fill so many times their usual share of slots in a busy hour, up to this share.
+_BUSY_HOUR, _MOST_BUSY_SHARE = 1.5, 0.8
+# A busy street makes some 100,000 runs of them in a year, so a run this unlikely is no chance.
+_RUN_CHANCE = 2e-7
 _RUSH_S = 3 * 3600.0
 # Visitors of a sort are ordinary once so many have come and gone, or one has at a site with so many in all.
 _ORDINARY = 3
@@ -172,6 +176,14 @@ def stays(times: Sequence[float], patience: Patience) -> bool:
     is_habitual = patience.beats < _BEATS_AMONG_VISITORS and count_slots(times) >= _MARGIN * patience.slots
     is_rush = count_slots([time for time in times if time > times[-1] - _RUSH_S]) >= patience.rush_slots
     return slots >= patience.slots or is_habitual or is_rush
+
+
+def longest_run_s(times: Sequence[float]) -> float:
+    """Return for how long passers-by may follow each other on a track, going by its day before this visit."""
+    began = visits(times)[-1][0]
+    slots = count_slots([time for time in times if began - DAY_S < time < began])
+    share = min(_BUSY_HOUR * slots * SLOT_S / DAY_S, _MOST_BUSY_SHARE)
+    return SLOT_S / 2 * math.log(_RUN_CHANCE) / math.log(share) if share else 0.0
 
 
 def has_been_found_again(times: Sequence[float]) -> bool:
