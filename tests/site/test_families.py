@@ -218,9 +218,11 @@ def test_rejecting_a_family_reaches_those_who_joined_through_its_approval(site):
 
 def test_a_family_is_held_again_when_an_approval_that_a_model_learned_is_undone(site):
     decisions.approve(site, ["F2"])
-    baseline.retrain(site)
+    baseline.retrain(site, dimension_share=0.25)
     decisions.reject(site, ["twin3"])
     decisions.undo(site, ["F2"])
+    sizes = [path.stat().st_size for path in sorted((site / "models").iterdir())]
+    assert max(sizes[1:]) < sizes[0] / 2  # Both later models have the smaller projection.
     assert (standings(site, TWINS[:3]), standings(site, METERS)) == ({"review"}, {"known"})
     assert set(unresolved(site)) == {("review", None, "F2"), ("rogue", "twin3", "F2")}
 

@@ -266,7 +266,8 @@ def retrain(site: Path | str, baseline: Baseline | None = None, **options: Any) 
         number = keep_model(store, baseline, model)
         for change in tell_changes(store, model) if model else ():
             _log.info("model %d: %s", number, change)
-        store.models.revise([*store.models.choice().terms, Term(now, number, is_chosen=True)])
+        asked = {name: value for name, value in options.items() if name != "seed" and value is not None}
+        store.models.revise([*store.models.choice().terms, Term(now, number, is_chosen=True, options=asked)])
     return number
 
 
@@ -279,8 +280,9 @@ def unlearn(store: Store, withdrawn: Collection[str]) -> None:
     # It learns nothing newer than the model that it replaces, unless retention has deleted those rows.
     time = min(max(policy.learned_until, state.forgotten_before + state.learn_s), state.clock)
     baseline = gather_baseline(store, state, time, choice.model, find_suspects(store), withdrawn)
-    number = keep_model(store, baseline, fit_baseline(baseline))
-    store.models.revise([*choice.terms, Term(state.clock, number, is_chosen=True)])
+    options = next(term.options for term in choice.terms if term.model == choice.model)
+    number = keep_model(store, baseline, fit_baseline(baseline, **options))
+    store.models.revise([*choice.terms, Term(state.clock, number, is_chosen=True, options=options)])
     _log.info("model %d replaces model %d, which had learned from that approval", number, choice.model)
 
 

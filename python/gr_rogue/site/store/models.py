@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -30,6 +31,8 @@ class Term(Struct):
     model: int
     #: By the operator, and not by the end of learning.
     is_chosen: bool
+    #: What the operator asked of the training, if the model was trained for this term.
+    options: dict[str, Any] = {}
 
 
 class Choice(Struct):
