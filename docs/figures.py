@@ -6,7 +6,7 @@ It prints what the pages quote beside each.
 import logging
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -102,6 +102,32 @@ def families(figure):
         axis.set_major_formatter("{x:g}")
 
 
+def tracks(figure):
+    """One listener hears six sensors on one channel for ten minutes, while cars pass."""
+    scenario = load_scenario("street", seed=3, civilians=14, duration_s="10m", visitors_per_day=600)
+    town = Town(scenario)
+    pairs = [pair for heard in observe(town) for pair in zip(heard.reports, heard.emitters, strict=True)]
+    with judged([report for report, _ in pairs]) as store:
+        sightings = [it for it in store.reports.sightings() if abs(it.carrier_hz - 433.91e6) < 60e3]
+    senders, points = {report.time: name for report, name in pairs}, defaultdict(list)
+    for it in sightings:
+        points[it.emitter].append(((it.time - scenario.start_time) / 60, it.carrier_hz / 1e3 - 433920))
+    print(Counter((it.emitter, senders[it.given_time]) for it in sightings))
+    print([(it.name, it.kind, round(it.period_s, 1), round(it.carrier_hz)) for it in town.emitters])
+    left, right = figure.subplots(1, 2, sharex=True, sharey=True)
+    for emitter, own in points.items():
+        left.scatter(*np.transpose(own), 7, "black", **DOTS)
+        dots = right.scatter(*np.transpose(own), 7, None if emitter else GREY, **DOTS)
+        if emitter:
+            right.annotate(
+                emitter, (own[-1][0] + 0.2, own[-1][1]), color=dots.get_facecolor()[0], va="center"
+            )
+    left.set(xlabel="Minutes", ylabel="Carrier (kHz from 433.92 MHz)", xlim=(0, 11.5))
+    left.set_title("As heard", loc="left")
+    right.set(xlabel="Minutes")
+    right.set_title("As tracked; grey is no emitter's", loc="left")
+
+
 def first_days(figure):
     """A street is learned for a day, and a rogue arrives four hours later."""
     scenario = load_scenario(
@@ -136,7 +162,7 @@ def first_days(figure):
 
 if __name__ == "__main__":
     logging.disable()
-    for draw in (clock, families, first_days):
+    for draw in (clock, tracks, families, first_days):
         if draw.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             path = Path(__file__).with_name("images") / f"{draw.__name__.replace('_', '-')}.png"
             draw(figure := Figure(figsize=(8, 4), dpi=100, layout="constrained"))
