@@ -8,6 +8,7 @@ import numpy as np
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.haunt import wariness
 from gr_rogue.tracking.identity.life import begin_life, count_transmission, is_accounted_for, note_junk
+from gr_rogue.tracking.identity.noise import is_bare_beside
 from gr_rogue.tracking.identity.pattern import excess_db, learn_pattern, listened_s, mark_train, pattern_fit
 from gr_rogue.tracking.identity.readings import doubted_carrier_hz, take_readings
 from gr_rogue.tracking.identity.schedule import (
@@ -85,6 +86,12 @@ def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> 
     beat, rate = timing_fit(track, transmission.time, site)
     if transmission.unaligned and beat < 0 and track.pattern.audience >= site.tuned.noise.several:
         return -math.inf  # It may be a second copy, from a clock that has stepped.
+    if (
+        transmission.time - track.life.last_seen > tuned.lapse_s
+        and beat <= 0
+        and is_bare_beside(transmission, track, site)
+    ):
+        return -math.inf  # A silent track is wide, and each peak of noise that it took would widen it more.
     best_beat = tuned.best_beat + tuned.hopper_beat * track.signature.hopping
     allowance += carrier + min(max(beat, -tuned.worst_beat), best_beat)
     if allowance < -tuned.best_place:

@@ -29,7 +29,7 @@ LIFE = record_type(
     unheard_of="?",
     # The train from which it has looked like a part of another track, or zero.
     alike_from="i8",
-    # The log-odds that its trains are spurs of louder ones, and the last train that has been weighed for that.
+    # The log-odds that its trains are spurs of louder ones, and the last train that was weighed for that.
     shadowed="f4",
     traced_until="f8",
     # How many of the site's recent strays lay in its trains, and how many the site had had by the last.

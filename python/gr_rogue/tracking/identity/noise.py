@@ -39,6 +39,18 @@ def is_faint(track: Record, site: Record) -> bool:
 
 
 @inner
+def is_bare_beside(transmission: Record, track: Record, site: Record) -> bool:
+    """Tell whether a transmission could be a peak of noise, unlike most of the track's."""
+    is_bare = transmission.heard == 1 and transmission.snr_db < site.tuned.noise.clear_snr_db
+    proofs = 0.0
+    for trait in range(TRAIT_COUNT):
+        if PROVES_SIGNAL[trait]:
+            is_bare &= math.isnan(transmission.traits[trait])
+            proofs = max(proofs, track.signature.counts[trait])
+    return is_bare and 2 * proofs > track.life.transmissions
+
+
+@inner
 def learn_noise(quantity: int, error: float, site: Record) -> None:
     """Take one error into the site's noise."""
     noise, tuned = site.noise[quantity], site.tuned.noise

@@ -211,6 +211,10 @@ class Reviewer:
         is_bare = used["pattern"]["audience"] < tuned.bare_audience
         is_bare &= ~used["signature"]["counts"][:, PROVES_SIGNAL].any(axis=1)
         staleness_s = np.where(is_bare, tuned.bare_staleness * silence_s, silence_s)
+        # One that noise has fed for days only grows wider, and would at last pass for something.
+        age_s = time - lives["first_seen"]
+        is_sink = (lives["trains"] > HISTORY) & (lives["host"] == 0) & (age_s > tuned.unconfirmed_memory_s)
+        staleness_s[is_sink] = np.inf
         is_stray, is_infant = exists & ~is_emitter, silence_s <= tuned.infancy_s
         self._forget(is_stray & ~is_infant, staleness_s, tuned.most_unconfirmed, tuned.unconfirmed_memory_s)
         self._forget(is_stray & is_infant, silence_s, tuned.most_emitters, tuned.infancy_s)

@@ -1,7 +1,7 @@
 """Strays that lie in the trains of far louder emitters: faint spurs, and products of collisions.
 
-They show only now and then, and seldom twice alike, so they never keep company as a companion does. What gives
-them away is that they overlap louder trains far more often than those trains' share of the time would explain.
+They show only now and then, and seldom twice alike, so they never keep company as a companion does. But they
+overlap louder trains far more often than those trains' share of the time would explain.
 """
 
 import math

@@ -158,6 +158,7 @@ class Chains:
 
 
 class Association:
+    lapse_s = 1800.0  # After this silence, a faint burst on its carrier may as well be noise.
     gate_sigmas = 9.5  # No fit in other respects makes up for a carrier further off.
     span_roughness = 1.5  # A span allows for a somewhat weak reception.
     young_trains = 3  # A track with fewer is little more than a guess.
