@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gr_rogue.records import FEATURES
-from household import HOUR, feed, neighbours, parse_csv, statuses, stranger, write_log
+from household import HOUR, feed, neighbours, parse_csv, statuses, stranger, table, write_log
 
 
 @pytest.fixture
@@ -35,6 +35,12 @@ def test_exports_have_their_columns_at_full_precision(site, log, run):
     assert list(parse_csv(run("export", site, "features").stdout)[0])[4:] == list(FEATURES)
     (alert,) = parse_csv(run("export", site, "alerts").stdout)
     assert list(alert)[:5] == ["time", "kind", "emitter", "score", "reason"]
+
+
+def test_a_name_that_is_in_use_is_refused(site, run):
+    one, other = (it["emitter"] for it in table(site, "emitters")[:2])
+    run("name", site, one, "Porch")
+    assert f"{one} is already called Porch" in run("name", site, other, "porch", status=1).stderr
 
 
 def test_a_name_stays_text_in_a_spreadsheet(site, run):

@@ -196,12 +196,13 @@ def test_a_step_of_gain_that_lifts_the_floor_is_one_alert(tmp_path):
     ("moves_s", "reasons"),
     [([1.5 * HOUR], ["north has moved by 110 m; this is allowed for"]), (range(0, int(2 * HOUR), 30), [])],
 )
-def test_a_listener_that_says_it_has_moved_splits_no_emitter(tmp_path, moves_s, reasons):
+@pytest.mark.parametrize("seed", range(2))
+def test_a_listener_that_says_it_has_moved_splits_no_emitter(tmp_path, moves_s, reasons, seed):
     def stop(report):
         return int(np.searchsorted(moves_s, report.time - START, side="right"))
 
     reports = [
-        replace(it, power_db=random.Random(f"{it.bitrate} {stop(it)}").uniform(-70, -20))
+        replace(it, power_db=random.Random(f"{it.bitrate} {stop(it)} {seed}").uniform(-70, -20))
         for it in neighbours(2 * HOUR, named=False)
     ]
     places = [

@@ -228,6 +228,10 @@ def give_name(site: Path | str, spelled: str, name: str) -> tuple[str, str]:
         raise InputError(f"a name has at most {MAX_NAME_LENGTH} characters, all printable")
     with changing_policy(site) as (store, _, _):
         emitters, families = _find(store, [spelled])
+        own = emitters[0] if emitters else families[0].id
+        for other, given in (store.decisions.names() | store.families.names()).items():
+            if name and other != own and given.casefold() == name.casefold():
+                raise InputError(f"{other} is already called {given}")
         if emitters:
             before = emitters[0], store.decisions.names().get(emitters[0], "")
             store.decisions.name(emitters[0], name)

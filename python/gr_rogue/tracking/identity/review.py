@@ -107,7 +107,7 @@ class Reviewer:
             ):
                 hold(life)
                 return
-            confirm(life, tuned.renewed_rest if is_renewed else self._rest(trains, is_steady))
+            confirm(life, tuned.renewed_rest if is_renewed else self._rest(schedule, trains))
             if is_young:
                 self._reporter.add_rows(np.array([slot]), time, window, is_first=not is_confirmed)
 
@@ -131,12 +131,14 @@ class Reviewer:
             self._correct_gaps(slot)
         return fit
 
-    def _rest(self, trains: int, is_steady: bool) -> int:
+    def _rest(self, schedule: Record, trains: int) -> int:
         """Return how many trains may pass until a confirmed track's next review."""
         tuned = self._tuned
+        if trains < tuned.eager_trains and schedule["period_s"]:
+            return 1
         if trains < tuned.maturity:
-            return min(max(int((trains - 2) * tuned.young_rest), 1), tuned.longest_young_rest)
-        return tuned.steady_rest if is_steady else tuned.rest
+            return min(max(int(trains * tuned.young_rest), 1), tuned.longest_young_rest)
+        return tuned.steady_rest if self._is_steady(schedule) else tuned.rest
 
     def _is_passed(self, slot: int) -> bool:
         return bool(self._table.tracks["pattern"]["haunt"]["passing"][slot] > self._passing_share)

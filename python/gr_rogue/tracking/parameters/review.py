@@ -23,7 +23,8 @@ class Review:
     last_hop_trains = 12  # After which it is an emitter by itself, if it keeps a steady schedule.
     maturity = 40  # In trains. Until then a track has news, and looks for its kin at each review.
     junk_rest = 0.25  # The same as the next, for an unconfirmed track among junk.
-    young_rest = 0.5  # A young track is reviewed each time its trains beyond the second grow by this share.
+    young_rest = 0.5  # A young track is reviewed each time its trains have grown by this share.
+    eager_trains = 6  # Up to here, one with a period is reviewed at each train: an alert may be waiting.
     longest_young_rest = 12  # In trains: half a history, so that none goes unseen.
     renewed_rest = 6  # One that has just taken up a period may have caught another emitter.
     rest = 24  # A mature one is reviewed once for each new history.

@@ -106,6 +106,9 @@ class Regrouper:
         is_plain = np.isin(lives["number"], numbers) & (lives["identity"] < 0) & (lives["host"] == 0)
         is_plain &= ~(lives["is_host"] | signatures["hopping"] | signatures["continuous"])
         is_plain &= used["pattern"]["haunt"]["passing"] > tuned.haunt.passing_share
+        # One that keeps its beat and is never lost rides along, and its places would tear it apart.
+        is_steady = used["schedule"]["on_time_share"] > tuned.review.steady_on_time_share
+        is_plain &= used["pattern"]["haunt"]["was_lost"] | ~(is_steady & (used["schedule"]["period_s"] > 0))
         is_older = lives["first_seen"] < entries["time"].min(initial=np.inf) - tuned.schedule.longest_train_s
         # A few trains must not overrule what many before them have taught.
         is_plain &= ~is_older | np.isin(lives["number"], numbers[counts >= HISTORY])
