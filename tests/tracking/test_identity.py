@@ -203,6 +203,16 @@ def test_a_device_whose_beats_were_shared_out_between_two_tracks_becomes_one_aga
     assert [it.period_s for it in outcome.emitters.values()] == [pytest.approx(20, rel=0.01)]
 
 
+@pytest.mark.parametrize(("period_s", "duration_s"), [(30, 0.05), (150, 0.05), (300, 2.0)])
+def test_a_weak_stranger_on_a_known_emitter_s_clock_is_no_spur(period_s, duration_s):
+    known = device(1, range(0, 9000, 60), duration_s=0.2)
+    times = np.arange(3600, 9000, period_s) + 0.05
+    weak = device(2, times, 434.3e6, {"north": -52}, duration_s=duration_s, symbol_rate=1e3, modulation="ook")
+    outcome = track(in_order(known + weak))
+    assert len(outcome.emitters) == 2
+    assert min(row.time for row in outcome.rows if row.first_seen > START + 3000) < START + times[7]
+
+
 def test_a_spur_that_goes_its_own_way_is_an_emitter():
     times = np.arange(1, 3600, 40.0)
     weak = device(2, times + 13 * (times > 1000), 433.95e6, {"north": -56})

@@ -29,6 +29,8 @@ VAGUE_SHARE = 0.5
 _PARTING_SHARE = 0.4
 # Passers-by fill so many times their usual share of slots in a busy hour, up to this share.
 _BUSY_HOUR, _MOST_BUSY_SHARE = 1.5, 0.8
+# So few passers-by in a day hardly ever come four in a row.
+_FEW_SLOTS = 6
 # A busy street makes some 100,000 runs of them in a year, so a run this unlikely is no chance.
 _RUN_CHANCE = 2e-7
 _RUSH_S = 3 * 3600.0
@@ -182,7 +184,7 @@ def longest_run_s(times: Sequence[float]) -> float:
     """Return for how long passers-by may follow each other on a track, going by its day before this visit."""
     began = visits(times)[-1][0]
     slots = count_slots([time for time in times if began - DAY_S < time < began])
-    share = min(_BUSY_HOUR * slots * SLOT_S / DAY_S, _MOST_BUSY_SHARE)
+    share = min(_BUSY_HOUR * max(slots - _FEW_SLOTS, 0) * SLOT_S / DAY_S, _MOST_BUSY_SHARE)
     return SLOT_S / 2 * math.log(_RUN_CHANCE) / math.log(share) if share else 0.0
 
 

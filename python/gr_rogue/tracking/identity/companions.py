@@ -24,6 +24,13 @@ def train_s(track: Record) -> float:
 
 
 @inner
+def outlasts(track: Record, host: Record, site: Record) -> bool:
+    """Tell whether a track's bursts are too long to be spurs of the host's trains."""
+    tuned = site.tuned.companions
+    return math.exp(track.signature.means[DURATION]) > tuned.longest_spur * train_s(host) + tuned.pause_s
+
+
+@inner
 def _keeps_company(track: Record, host: Record, pause_s: float, site: Record) -> bool:
     """Tell whether nearly all of a track's trains came within a pause of one of the host's."""
     tuned, schedule = site.tuned.companions, track.schedule
@@ -49,7 +56,7 @@ def _is_host(host: Record, track: Record, typical: Record, site: Record) -> bool
         return False
     louder_db = offset_db(host.pattern, typical, tuned.parallel_db)
     if louder_db < -tuned.spur_db:
-        return _keeps_company(track, host, 0.0, site)
+        return _keeps_company(track, host, 0.0, site) and not outlasts(track, host, site)
     # Or else it is the lesser part of each transmission. One of the same shape would have joined as a repeat.
     width_hz = math.exp(theirs.means[BANDWIDTH]) if theirs.counts[BANDWIDTH] else 0.0
     is_within = abs(ours.means[CARRIER] - theirs.means[CARRIER]) < tuned.overlap_share * width_hz

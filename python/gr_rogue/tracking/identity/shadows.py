@@ -7,7 +7,7 @@ overlap louder trains far more often than those trains' share of the time would 
 import math
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.companions import train_s
+from gr_rogue.tracking.identity.companions import outlasts, train_s
 from gr_rogue.tracking.identity.life import note_shadow, note_shedding
 from gr_rogue.tracking.identity.pattern import offset_db
 from gr_rogue.tracking.identity.schedule import apart_s, usual_gap_s
@@ -23,14 +23,16 @@ def _may_cast(host: Record, stray: Record, typical: Record, site: Record) -> boo
     is_near = abs(host.signature.means[CARRIER] - stray.signature.means[CARRIER]) < tuned.reach_hz
     if not (host.life.confirmed and is_near and host.signature.counts[DURATION] and usual_gap_s(host)):
         return False
-    return offset_db(host.pattern, typical, tuned.parallel_db) < -tuned.spur_db
+    return offset_db(host.pattern, typical, tuned.parallel_db) < -tuned.spur_db and not outlasts(
+        stray, host, site
+    )
 
 
 @inner
 def _trace_train(stray: Record, time: float, typical: Record, tracks: Table, site: Record) -> int:
     """Weigh one of a stray's trains. Returns the slot of an emitter that it lay in and that sheds, or -1."""
     tuned = site.tuned.shadows
-    source, is_covered, chance = -1, False, tuned.least_chance
+    source, is_covered, chance = -1, False, 0.0
     site.tally.strays += 1
     for index in range(site.tally.slots):
         host = tracks[index]
@@ -46,7 +48,7 @@ def _trace_train(stray: Record, time: float, typical: Record, tracks: Table, sit
             expected = (before_s + after_s) / pause_s * min(site.tally.strays, tuned.stray_memory)
             needed = tuned.shedding_factor * expected + tuned.first_sheddings * (not host.life.is_host)
             source, is_covered = index if host.life.sheddings > needed else source, True
-    chance = min(chance, tuned.covered_share)
+    chance = min(max(chance, tuned.least_chance), tuned.covered_share)
     odds = tuned.covered_share / chance if is_covered else (1 - tuned.covered_share) / (1 - chance)
     note_shadow(stray.life, time, math.log(odds), site)
     return source
@@ -77,4 +79,7 @@ def find_sources(strays: Table, sources: Table, now: float, tracks: Table, conte
     site = context[0]
     for position, slot in enumerate(strays):
         source = _trace(tracks[slot], now - site.tuned.shadows.settled_s, tracks, site)
-        sources[position] = source if tracks[slot].life.shadowed > 0 else -1
+        life = tracks[slot].life
+        sources[position] = (
+            source if life.trains == 1 or life.shadowed > site.tuned.shadows.least_odds else -1
+        )

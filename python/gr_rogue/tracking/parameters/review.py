@@ -179,6 +179,7 @@ class Companions:
     least_share = 0.7  # Of its trains: collisions hide some of the host's.
     pause_s = 0.2  # Between the parts of one transmission, at most.
     spur_db = 8.0  # A spur is weaker by more, and a part differs by less.
+    longest_spur = 2.0  # Times the host's usual train, which may vary and lose bursts.
     parallel_db = 10.0  # From one place, the difference in power varies less than this between listeners.
     overlap_share = 0.6  # Of the host's bandwidth: a carrier this close lies within the signal.
     part_shape = 3.0  # The least misfit in shape of a part.
@@ -188,11 +189,11 @@ class Companions:
 class Shadows:
     longer_train = 1.3  # One train may last so many times the usual.
     settled_s = 5.0  # By then the train that a stray may lie in has been heard.
-    covered_share = 0.8  # Of a spur's trains, those whose sender is heard and remembered.
-    least_chance = 0.01  # However quiet the band, one overlap proves no more than this allows.
-    least_odds = 2.5  # An emitter whose first trains overlap by chance waits for a train or two.
-    most_against = 2.0  # A track of old noise may begin to catch spurs.
-    most_odds = 9.0  # A spur that goes its own way is an emitter a few trains later.
+    covered_share = 0.9  # Of a spur's trains, those whose sender is heard and remembered.
+    least_chance = 0.22  # Senders may share a clock, so an overlap must count for less than a train alone.
+    least_odds = 2.0  # It takes two overlaps in a row.
+    most_against = 0.5  # A track of old noise may begin to catch spurs.
+    most_odds = 5.0  # A spur that goes its own way is an emitter two trains later.
     stray_memory = 300.0  # The strays that an emitter sheds are counted among about so many of the site's.
     shedding_factor = 2.0  # With so many times what chance would give, most of those are its own.
     first_sheddings = 1.5  # And so many more, unless it has had a companion.
