@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from gr_rogue.judging.ground import Ground
-from gr_rogue.judging.presence import Radio, Visitor
+from gr_rogue.judging.presence import DAY_S, Radio, Visitor
 from gr_rogue.records import FEATURES, WINDOWS, FeatureRow, Haunt
 
 #: The least and the most power at each listener, in dBFS.
@@ -59,6 +59,8 @@ class Customs(Struct):
     #: The decoders' names for the types of its residents.
     resident_models: set[str] = set()
     ground: Ground = field(default_factory=Ground)
+    #: For how long the site had been listening.
+    span_s: float = DAY_S
 
 
 class Lore(Struct):

@@ -33,6 +33,8 @@ _MOST_TIMES = 150
 _VAGUE_MARGIN = 1.5
 # And the more slots they fill on the channel, the longer a run of them may be.
 _RUN_PER_SLOT = 0.1
+# A shorter learning saw only some of a day's passers-by, though perhaps those of its busiest part.
+_BUSY_PART_S = 6 * 3600.0
 # It takes about so many passers-by on one track to show that it is vague.
 _FEWEST_BUSY_SLOTS = 12
 # Even in a quiet street, so many may pass in a rush hour or two.
@@ -189,5 +191,6 @@ class Newcomers:
             return patience._replace(slots=max(2 * patience.slots, is_busy * _FEWEST_BUSY_SLOTS))
         slots = max(2 * patience.slots, round(VAGUE_SHARE * DAY_S / SLOT_S))
         passed = sum(it.slots for it in visitors if it.is_vague and radio.is_near(it.radio))
+        passed = round(passed * DAY_S / min(max(customs.span_s, _BUSY_PART_S), DAY_S))
         visit_s = _VAGUE_MARGIN * max(patience.visit_s, SLOT_S * (2 + _RUN_PER_SLOT * passed))
         return patience._replace(visit_s=visit_s, slots=slots, rush_slots=max(2 * passed, _FEWEST_RUSH_SLOTS))

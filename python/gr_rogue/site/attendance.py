@@ -36,6 +36,11 @@ class Attendance:
         self._last_rows: dict[str, FeatureRow | None] = {}
         self.journeys = Journeys(store, end)
 
+    @property
+    def listened_s(self) -> float:
+        """The time since the first emitter was heard."""
+        return self._end - min((it.first_seen for it in self._emitters.values()), default=self._end)
+
     def is_resident(self, emitter: str) -> bool:
         state = self._state
         row = self._last_row(emitter) if self.journeys else None

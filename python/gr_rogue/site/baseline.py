@@ -159,6 +159,7 @@ def gather_baseline(
             find_faintest(usuals),
             {row.model for row in rows if row.model},
             attendance.journeys.ground(),
+            attendance.listened_s,
         ),
         usuals=usuals,
     )
