@@ -64,7 +64,7 @@ class Trial:
 
     def count_alerts(self, lists):
         early = set(self.devices[self.times < self.learned].tolist())
-        told, count = {self.models[device] for device in early}, Counter()
+        told, alerted, count = {self.models[device] for device in early}, set(), Counter()
         for alert, device in replay(self.observations, self.devices, self.learn_s, since=0):
             if alert.kind == "review" and alert.time < self.learned + HOUR_S:
                 continue
@@ -72,7 +72,10 @@ class Trial:
             is_news = is_arrival or (device is not None and self.models[device] not in told)
             verdict = "news" if is_news else "notice" if alert.kind == "notice" else "false"
             told |= {device, self.models[device]} if is_news else set()
-            count.update([verdict, "all", *["withdrawn"] * ("proved to be" in alert.reason)])
+            # A merge leaves the survivor with the alerts of both, and closes the later.
+            is_double = alert.cause != "missing" and alert.emitter in alerted
+            alerted |= {alert.emitter} if alert.cause != "missing" else set()
+            count.update([verdict, "all", *["withdrawn"] * (is_double or "proved to be" in alert.reason)])
             if lists:
                 hours = (alert.time - self.learned) / HOUR_S
                 print(f"  {hours:6.1f} h {verdict:6} {alert.emitter:5} D{device}: {alert.reason[:110]}")
