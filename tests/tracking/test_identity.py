@@ -213,6 +213,15 @@ def test_a_weak_stranger_on_a_known_emitter_s_clock_is_no_spur(period_s, duratio
     assert min(row.time for row in outcome.rows if row.first_seen > START + 3000) < START + times[7]
 
 
+def test_a_passer_by_is_not_merged_with_the_noise_that_came_before_it():
+    faint = {"symbol_rate": None, "modulation": "unknown", "snr_db": 4.0}
+    noise = device(2, [100, 9000, 20000], **faint)
+    outcome = track(in_order(noise + device(1, [30000, 30020, 30045, 30060], emitter="car")))
+    assert [it.first_seen > START + 29000 for it in outcome.emitters.values() if it.emitter == "car"] == [
+        True
+    ]
+
+
 def test_a_spur_that_goes_its_own_way_is_an_emitter():
     times = np.arange(1, 3600, 40.0)
     weak = device(2, times + 13 * (times > 1000), 433.95e6, {"north": -56})

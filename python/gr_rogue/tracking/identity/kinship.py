@@ -6,6 +6,7 @@ from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.duplication import duplication, may_be_collisions
 from gr_rogue.tracking.identity.haunt import is_passed
 from gr_rogue.tracking.identity.life import merge_life, note_likeness
+from gr_rogue.tracking.identity.noise import may_be_all_noise
 from gr_rogue.tracking.identity.pattern import merge_pattern
 from gr_rogue.tracking.identity.reunion import reunion
 from gr_rogue.tracking.identity.schedule import keeps_time, merge_schedule, usual_gap_s
@@ -77,6 +78,7 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
     # A wrong merge hides an emitter, so a track that may yet show a schedule of its own gets the doubt.
     is_timed, is_alike, is_part = keeps_time(young.schedule, site), False, False
     margin = tuned.merging_odds * (life.trains > 1 and (is_timed or life.trains < tuned.deciding_trains))
+    is_clear = life.identity >= 0 or not may_be_all_noise(young, site)
     if _has_stood_alone(young, site):
         margin = math.inf
     for index in range(site.tally.slots):
@@ -85,6 +87,8 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
         other = slots.tracks[index]
         if not may_be_kin(other, young):
             continue
+        if is_clear and may_be_all_noise(other, site):
+            continue  # Noise makes wide tracks, which would take in any passer-by and then pass for it.
         odds, are_passed = -math.inf, is_passed(other, site) and is_passed(young, site)
         if are_passed:
             odds = reunion(other, young, typical, site)

@@ -3,7 +3,7 @@
 import math
 
 from gr_rogue.jit import inner
-from gr_rogue.tracking.layout import NUMBERS, PROVES_SIGNAL, TRAIT_COUNT
+from gr_rogue.tracking.layout import DURATION, NUMBERS, PROVES_SIGNAL, TRAIT_COUNT
 from gr_rogue.tracking.statistics import toward_sigma
 from gr_rogue.tracking.tables import Record, per, record_type
 
@@ -48,6 +48,13 @@ def is_bare_beside(transmission: Record, track: Record, site: Record) -> bool:
             is_bare &= math.isnan(transmission.traits[trait])
             proofs = max(proofs, track.signature.counts[trait])
     return is_bare and 2 * proofs > track.life.transmissions
+
+
+@inner
+def may_be_all_noise(track: Record, site: Record) -> bool:
+    """Tell whether a listener has measured a track's bursts, and found no sign of a signal in them."""
+    is_bare = track.signature.modulation < 0 and track.signature.counts[DURATION] > 0
+    return is_bare and is_faint(track, site) and not track.life.confirmed
 
 
 @inner
