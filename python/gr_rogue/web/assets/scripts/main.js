@@ -5,7 +5,7 @@ import { h, render } from "page/dom.js";
 import * as format from "page/format.js";
 import { navigation, topBar } from "page/frame.js";
 import { look } from "page/memory.js";
-import { notices, tell, undoLast } from "page/notices.js";
+import { isPerforming, notices, tell, undoLast } from "page/notices.js";
 import { withView } from "page/parts.js";
 import { onArrival, route } from "page/route.js";
 import { connection, follow, isLive, isLoading, redraw, view } from "page/source.js";
@@ -31,7 +31,7 @@ const currentName = () => (Object.hasOwn(VIEWS, route().name) ? route().name : "
 let toldRetrained;
 
 function tellOfRetraining({ now, retrained }) {
-  if (!now) return;
+  if (!now || isPerforming()) return;
   if (toldRetrained !== undefined && retrained && retrained.time !== toldRetrained) {
     if (retrained.error) tell(`Retraining failed: ${retrained.error}`, { isFailure: true });
     else tell(`Retraining is done: model ${retrained.model} is active`, { undo: retrained.undo });

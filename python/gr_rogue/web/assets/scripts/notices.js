@@ -31,9 +31,15 @@ function dismiss() {
   redraw();
 }
 
+let underWay = 0;
+
+/** Whether an action has yet to say how it went, which will replace any word that is shown. */
+export const isPerforming = () => underWay > 0;
+
 /** Carry out an action and say how it went. Resolve to whether it was done. */
 export async function perform(action, done, { canUndo = true } = {}) {
   const slow = setTimeout(() => tell("Waiting for the site, whose hub may be training…"), SLOW_MS);
+  underWay++;
   try {
     const { undo } = await act(action);
     tell(done, { undo: canUndo ? undo : null });
@@ -42,6 +48,7 @@ export async function perform(action, done, { canUndo = true } = {}) {
     tell(`${error.isUncertain ? "Perhaps not done" : "Not done"}: ${error.message}`, { isFailure: true });
     return false;
   } finally {
+    underWay--;
     clearTimeout(slow);
   }
 }

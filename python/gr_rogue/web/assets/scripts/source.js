@@ -96,7 +96,11 @@ export function failure(name) {
   return isLive ? entries.get(name)?.error : name in embedded ? undefined : "it is not in this report";
 }
 
-export const isLoading = () => [...wanted].some((name) => !entries.get(name)?.data && !failure(name));
+export const isLoading = () =>
+  !connection.server.now || [...wanted].some((name) => !entries.get(name)?.data && !failure(name));
+
+/** There is no end to the views of emitters and searches, so these are not kept. Spans of bursts are few. */
+const isOneOfMany = (name) => name.includes(":") && !name.startsWith("bursts:");
 
 let isDrawDue = false;
 
@@ -110,7 +114,7 @@ export function redraw() {
     wanted = new Set();
     draw();
     for (const name of wanted) if (!before.has(name)) load(name);
-    for (const name of before) if (/^(?!bursts)\w+:/.test(name) && !wanted.has(name)) entries.delete(name);
+    for (const name of before) if (!wanted.has(name) && isOneOfMany(name)) entries.delete(name);
   });
 }
 
