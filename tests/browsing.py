@@ -7,7 +7,8 @@ from household import table
 
 def visit(page, url, place):
     page.goto(f"{url}#/{place}")
-    page.evaluate("new Promise(requestAnimationFrame)")
+    # The page gives each step of the history a state as it arrives there.
+    page.evaluate("async () => { do await new Promise(requestAnimationFrame); while (!history.state); }")
     page.wait_for_selector("main[aria-busy=false]")
     return page.locator("main").inner_text()
 
@@ -21,6 +22,11 @@ def refresh(page):
 def hasten(page):
     """Make the page's timers run ten times as fast."""
     page.evaluate("(wait => void (setTimeout = (then, ms) => wait(then, ms / 10)))(setTimeout)")
+
+
+def type_without_pauses(page):
+    """Have every key come at one moment, as the page sees it, however slowly the machine presses them."""
+    page.evaluate("void Object.defineProperty(Event.prototype, 'timeStamp', { value: 1 })")
 
 
 def said(page):

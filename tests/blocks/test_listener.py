@@ -148,7 +148,8 @@ def test_callbacks_take_effect_while_the_graph_runs(path):
     assert centres_mhz(collector)[::2] == [434, 868]
 
 
-def test_replays_keep_in_step_by_the_time_of_their_samples(path):
+def test_replays_keep_in_step_by_the_time_of_their_samples(path, monkeypatch):
+    monkeypatch.setattr("gr_rogue.tracking.timeline.pacing.STALLED_S", 200)
     graph, collector = gr.top_block(), Collector()
     for name, delay_s in (("late", 200), ("early", 0), ("middle", 100)):
         listener = blocks.listener(name=name)

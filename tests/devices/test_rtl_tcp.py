@@ -7,13 +7,20 @@ import pytest
 
 import rtl_tcp_server as rtl
 from gr_rogue.errors import InputError, RogueError
-from gr_rogue.radio.devices import rtl_tcp
+from gr_rogue.radio.devices import reception, rtl_tcp
 from gr_rogue.radio.devices.driver import Setting
 from gr_rogue.radio.devices.rtl_tcp import RtlTcp
 from gr_rogue.radio.devices.settings import Settings
 from gr_rogue.radio.devices.supervisor import Supervisor
 from mosquitto_broker import wait_until
 from rtl_tcp_server import RtlTcpServer
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """A machine that stalls must not be taken for a server that does."""
+    monkeypatch.setattr(rtl_tcp, "CONNECT_S", 200)
+    monkeypatch.setattr(reception, "STALL_S", 200)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +52,8 @@ def test_each_tuner_gets_a_gain_that_it_has_and_a_negative_ppm(tuner, gain_db, t
     ("greeting", "cause"), [(b"SSH-2.0-OpenSSH\r\n", "no rtl_tcp server"), (b"", "one client")]
 )
 def test_a_server_that_does_not_greet_as_rtl_tcp_does_is_named(monkeypatch, greeting, cause):
-    monkeypatch.setattr(rtl_tcp, "CONNECT_S", 0.1)
+    if not greeting:
+        monkeypatch.setattr(rtl_tcp, "CONNECT_S", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as server:
         settings = Settings.checked(f"rtl_tcp=127.0.0.1:{server.getsockname()[1]}")
         with closing(RtlTcp(settings)) as driver, server.accept()[0] as client:

@@ -54,7 +54,7 @@ def spy(cleanup, address):
     )
     link.open()
     cleanup.callback(link.close)
-    wait_until(lambda: link.is_up, 20)
+    wait_until(lambda: link.is_up)
     return parts, link
 
 
@@ -80,7 +80,7 @@ def test_a_hub_gets_its_rogue_s_clips_and_no_other_s(broker, shelf, cleanup, tmp
         # It comes after the first wish has gone.
         wait_until(lambda: (site / "clips").is_dir())
         cleanup.callback(clips.ClipSharer(address, kept, name="north", bytes_per_s=1e6).close)
-        wait_until(lambda: all(find_clips(site / "clips", before)), 30)
+        wait_until(lambda: all(find_clips(site / "clips", before)) and any(site.glob("clips/*.raising")))
     with reading(site) as store:
         found = dict(zip(keys.values(), find_clips(store.clips_folder(), keys.values()), strict=True))
     assert {key[2] for key, path in found.items() if path} == {433.2e6}
@@ -97,7 +97,7 @@ def test_without_its_owner_s_leave_a_listener_keeps_what_is_wished_for_but_sends
     (parts, _), key = spy(cleanup, address), keep(kept, heard(START))
     cleanup.callback(clips.ClipFetcher(address, fetched, lambda: {key: RAISING}).close)
     with closing(clips.ClipSharer(address, kept, name="north", bytes_per_s=None)):
-        wait_until(lambda: list((tmp_path / "north").glob("*.raising")), 30)
+        wait_until(lambda: list((tmp_path / "north").glob("*.raising")))
         time.sleep(0.4)
     assert not parts
 
@@ -108,7 +108,7 @@ def test_a_clip_goes_in_parts_and_no_faster_than_its_owner_allows(broker, shelf,
     began = time.monotonic()
     cleanup.callback(clips.ClipSharer(address, kept, name="north", bytes_per_s=200e3).close)
     cleanup.callback(clips.ClipFetcher(address, fetched, lambda: {key: FLAGGED}).close)
-    wait_until(lambda: fetched.read(key) == kept.read(key) and len(parts) >= 5, 30)
+    wait_until(lambda: fetched.read(key) == kept.read(key) and len(parts) >= 5)
     arrivals, sizes = np.array(parts).T
     assert (sizes.cumsum() <= 200e3 * (arrivals - began)).all()
 
@@ -131,7 +131,7 @@ def test_a_hub_keeps_nothing_but_the_clips_that_it_asked_for(broker, shelf, clea
             link.publish(address.clip_topic("north"), payload)
         return fetched.has(last) and "malformed clip from 'north'" in caplog.text
 
-    wait_until(send_all, 30)
+    wait_until(send_all)
     assert not (fetched.has(asked) or fetched.has(other))
 
 

@@ -108,7 +108,7 @@ def test_slack_and_discord_get_the_field_that_each_needs_and_no_markup(webhook):
 
 def test_closing_delivers_what_is_pending(webhook):
     outbox = ListOutbox()
-    Courier(lambda: outbox, Webhook(webhook.url)).close(timeout_s=30)
+    Courier(lambda: outbox, Webhook(webhook.url)).close(timeout_s=200)
     assert outbox.delivered == 3
 
 
@@ -137,11 +137,11 @@ def test_alerts_reach_the_topic_in_order(broker, cleanup):
     )
     reader.open()
     cleanup.callback(reader.close)
-    assert heard.get(timeout=30) == "ready"
+    assert heard.get() == "ready"
 
     outbox = ListOutbox()
     cleanup.callback(Courier(lambda: outbox, AlertTopic(address)).close)
-    assert [heard.get(timeout=30) for _ in ALERTS] == ALERTS
+    assert [heard.get() for _ in ALERTS] == ALERTS
 
 
 def test_alerts_stay_in_the_outbox_while_the_broker_is_down(broker, cleanup, caplog):

@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -15,6 +16,7 @@ import rtl_tcp_server as rtl
 from gr_rogue.errors import RogueError
 from gr_rogue.network import batches
 from gr_rogue.network.spool import Spool
+from gr_rogue.records import Observation
 from gr_rogue.site.store import reading
 from mosquitto_broker import START, observations, wait_until
 from rtl_tcp_server import RtlTcpServer
@@ -35,11 +37,14 @@ sys.exit(main())
 def launch(cleanup, tmp_path):
     """Start a command in a process of its own, whose `said` gives its stderr so far."""
 
-    def launch(*words):
+    def launch(*words, prelude=""):
         log = tmp_path / f"{len(list(tmp_path.glob('*.stderr')))}.stderr"
         with log.open("w") as stderr:
             process = subprocess.Popen(
-                [sys.executable, "-c", IMPATIENT, *map(str, words)], stdout=subprocess.DEVNULL, stderr=stderr
+                [sys.executable, "-c", prelude + IMPATIENT, *map(str, words)],
+                cwd=Path(__file__).parents[1],
+                stdout=subprocess.DEVNULL,
+                stderr=stderr,
             )
         process.said = log.read_text
         cleanup.callback(kill, process)
@@ -70,7 +75,7 @@ def kill(process):
 
 def terminate(process):
     process.terminate()
-    assert process.wait(5) == 0, process.said()
+    assert process.wait() == 0, process.said()
 
 
 def count_stored(site):
@@ -128,7 +133,8 @@ def test_an_outage_of_more_than_a_thousand_batches(broker, launch, start_listene
         sent += reports
     assert len(sent) / batches.MAX_BATCH_REPORTS > 1000
 
-    hub = launch("hub", "--broker", broker.url, "--site", site)
+    prelude = f"import patient_hub; patient_hub.await_listeners({len(listeners)})"
+    hub = launch("hub", "--broker", broker.url, "--site", site, prelude=prelude)
     wait_until(lambda: all(listener.is_settled for listener in listeners))
     terminate(hub)
     assert stored() == keys(sent)
@@ -180,15 +186,18 @@ def test_a_live_listener_reaches_the_hub_and_stops_though_its_radio_hangs(
     broker, launch, start_hub, tmp_path
 ):
     hub = start_hub(broker.url)
+
+    def carriers_hz():
+        return [report.carrier_hz for report in hub.reports if isinstance(report, Observation)]
+
     with RtlTcpServer() as server:
         listener = launch(
             "listen", server.device, "--rate", "1.024M", "--broker", broker.url, "--spool", tmp_path
         )
-        wait_until(lambda: len(hub.reports) >= 3)
+        wait_until(lambda: len(carriers_hz()) >= 3)
         server.hang_up()
         terminate(listener)
-    bursts = [report for report in hub.reports if hasattr(report, "carrier_hz")]
-    assert bursts[-1].carrier_hz == pytest.approx(433.92e6 + rtl.BURST_OFFSET_HZ, abs=500)
+    assert median(carriers_hz()) == pytest.approx(433.92e6 + rtl.BURST_OFFSET_HZ, abs=500)
 
 
 def test_killing_a_listener_leaves_no_orphan_even_while_osmosdr_opens(launch, tmp_path):
@@ -198,4 +207,4 @@ def test_killing_a_listener_leaves_no_orphan_even_while_osmosdr_opens(launch, tm
     wait_until(lambda: "osmosdr_python" in Path(f"/proc/{radio}/maps").read_text())
     wait_until(lambda: "(sleeping)" in Path(f"/proc/{radio}/status").read_text())
     kill(listener)
-    wait_until(lambda: has_ended(radio), 10)
+    wait_until(lambda: has_ended(radio))

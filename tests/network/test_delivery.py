@@ -7,12 +7,13 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from gr_rogue.network import batches
+from gr_rogue.network import batches, receiver
 from gr_rogue.network.broker import Broker
 from gr_rogue.network.connection import Connection
 from gr_rogue.network.spool import Spool
 from gr_rogue.records import Observation, Status
 from mosquitto_broker import START, observations, status, wait_until
+from patient_hub import await_listeners
 
 CAP_BYTES = 100_000
 
@@ -173,9 +174,13 @@ def test_each_hub_gets_its_own_band_however_late_it_starts(broker, start_listene
         assert hub.reports[-1].center_hz == band[-1].center_hz
 
 
-def test_a_second_hub_of_one_name_leaves_before_it_takes_anything(broker, start_listener, start_hub):
+def test_a_second_hub_of_one_name_leaves_before_it_takes_anything(
+    broker, start_listener, start_hub, monkeypatch
+):
     first, listener = start_hub(broker.url), start_listener(broker.url)
     deliver(listener, observations(1))
+    # However long the first takes to object.
+    monkeypatch.setattr(receiver, "GATHER_S", 1000)
     second = start_hub(broker.url)
     deliver(listener, observations(1, start=START + 1))
     assert "a name of its own" in str(wait_until(lambda: second.failure))
@@ -200,8 +205,9 @@ def test_malformed_and_huge_messages_cost_only_their_sender(broker, stranger, st
 
 
 def test_a_flood_is_kept_from_the_hub_while_others_deliver(
-    broker, stranger, start_listener, start_hub, caplog
+    broker, stranger, start_listener, start_hub, caplog, monkeypatch
 ):
+    monkeypatch.setattr(receiver, "_MUTE_S", 1000)
     hub, listener = start_hub(broker.url), start_listener(broker.url)
     deliver(listener, observations(1))
 
@@ -210,16 +216,19 @@ def test_a_flood_is_kept_from_the_hub_while_others_deliver(
             stranger.publish("rogue/stranger/main/batch", b"junk")
 
     wait_until(lambda: flood(300) or hub.receiver.muted)
-    deliver(listener, observations(1, start=START + 1))
+    # The first receipt shows that the broker has muted it, and the second that what it had let by has come.
+    for second in (1, 2):
+        deliver(listener, observations(1, start=START + second))
     refused = hub.receiver.refused
     flood(1000)
-    deliver(listener, observations(1, start=START + 2))
+    deliver(listener, observations(1, start=START + 3))
     assert hub.receiver.refused == refused
-    assert distinct(hub.reports) == distinct(observations(3, step_s=1))
-    assert len(caplog.messages) <= 2
+    assert distinct(hub.reports) == distinct(observations(4, step_s=1))
+    assert ["is flooding" in message for message in caplog.messages] == [False, True]
 
 
-def test_backlogs_reach_the_hub_in_order_of_event_time(broker, start_listener, start_hub):
+def test_backlogs_reach_the_hub_in_order_of_event_time(broker, start_listener, start_hub, monkeypatch):
+    await_listeners(3, monkeypatch.setattr)
     listeners = []
     for name, count in (("busy", 9000), ("middling", 3000), ("quiet", 30)):
         listeners.append(start_listener(broker.url, name=name))

@@ -89,7 +89,7 @@ def test_a_listener_cannot_speak_for_the_hub(account, cleanup, topic):
     south.open()
     cleanup.callback(south.close)
     wait_until(lambda: south.publish(topic, b"{}", confirmed=True))
-    assert answers.get(timeout=30) is False
+    assert answers.get() is False
 
 
 @pytest.mark.parametrize("change", [{"ca_file": None}, {"host": "localhost"}])
@@ -128,4 +128,4 @@ def test_the_accounts_let_a_hub_fetch_a_listener_s_clip(account, cleanup, tmp_pa
     key = heard.listener, heard.time, heard.carrier_hz
     cleanup.callback(clips.ClipSharer(account("north"), kept, name="north", bytes_per_s=1e6).close)
     cleanup.callback(clips.ClipFetcher(account("hub"), fetched, lambda: {key: 1}).close)
-    assert wait_until(lambda: fetched.read(key), 30) == kept.read(key)
+    assert wait_until(lambda: fetched.read(key)) == kept.read(key)

@@ -49,8 +49,10 @@ def url(webhook):
 
 
 @pytest.fixture
-def hub(site, tmp_path, run, webhook):
+def hub(site, tmp_path, run, webhook, monkeypatch):
     """Run the command on some reports, and return the messages that it sent."""
+    # However slowly it runs, its alerts are one burst.
+    monkeypatch.setattr(postbag, "GATHER_S", 1000)
 
     def hub(reports, *flags):
         webhook.requests.clear()
@@ -74,10 +76,8 @@ def test_an_alert_is_told_once_with_a_link_and_the_past_is_not(hub, url, webhook
     assert told.startswith("Rogue r0 at 434.4 MHz")
     assert link == "https://roof.example/#/emitter?id=r0"
     assert hub(stretch(2, 2.5) + rogues(1, 2, 2.5), *flags) == []
-    assert {it["emitter"] for it in hub(stretch(2.5, 3) + rogues(2, 2.5, 3), "--webhook", webhook.url)} <= {
-        "r0",
-        "r1",
-    }
+    posted = hub(stretch(2.5, 3) + rogues(2, 2.5, 3), "--webhook", webhook.url)
+    assert {it["emitter"] for it in posted} - {"r0"} == {"r1"}
 
 
 def test_a_burst_is_one_message_and_the_url_may_come_from_a_file(hub, url, tmp_path, site):
@@ -256,13 +256,13 @@ def test_home_assistant_finds_the_site_and_follows_its_state(site, broker, clean
                 value_json=json.loads(topics[it["state_topic"]])
             )
             for it in configs
-            if topics.get(it["availability_topic"]) == "online"
+            if topics.get(it["availability_topic"]) == "online" and it["state_topic"] in topics
         }
 
     with Outputs(broker=address).delivering(site):
         reader.open()
         wait_until(lambda: entities().get("Rogue transmitter") == "ON")
-        assert entities()["Latest alert"].startswith("Rogue stranger: ")
+        assert wait_until(lambda: entities().get("Latest alert")).startswith("Rogue stranger: ")
         decisions.acknowledge(site, [1])
-        wait_until(lambda: entities()["Rogues"] == "0")
+        wait_until(lambda: entities().get("Rogues") == "0")
     wait_until(lambda: entities() == {})

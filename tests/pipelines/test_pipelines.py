@@ -72,7 +72,8 @@ def test_a_failing_source_stops_the_others_and_is_raised_after_their_reports():
     assert sorted(taken) == sorted(made)
 
 
-def test_a_stopped_pipe_is_read_on_for_its_writers_last_reports():
+def test_a_stopped_pipe_is_read_on_for_its_writers_last_reports(monkeypatch):
+    monkeypatch.setattr(inbox_module, "_LAST_WORDS_S", 200)
     made, stop = [], StopRequest()
     stop.note_signal(signal.SIGINT, None)
     with Inbox([source_of(counting("a", made, 5), is_piped=True)], stop=stop) as inbox:
@@ -98,7 +99,8 @@ def test_a_stopped_listener_accounts_for_every_sample_that_it_read(tmp_path):
     assert round(covered_s * SAMP_RATE) == listeners.samples_read < 2**33
 
 
-def test_replays_reach_their_reader_in_order_of_time(tmp_path):
+def test_replays_reach_their_reader_in_order_of_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(pacing, "STALLED_S", 200)
     paths = []
     for name, second, length_s in (("late", 30, 8), ("long", 0, 40), ("early", 5, 8)):
         paths.append(tmp_path / f"{name}.sigmf-meta")

@@ -132,6 +132,7 @@ class StandInGpsd(threading.Thread):
 
 def test_gpsd_is_followed_through_lost_fixes_bad_lines_and_a_restart(monkeypatch):
     monkeypatch.setattr(positions, "_RECONNECT_S", 0.01)
+    monkeypatch.setattr(positions, "_FIX_HOLDS_S", 300)
     useless = [
         b'{"class":"TPV","device":"/dev/ttyACM0","mode":1,"lat":1.0,"lon":1.0}',
         b'{"class":"TPV","mode":3}',
@@ -142,10 +143,10 @@ def test_gpsd_is_followed_through_lost_fixes_bad_lines_and_a_restart(monkeypatch
     fix = b'{"class":"TPV","mode":2,"time":"2007-05-20T10:34:48.283Z","lat":46.498293,"lon":7.567411}'
     gpsd = StandInGpsd(useless, [*useless, fix, *useless])
     with closing(positions.open_route(gpsd.address, None)) as route:
-        assert wait_until(lambda: route(time.time()), 20) == (46.498293, 7.567411)
+        assert wait_until(lambda: route(time.time())) == (46.498293, 7.567411)
         gpsd.join()
         assert route(time.time()) == (46.498293, 7.567411)
-        assert route(time.time() + 60) is None
+        assert route(time.time() + 301) is None
 
 
 def test_gpsd_is_sought_on_this_machine_unless_another_is_named(monkeypatch):

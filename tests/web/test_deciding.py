@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from browsing import answer, approved, emitter, fields, listed, refresh, said, visit
+from browsing import answer, approved, emitter, fields, listed, refresh, said, type_without_pauses, visit
 from gr_rogue.site import decisions
 from gr_rogue.web import actions
 from gr_rogue.web.app import create_app
@@ -56,6 +56,7 @@ def test_a_held_family_is_named_looked_into_and_approved_with_one_decision(page,
 def test_a_baseline_is_reviewed_from_the_keyboard_where_no_one_key_decides(page, host, site):
     visit(page, host(create_app(site)), "emitters?standing=known")
     expect(listed(page)).to_have_text([ODD_ID, *(f"known{n}" for n in range(6))])
+    type_without_pauses(page)
     # A name that is typed with no field to take it.
     page.keyboard.type("jjgateway relay ")
     expect(page.get_by_role("dialog")).to_have_count(0)

@@ -2,7 +2,6 @@ import io
 import json
 import re
 import tarfile
-import time
 from contextlib import closing
 
 import numpy as np
@@ -20,6 +19,7 @@ from gr_rogue.web import bursts, report
 from gr_rogue.web.app import create_app
 from gr_rogue.web.document import render_document
 from household import HOUR, START, device, execute, feed, incidents, neighbours, statuses, table
+from mosquitto_broker import wait_until
 from web_site import END, ODD_ID, ODD_NAME
 
 
@@ -176,17 +176,16 @@ def test_a_bad_action_names_its_cause_and_changes_nothing(original, body, cause)
 
 
 def finish_retraining(client):
-    deadline = time.monotonic() + 200
-    while (state := client.get("/api/server").json)["is_retraining"]:
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return state["retrained"]["error"]
+    wait_until(lambda: not client.get("/api/server").json["is_retraining"])
+    return client.get("/api/server").json["retrained"]["error"]
 
 
-def test_the_page_answers_while_it_retrains_and_can_restore_the_old_model(client, view):
-    assert client.post("/api/action", json={"action": "retrain"}).status_code == 200
-    assert view("site")["model"]["number"] == 1
-    assert "already" in client.post("/api/action", json={"action": "retrain"}).json["error"]
+def test_the_page_answers_while_it_retrains_and_can_restore_the_old_model(client, view, site):
+    # Training cannot end while another writes to the site.
+    with Store(site) as store, store.writing():
+        assert client.post("/api/action", json={"action": "retrain"}).status_code == 200
+        assert view("site")["model"]["number"] == 1
+        assert "already" in client.post("/api/action", json={"action": "retrain"}).json["error"]
     assert finish_retraining(client) is None
     assert view("site")["model"]["number"] == 2
     client.post("/api/action", json={"action": "restore", "model": 1})
