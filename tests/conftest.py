@@ -1,10 +1,10 @@
 """Fixtures that every test may use."""
 
+import math
 import os
 import subprocess
 import sys
 import uuid
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -41,25 +41,13 @@ def program():
     return [sys.executable, str(ROOT / "apps" / "gr-rogue")]
 
 
-@pytest.fixture(scope="session")
-def grown(tmp_path_factory, program):
-    from grown_package import GrownPackage
-
-    with closing(GrownPackage(tmp_path_factory.mktemp("grown"), program)) as package:
-        yield package
-
-
-@pytest.fixture(scope="session", autouse=True)
-def head_start(request):
-    """Have that package compiled while the other tests run, if any test needs it."""
-    if any("grown" in item.fixturenames for item in request.session.items):
-        request.getfixturevalue("grown")
-
-
 @pytest.fixture
-def run(capfd, caplog):
+def run(capfd, caplog, monkeypatch):
     """Run a command in this process, which is quick, and expect its exit status."""
     from gr_rogue.cli import main
+
+    # Or a slow machine would have it say more.
+    monkeypatch.setattr("gr_rogue.cli.progress._LINE_INTERVAL_S", math.inf)
 
     def run(*words, status=0):
         capfd.readouterr()

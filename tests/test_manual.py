@@ -14,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a radio, a broker, a service, a download or a long time, or never end. Other tests run such.
 ONLY_PARSED = re.compile(r"rtl=|--broker|listen -|/var/|^(serve|reproduce|doctor|demo)|town")
+# These are slow, and the tests of the examples run them under other names.
+RUN_ELSEWHERE = re.compile(r"--samples -o street|^monitor street/")
 
 
 def commands(page):
@@ -38,7 +40,7 @@ def test_each_command_has_the_flags_that_the_manual_gives_it(line):
 def test_the_manual_can_be_followed(tmp_path, monkeypatch, run):
     def follow(page):
         for line in commands(page):
-            if not ONLY_PARSED.search(line):
+            if not (ONLY_PARSED.search(line) or RUN_ELSEWHERE.search(line)):
                 run(*(path for word in shlex.split(line) for path in sorted(Path().glob(word)) or [word]))
 
     monkeypatch.chdir(tmp_path)

@@ -7,7 +7,10 @@ import pytest
 
 from gr_rogue.cli import doctor, doctor_radios
 from gr_rogue.pipelines import trial
-from rtl_tcp_server import R828D, Air, Carrier, RtlTcpServer, Stream
+from gr_rogue.radio.devices import reception
+from gr_rogue.radio.devices.gains import OVERALL
+from rtl_tcp_server import R828D, Air, Carrier, Dongle, RtlTcpServer, Stream
+from rtl_tcp_session import Session
 from usb_ports import Ports
 
 
@@ -43,13 +46,37 @@ def test_a_blog_v4_needs_a_library_that_knows_it(tmp_path, monkeypatch, is_known
     assert [finding.level for finding in doctor_radios.plugged_in()] == [level]
 
 
+class SimulatedRadio:
+    """Stands in for a `Supervisor`. On simulated time, no pause of this machine's is taken for the link's."""
+
+    def __init__(self, air, settings):
+        self._session = Session(air, samp_rate=settings.samp_rate, gain_db=settings.gain)
+        self.abilities, self._chunks = self._session.abilities, self._session.until(60)
+
+    @property
+    def gain(self):
+        return {OVERALL: self._session.gains[-1]}
+
+    def take(self, timeout_s):
+        return next(self._chunks, None)
+
+    def close(self):
+        self._chunks.close()
+
+
 @pytest.fixture
 def examine(run, monkeypatch):
-    """Let doctor listen to this air, and return the level and the words of each finding."""
-    monkeypatch.setattr(trial, "TRIAL_S", 1.0)
+    """Let doctor listen to this air, and return the level and the words of each finding.
 
-    def examine(air, *flags, status=0, **server):
-        with RtlTcpServer(air, tuner=R828D, **server) as radio:
+    With a `link` the samples cross a socket in real time, which suits only a test that expects them late.
+    """
+    monkeypatch.setattr(trial, "TRIAL_S", 1.0)
+    monkeypatch.setattr(reception, "STALL_S", 200)
+
+    def examine(air, *flags, status=0, link=None):
+        if link is None:
+            monkeypatch.setattr(trial, "Supervisor", lambda settings, **_: SimulatedRadio(air, settings))
+        with RtlTcpServer(air, tuner=R828D, link=link) as radio:
             report = run("doctor", radio.device, "--rate", "1.024M", *flags, status=status).stdout
         lines = re.findall(r"^(\w+) +(\w+) +(.*(?:\n .*)?)", report, re.MULTILINE)
         return {subject: f"{level} {text}" for level, subject, text in lines}
@@ -74,7 +101,10 @@ def test_a_deaf_radio_on_a_slow_link_fails(examine):
 
 
 def test_a_server_that_ignores_the_rate_fails(examine, monkeypatch):
-    monkeypatch.setattr(Stream, "command", lambda *_: None)
+    def keep_another_rate(stream, *_):
+        stream.changes[:] = [(0.0, Dongle(samp_rate=2.048e6))]
+
+    monkeypatch.setattr(Stream, "command", keep_another_rate)
     assert re.match(
         "FAIL they come at about .* not at 1.024 MS/s", examine(Air(), "--gain", "30", status=1)["Samples"]
     )

@@ -1,6 +1,7 @@
 """Sites of earlier releases are brought up to date whole, or not at all."""
 
 import fcntl
+import json
 import subprocess
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import pytest
 from gr_rogue.errors import RogueError
 from gr_rogue.records import FEATURES
 from gr_rogue.site.store import Store, migrations
-from household import execute, table
+from grown_package import SHIFTS_HZ, GrownPackage
+from household import execute, parse_csv, table
 
 ARCHIVES = sorted((Path(__file__).parents[1] / "stored").glob("*.tar.xz"))
 
@@ -95,3 +97,14 @@ def test_a_site_of_this_version_gains_the_parts_that_it_lacks(tmp_path):
     execute(tmp_path, "ALTER TABLE announcements DROP COLUMN decided")
     Store(tmp_path).close()
     assert shape(tmp_path) == whole
+
+
+def test_one_new_declaration_is_carried_from_a_log_to_an_alert_at_an_older_site(tmp_path, program):
+    grown = GrownPackage(tmp_path, program)
+    alerts = grown.run("hub", grown.log, "--site", grown.site, "--learn", "30m").splitlines()
+    assert {json.loads(alert)["emitter"] for alert in alerts} == {"known0"}
+    assert json.loads(alerts[0])["reason"].startswith("it shifts by")
+    for what in ("observations", "features"):
+        rows = [row for row in parse_csv(grown.run("export", grown.site, what)) if row["emitter"] == "known1"]
+        assert rows[0]["shift_hz"] in ("", "nan")
+        assert float(rows[-1]["shift_hz"]) == pytest.approx(SHIFTS_HZ["known1"])
