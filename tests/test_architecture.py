@@ -15,6 +15,7 @@ COMMON = {
     "errors",
     "files",
     "jit",
+    "processes",
     "records",
     "ranges",
     "quantities",

@@ -73,6 +73,18 @@ def test_the_default_models_game_has_adversaries_who_adapt_and_a_choice_that_mat
     assert 4 > loose > usual > tight > 1
 
 
+def test_a_game_is_the_same_on_one_core_and_on_two(run, tmp_path, monkeypatch):
+    np.save(tmp_path / "rows.npy", np.random.default_rng(0).random((12, 2)))
+    solutions = []
+    for cores in ({0}, {0, 1}):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, cores=cores: cores)
+        solutions.append(
+            json.loads(run("game", tmp_path / "rows.npy", "--runs", 4, "--seed", 3, "--json").stdout)
+        )
+    assert solutions[0] == solutions[1]
+    assert any(payoff["learner_error"] for payoff in solutions[0]["payoffs"])
+
+
 def test_score_refuses_rows_of_another_window(run, tmp_path, town, model):
     table = export(tmp_path / "other.csv", town.civilians(2), window_s=20)
     assert "windows of 20 s" in run("score", model, table, status=1).stderr

@@ -59,7 +59,13 @@ def command(
         attackers = read_table(rogues) if rogues else None
         with progress("Attacking") as advance:
             game, gains = attack_table(
-                table, rogues=attackers, profile=profile, runs=runs, rng=rng, advance=advance
+                table,
+                rogues=attackers,
+                profile=profile,
+                runs=runs,
+                rng=rng,
+                advance=advance,
+                in_processes=True,
             )
     solution = game.solve(rng) | {"gains": gains}
     click.echo(json.dumps(solution) if as_json else "\n".join(_describe(solution, game.learner_actions)))

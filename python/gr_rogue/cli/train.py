@@ -167,7 +167,7 @@ def _play(table: "Table", profile: str, seed: int | None, flag: str) -> float:
     rng = np.random.default_rng(seed)
     with progress("Attacking") as advance:
         strategy = attack_table(
-            table, profile=profile, runs=GAME_RUNS, rng=rng, advance=advance
+            table, profile=profile, runs=GAME_RUNS, rng=rng, advance=advance, in_processes=True
         ).game.choice()
     share = float(rng.choice(LEARNER_ACTIONS[profile][1], p=strategy))
     how = "drawn from a mixed equilibrium" if strategy.max() < 1 else "from the game's equilibrium"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ MOST_COLUMNS = 1 << 20
 WIDE = 256
 
 
+# Each training and each batch of rows spells the same hundred names many times over.
+@lru_cache(maxsize=1024)
 def column_name(text: str) -> str:
     """Spell a heading as we do: in lower case, with underscores for spaces."""
     return re.sub(r"\s+", "_", text.strip().lower())

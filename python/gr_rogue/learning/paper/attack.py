@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.errors import InputError
+from gr_rogue.formats.columns import WIDE
 from gr_rogue.formats.tables import Table
 from gr_rogue.learning.families.crowds import LEAST_CROWD
 from gr_rogue.learning.families.habits import feature_columns
@@ -16,6 +17,7 @@ from gr_rogue.learning.paper.adversaries import Flagger, Haul, Impostor, Trainer
 from gr_rogue.learning.paper.game import Game
 from gr_rogue.learning.statistics import column_means
 from gr_rogue.learning.training import train_model
+from gr_rogue.processes import mapping_in_processes
 
 #: The actions of Eq. 4. There a severity of 0 means no attack, although in Eq. 1 it is full mimicry.
 SEVERITIES = (0.0, 0.3, 0.4, 0.5)
@@ -36,6 +38,8 @@ HABIT_FACTOR = 2.7
 
 _HELD_OUT = 0.25
 _LEAST_ROWS, _MOST_ROWS = 10, 1000
+#: A process takes about as long to start as a small run does to play.
+_RUNS_WORTH_A_PROCESS = 2
 
 
 class Rates(NamedTuple):
@@ -106,55 +110,92 @@ def attack_table(
     runs: int,
     rng: np.random.Generator,
     advance: Callable[[float], None] = lambda share: None,
+    in_processes: bool = False,
 ) -> Outcome:
     """Build the game by poisoning part of a table of civilians, and testing on the rest.
 
     Given `rogues`, the attack moves them toward the civilians' centroid, as in the paper. Otherwise it
-    invents them, and moves each back toward the civilian whose radio it borrowed.
+    invents them, and moves each back toward the civilian whose radio it borrowed. The runs may be
+    shared among the cores `in_processes`.
     """
     rows = as_rows(table.values)
     if len(rows) < _LEAST_ROWS:
         raise InputError(f"the game needs at least {_LEAST_ROWS} rows, got {len(rows)}")
     given = _matched(rogues, table) if rogues else None
     owners = np.unique(table.emitters, return_inverse=True)[1] if table.emitters else np.arange(len(rows))
-    option, shares = LEARNER_ACTIONS[profile]
     of_radio = feature_columns(rows, table.features) if profile == "default" else ()
-    utilities = np.empty((runs, len(SEVERITIES) + 2 * bool(of_radio), len(shares), 2))
-    gains = {name: np.empty((runs, len(shares))) for name in (STAND_IN, DRIFT, INSIDER) if of_radio}
-    for run in range(runs):
+
+    def draw(rng: np.random.Generator) -> _Run:
         learned, held_out = _split(owners, rng)
-        civilians, tested = rows[learned], rows[held_out]
         planted = count_beside(len(set(owners[learned])), POISON_SHARE)
-        anomalies, targets = _pick_rogues(
-            civilians, table.features, given, planted + count_beside(len(tested), TEST_SHARE), rng
+        count = planted + count_beside(len(held_out), TEST_SHARE)
+        return _Run(
+            profile,
+            table.features,
+            of_radio,
+            rows[learned],
+            owners[learned],
+            rows[held_out],
+            *_pick_rogues(rows[learned], table.features, given, count, rng),
+            planted,
+            rng,
         )
-        impostor = Impostor.among(civilians, of_radio, rng) if of_radio else None
-        for column, share in enumerate(shares):
-            train = _trainer(
-                civilians,
-                owners[learned],
-                features=table.features,
-                profile=profile,
-                seed=rng,
-                **{option: share},
-            )
-            unpoisoned = train(anomalies[:0])
-            for row, severity in enumerate(SEVERITIES):
-                disguised = distort(anomalies, targets, severity=severity or 1)
-                flag = train(disguised[:planted]) if severity else unpoisoned
-                rates = Rates.of(civilians=flag(tested), rogues=flag(disguised[planted:]))
-                utilities[run, row, column] = rates.utilities(severity)
-            hauls = _adapt(impostor, train, unpoisoned, planted) if impostor else []
-            for row, (name, haul, flag) in enumerate(hauls):
-                gains[name][run, column] = haul.gain
-                if name != INSIDER:
-                    utilities[run, len(SEVERITIES) + row, column] = _utilities(haul, flag(tested))
-            advance((run + (column + 1) / len(shares)) / runs)
-    game = make_game(utilities, shares)
-    medians = {name: np.median(each, axis=0).round(2).tolist() for name, each in gains.items()}
+
+    # Each run has a generator of its own, so that the result is the same on any number of cores.
+    drawn = map(draw, map(np.random.default_rng, rng.integers(2**63, size=runs)))
+    utilities, gains = [], []
+    # One model of a wide table may take most of the memory.
+    processes = runs // _RUNS_WORTH_A_PROCESS if in_processes and rows.shape[1] < WIDE else 1
+    with mapping_in_processes(most=processes) as spread:
+        for its_utilities, its_gains in spread(_play, drawn):
+            utilities.append(its_utilities)
+            gains.append(its_gains)
+            advance(len(utilities) / runs)
+    game = make_game(np.array(utilities), LEARNER_ACTIONS[profile][1])
+    medians = {name: np.median([it[name] for it in gains], axis=0).round(2).tolist() for name in gains[0]}
     return Outcome(
         game, {name: dict(zip(game.learner_actions, it, strict=True)) for name, it in medians.items()}
     )
+
+
+class _Run(NamedTuple):
+    """All that one run is played with."""
+
+    profile: str
+    features: tuple[str, ...] | None
+    #: Our names for the features, if attackers can adapt to them.
+    of_radio: tuple[str, ...]
+    civilians: NDArray
+    owners: NDArray
+    tested: NDArray
+    anomalies: NDArray
+    targets: NDArray
+    #: So many of the anomalies poison the training, and the rest are tested.
+    planted: int
+    rng: np.random.Generator
+
+
+def _play(run: _Run) -> tuple[NDArray[np.float64], dict[str, list[float]]]:
+    """The utilities of each pair of actions, and the gains of each attacker who adapts."""
+    option, shares = LEARNER_ACTIONS[run.profile]
+    impostor = Impostor.among(run.civilians, run.of_radio, run.rng) if run.of_radio else None
+    utilities = np.empty((len(SEVERITIES) + 2 * bool(impostor), len(shares), 2))
+    gains: dict[str, list[float]] = {}
+    for column, share in enumerate(shares):
+        options = {"features": run.features, "profile": run.profile, "seed": run.rng, option: share}
+        train = _trainer(run.civilians, run.owners, **options)
+        unpoisoned = train(run.anomalies[:0])
+        for row, severity in enumerate(SEVERITIES):
+            disguised = distort(run.anomalies, run.targets, severity=severity or 1)
+            flag = train(disguised[: run.planted]) if severity else unpoisoned
+            rates = Rates.of(civilians=flag(run.tested), rogues=flag(disguised[run.planted :]))
+            utilities[row, column] = rates.utilities(severity)
+        hauls = _adapt(impostor, train, unpoisoned, run.planted) if impostor else []
+        for row, (name, haul, flag) in enumerate(hauls, len(SEVERITIES)):
+            gains.setdefault(name, []).append(haul.gain)
+            if name != INSIDER:
+                utilities[row, column] = _utilities(haul, flag(run.tested))
+    return utilities, gains
 
 
 def _trainer(civilians: NDArray, owners: NDArray, **options: Any) -> Trainer:
