@@ -3,6 +3,7 @@
 import socket
 import time
 from contextlib import contextmanager
+from itertools import groupby
 
 import numpy as np
 import pmt
@@ -33,6 +34,10 @@ class Capture:
 
     def tags(self, key):
         return [(tag.offset, pmt.to_python(tag.value)) for tag in self._sink.tags() if str(tag.key) == key]
+
+    def visits(self):
+        """Where each band begins. Its tag comes again if late samples make the source correct its clock."""
+        return [next(tags) for _, tags in groupby(self.tags("rx_freq"), key=lambda tag: tag[1])]
 
     def samples(self):
         return np.array(self._sink.data(), np.complex64)
@@ -103,18 +108,19 @@ def test_a_radio_that_closes_or_stalls_is_reopened(monkeypatch):
     assert abs(capture.burst_time_errors_s()[-1][-1]) < 0.025
 
 
-def test_scanning_drops_stale_samples_and_a_callback_moves_the_radio():
+@pytest.mark.parametrize("slow_start_s", [0, 0.5])
+def test_scanning_drops_stale_samples_and_a_callback_moves_the_radio(slow_start_s):
     def band_as_level(dongle, start_time, count):
         return bytes([round(dongle.center_hz / 1e7)]) * (2 * count)
 
     with (
-        RtlTcpServer(band_as_level) as server,
+        RtlTcpServer(band_as_level, link=lambda time: 0.8 if time < slow_start_s else 50) as server,
         capturing(device=server.device, center_hz=[310e6, 870e6], dwell_s=0.2, gain_db=20) as capture,
     ):
-        wait_until(lambda: len(capture.tags("rx_freq")) >= 3)
+        wait_until(lambda: len(capture.visits()) >= 3)
         capture.source.set_center_hz(920e6)
-        wait_until(lambda: capture.tags("rx_freq")[-1][1] == 920e6)
-    offsets, bands_hz = zip(*capture.tags("rx_freq"), strict=True)
+        wait_until(lambda: capture.visits()[-1][1] == 920e6)
+    offsets, bands_hz = zip(*capture.visits(), strict=True)
     assert bands_hz[:3] == (310e6, 870e6, 310e6)
     stretches = np.split(capture.samples().real * 128 + 127.4, offsets[1:])
     assert len(stretches[1]) / RATE == pytest.approx(0.2 + 0.064, abs=0.065)

@@ -86,12 +86,9 @@ def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> 
     beat, rate = timing_fit(track, transmission.time, site)
     if transmission.unaligned and beat < 0 and track.pattern.audience >= site.tuned.noise.several:
         return -math.inf  # It may be a second copy, from a clock that has stepped.
-    if (
-        transmission.time - track.life.last_seen > tuned.lapse_s
-        and beat <= 0
-        and is_bare_beside(transmission, track, site)
-    ):
-        return -math.inf  # A silent track is wide, and each peak of noise that it took would widen it more.
+    is_wide = track.signature.hopping or transmission.time - track.life.last_seen > tuned.lapse_s
+    if is_wide and beat < tuned.vouching_beat and is_bare_beside(transmission, track, site):
+        return -math.inf  # Each peak of noise that it took would widen it more.
     best_beat = tuned.best_beat + tuned.hopper_beat * track.signature.hopping
     allowance += carrier + min(max(beat, -tuned.worst_beat), best_beat)
     if allowance < -tuned.best_place:

@@ -5,10 +5,10 @@ import math
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.chains import find_chain, is_most, whole_history
 from gr_rogue.tracking.identity.haunt import are_apart
-from gr_rogue.tracking.identity.newcomers import looks_alike
+from gr_rogue.tracking.identity.newcomers import is_heard_by, looks_alike
 from gr_rogue.tracking.identity.noise import is_faint
 from gr_rogue.tracking.identity.schedule import trains_since, unite_times
-from gr_rogue.tracking.identity.signature import borrow_channels, site_sigma
+from gr_rogue.tracking.identity.signature import borrow_channels, shape_fit, site_sigma
 from gr_rogue.tracking.identity.track import typify
 from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, FIRST_OF_SHAPE, TRAIT_COUNT, ZERO
 from gr_rogue.tracking.listeners.junk import excess
@@ -27,6 +27,17 @@ def _is_of_one_make(one: Record, other: Record, site: Record) -> bool:
     return True
 
 
+@inner
+def _may_be_channel_of(hopper: Record, signature: Record, site: Record) -> bool:
+    """Tell whether a known hopper has this radio, and ranges over its carrier."""
+    known = hopper.signature
+    if not (known.hopping and hopper.life.confirmed and known.modulation == signature.modulation):
+        return False
+    off_hz = abs(signature.means[CARRIER] - (known.lowest_hz + known.highest_hz) / 2)
+    reach_hz = site.tuned.hops.presumed_reach * (known.highest_hz - known.lowest_hz)
+    return off_hz < reach_hz and _is_of_one_make(known, signature, site)
+
+
 @compiled
 def presume_hopping(slot: int, tracks: Table, context: Table) -> bool:
     """Take a new track for a hopper if it has the radio of one, and tell whether it has.
@@ -38,14 +49,47 @@ def presume_hopping(slot: int, tracks: Table, context: Table) -> bool:
     if (signature.modulation < 0 and is_faint(tracks[slot], site)) or signature.continuous:
         return False
     for index in range(site.tally.slots):
-        known = tracks[index].signature
-        if known.hopping and tracks[index].life.confirmed and known.modulation == signature.modulation:
-            off_hz = abs(signature.means[CARRIER] - (known.lowest_hz + known.highest_hz) / 2)
-            reach_hz = site.tuned.hops.presumed_reach * (known.highest_hz - known.lowest_hz)
-            if off_hz < reach_hz and _is_of_one_make(known, signature, site):
-                borrow_channels(signature, known)
-                return True
+        if _may_be_channel_of(tracks[index], signature, site):
+            borrow_channels(signature, tracks[index].signature)
+            return True
     return False
+
+
+@inner
+def _is_cycle(period_s: float, beat_s: float, site: Record) -> bool:
+    """Tell whether a period is so many of a hopper's beats, to within what one crystal keeps."""
+    tuned = site.tuned.hops
+    beats = math.floor(period_s / beat_s + 0.5) if beat_s else 0
+    return 0 < beats <= tuned.longest_cycle and abs(period_s / (beats * beat_s) - 1) < tuned.same_cycle
+
+
+@compiled
+def find_cycler(slot: int, tracks: Table, context: Table) -> int:
+    """Return the slot of the hopper that comes back to this track's carrier once in each cycle, or -1.
+
+    Each channel fades in its own way, so at a lone listener some are too loud or too weak to join the hopper.
+    """
+    site = context[0]
+    track, tuned = tracks[slot], site.tuned.hops
+    period_s, is_located = track.schedule.period_s, track.pattern.audience > tuned.located_audience
+    is_timed = period_s > 0 and track.schedule.on_time_share > site.tuned.schedule.teaching_share
+    if track.signature.hopping or is_located or not is_timed:
+        return -1
+    typical, best = typify(track, site), -1
+    for index in range(site.tally.slots):
+        hopper = tracks[index]
+        if not (_may_be_channel_of(hopper, track.signature, site) and is_heard_by(hopper, typical)):
+            continue
+        if hopper.life.last_seen < track.life.last_seen - tuned.memory_s:
+            continue
+        if hopper.life.number == track.life.host:
+            return index
+        schedule = hopper.schedule
+        keeps_cycle = _is_cycle(period_s, schedule.period_s, site) or _is_cycle(period_s, schedule.habit_s, site)
+        is_busier = best < 0 or hopper.life.trains > tracks[best].life.trains
+        if keeps_cycle and is_busier and shape_fit(hopper, typical, 1.0, site) > -tuned.misfit:
+            best = index
+    return -1 if track.life.host else best
 
 
 @inner

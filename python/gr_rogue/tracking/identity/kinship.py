@@ -6,7 +6,7 @@ from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.duplication import duplication, may_be_collisions
 from gr_rogue.tracking.identity.haunt import is_passed
 from gr_rogue.tracking.identity.life import merge_life, note_likeness
-from gr_rogue.tracking.identity.noise import may_be_all_noise
+from gr_rogue.tracking.identity.noise import is_mostly_proven, may_be_all_noise
 from gr_rogue.tracking.identity.pattern import merge_pattern
 from gr_rogue.tracking.identity.reunion import reunion
 from gr_rogue.tracking.identity.schedule import keeps_time, merge_schedule, usual_gap_s
@@ -89,6 +89,8 @@ def find_kin(slot: int, now: float, slots: Slots, context: Table) -> int:
             continue
         if is_clear and may_be_all_noise(other, site):
             continue  # Noise makes wide tracks, which would take in any passer-by and then pass for it.
+        if not is_clear and other.signature.hopping and is_mostly_proven(other):
+            continue  # No carrier speaks for it.
         odds, are_passed = -math.inf, is_passed(other, site) and is_passed(young, site)
         if are_passed:
             odds = reunion(other, young, typical, site)

@@ -39,15 +39,21 @@ def is_faint(track: Record, site: Record) -> bool:
 
 
 @inner
+def is_mostly_proven(track: Record) -> bool:
+    """Tell whether most of a track's bursts have had a trait that noise does not have."""
+    proofs = 0.0
+    for trait in range(TRAIT_COUNT):
+        proofs = max(proofs, PROVES_SIGNAL[trait] * track.signature.counts[trait])
+    return 2 * proofs > track.life.transmissions
+
+
+@inner
 def is_bare_beside(transmission: Record, track: Record, site: Record) -> bool:
     """Tell whether a transmission could be a peak of noise, unlike most of the track's."""
     is_bare = transmission.heard == 1 and transmission.snr_db < site.tuned.noise.clear_snr_db
-    proofs = 0.0
     for trait in range(TRAIT_COUNT):
-        if PROVES_SIGNAL[trait]:
-            is_bare &= math.isnan(transmission.traits[trait])
-            proofs = max(proofs, track.signature.counts[trait])
-    return is_bare and 2 * proofs > track.life.transmissions
+        is_bare &= not PROVES_SIGNAL[trait] or math.isnan(transmission.traits[trait])
+    return is_bare and is_mostly_proven(track)
 
 
 @inner

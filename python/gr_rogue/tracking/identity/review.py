@@ -94,6 +94,8 @@ class Reviewer:
         elif intruder := splitting.find_intruder(track, odds, chain, self._context):
             self._split(slot, intruder)
             return
+        elif not is_confirmed and schedule["period_s"] and self._accompany(slot, time):
+            return
         elif seeks_hops and not track["signature"]["hopping"] and self._gather_hops(slot, time, window):
             return
         kin = self._find_kin(slot, time) if is_curious else kinship.NOBODY
@@ -161,6 +163,8 @@ class Reviewer:
         if life["confirmed"] and life["trains"] >= self._tuned.maturity:
             return False
         host = companions.find_host(slot, table.tracks, self._context)
+        if host < 0:
+            host = hops.find_cycler(slot, table.tracks, self._context)
         if host < 0:
             was_companion = bool(life["host"])
             if was_companion:

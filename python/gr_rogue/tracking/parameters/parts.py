@@ -159,6 +159,7 @@ class Chains:
 
 class Association:
     lapse_s = 1800.0  # After this silence, a faint burst on its carrier may as well be noise.
+    vouching_beat = 1.5  # Unless it is so much likelier than at random to be on the track's beat.
     gate_sigmas = 9.5  # No fit in other respects makes up for a carrier further off.
     span_roughness = 1.5  # A span allows for a somewhat weak reception.
     young_trains = 3  # A track with fewer is little more than a guess.

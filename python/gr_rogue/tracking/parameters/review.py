@@ -75,6 +75,8 @@ class Hops:
     located_channels = 2  # Which is worth so many channels.
     period_odds = 3.0  # Or else the channels together keep a period, by this much more than one track must.
     presumed_reach = 0.7  # Of a hopper's range, from its middle: it may not have shown its last channels.
+    same_cycle = 0.002  # As a share: a few trains in whole seconds give a period to about half of this.
+    longest_cycle = 8  # In the hopper's beats. With more, any period would be near some multiple.
     most_own_share = 0.6  # Of the trains that do: with more on one channel, the period is that track's own.
     most_counted = 32  # Of the tracks: enough to tell, and counting takes the square of it.
     channel_sigmas = 8.0  # Channels lie further apart than errors of measurement.
