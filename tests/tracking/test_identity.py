@@ -75,6 +75,39 @@ def test_a_second_hopper_of_a_known_model_is_its_own_emitter_within_a_dozen_burs
     assert 8 <= min(it.transmissions for it in outcome.emitters.values()) <= 13
 
 
+def meter(seed, beats, fades_db):
+    """Return a hopper that goes through its channels in turn, each at its own power."""
+    return [
+        it
+        for channel, fade_db in enumerate(fades_db)
+        for it in device(
+            10 * seed + channel,
+            beats[channel :: len(fades_db)],
+            914e6 + 3e5 * channel,
+            {"north": fade_db - 50},
+        )
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hopper_s_channels_are_its_own_however_they_fade(seed):
+    fades_db = np.random.default_rng(seed).permutation([0, 1, -1, 2, -2, 0, -22, 17])
+    outcome = track(in_order(meter(seed, np.arange(0, 8 * 3600, 62.5), fades_db)))
+    assert len(outcome.emitters) == 1
+    assert np.mean(outcome.labels > 0) > 0.97
+
+
+@pytest.mark.parametrize("period_s", [90, 470, 503])
+def test_a_stranger_with_a_hopper_s_radio_and_a_period_of_its_own_is_none_of_its_channels(period_s):
+    stranger = device(99, np.arange(4 * 3600 + 20, 8 * 3600, period_s), 914.75e6, {"north": -30})
+    assert track_devices(meter(1, np.arange(0, 8 * 3600, 62.5), np.zeros(8)), stranger)[1] > 0.99
+
+
+def test_a_second_hopper_with_the_same_cycle_is_another_emitter():
+    beats = np.arange(0, 8 * 3600, 62.5)
+    assert track_devices(meter(1, beats, np.zeros(8)), meter(2, beats[200:] + 25, np.full(8, -18)))[1] > 0.95
+
+
 def test_one_with_a_hopper_s_radio_that_keeps_its_channel_does_not_hop():
     rng = np.random.default_rng(1)
     fixed = device(2, range(3000, 6000, 45), 904.3e6, {"north": -50})
@@ -220,6 +253,24 @@ def test_a_passer_by_is_not_merged_with_the_noise_that_came_before_it():
     assert [it.first_seen > START + 29000 for it in outcome.emitters.values() if it.emitter == "car"] == [
         True
     ]
+
+
+@pytest.mark.parametrize("rate", [4800.0, None])
+def test_a_passer_by_does_not_live_on_by_the_noise_that_comes_after_it(rate):
+    car = device(1, [100, 120, 140, 160], emitter="car", symbol_rate=rate, snr_db=8.0)
+    noise = device(2, [9000, 30000], symbol_rate=None, modulation="unknown", snr_db=4.0)
+    (emitter,) = track(in_order(car + noise)).emitters.values()
+    assert (emitter.emitter, emitter.transmissions) == ("car", 4)
+
+
+def test_a_hopper_takes_no_noise_but_keeps_its_own_faint_beats():
+    rng = np.random.default_rng(1)
+    faint = {"symbol_rate": None, "modulation": "unknown", "snr_db": 4.0}
+    own = hopper(rng, 1, np.arange(0, 12 * 3600, 300), -80)
+    own[50::10] = [replace(it, **faint) for it in own[50::10]]
+    noise = [replace(it, **faint) for it in hopper(rng, 2, rng.uniform(3 * 3600, 12 * 3600, 8), -80)]
+    outcome, _ = track_devices(own, noise)
+    assert [it.transmissions for it in outcome.emitters.values()] == [len(own)]
 
 
 def test_a_spur_that_goes_its_own_way_is_an_emitter():

@@ -48,7 +48,7 @@ class Judge:
 
     def _follow(self, policy: Policy) -> None:
         self.policy = policy
-        self._newcomers = Newcomers(policy, self._memory.newcomers)
+        self._newcomers = Newcomers(policy, self._memory.newcomers, self.note_heard)
         self._concerns = Concerns(policy, self._newcomers, self._memory)
         self._absence = Absence(policy, self._incidents, self._memory.absence)
         self.is_odd = self._concerns.is_odd
@@ -87,8 +87,6 @@ class Judge:
             self._newcomers.watch(row)
         elif row.emitter not in policy.held:
             self._weigh(row, finding, self._concerns.find(row, finding))
-            for precedent in self._newcomers.take_precedents():
-                self.note_heard(precedent.emitter, row.time)
         return self._incidents.by_emitter.get(row.emitter)
 
     def merge(self, absorbed: str, survivor: str, time: float, policy: Policy) -> None:

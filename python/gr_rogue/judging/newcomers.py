@@ -1,7 +1,7 @@
 """Following the emitters that a model has not learned, until it is clear whether they stay."""
 
 import math
-from collections.abc import Container
+from collections.abc import Callable, Container
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -72,9 +72,12 @@ class Standing(NamedTuple):
 
 
 class Newcomers:
-    def __init__(self, policy: Policy, memory: NewcomerMemory) -> None:
-        self._policy, self._memory = policy, memory
-        self._precedents: list[Visitor] = []
+    """Tells who stays. It calls `keep_open` with each flagged visitor whose alert speaks for a later one."""
+
+    def __init__(
+        self, policy: Policy, memory: NewcomerMemory, keep_open: Callable[[str, float], None]
+    ) -> None:
+        self._policy, self._memory, self._keep_open = policy, memory, keep_open
         if memory.is_learning and not policy.is_learning:
             # The model has taken in those that stayed.
             memory.is_learning, memory.times, memory.residents = False, {}, set()
@@ -83,7 +86,8 @@ class Newcomers:
         """Take the next row of an emitter that is judged."""
         memory, emitter, radio = self._memory, row.emitter, Radio.of_row(row)
         precedents = [it for it in memory.flagged if it.emitter != emitter and radio.is_like(it.radio)]
-        self._precedents = precedents
+        for precedent in precedents:
+            self._keep_open(precedent.emitter, row.time)
         patience = self._find_patience(row, radio, precedents)
         if row.is_vague and patience.is_expected and not row.partial:
             if row.time - memory.passing.get(emitter, row.time) > SLOT_S:
@@ -97,11 +101,6 @@ class Newcomers:
         may_be_passing = bool(precedents) or any(it.has_left and radio.is_near(it.radio) for it in visitors)
         is_slow = emitter in memory.slow or (row.period_s or 0.0) > SLOT_S
         return Standing(emitter in memory.residents, may_be_passing, patience.is_expected, is_slow)
-
-    def take_precedents(self) -> list[Visitor]:
-        """Return, once, the flagged visitors whose alerts speak for the row that was last followed."""
-        precedents, self._precedents = self._precedents, []
-        return precedents
 
     def _weigh(self, row: FeatureRow, patience: Patience) -> None:
         memory, times = self._memory, self._note(row)

@@ -323,10 +323,10 @@ class Tracker:
         if time >= state.tidied_at + self._tuned.tidying_s:
             state.tidied_at = time
             self._table.age(time)
-            self._reviewer.tidy(time, state.window)
+            self._reviewer.tidier.tidy(time, state.window)
         if self._logbook and time >= state.regrouped_at + EVERY_S:
             state.regrouped_at = time
-            regrouper = Regrouper(self._context, self._table, self._reporter, self._reviewer, self._logbook)
+            regrouper = Regrouper(self._context, self._table, self._reporter, self._logbook)
             regrouper.regroup(time, state.window)
 
     def _sum_up(self, time: float, *, heard_after: float) -> None:

@@ -85,7 +85,9 @@ def find_cycler(slot: int, tracks: Table, context: Table) -> int:
         if hopper.life.number == track.life.host:
             return index
         schedule = hopper.schedule
-        keeps_cycle = _is_cycle(period_s, schedule.period_s, site) or _is_cycle(period_s, schedule.habit_s, site)
+        keeps_cycle = _is_cycle(period_s, schedule.period_s, site) or _is_cycle(
+            period_s, schedule.habit_s, site
+        )
         is_busier = best < 0 or hopper.life.trains > tracks[best].life.trains
         if keeps_cycle and is_busier and shape_fit(hopper, typical, 1.0, site) > -tuned.misfit:
             best = index

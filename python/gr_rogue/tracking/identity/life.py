@@ -21,7 +21,7 @@ LIFE = record_type(
     junk_density="f8",
     # How many runs of collisions it has taken in since it was last heard cleanly.
     blends="i4",
-    # The number of the track that it is a companion of, or zero; and whether it has ever had a companion.
+    # The number of the track that it is a companion or a channel of, or zero; and whether it has had any.
     host="i8",
     is_host="?",
     # How unlike all that the site had heard its first transmission was, and whether that confirmed it.

@@ -40,11 +40,11 @@ def is_faint(track: Record, site: Record) -> bool:
 
 @inner
 def is_mostly_proven(track: Record) -> bool:
-    """Tell whether most of a track's bursts have had a trait that noise does not have."""
+    """Tell whether most of a track's bursts have had a name or a trait that noise does not have."""
     proofs = 0.0
     for trait in range(TRAIT_COUNT):
         proofs = max(proofs, PROVES_SIGNAL[trait] * track.signature.counts[trait])
-    return 2 * proofs > track.life.transmissions
+    return track.life.identity >= 0 or 2 * proofs > track.life.transmissions
 
 
 @inner

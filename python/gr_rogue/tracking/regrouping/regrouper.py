@@ -13,7 +13,7 @@ from gr_rogue.tracking.features.reporting import Reporter
 from gr_rogue.tracking.features.windows import correct_gaps
 from gr_rogue.tracking.identity.haunt import note_sorting, restate_haunt
 from gr_rogue.tracking.identity.life import begin_apart, confirm, restate_life
-from gr_rogue.tracking.identity.review import Reviewer
+from gr_rogue.tracking.identity.merging import Merger
 from gr_rogue.tracking.identity.schedule import fit_schedule, restate_gaps, restate_history
 from gr_rogue.tracking.identity.signature import restate_traits
 from gr_rogue.tracking.identity.table import TrackTable
@@ -35,11 +35,9 @@ _TRAINS_PER_PLACE = 3
 class Regrouper:
     """Sorts the trains in a `Logbook` again, and acts on the result."""
 
-    def __init__(
-        self, context: Context, table: TrackTable, reporter: Reporter, reviewer: Reviewer, logbook: Logbook
-    ) -> None:
+    def __init__(self, context: Context, table: TrackTable, reporter: Reporter, logbook: Logbook) -> None:
         self._context, self._table, self._logbook = context, table, logbook
-        self._reporter, self._reviewer = reporter, reviewer
+        self._reporter, self._merger = reporter, Merger(context, table, reporter)
 
     def regroup(self, time: float, window: int) -> None:
         """Sort what has been heard up to `time`."""
@@ -70,7 +68,7 @@ class Regrouper:
         heirs = {it: _commonest(after[before == it]) for it in slots.keys() - set(after.tolist())}
         for number, heir in sorted(heirs.items()):
             if self._table.lives["confirmed"][slots[number]]:
-                survivor = self._reviewer.merge(slots[number], slots[heir], time, window)
+                survivor = self._merger.merge(slots[number], slots[heir], time, window)
                 # Either may have survived.
                 for labels in (before, entries["track"]):
                     labels[labels == number] = heir
