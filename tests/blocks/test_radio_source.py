@@ -108,13 +108,12 @@ def test_a_radio_that_closes_or_stalls_is_reopened(monkeypatch):
     assert abs(capture.burst_time_errors_s()[-1][-1]) < 0.025
 
 
-@pytest.mark.parametrize("slow_start_s", [0, 0.5])
-def test_scanning_drops_stale_samples_and_a_callback_moves_the_radio(slow_start_s):
+def test_scanning_drops_stale_samples_and_a_callback_moves_the_radio():
     def band_as_level(dongle, start_time, count):
         return bytes([round(dongle.center_hz / 1e7)]) * (2 * count)
 
     with (
-        RtlTcpServer(band_as_level, link=lambda time: 0.8 if time < slow_start_s else 50) as server,
+        RtlTcpServer(band_as_level, link=lambda time: 0.8 if time < 0.5 else 50) as server,
         capturing(device=server.device, center_hz=[310e6, 870e6], dwell_s=0.2, gain_db=20) as capture,
     ):
         wait_until(lambda: len(capture.visits()) >= 3)

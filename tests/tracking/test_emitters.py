@@ -205,7 +205,7 @@ def test_the_busiest_real_hoppers_are_a_few_emitters_each_and_are_told_apart(dat
     ]
     assert len({row["freq_mhz"] for row in rows if row["tx"] == "tx001"}) > 1000
     outcome, senders = track(observations), np.array([row["tx"] for row in rows])
-    assert len(outcome.emitters) < 20
+    assert len(outcome.emitters) < 10
     assert np.mean(outcome.labels > 0) > 0.95
     for meter, most_emitters in (("tx001", 3), ("tx006", 5)):
         labels, counts = np.unique(outcome.labels[senders == meter], return_counts=True)

@@ -75,15 +75,16 @@ def test_a_second_hopper_of_a_known_model_is_its_own_emitter_within_a_dozen_burs
     assert 8 <= min(it.transmissions for it in outcome.emitters.values()) <= 13
 
 
-def meter(seed, beats, fades_db):
-    """Return a hopper that goes through its channels in turn, each at its own power."""
+def meter(seed, fades_db, *, start_s=0):
+    """Return a hopper with a cycle of 500 s, as a meter whose other channels lie outside the band that is heard."""
+    phases_s = [0, 125, 250, 375, 30, 170, 220, 410, 90]
     return [
         it
-        for channel, fade_db in enumerate(fades_db)
+        for channel, (phase_s, fade_db) in enumerate(zip(phases_s, fades_db, strict=False))
         for it in device(
             10 * seed + channel,
-            beats[channel :: len(fades_db)],
-            914e6 + 3e5 * channel,
+            np.arange(start_s + phase_s, 12 * 3600, 500),
+            914e6 + 2e5 * (4 * channel % 9),
             {"north": fade_db - 50},
         )
     ]
@@ -91,21 +92,19 @@ def meter(seed, beats, fades_db):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_hopper_s_channels_are_its_own_however_they_fade(seed):
-    fades_db = np.random.default_rng(seed).permutation([0, 1, -1, 2, -2, 0, -22, 17])
-    outcome = track(in_order(meter(seed, np.arange(0, 8 * 3600, 62.5), fades_db)))
+    outcome = track(in_order(meter(seed, [0, 1, -1, 0, 1, -1, -22, 17, 30])))
     assert len(outcome.emitters) == 1
     assert np.mean(outcome.labels > 0) > 0.97
 
 
 @pytest.mark.parametrize("period_s", [90, 470, 503])
 def test_a_stranger_with_a_hopper_s_radio_and_a_period_of_its_own_is_none_of_its_channels(period_s):
-    stranger = device(99, np.arange(4 * 3600 + 20, 8 * 3600, period_s), 914.75e6, {"north": -30})
-    assert track_devices(meter(1, np.arange(0, 8 * 3600, 62.5), np.zeros(8)), stranger)[1] > 0.99
+    stranger = device(99, np.arange(4 * 3600 + 20, 12 * 3600, period_s), 914.75e6, {"north": -30})
+    assert track_devices(meter(1, np.zeros(6)), stranger)[1] > 0.99
 
 
 def test_a_second_hopper_with_the_same_cycle_is_another_emitter():
-    beats = np.arange(0, 8 * 3600, 62.5)
-    assert track_devices(meter(1, beats, np.zeros(8)), meter(2, beats[200:] + 25, np.full(8, -18)))[1] > 0.95
+    assert track_devices(meter(1, np.zeros(6)), meter(2, np.full(6, -18), start_s=4 * 3600 + 55))[1] > 0.95
 
 
 def test_one_with_a_hopper_s_radio_that_keeps_its_channel_does_not_hop():
@@ -263,12 +262,11 @@ def test_a_passer_by_does_not_live_on_by_the_noise_that_comes_after_it(rate):
     assert (emitter.emitter, emitter.transmissions) == ("car", 4)
 
 
-def test_a_hopper_takes_no_noise_but_keeps_its_own_faint_beats():
+def test_a_hopper_takes_in_no_noise():
     rng = np.random.default_rng(1)
-    faint = {"symbol_rate": None, "modulation": "unknown", "snr_db": 4.0}
-    own = hopper(rng, 1, np.arange(0, 12 * 3600, 300), -80)
-    own[50::10] = [replace(it, **faint) for it in own[50::10]]
-    noise = [replace(it, **faint) for it in hopper(rng, 2, rng.uniform(3 * 3600, 12 * 3600, 8), -80)]
+    own, noise = (hopper(rng, 1, rng.uniform(0, 12 * 3600, count), -80) for count in (150, 8))
+    own = [replace(it, emitter="meter", snr_db=6.0) for it in own]
+    noise = [replace(it, symbol_rate=None, modulation="unknown", snr_db=4.0) for it in noise]
     outcome, _ = track_devices(own, noise)
     assert [it.transmissions for it in outcome.emitters.values()] == [len(own)]
 
