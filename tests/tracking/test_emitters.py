@@ -211,5 +211,7 @@ def test_the_busiest_real_hoppers_are_a_few_emitters_each_and_are_told_apart(dat
         labels, counts = np.unique(outcome.labels[senders == meter], return_counts=True)
         assert np.sort(counts)[-most_emitters:].sum() > 0.8 * counts.sum()
         assert outcome.emitters[labels[counts.argmax()]].hopping
-    # The meters are of one make, and differ only in level. Chance would give 0.
-    assert adjusted_rand_score(senders, outcome.labels) > 0.2
+    # The meters are of one make, and differ only in level. Chance would give 0, and each start gives
+    # another index, since the listener's gain steps by 18 dB on the sixth day.
+    later = [adjusted_rand_score(senders[start:], track(observations[start:]).labels) for start in (100, 300)]
+    assert np.mean([adjusted_rand_score(senders, outcome.labels), *later]) > 0.2

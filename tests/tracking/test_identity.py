@@ -76,7 +76,7 @@ def test_a_second_hopper_of_a_known_model_is_its_own_emitter_within_a_dozen_burs
 
 
 def meter(seed, fades_db, *, start_s=0):
-    """Return a hopper with a cycle of 500 s, as a meter whose other channels lie outside the band that is heard."""
+    """Return a hopper with a cycle of 500 s, whose other channels lie outside the band that is heard."""
     phases_s = [0, 125, 250, 375, 30, 170, 220, 410, 90]
     return [
         it
@@ -103,8 +103,9 @@ def test_a_stranger_with_a_hopper_s_radio_and_a_period_of_its_own_is_none_of_its
     assert track_devices(meter(1, np.zeros(6)), stranger)[1] > 0.99
 
 
-def test_a_second_hopper_with_the_same_cycle_is_another_emitter():
-    assert track_devices(meter(1, np.zeros(6)), meter(2, np.full(6, -18), start_s=4 * 3600 + 55))[1] > 0.95
+@pytest.mark.parametrize("fades_db", [np.full(9, -18), np.full(4, 15)])
+def test_a_second_hopper_with_the_same_cycle_is_another_emitter(fades_db):
+    assert track_devices(meter(1, np.zeros(6)), meter(2, fades_db, start_s=4 * 3600 + 55))[1] > 0.95
 
 
 def test_one_with_a_hopper_s_radio_that_keeps_its_channel_does_not_hop():

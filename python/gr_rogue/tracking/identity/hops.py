@@ -7,8 +7,9 @@ from gr_rogue.tracking.identity.chains import find_chain, is_most, whole_history
 from gr_rogue.tracking.identity.haunt import are_apart
 from gr_rogue.tracking.identity.newcomers import is_heard_by, looks_alike
 from gr_rogue.tracking.identity.noise import is_faint
+from gr_rogue.tracking.identity.pattern import channel_fit
 from gr_rogue.tracking.identity.schedule import trains_since, unite_times
-from gr_rogue.tracking.identity.signature import borrow_channels, shape_fit, site_sigma
+from gr_rogue.tracking.identity.signature import borrow_channels, count_visits, shape_fit, site_sigma
 from gr_rogue.tracking.identity.track import typify
 from gr_rogue.tracking.layout import CARRIER, CRYSTAL_REACH, FIRST_OF_SHAPE, TRAIT_COUNT, ZERO
 from gr_rogue.tracking.listeners.junk import excess
@@ -75,22 +76,23 @@ def find_cycler(slot: int, tracks: Table, context: Table) -> int:
     is_timed = period_s > 0 and track.schedule.on_time_share > site.tuned.schedule.teaching_share
     if track.signature.hopping or is_located or not is_timed:
         return -1
-    typical, best = typify(track, site), -1
+    typical, best, best_fit = typify(track, site), -1, -math.inf
     for index in range(site.tally.slots):
         hopper = tracks[index]
         if not (_may_be_channel_of(hopper, track.signature, site) and is_heard_by(hopper, typical)):
             continue
-        if hopper.life.last_seen < track.life.last_seen - tuned.memory_s:
-            continue
         if hopper.life.number == track.life.host:
             return index
-        schedule = hopper.schedule
+        schedule, is_on_air = hopper.schedule, hopper.life.last_seen > track.life.first_seen
         keeps_cycle = _is_cycle(period_s, schedule.period_s, site) or _is_cycle(
             period_s, schedule.habit_s, site
         )
-        is_busier = best < 0 or hopper.life.trains > tracks[best].life.trains
-        if keeps_cycle and is_busier and shape_fit(hopper, typical, 1.0, site) > -tuned.misfit:
-            best = index
+        # One that is heard on this channel too has its turn there already.
+        is_absent = count_visits(hopper, track.signature.means[CARRIER], site) < tuned.own_visits
+        if is_on_air and keeps_cycle and is_absent and shape_fit(hopper, typical, 1.0, site) > -tuned.misfit:
+            fit = channel_fit(hopper, typical, site)
+            if fit > best_fit:
+                best, best_fit = index, fit
     return -1 if track.life.host else best
 
 

@@ -99,14 +99,20 @@ def carrier_variance(track: Record, time: float, share: float, site: Record) -> 
 
 
 @inner
+def count_visits(track: Record, carrier_hz: float, site: Record) -> int:
+    """Count the trains on one channel among those that a hopper remembers."""
+    reach_hz, visits = site.tuned.signature.channel_sigmas * site_sigma(track, CARRIER, site), 0
+    for place in range(track.schedule.remembered):
+        visits += abs(track.schedule.history[place].carrier_hz - carrier_hz) < reach_hz
+    return visits
+
+
+@inner
 def revisit_odds(track: Record, carrier_hz: float, spread: float, site: Record) -> float:
     """Return the log-odds of a carrier among a hopper's channels, against anywhere within its `spread`."""
-    schedule, tuned, sigma_hz = track.schedule, site.tuned.signature, site_sigma(track, CARRIER, site)
-    visits = 0
-    for place in range(schedule.remembered):
-        visits += abs(schedule.history[place].carrier_hz - carrier_hz) < tuned.channel_sigmas * sigma_hz
-    narrowing = math.sqrt(spread) / sigma_hz
-    return math.log1p(tuned.revisit_share * (narrowing * visits / max(schedule.remembered, 1) - 1))
+    share = count_visits(track, carrier_hz, site) / max(track.schedule.remembered, 1)
+    narrowing = math.sqrt(spread) / site_sigma(track, CARRIER, site)
+    return math.log1p(site.tuned.signature.revisit_share * (narrowing * share - 1))
 
 
 @inner

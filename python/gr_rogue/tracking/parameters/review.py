@@ -77,6 +77,7 @@ class Hops:
     presumed_reach = 0.7  # Of a hopper's range, from its middle: it may not have shown its last channels.
     same_cycle = 0.002  # As a share: a few trains in whole seconds give a period to about half of this.
     longest_cycle = 8  # In the hopper's beats. With more, any period would be near some multiple.
+    own_visits = 2  # With so many of its trains on a channel, a hopper is heard there itself.
     most_own_share = 0.6  # Of the trains that do: with more on one channel, the period is that track's own.
     most_counted = 32  # Of the tracks: enough to tell, and counting takes the square of it.
     channel_sigmas = 8.0  # Channels lie further apart than errors of measurement.
