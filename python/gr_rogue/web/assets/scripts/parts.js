@@ -23,6 +23,7 @@ export const standing = ({ standing: word, presence }) =>
     : badge(word, format.sentence(word), STANDINGS[word]);
 export const time = (seconds) =>
   h("time", { title: format.fullTime(seconds) }, `${format.ago(seconds)} (${format.moment(seconds)})`);
+export const ago = (seconds) => h("time", { title: format.fullTime(seconds) }, format.ago(seconds));
 export const hint = ({ looks_like }) => looks_like && ["looks like ", h("bdi", looks_like)];
 
 /** Whether something was heard of so lately that it tells of the present, or of when a report was written. */
@@ -32,9 +33,8 @@ export const isCurrent = (site) => connection.state !== "offline" && isRecent(si
 
 /** Whether an emitter is still transmitting, as far as anybody can know. */
 export function activity({ is_active, last_seen }) {
-  const last = h("time", { title: format.fullTime(last_seen) }, format.ago(last_seen));
   if (is_active && isLive && isCurrent(view("site")))
-    return h("span.activity", h("span.on-air", "Still transmitting"), ", heard ", last);
+    return h("span.activity", h("span.on-air", "Still transmitting"), ", heard ", ago(last_seen));
   return h("span.activity", is_active ? "Still on at the last data, " : "Last heard ", time(last_seen));
 }
 

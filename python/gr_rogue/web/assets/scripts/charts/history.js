@@ -60,11 +60,13 @@ function series({ label, points, level, write }) {
   });
 }
 
+/** The places in a row of an emitter's history, after its time. */
+const [SCORE, TRANSMISSIONS] = [1, 2];
 const column = (history, index) =>
   history.filter((row) => row[index] !== null).map((row) => [row[0], row[index]]);
 
 export function scoreChart(history, threshold) {
-  const points = column(history, 1);
+  const points = column(history, SCORE);
   if (!points.length) return null;
   const chart = series({ label: "Score", points, level: threshold, write: format.score });
   return h(
@@ -79,7 +81,7 @@ export function scoreChart(history, threshold) {
 }
 
 export function activityChart(history) {
-  const points = column(history, 2);
+  const points = column(history, TRANSMISSIONS);
   const write = (amount) => format.plural(amount, "transmission");
   return points.length > 0 && h("div.chart", series({ label: "Activity", points, write }));
 }

@@ -37,6 +37,12 @@ export function linearScale(low, high, write, mostTicks = 5) {
   return stepped(low, high, roundStep((high - low) / mostTicks), write);
 }
 
+/** Its ticks are in megahertz, with as many decimals as their step needs. */
+export function frequencyScale(low, high, mostTicks) {
+  const decimals = (step) => Math.max(0, Math.ceil(-Math.log10(step / 1e6) - 1e-9));
+  return linearScale(low, high, (hz, step) => format.fixed(hz / 1e6, decimals(step)), mostTicks);
+}
+
 export function timeScale(start, end) {
   if (end - start < 1) [start, end] = [start - 30, end + 30];
   const least = (end - start) / MOST_TIME_TICKS;

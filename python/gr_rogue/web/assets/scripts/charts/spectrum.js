@@ -1,7 +1,7 @@
 // Bursts in time and frequency, with the suspects marked.
 
 import { SIZE, across, down, legend, nearestTo, path, placed, plot } from "page/charts/plot.js";
-import { linearScale, timeScale } from "page/charts/scales.js";
+import { frequencyScale, timeScale } from "page/charts/scales.js";
 import { hideTip, showTip } from "page/charts/tip.js";
 import { dragRange } from "page/charts/zoom.js";
 import { h } from "page/dom.js";
@@ -12,6 +12,7 @@ import { redraw } from "page/source.js";
 
 const HEIGHT_PX = 320;
 const LEAST_PANEL_PX = 110;
+const TICK_PX = 40;
 const TAG_PX = 19;
 /** How far a tag may give way to another, in tags, and still be taken for its own line. */
 const TAG_SHIFTS = [0, 0.4, -0.4, 0.8, -0.8];
@@ -60,11 +61,6 @@ function withMargin([low, high]) {
   return [low - margin, high + margin];
 }
 
-function frequencyScale([low, high], heightPx) {
-  const write = (hz, step) => format.fixed(hz / 1e6, Math.max(0, Math.ceil(-Math.log10(step / 1e6) - 1e-9)));
-  return linearScale(low, high, write, heightPx / 40);
-}
-
 /** Name as many suspects as have room, the more urgent first. */
 function tags(suspects, y, heightPx) {
   const room = (SIZE * TAG_PX) / heightPx;
@@ -85,7 +81,7 @@ function tags(suspects, y, heightPx) {
 }
 
 function panel({ marks, suspects, x, band, heightPx, hasTimes }) {
-  const y = frequencyScale(band, heightPx);
+  const y = frequencyScale(...band, heightPx / TICK_PX);
   const strokes = (chosen) =>
     chosen.map(
       (mark) => `M${across(x, mark.time)} ${down(y, mark.carrier)}H${across(x, mark.time + mark.duration)}`,
@@ -137,7 +133,7 @@ function panel({ marks, suspects, x, band, heightPx, hasTimes }) {
 
 function describe(picture) {
   const kinds = new Map(picture.flagged.map((suspect) => [suspect.emitter, suspect.kind]));
-  const powers = Float32Array.from(picture.marks, (mark) => mark[4]).sort();
+  const powers = Float32Array.from(picture.marks, ([, , , , power]) => power).sort();
   const [weak, strong] = [0.03, 0.97].map((share) => powers[Math.floor(share * powers.length)]);
   const marks = picture.marks.map(([offset, duration, carrier, bandwidth, power, index]) => {
     const emitter = picture.emitters[index];

@@ -7,6 +7,7 @@ import { icon } from "page/icons.js";
 import { WorkList } from "page/lists.js";
 import {
   STANDINGS,
+  ago,
   button,
   choices,
   decision,
@@ -154,7 +155,6 @@ function columns(filters, matching, threshold) {
       threshold > 0 &&
       meter(row.score / (2 * threshold), ["rogue", "review"].includes(row.standing) && row.standing),
   ];
-  const lastHeard = (row) => h("time", { title: format.fullTime(row.last_seen) }, format.ago(row.last_seen));
   return [
     isLive && {
       title: checkbox("Select all that match", matching),
@@ -181,7 +181,7 @@ function columns(filters, matching, threshold) {
       (row) => h("bdi", { title: row.strongest }, row.strongest),
       "terse widest",
     ),
-    sortable("Last heard", "last_seen", lastHeard, "roomy"),
+    sortable("Last heard", "last_seen", (row) => ago(row.last_seen), "roomy"),
     isLive && { title: hidden("Decide"), class: "decide roomy", cell: rowButtons },
   ].filter(Boolean);
 }

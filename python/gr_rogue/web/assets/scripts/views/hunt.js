@@ -92,7 +92,13 @@ export function draw() {
   return withView("hunt", (hunt) =>
     hunt.meter
       ? panel(hunt)
-      : empty("hunt", "No hunt yet", "Run `gr-rogue hunt SITE EMITTER rtl=0` on this machine."),
+      : empty(
+          "hunt",
+          "No hunt yet",
+          "Run ",
+          h("code", "gr-rogue hunt SITE EMITTER rtl=0"),
+          " on this machine.",
+        ),
   );
 }
 

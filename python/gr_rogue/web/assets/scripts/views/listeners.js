@@ -5,7 +5,7 @@ import { SIZE, canvas, legend, path } from "page/charts/plot.js";
 import { extent } from "page/charts/scales.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
-import { badge, card, empty, isRecent, table, withView } from "page/parts.js";
+import { ago, badge, card, empty, isRecent, table, withView } from "page/parts.js";
 import { view } from "page/source.js";
 
 const MOST_IN_OVERVIEW = 9;
@@ -119,10 +119,7 @@ function listenerTable(site, rows) {
       cell: (row) => [h("strong", h("bdi", row.listener)), row.faults.map(fault)],
     },
     { title: "Health", cell: (row) => health(site, row) },
-    {
-      title: "Last report",
-      cell: (row) => h("time", { title: format.fullTime(row.last_heard) }, format.ago(row.last_heard)),
-    },
+    { title: "Last report", cell: (row) => ago(row.last_heard) },
     { title: "Bands", class: "roomy", cell: (row) => (row.bands.length ? bands(row) : format.UNKNOWN) },
     {
       title: "Noise, last day",

@@ -1,7 +1,7 @@
 // What sweeps have found: each channel's usual level and its peak, and those that are new.
 
 import { SIZE, across, dot, down, legend, nearestTo, path, plot } from "page/charts/plot.js";
-import { extent, linearScale } from "page/charts/scales.js";
+import { extent, frequencyScale, linearScale } from "page/charts/scales.js";
 import { showTip } from "page/charts/tip.js";
 import { h } from "page/dom.js";
 import * as format from "page/format.js";
@@ -17,11 +17,13 @@ const MOST_LISTED = 100;
 const NEWS = ["rogue", "review", "new"];
 
 const isNews = (channel) => NEWS.includes(channel.standing);
-const edges = ({ carrier_hz, bandwidth_hz }) => [carrier_hz - bandwidth_hz / 2, carrier_hz + bandwidth_hz / 2];
+const edges = ({ carrier_hz, bandwidth_hz }) => [
+  carrier_hz - bandwidth_hz / 2,
+  carrier_hz + bandwidth_hz / 2,
+];
 
 function chart(ranges, channels, [low, high]) {
-  const megahertz = (value, step) => format.fixed(value / 1e6, Math.max(0, Math.ceil(-Math.log10(step / 1e6))));
-  const x = linearScale(low, high, megahertz, innerWidth < 720 ? 4 : 8);
+  const x = frequencyScale(low, high, innerWidth < 720 ? 4 : 8);
   const floors = ranges.filter((it) => it.noise_db !== null && it.high_hz > low && it.low_hz < high);
   const levels = [...floors.map((it) => it.noise_db), ...channels.flatMap((it) => [it.usual_db, it.peak_db])];
   const [least, most] = levels.length ? extent(levels) : [-80, -20];
@@ -35,6 +37,10 @@ function chart(ranges, channels, [low, high]) {
   const usual = channels.filter((it) => !isNews(it));
   const ofStanding = (word) => channels.filter((it) => it.standing === word);
   const tone = (word) => (word === "new" ? "review" : word);
+  function pointedAt({ clientX, currentTarget }) {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    return x.valueAt((clientX - left) / width);
+  }
   return plot({
     label: `${format.plural(channels.length, "channel")} from ${format.hertz(low)} to ${format.hertz(high)}`,
     x,
@@ -54,15 +60,13 @@ function chart(ranges, channels, [low, high]) {
     ],
     onpointermove(event) {
       const it = nearestTo(event, channels, (channel) => [at(channel.carrier_hz)], REACH_PX);
-      const { left, width } = event.currentTarget.getBoundingClientRect();
-      if (!it) return showTip(event, format.carrier(x.valueAt((event.clientX - left) / width)), "Nothing heard");
+      if (!it) return showTip(event, format.carrier(pointedAt(event)), "Nothing heard");
       const strength = `Usually ${format.dbfs(it.usual_db)}, at most ${format.dbfs(it.peak_db)}`;
       showTip(event, `${format.label(it)} at ${format.carrier(it.carrier_hz)}`, strength);
     },
     onclick(event) {
-      const { left, width } = event.currentTarget.getBoundingClientRect();
       const half = Math.max((high - low) / ZOOM, NARROWEST_HZ) / 2;
-      const middle = Math.max(low + half, Math.min(high - half, x.valueAt((event.clientX - left) / width)));
+      const middle = Math.max(low + half, Math.min(high - half, pointedAt(event)));
       setQuery({ low: Math.round(middle - half), high: Math.round(middle + half) });
     },
   });
@@ -87,7 +91,11 @@ function listing(channels, isZoomed) {
     { title: isZoomed ? "Channels here" : "What is new", note },
     rows.length
       ? table(columns, rows.slice(0, MOST_LISTED), (it) => ({ key: it.emitter }))
-      : empty("calm", "None", isZoomed ? "Nothing has been heard here." : "No channel has come since the learning."),
+      : empty(
+          "calm",
+          "None",
+          isZoomed ? "Nothing has been heard here." : "No channel has come since the learning.",
+        ),
   );
 }
 
@@ -100,8 +108,16 @@ export function draw(site, query) {
     const isZoomed = asked.every(Number.isFinite) && asked[1] - asked[0] >= NARROWEST_HZ / 2;
     const [low, high] = isZoomed ? asked : [whole[0], Math.max(whole[1], whole[0] + NARROWEST_HZ)];
     const shown = channels.filter((it) => edges(it)[1] >= low && edges(it)[0] <= high);
-    const pace = ranges.length ? `A sweep takes ${format.span(extent(ranges.map((it) => it.sweep_s))[1], 2)}. ` : "";
-    const key = legend(["accent", "Usual"], ["peak", "Peak"], ["review", "New"], ["rogue", "Flagged"], ["threshold", "Noise"]);
+    const pace = ranges.length
+      ? `A sweep takes ${format.span(extent(ranges.map((it) => it.sweep_s))[1], 2)}. `
+      : "";
+    const key = legend(
+      ["accent", "Usual"],
+      ["peak", "Peak"],
+      ["review", "New"],
+      ["rogue", "Flagged"],
+      ["threshold", "Noise"],
+    );
     return [
       card(
         {
