@@ -196,3 +196,10 @@ def test_a_table_too_wide_is_refused(tmp_path):
     (tmp_path / "wide.csv").write_text("1," * 2**20 + "1\n")
     with pytest.raises(InputError, match="1,048,577 columns, and the limit is 1,048,576"):
         read_table(tmp_path / "wide.csv")
+
+
+def test_rows_that_were_saved_in_turn_to_one_file_are_all_read(tmp_path):
+    with (tmp_path / "rows.npy").open("wb") as file:
+        for rows in ([[1, 2], [3, 4]], [5, 6], [[7, 8]]):
+            np.save(file, rows)
+    assert read_table(tmp_path / "rows.npy").values.tolist() == [[1, 2], [3, 4], [5, 6], [7, 8]]

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,8 +56,10 @@ def read_table(path: Path | str) -> Table:
     arrays = read_arrays(path)
     # Labels and scalars are often saved beside the table.
     tables = {name: array for name, array in arrays.items() if array.squeeze().ndim > 1} or arrays
-    if len(tables) != 1:
-        raise InputError(f"{path} must hold one table of numbers, but has {', '.join(tables) or 'none'}")
+    if not tables:
+        raise InputError(f"{path} holds no plain array of real numbers: save the table as one, or as CSV")
+    if len(tables) > 1:
+        raise InputError(f"{path} must hold one table of numbers, but has {', '.join(tables)}")
     values = np.atleast_2d(*tables.values())
     return Table(values.reshape(len(values), -1))
 
@@ -99,8 +102,7 @@ def read_arrays(path: Path) -> dict[str, NDArray]:
 
                 contents = dict(loadmat(file))
             else:
-                loaded = np.load(file)
-                contents = {path.stem: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+                contents = _load_numpy(file, path.stem)
         except NotImplementedError:
             raise InputError(f"{path} is in MATLAB's format 7.3: save it with -v7") from None
         except MemoryError:
@@ -115,6 +117,17 @@ def read_arrays(path: Path) -> dict[str, NDArray]:
         and array.size
         and not name.startswith("__")
     }
+
+
+def _load_numpy(file: IO[bytes], name: str) -> dict[str, NDArray]:
+    """Saving again to an open ``.npy`` adds an array, which `numpy.load` alone would pass over."""
+    if not isinstance(first := np.load(file), np.ndarray):
+        return dict(first)
+    parts = [first]
+    while file.read(1):
+        file.seek(-1, io.SEEK_CUR)
+        parts.append(np.load(file))
+    return {name: np.vstack(parts) if len(parts) > 1 else first}
 
 
 def _read_logged_rows(text: TextFile) -> Table:
