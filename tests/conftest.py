@@ -8,10 +8,21 @@ import uuid
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+# Hypothesis also draws on the constants of whichever of our modules are loaded, and has no setting for that.
+# Its examples would then depend on the tests that a worker happened to run before.
+providers.is_local_module_file = lambda path: False
 
 # No test may reach whoever a developer has set up to be told.
 for variable in ("GR_ROGUE_NOTIFY", "GR_ROGUE_WEBHOOK", "GR_ROGUE_PAGE_URL"):
