@@ -1,4 +1,4 @@
-"""Eight floats at a time, for the loops that Numba would not vectorise by itself.
+"""A vector of floats at a time, for the loops that Numba would not vectorise by itself.
 
 These objects exist only while a loop is being compiled: each operation on them adds an instruction to it.
 LLVM turns that into whatever vectors the processor has.
@@ -11,19 +11,37 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gr_rogue.radio.loops import uncounted
 
-LANES = 8
+# Numba files compiled code under these same features, so it is never run with another number of lanes.
+LANES = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",") else 8
+#: Shuffling is cheapest within fours of floats, or of whole fours.
+FOURS = range(0, LANES, 4)
 _INDEX = ir.IntType(32)
 _FLOATS, _BITS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INDEX, LANES)
 _MAGNITUDE = 0x7FFFFFFF
 
 
+class Flags:
+    """A truth for each lane."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder, self.value = builder, value
+
+    def __and__(self, other: "Flags") -> "Flags":
+        return Flags(self.builder, self.builder.and_(self.value, other.value))
+
+    def __or__(self, other: "Flags") -> "Flags":
+        return Flags(self.builder, self.builder.or_(self.value, other.value))
+
+
 class Lanes:
-    """Eight floats."""
+    """As many floats as there are `LANES`."""
 
     def __init__(self, builder: Any, value: Any) -> None:
         self.builder, self.value = builder, value
@@ -44,8 +62,11 @@ class Lanes:
     def __neg__(self) -> "Lanes":
         return Lanes(self.builder, self.builder.fneg(self.value))
 
+    def __gt__(self, other: "Lanes") -> Flags:
+        return Flags(self.builder, self.builder.fcmp_ordered(">", self.value, other.value))
+
     def pick(self, other: "Lanes", places: Sequence[int]) -> "Lanes":
-        """Choose from these lanes, numbered from 0, and the other's, numbered from 8."""
+        """Choose from these lanes, numbered from 0, and the other's, numbered from `LANES`."""
         return Lanes(self.builder, self.builder.shuffle_vector(self.value, other.value, _BITS(list(places))))
 
     def or_size_of(self, other: "Lanes") -> "Lanes":
@@ -57,24 +78,39 @@ class Lanes:
         return Lanes(builder, builder.bitcast(greater, _FLOATS))
 
 
+def _spread(builder: Any, value: Any) -> Lanes:
+    first = builder.insert_element(_FLOATS(ir.Undefined), value, _INDEX(0))
+    return Lanes(builder, builder.shuffle_vector(first, first, _BITS([0] * LANES)))
+
+
 def transposed(rows: Sequence[Lanes]) -> list[Lanes]:
-    """The columns of eight rows, by swapping single floats, then pairs, and then halves."""
-    singles = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
-    pairs = (0, 1, 8, 9, 4, 5, 12, 13), (2, 3, 10, 11, 6, 7, 14, 15)
-    halves = (0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15)
-    rows = [rows[i].pick(rows[i + 1], places) for i in (0, 2, 4, 6) for places in singles]
-    rows = [rows[i].pick(rows[i + 2], places) for i in (0, 1, 4, 5) for places in pairs]
-    return [rows[i].pick(rows[i + 4], places) for places in halves for i in range(4)]
+    """The columns of a square, by swapping single floats, then pairs, and then fours."""
+    singles = [
+        [at + i + side for at in FOURS for i in its for side in (0, LANES)] for its in ((0, 1), (2, 3))
+    ]
+    pairs = [[at + i + side for at in FOURS for side in (0, LANES) for i in its] for its in ((0, 1), (2, 3))]
+    fours = [[2 * at + i for at in FOURS for i in its] for its in (range(4), range(4, 8))]
+    rows = [rows[at + i].pick(rows[at + i + 1], places) for at in FOURS for i in (0, 2) for places in singles]
+    rows = [rows[at + i].pick(rows[at + i + 2], places) for at in FOURS for i in (0, 1) for places in pairs]
+    for _ in range(len(FOURS).bit_length() - 1):
+        rows = [
+            rows[at + i].pick(rows[at + i + 4], places)
+            for places in fours
+            for at in FOURS[::2]
+            for i in range(4)
+        ]
+    return list(rows)
 
 
 class Place:
-    """A place among floats in memory. An index reads or writes the eight that begin so many further on."""
+    """A place among floats in memory. An index reads or writes the lanes that begin so many further on."""
 
     def __init__(self, builder: Any, pointer: Any) -> None:
         self._builder, self._pointer = builder, pointer
 
-    def __add__(self, floats: int) -> "Place":
-        return Place(self._builder, self._builder.gep(self._pointer, [_INDEX(floats)]))
+    def __add__(self, floats: Any) -> "Place":
+        move = _INDEX(floats) if isinstance(floats, int) else floats
+        return Place(self._builder, self._builder.gep(self._pointer, [move]))
 
     def _as(self, kind: Any) -> Any:
         return self._builder.bitcast(self._pointer, kind.as_pointer())
@@ -85,11 +121,35 @@ class Place:
     def __setitem__(self, floats: int, lanes: Lanes) -> None:
         self._builder.store(lanes.value, (self + floats)._as(_FLOATS), align=4)
 
+    def moved_by(self, offsets: "Place", count: int) -> list["Place"]:
+        """This place, moved on by each of `count` numbers of floats, which lie at `offsets` as 32 bits."""
+        return [self + self._builder.load((offsets + k)._as(_INDEX)) for k in range(count)]
+
+    def totals_until(self, end: "Place", add: Callable[[Any, list[Lanes]], list[Lanes]]) -> Lanes:
+        """Go from here to `end` a vector at a time, with a running sum for each lane, and total each sum.
+
+        `add` takes the number of floats gone by and the sums, and returns the new sums.
+        """
+        builder, whole = self._builder, ir.IntType(64)
+        size = builder.sub(builder.ptrtoint(end._pointer, whole), builder.ptrtoint(self._pointer, whole))
+        kept = [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(LANES)]
+        with cgutils.for_range_slice(builder, whole(0), builder.lshr(size, whole(2)), whole(LANES)) as (
+            at,
+            _,
+        ):
+            for value, place in zip(
+                add(at, [Lanes(builder, builder.load(it)) for it in kept]), kept, strict=True
+            ):
+                builder.store(value.value, place)
+        sums = [Lanes(builder, builder.load(it)) for it in kept]
+        evens, odds = range(0, 2 * LANES, 2), range(1, 2 * LANES, 2)
+        while len(sums) > 1:
+            sums = [a.pick(b, evens) + a.pick(b, odds) for a, b in zip(sums[::2], sums[1::2], strict=True)]
+        return sums[0]
+
     def spread(self) -> Lanes:
         """The one float that is here, in every lane."""
-        builder = self._builder
-        first = builder.insert_element(_FLOATS(ir.Undefined), builder.load(self._pointer), _INDEX(0))
-        return Lanes(builder, builder.shuffle_vector(first, first, _BITS([0] * LANES)))
+        return _spread(self._builder, self._builder.load(self._pointer))
 
     def prefetch(self) -> None:
         """Begin to bring this place into the cache. It need not exist."""
@@ -100,22 +160,37 @@ class Place:
         self._builder.call(function, [self._as(byte), _INDEX(0), _INDEX(3), _INDEX(1)])
 
 
-def in_lanes(function: Callable[..., None]) -> Any:
+#: Gives so many places at even steps.
+Run = Callable[[int], list[Place]]
+
+
+def in_lanes(function: Callable[..., Flags | None]) -> Any:
     """Make a function of places callable from compiled code, with a tuple of their addresses.
 
-    An address becomes a `Place`, and a tuple of addresses a list of them. Nothing checks their bounds.
+    An address becomes a `Place`, and an address with a step in bytes a `Run`. Nothing checks their bounds.
+    A float of single precision fills `Lanes`. `Flags` are returned as the bits of a number, lane 0 lowest.
     """
 
     def convert(builder: Any, value: Any) -> Any:
         if isinstance(value.type, ir.IntType):
             return Place(builder, builder.inttoptr(value, ir.FloatType().as_pointer()))
-        return [convert(builder, part) for part in cgutils.unpack_tuple(builder, value)]
+        if isinstance(value.type, ir.FloatType):
+            return _spread(builder, value)
+        first, step = cgutils.unpack_tuple(builder, value)
+        return lambda count: [
+            convert(builder, builder.add(first, builder.mul(step, step.type(k)))) for k in range(count)
+        ]
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        function(*convert(builder, arguments[0]))
-        return context.get_dummy_value()
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        flags = function(*(convert(builder, part) for part in cgutils.unpack_tuple(builder, arguments[0])))
+        bits = builder.bitcast(flags.value, ir.IntType(LANES)) if flags else ir.IntType(LANES)(0)
+        return builder.zext(bits, ir.IntType(64))
 
-    return intrinsic(lambda _, addresses: (numba.void(addresses), generate))
+    return intrinsic(lambda _, addresses: (numba.int64(addresses), generate))
+
+
+#: The lowest lane among the bits of some `Flags`.
+first_lane: Any = trailing_zeros
 
 
 @uncounted

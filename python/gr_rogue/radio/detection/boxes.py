@@ -14,6 +14,7 @@ from scipy.special import gammainccinv
 from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.detection.floor import Cells, Floor
 from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.lanes import LANES, Flags, Lanes, Place, address_of, first_lane, in_lanes
 from gr_rogue.radio.loops import uncounted
 
 #: A box of rows `start` to `stop` and bins `low` to `high`, where the search for a patch may begin. It is
@@ -27,7 +28,6 @@ _HEIGHTS = (2, 4, 8, 16, 32, 64)
 _MOST_SEEDS = 32768
 #: A real receiver's floor is never known better than this, however many cells are summed.
 _LEAST_THRESHOLD = 1.5
-_CHUNK = 256
 #: Room on each side of a line for a zero, which the boxes at its ends may look at.
 _PADDING = 16
 
@@ -42,7 +42,6 @@ class BoxSearch:
         self._tiles = aligned_empty(len(_HEIGHTS) * 2 * grid.bins, np.float32, 1024).reshape(-1, 2, grid.bins)
         self._lines = aligned_empty(2 * (grid.bins + 2 * _PADDING), np.float32, 3072).reshape(2, -1)
         self._lines[:] = 0
-        self._marks = np.zeros(_CHUNK, np.uint8)
         self._seeds = np.empty(_MOST_SEEDS, SEED)
 
     def search(
@@ -62,7 +61,6 @@ class BoxSearch:
             thresholds,
             self._tiles,
             self._lines,
-            self._marks,
             earlier,
             self._seeds,
         )
@@ -95,7 +93,6 @@ def _search(
     thresholds: NDArray[np.float32],
     tiles: NDArray[np.float32],
     lines: NDArray[np.float32],
-    marks: NDArray[np.uint8],
     earlier: NDArray[np.void],
     seeds: NDArray[np.void],
 ) -> int:
@@ -118,34 +115,28 @@ def _search(
             for k in range(bins):
                 tile[k] = sums[k] = one[k] + other[k]
             if level <= 2:
-                count = _search_line(
-                    line, spare, marks, thresholds[level - 1], row + 1, 1 << level, seeds, count
-                )
+                count = _search_line(line, spare, thresholds[level - 1], row + 1, 1 << level, seeds, count)
             if level >= 2 and done > 1 << level:
                 for k in range(bins):
                     sums[k] = tile[k] + before[k]
-                count = _search_line(line, spare, marks, thresholds[level], row + 1, 2 << level, seeds, count)
+                count = _search_line(line, spare, thresholds[level], row + 1, 2 << level, seeds, count)
     return count
 
 
-@uncounted
-def _exceeds(tiles: NDArray[np.float32], size: int, reach: int, limit: np.float32) -> bool:
-    # Positive floats order as their bits do, and only a maximum of integers vectorises.
-    highest, others = np.int32(0), tiles[1 + reach :]
-    for k in range(size):
-        highest = max(highest, np.float32(tiles[k + 1] + others[k]).view(np.int32))
-    return bool(highest > np.float32(limit).view(np.int32))
+@in_lanes
+def _exceeding(ones: Place, others: Place, limit: Lanes) -> Flags:
+    return ones[0] + others[0] > limit
 
 
-@uncounted
-def _mark_peaks(
-    tiles: NDArray[np.float32], size: int, reach: int, limit: np.float32, marks: NDArray[np.uint8]
-) -> None:
-    """Mark the boxes that exceed `limit`, and hold no less than the boxes to either side."""
-    others, after = tiles[1 + reach :], tiles[2 + reach :]
-    for k in range(size):
-        one, other = tiles[k + 1], others[k]
-        marks[k] = (one + other > limit) & (tiles[k] <= other) & (after[k] <= one)
+@in_lanes
+def _outdone(ones: Place, others: Place, limit: Lanes, noise: Lanes) -> Flags:
+    """The boxes that hold less than one to either side, or nearly all their power in a narrower one."""
+    one, other = ones[0], others[0]
+    total = one + other
+    least = (total + noise * 3) * (1 / 8)
+    return (
+        (ones[-1] > other) | (others[1] > one) | (((least > one) | (least > other)) & (total > limit * 1.5))
+    )
 
 
 @uncounted
@@ -160,7 +151,6 @@ def _add_pairs(pairs: NDArray[np.uint64], sums: NDArray[np.float32]) -> None:
 def _search_line(
     line: NDArray[np.float32],
     spare: NDArray[np.float32],
-    marks: NDArray[np.uint8],
     thresholds: NDArray[np.float32],
     stop: int,
     height: int,
@@ -168,7 +158,7 @@ def _search_line(
     count: int,
 ) -> int:
     """Test every width of box on a line of sums over `height` rows, which is used up."""
-    size, eights = len(line) - 2 * _PADDING, marks.view(np.uint64)
+    size = len(line) - 2 * _PADDING
     for level in range(len(thresholds)):
         # A box is two neighbouring tiles. A single bin is counted twice.
         depth, reach = max(0, level - 1), min(level, 1)
@@ -176,27 +166,19 @@ def _search_line(
             _add_pairs(line[_PADDING : _PADDING + size].view(np.uint64), spare[_PADDING:])
             line, spare, size = spare, line, size // 2
         line[_PADDING + size] = 0
-        scale = 2 * height << depth
-        limit = np.float32(thresholds[level] * scale)
-        for first in range(0, size, _CHUNK):
-            # These begin one tile before the first box.
-            tiles, boxes = line[_PADDING + first - 1 :], min(_CHUNK, size - first)
-            if not _exceeds(tiles, boxes, reach, limit):
-                continue
-            _mark_peaks(tiles, boxes, reach, limit, marks)
-            k = 0
-            while k < min(boxes, size - reach - first):
-                if not eights[k >> 3]:
-                    k += 8
-                    continue
-                one, other, at, is_peak = tiles[k + 1], tiles[k + 1 + reach], first + k, marks[k]
-                total, k = one + other, k + 1
-                # When one half holds nearly all the power, a narrower box fits better.
-                lopsided = (8 * (min(one, other) - scale / 2) < total - scale) & (total > 1.5 * limit)
-                if is_peak and not lopsided and count < len(seeds):
-                    seed = seeds[count]
+        noise = np.float32(2 * height << depth)
+        limit, tiles = thresholds[level] * noise, address_of(line) + 4 * _PADDING
+        for first in range(0, size, LANES):
+            ones, others = tiles + 4 * first, tiles + 4 * (first + reach)
+            peaks = _exceeding((ones, others, limit))
+            if peaks:
+                peaks &= ~_outdone((ones, others, limit, noise))
+            while peaks:
+                at, peaks = first + first_lane(peaks), peaks & (peaks - 1)
+                if at < size - reach and count < len(seeds):
+                    seed, total = seeds[count], line[_PADDING + at] + line[_PADDING + at + reach]
                     seed.start, seed.stop = stop - height, stop
                     seed.low, seed.high = at << depth, (at << depth) + (1 << level)
-                    seed.least, seed.rank = max(limit, (total + scale) / 2) / scale, total / limit
+                    seed.least, seed.rank = max(limit, (total + noise) / 2) / noise, total / limit
                     count += 1
     return count

@@ -5,12 +5,15 @@ from functools import partial
 
 import numpy as np
 from msgspec.structs import asdict
-from numpy.typing import NDArray
 
 from gr_rogue.radio.burst import MARGIN_S, Burst
 from gr_rogue.radio.detection.grid import BRIEF_ROWS, Grid
 from gr_rogue.radio.detection.tape import FLAT_SHARE, Tape
+from gr_rogue.radio.measurement.findings import Samples
 from gr_rogue.radio.measurement.measuring import Ends, ends_to_try, most_read, read_by_ends
+
+#: How many samples to make at each end, or ``None`` for all.
+_Ends = tuple[int, int] | None
 
 _MOST_OF_BAND = 0.7
 _MOST_MARGIN_ROWS = 5
@@ -41,7 +44,7 @@ class Cutter:
         """The most by which a band of this many bins may be decimated."""
         return max(1, int(FLAT_SHARE * self._grid.bins / bins))
 
-    def samples(self, start: float, stop: float, offset_hz: float, decimation: int) -> NDArray[np.complex64]:
+    def samples(self, start: float, stop: float, offset_hz: float, decimation: int) -> Samples:
         """Rows `start` to `stop` around one frequency, as far as the tape holds them."""
         cycles = offset_hz / self._grid.samp_rate
         return self._tape.cut(*self._span(start, stop), cycles=cycles, decimation=decimation, dc=self.dc)
@@ -67,7 +70,7 @@ class Cutter:
         offset_hz = (grid.offset_hz((low + high) / 2) + rate / 2) % rate - rate / 2
         tuned = partial(self._tape.cut, cycles=offset_hz / rate, decimation=decimation, dc=self.dc)
 
-        def cut(ends: tuple[int, int] | None) -> NDArray[np.complex64]:
+        def cut(ends: _Ends) -> Samples:
             samples = tuned(first, last, ends=ends)
             if decimation == 1 and not cut_short and last - first > (BRIEF_ROWS + 2) * grid.row_samples:
                 # No filter has taken out a loud neighbour, whose clicks would pass for the burst's edges.

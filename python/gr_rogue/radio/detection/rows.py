@@ -158,7 +158,7 @@ def _add_frames(
     window: Floats,
     turns: Floats,
     joining_turns: Floats,
-    places: NDArray[np.int64],
+    places: NDArray[np.int32],
     points: Floats,
     dc_lanes: Floats,
     peaks: Floats,

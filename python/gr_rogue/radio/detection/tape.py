@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import i0
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.alignment import aligned_empty
+from gr_rogue.radio.lanes import LANES, Lanes, Place, Run, address_of, in_lanes
 from gr_rogue.radio.loops import uncounted
 
 Floats = NDArray[np.float32]
@@ -15,8 +18,8 @@ Floats = NDArray[np.float32]
 #: The share of a cut-out's sample rate that its filter leaves flat, to within a decibel.
 FLAT_SHARE = 0.7
 _TAPS_PER_OUTPUT = 6
-#: The outputs that are made together, and so share each load of the taps.
-_BATCH = 4
+#: The outputs that are made together, and so share each load of the taps and of the samples.
+_BATCH = LANES // 2
 #: The outputs that are mixed together.
 _BLOCK = 64
 
@@ -103,10 +106,11 @@ class Tape:
 @lru_cache(maxsize=256)
 def _low_pass(decimation: int) -> NDArray[np.float64]:
     """Taps of unit gain, of which the one at half their number is the centre."""
-    count = _TAPS_PER_OUTPUT * decimation
-    taps = (np.sinc(np.arange(-count // 2, count // 2 + 1) / decimation) * np.kaiser(count + 1, 4.8))[:-1]
-    # Whole vectors of taps leave the dot product no remainder to finish one float at a time.
-    return np.pad(taps / taps.sum(), -count % 8 // 2)
+    reach = _TAPS_PER_OUTPUT * decimation // 2
+    places = np.arange(-reach, reach)
+    # Kaiser's window. NumPy's takes ten times as long, and each new width of burst needs one.
+    taps = np.sinc(places / decimation) * i0(4.8 * np.sqrt(1 - (places / reach) ** 2))
+    return taps / taps.sum()
 
 
 @uncounted
@@ -127,22 +131,22 @@ def _gather(
         at += count
 
 
-@uncounted
-def _convolve(floats: Floats, at: int, stride: int, taps: Floats, out: NDArray[np.complex64]) -> None:
-    # Unsigned indices spare the loop a test for negative ones.
-    step = np.uint64(stride)
-    for output in range(0, len(out), _BATCH):
-        a = np.uint64(at + output * stride)
-        b, c, d = a + step, a + step + step, a + step + step + step
-        real_a = imag_a = real_b = imag_b = real_c = imag_c = real_d = imag_d = np.float32(0)
-        for i in range(np.uint64(taps.shape[1])):
-            real, imag = taps[0, i], taps[1, i]
-            real_a, imag_a = real_a + floats[a + i] * real, imag_a + floats[a + i] * imag
-            real_b, imag_b = real_b + floats[b + i] * real, imag_b + floats[b + i] * imag
-            real_c, imag_c = real_c + floats[c + i] * real, imag_c + floats[c + i] * imag
-            real_d, imag_d = real_d + floats[d + i] * real, imag_d + floats[d + i] * imag
-        out[output], out[output + 1] = complex(real_a, imag_a), complex(real_b, imag_b)
-        out[output + 2], out[output + 3] = complex(real_c, imag_c), complex(real_d, imag_d)
+@in_lanes
+def _convolve(stretches: Run, taps: Run, out: Place) -> None:
+    """Make a batch of outputs. Each is the sum over some `stretches`, one from each output to the next."""
+    held, rows = stretches(2 * _BATCH + _TAPS_PER_OUTPUT - 1), taps(2 * _TAPS_PER_OUTPUT)
+
+    def add(at: Any, sums: list[Lanes]) -> list[Lanes]:
+        for coming in held[-_BATCH:]:
+            (coming + at).prefetch()
+        samples = [(stretch + at)[0] for stretch in held[:-_BATCH]]
+        for number, row in enumerate(rows):
+            (stretch, part), weights = divmod(number, 2), (row + at)[0]
+            for output in range(_BATCH):
+                sums[2 * output + part] += samples[stretch + output] * weights
+        return sums
+
+    out[0] = rows[0].totals_until(rows[1], add)
 
 
 @compiled
@@ -162,16 +166,20 @@ def _filter(
     # The taps are moved up to the band, so that only the outputs need mixing. Laid out against
     # interleaved samples, each part of an output is a real dot product.
     count, page_samples = len(low_pass), pool.shape[1] // 2
-    taps, dc_response = np.empty((2, 2 * count), np.float32), 0j
+    width = 2 * decimation + -2 * decimation % LANES
+    # A vector that lies across two lines of the cache takes twice as long to load.
+    memory = np.zeros(2 * _TAPS_PER_OUTPUT * width + LANES, np.float32)
+    taps, dc_response = memory[-address_of(memory) // 4 % LANES :], 0j
     turn, phasor = np.exp(-2j * np.pi * cycles), 1.0 + 0j
-    for k in range(count):
-        tap = low_pass[k] * phasor
-        taps[0, 2 * k], taps[0, 2 * k + 1] = tap.real, -tap.imag
-        taps[1, 2 * k], taps[1, 2 * k + 1] = tap.imag, tap.real
-        dc_response += tap * dc
-        phasor *= turn
+    for stretch in range(_TAPS_PER_OUTPUT):
+        for k in range(decimation):
+            tap, at = low_pass[stretch * decimation + k] * phasor, 2 * (stretch * width + k)
+            taps[at], taps[at + 1] = tap.real, -tap.imag
+            taps[at + width], taps[at + width + 1] = tap.imag, tap.real
+            dc_response += tap * dc
+            phasor *= turn
 
-    span = count + (_BATCH - 1) * decimation
+    span = count + (_BATCH - 2) * decimation + width // 2
     seam, done = np.empty(2 * span, np.float32), 0
     while done < len(narrow):
         first = origin + (skipped + done) * decimation - count // 2
@@ -179,11 +187,13 @@ def _filter(
         room = min(page_samples - offset, stop - first) if first >= start else 0
         if room >= span:
             outputs = _BATCH * (1 + (room - span) // (_BATCH * decimation))
-            floats, at = pool[slots[page % len(slots)]], 2 * offset
+            at = address_of(pool) + 8 * (slots[page % len(slots)] * page_samples + offset)
         else:
             _gather(pool, slots, first, start, stop, dc, seam)
-            outputs, floats, at = _BATCH, seam, 0
-        _convolve(floats, at, 2 * decimation, taps, narrow[done : done + outputs])
+            outputs, at = _BATCH, address_of(seam)
+        for output in range(0, min(outputs, len(narrow) - done), _BATCH):
+            stretches = at + 8 * output * decimation, 8 * decimation
+            _convolve((stretches, (address_of(taps), 4 * width), address_of(narrow) + 8 * (done + output)))
         done += outputs
     _mix(narrow, cycles * decimation, dc_response, skipped)
 

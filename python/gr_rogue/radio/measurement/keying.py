@@ -77,19 +77,22 @@ def _halved(track: Track) -> Track:
 @inner
 def _crossings(track: Track, low: float, high: float, scale: int) -> tuple[NDArray[np.float64], bool]:
     middle, margin = (low + high) / 2, (high - low) / 8
-    edges, count = np.empty(len(track)), 0
-    starts_low = track[0] < middle
-    direction, before = (1.0 if starts_low else -1.0), 0
+    top, bottom = np.float32(middle + margin), np.float32(middle - margin)
+    flips, count, starts_low = np.empty(len(track) + 1, np.int32), np.uint64(0), track[0] < middle
+    # Noise would foil the prediction of any branch here.
+    was_high = np.uint64(not starts_low)
     for i in range(len(track)):
-        beyond = (track[i] - middle) * direction
-        if beyond <= 0:
-            before = i
-        elif beyond > margin:
-            between = (middle - track[before]) / (track[before + 1] - track[before])
-            edges[count] = (before + between + 1) * scale - 1
-            count += 1
-            direction, before = -direction, i
-    return edges[:count], starts_low
+        is_high = (was_high | np.uint64(track[i] > top)) & np.uint64(track[i] >= bottom)
+        flips[count] = i
+        count, was_high = count + (is_high ^ was_high), is_high
+    edges, direction = np.empty(count), 1.0 if starts_low else -1.0
+    for number in range(len(edges)):
+        before = flips[number] - 1
+        while before > 0 and (track[before] - middle) * direction > 0:
+            before -= 1
+        between = (middle - track[before]) / (track[before + 1] - track[before])
+        edges[number], direction = (before + between + 1) * scale - 1, -direction
+    return edges, starts_low
 
 
 @inner
