@@ -120,6 +120,8 @@ class ListenerStream(SampleStream[Report]):
         How many it has made.
     """
 
+    keeps_floors = True
+
     def __init__(
         self,
         *,
@@ -130,7 +132,7 @@ class ListenerStream(SampleStream[Report]):
         false_bursts_per_min: float,
     ) -> None:
         def make_listener(**settings: Any) -> Listener:
-            return Listener(name=name, on_burst=on_burst, **settings)
+            return Listener(name=name, on_burst=on_burst, keeps_floors=self.keeps_floors, **settings)
 
         super().__init__(make_listener, tuning=tuning, false_bursts_per_min=false_bursts_per_min)
         self.name = name

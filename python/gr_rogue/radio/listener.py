@@ -35,7 +35,7 @@ class Listener:
     ----------
     name
         The listener's name in its reports.
-    samp_rate, center_hz, start_time, false_bursts_per_min
+    samp_rate, center_hz, start_time, false_bursts_per_min, keeps_floors
         As for `BurstDetector`.
     on_burst
         Called with each burst that gave an observation, and that observation.
@@ -50,6 +50,7 @@ class Listener:
         start_time: float = 0.0,
         false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
         on_burst: Callable[[Burst, Observation], None] | None = None,
+        keeps_floors: bool = True,
     ) -> None:
         self.name = name
         self._on_burst = on_burst
@@ -59,6 +60,7 @@ class Listener:
             start_time=start_time,
             false_bursts_per_min=false_bursts_per_min,
             whole=on_burst is not None,
+            keeps_floors=keeps_floors,
         )
         self._samples_since_status = 0
         self._throngs_at = lru_cache(_MOST_BANDS)(lambda center_hz: Throngs())

@@ -36,6 +36,8 @@ class BurstDetector:
         How often noise alone may pass for a burst. A tenfold rise gains about 0.3 dB.
     whole
         If false, a long burst may hold only the samples that `measure` reads, which is quicker.
+    keeps_floors
+        If false, each run finds its floor anew, which suits brief visits that lie far apart.
     """
 
     def __init__(
@@ -46,11 +48,13 @@ class BurstDetector:
         start_time: float = 0.0,
         false_bursts_per_min: float = DEFAULT_FALSE_BURSTS_PER_MIN,
         whole: bool = True,
+        keeps_floors: bool = True,
     ) -> None:
         require_positive(false_bursts_per_min=false_bursts_per_min)
         require_tuning(samp_rate, center_hz, start_time)
         self._new_stream = partial(Stream, false_bursts_per_min=false_bursts_per_min, whole=whole)
         self._bands: dict[tuple[float, float], Band] = {}
+        self._keeps_floors = keeps_floors
         self._stream = self._new_stream(grid_for(samp_rate))
         self._begin(center_hz, start_time)
 
@@ -122,6 +126,8 @@ class BurstDetector:
         self._bands[key] = band = self._bands.pop(key, None) or Band(center_hz)
         if len(self._bands) > _MOST_BANDS:
             del self._bands[next(iter(self._bands))]
+        if not self._keeps_floors:
+            band.floor = None
         self._stream.begin(band, time)
 
 
