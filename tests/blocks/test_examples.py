@@ -122,7 +122,8 @@ def test_three_listeners_flags_the_rogues(output_of, true_rogues):
 
 
 def test_hub_on_logs_prints_alerts(output_of, true_rogues):
-    assert output_of("hub_on_logs").count("(kind . rogue)") >= len(true_rogues)
+    alerts = [line for line in output_of("hub_on_logs").splitlines() if "(kind . rogue)" in line]
+    assert len({re.search(r"\(emitter \. (\w+)\)", line)[1] for line in alerts}) == len(true_rogues)
 
 
 def sent(folder):

@@ -99,7 +99,9 @@ def test_one_row_is_enough_to_learn_from():
 
 def test_a_small_site_learns_each_of_an_emitters_moods():
     rows = [row()] * 40 + [row(duration_s=1, gap_s=5)] * 2
-    assert not flagged(train_model(rows, emitters=["alarm"] * 42, seed=0), rows).any()
+    model = train_model(rows, emitters=["alarm"] * 42, seed=0)
+    assert not flagged(model, rows).any()
+    assert flagged(model, [row(duration_s=1), row(gap_s=5)]).all()
 
 
 def test_any_table_of_numbers_is_learned_whatever_its_units():

@@ -184,6 +184,7 @@ def test_a_listener_with_a_wild_clock_stays_among_its_contemporaries(tmp_path, e
         logs = [[report for together in zip(*logs, strict=True) for report in together]]
     merged = read(*(write(tmp_path / str(n), log) for n, log in enumerate(logs)))
     true_times = [report.time - errors[report.listener] for report in merged]
+    assert len(merged) == 1800
     assert max(abs(time - START - n / 3) for n, time in enumerate(true_times)) < 20
 
 

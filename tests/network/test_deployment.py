@@ -114,7 +114,7 @@ def test_units_use_options_that_their_commands_have(unit):
     lines = unit.read_text().replace("\\\n", " ").splitlines()
     _, name, *words = shlex.split(next(line for line in lines if line.startswith("ExecStart=")))
     known = {flag for parameter in root.get_command(None, name).params for flag in parameter.opts}
-    assert {word for word in words if word.startswith("--")} <= known
+    assert set() < {word for word in words if word.startswith("--")} <= known
 
 
 def test_the_accounts_let_a_hub_fetch_a_listener_s_clip(account, cleanup, tmp_path, monkeypatch):
