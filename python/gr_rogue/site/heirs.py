@@ -1,11 +1,15 @@
 """Which new track is which old emitter, when a stretch has been worked out again: the one with its bursts."""
 
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from gr_rogue.records import Emitter, Merge, Progress
 from gr_rogue.site.store import Store
+
+#: Keys come in runs, so pages of so many hold a track for each of millions in four bytes apiece.
+_PAGE = 1024
 
 
 class Estate(NamedTuple):
@@ -58,18 +62,26 @@ def _count_shared(
     """Return the trial's emitters by track, and how many observations each track has of each old emitter."""
     emitters: dict[int, Emitter] = {}
     survivors: dict[int, int] = {}
-    counts: Counter[tuple[int, int | None]] = Counter()
+    counts: Counter[tuple[int, int]] = Counter()
+    pages: dict[int, array[int]] = defaultdict(lambda: array("I", [0]) * _PAGE)
     for progress in trial:
         keys = progress.keys.tolist()
-        pairs = zip(progress.tracks.tolist(), map(store.emitters.tracks_of(keys).get, keys), strict=True)
-        counts.update([pair for pair in pairs if pair[1] in old_ids])
+        old_tracks = store.emitters.tracks_of(keys)
+        for key, track in zip(keys, progress.tracks.tolist(), strict=True):
+            if (old_track := old_tracks.get(key, 0)) in old_ids:
+                page, place = pages[key // _PAGE], key % _PAGE
+                # A regrouping gives an observation to another track, and only the last counts.
+                if page[place]:
+                    counts[page[place], old_track] -= 1
+                counts[track, old_track] += 1
+                page[place] = track
         emitters |= {emitter.track: emitter for emitter in progress.emitters}
         survivors |= {it.absorbed: it.survivor for it in progress.events if isinstance(it, Merge)}
     shared: Counter[tuple[int, str]] = Counter()
-    for (track, old_track), count in counts.items():
+    for (track, old_track), count in (+counts).items():
         while track in survivors:
             track = survivors[track]
-        shared[track, old_ids[old_track or 0]] += count
+        shared[track, old_ids[old_track]] += count
     return {track: it for track, it in emitters.items() if track not in survivors}, shared
 
 
