@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from gr_rogue.records import Status
 
+#: A longer silence ends a channel's spell of activity.
+PAUSE_S = 40.0
 #: A range gets a status about every 10 s. After a longer silence than this, nobody sweeps it.
 _LAPSE_S = 25.0
 #: A break in its statuses this long is time enough to swap the radio.

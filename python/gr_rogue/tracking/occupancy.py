@@ -7,7 +7,6 @@ transmission. So its observations are not told apart by their habits. All on one
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from itertools import compress
 from operator import itemgetter
 
 import numpy as np
@@ -15,10 +14,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from gr_rogue.quantities import TRAITS
-from gr_rogue.ranges import Coverage, SweptRange, SweptRanges
+from gr_rogue.ranges import PAUSE_S, Coverage, SweptRanges
 from gr_rogue.records import Emitter, Observation, Occupant, Status
-from gr_rogue.tracking.crystals import find_error
-from gr_rogue.tracking.tables import Record
+from gr_rogue.tracking.crystals import Crystals, Held
+from gr_rogue.tracking.tables import Record, Table
 from gr_rogue.tracking.timeline.ordering import Entry
 
 #: Reports are taken at whole multiples of this, so that the result does not depend on how they are cut.
@@ -31,8 +30,6 @@ _NARROW_HZ = 6e3
 _WIDTH_FACTOR = 4.0
 #: Wide channels explain what they cover to this share, unless it is this much denser than they ever were.
 _WIDE_HZ, _COVERED_SHARE, _DENSER_DB = 50e3, 0.7, 10.0
-#: A longer silence ends a spell of activity.
-_PAUSE_S = 40.0
 #: What stays on is heard within so many sweeps, even if it is on the DC line at every other.
 _MISSING_SWEEPS = 4
 #: A fainter channel is an emitter only once it has been heard so often.
@@ -41,12 +38,6 @@ _STRAY_MEMORY_S = 3600.0
 #: A channel that has not changed much is told of this often.
 _TELLING_S = 300.0
 _MEAN_OF = 32
-#: A radio that has just begun is held back until so many known channels show its crystal's error. After so
-#: many sweeps, or so long, one fewer will do, and otherwise it is taken as it is.
-_SURE_CHANNELS, _ALIGNING_SWEEPS, _ALIGNING_S = 3, 2.0, 20.0
-#: If no status comes to end the hold, it ends this long after those sweeps.
-_GRACE_S = 120.0
-_MOST_ALIGNING = 200
 MOST_CHANNELS = 8192
 
 
@@ -65,10 +56,6 @@ class _Channel(Struct):
     told: Occupant | None = None
 
 
-#: An observation's turn, its key, and the observation.
-_Held = tuple[float, int, Observation]
-
-
 class OccupancyState(Struct):
     """All that an `Occupancy` needs to go on where another stopped."""
 
@@ -77,7 +64,7 @@ class OccupancyState(Struct):
     ranges: SweptRanges = field(default_factory=SweptRanges)
     coverage: Coverage = field(default_factory=Coverage)
     #: The observations of radios that have yet to be aligned with the channels.
-    held: list[_Held] = []
+    held: list[Held] = []
     #: Each listener's observations in the open window.
     counts: dict[str, int] = {}
 
@@ -96,6 +83,7 @@ class Occupancy:
     def __init__(self, state: OccupancyState, tally: Record, name_track: Callable[[int], str]) -> None:
         self._state, self._tally, self._name_track = state, tally, name_track
         self._mentioned: dict[int, _Channel] = {}
+        self._crystals = Crystals(state.ranges, state.held, self._narrow_channels_hz, _distinct_carriers_hz)
         self._index()
 
     @property
@@ -169,61 +157,19 @@ class Occupancy:
         """Yield the observations that are ready, one by one, since each may change the channels."""
         state = self._state
         end = bisect_left(state.waiting, before, key=itemgetter(0))
-        for entry in state.waiting[:end]:
-            yield from self._align(entry)
+        for turn, key, report in state.waiting[:end]:
+            if isinstance(report, Status):
+                state.coverage.note(report)
+                yield from self._crystals.note(report)
+            else:
+                state.counts[report.listener] = state.counts.get(report.listener, 0) + 1
+                yield from self._crystals.take((turn, key, report))
         del state.waiting[:end]
-        old = state.held[: bisect_left(state.held, before - _GRACE_S, key=itemgetter(0))]
-        is_overdue = [turn + self._aligning_s(it) < before - _GRACE_S for turn, _, it in old]
-        state.held[: len(old)] = [it for it, is_over in zip(old, is_overdue, strict=True) if not is_over]
-        yield from [(key, self._corrected(it)) for _, key, it in compress(old, is_overdue)]
+        yield from self._crystals.release(before)
 
-    def _aligning_s(self, heard: Observation) -> float:
-        swept = self._range_of(heard)
-        return _ALIGNING_SWEEPS * swept.sweep_s if swept else 0.0
-
-    def _align(self, entry: Entry) -> list[tuple[int, Observation]]:
-        """Take one report. Return the observations that are now ready, with their carriers corrected."""
-        state, (turn, key, report) = self._state, entry
-        if isinstance(report, Observation):
-            state.counts[report.listener] = state.counts.get(report.listener, 0) + 1
-            if (swept := self._range_of(report)) and swept.is_aligned:
-                return [(key, self._corrected(report))]
-            state.held.append((turn, key, report))
-            return []
-        state.coverage.note(report)
-        swept = state.ranges.note(report)
-        is_own = [it.listener == swept.listener and self._range_of(it) is swept for _, _, it in state.held]
-        own = list(compress(state.held, is_own))
-        if not (own and (swept.is_aligned or self._settle(swept, own))):
-            return []
-        state.held = [it for it, is_taken in zip(state.held, is_own, strict=True) if not is_taken]
-        return [(key, self._corrected(it)) for _, key, it in own]
-
-    def _settle(self, swept: SweptRange, held: list[_Held]) -> bool:
-        """Find a radio's error from what it has heard since it began, if that is enough."""
+    def _narrow_channels_hz(self) -> Table:
         carriers_hz, widths_hz, _ = self._table
-        is_inside = (swept.low_hz < carriers_hz) & (carriers_hz < swept.high_hz)
-        channels_hz = carriers_hz[is_inside & (widths_hz < _WIDE_HZ)]
-        heard_hz = np.sort([it.carrier_hz for _, _, it in held[:_MOST_ALIGNING] if _is_narrow_and_clear(it)])
-        heard_hz = heard_hz[np.diff(heard_hz, prepend=-math.inf) > _REACH_HZ]
-        error, count, rivals = find_error(heard_hz, channels_hz, swept.error)
-        patience_s = max(_ALIGNING_SWEEPS * swept.sweep_s, _ALIGNING_S)
-        is_first = not (len(channels_hz) or self._state.ranges.has_peer(swept))
-        is_last_try = is_first or swept.until > held[0][0] + patience_s
-        is_sure = count >= _SURE_CHANNELS - is_last_try and count >= 2 * rivals
-        swept.error, swept.is_aligned = error if is_sure else swept.error, is_sure or is_last_try
-        return swept.is_aligned
-
-    def _range_of(self, heard: Observation) -> SweptRange | None:
-        return self._state.ranges.current(heard.listener, heard.carrier_hz, heard.time)
-
-    def _corrected(self, heard: Observation) -> Observation:
-        swept = self._range_of(heard)
-        return (
-            replace(heard, carrier_hz=heard.carrier_hz / (1 + swept.error))
-            if swept and swept.error
-            else heard
-        )
+        return carriers_hz[widths_hz < _WIDE_HZ]
 
     def _place(self, heard: Observation) -> int:
         """Return the place of an observation's channel, which is new if it has none."""
@@ -282,9 +228,9 @@ class Occupancy:
 
     def _was_missed(self, it: Occupant, heard: Observation) -> bool:
         """A signal may seem to have stayed on because a close neighbour filled the visit before."""
-        if (silence_s := heard.time - it.last_seen) < _PAUSE_S:
+        if (silence_s := heard.time - it.last_seen) < PAUSE_S:
             return False
-        swept = self._range_of(heard)
+        swept = self._crystals.range_of(heard)
         return swept is not None and silence_s > _MISSING_SWEEPS * swept.sweep_s
 
     def _hear(self, place: int, heard: Observation) -> _Channel:
@@ -294,7 +240,7 @@ class Occupancy:
             # A stray must not lend its age to a signal that comes later.
             it.first_seen, it.unheard_s = heard.time, self._state.coverage.swept_s(heard.carrier_hz)
             it.spells = channel.sightings = 0
-        if not it.spells or (heard.time - it.last_seen > _PAUSE_S and not heard.continuous):
+        if not it.spells or (heard.time - it.last_seen > PAUSE_S and not heard.continuous):
             it.spells, channel.spell_since = it.spells + 1, heard.time
         if not (heard.continuous and channel.sightings) or self._was_missed(it, heard):
             channel.on_since = heard.time
@@ -336,8 +282,11 @@ def _snr_db(heard: Observation) -> float:
     return heard.snr_db + 10 * math.log10(min(max(heard.bandwidth_hz or _NARROW_HZ, 1.0) / _NARROW_HZ, 1.0))
 
 
-def _is_narrow_and_clear(heard: Observation) -> bool:
-    return (heard.bandwidth_hz or 0.0) < _WIDE_HZ and _snr_db(heard) >= _CLEAR_SNR_DB
+def _distinct_carriers_hz(heard: list[Observation]) -> Table:
+    """Return one carrier for each narrow and clear signal."""
+    narrow = [it for it in heard if (it.bandwidth_hz or 0.0) < _WIDE_HZ]
+    carriers_hz = np.sort([it.carrier_hz for it in narrow if _snr_db(it) >= _CLEAR_SNR_DB])
+    return carriers_hz[np.diff(carriers_hz, prepend=-math.inf) > _REACH_HZ]
 
 
 def _density_db(heard: Observation) -> float:
