@@ -29,7 +29,7 @@ from gr_rogue.site.hub import Hub
 from gr_rogue.site.store import reading
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from rtl_tcp_server import RtlTcpServer
+from rtl_tcp_server import FREQUENCY, RtlTcpServer
 from spectrum import NOISE_DB_HZ, START, Spectrum, Sweep, Transmitter, beacon
 
 LOW_HZ, HIGH_HZ, PPM = 400e6, 470e6, 12.0
@@ -194,6 +194,8 @@ def run_live(site, spectrum, learn_s, end):
                 opened.setdefault(
                     alert["id"], (alert["emitter"], alert["reason"], time.time() - spectrum.epoch)
                 )
+    # Far fewer than a sweep's hops in its time would mean that the machine did not keep up.
+    print(f"{sum(code == FREQUENCY for code, _ in server.commands) / end:.2f} hops a second")
     return list(opened.values())
 
 

@@ -193,3 +193,15 @@ def test_minutes_of_learning_are_enough_to_flag_a_carrier_and_a_handheld(tmp_pat
     with closing(Hub(tmp_path, learn_s=learn_s)) as hub:
         hub.push(in_order(sweeps(0, end_s), band(0, end_s), rare, handheld, passing, carrier))
     assert flagged(tmp_path) == [(450e6, "strange"), (440e6, "strange")]
+
+
+def test_a_keyed_signal_that_stays_on_has_no_precedent_in_talks_that_were_heard_sweep_after_sweep(tmp_path):
+    def talk(hz, start_s):
+        return sightings(hz, [start_s]) + sightings(hz, range(start_s + 60, start_s + 91, 10), stays_on=True)
+
+    rare = [it for n in range(8) for it in talk(402e6 + n * 3e6, 100 + 300 * n)]
+    on, over = (
+        sightings(hz, range(4000, end, 2), stays_on=True) for hz, end in ((450e6, 4020), (440e6, 4012))
+    )
+    feed(tmp_path, usual(END), rare, on, over)
+    assert flagged(tmp_path) == [(450e6, "strange")]

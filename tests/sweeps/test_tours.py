@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from gr_rogue.cli import main
 from gr_rogue.radio.devices.settings import EVERYTHING, Span, parse_band
-from gr_rogue.radio.sweeping.hops import SWAY_SHARE, Division
+from gr_rogue.radio.sweeping.hops import SWAY_SHARE, Division, News
 from gr_rogue.radio.sweeping.sweeper import Sweeper
 from gr_rogue.radio.sweeping.tour import plan_tours
 from gr_rogue.records import Observation, Status
 from rtl_tcp_server import RtlTcpServer
 from rtl_tcp_session import Session
-from spectrum import Spectrum, Sweep, Transmitter
+from spectrum import START, Spectrum, Sweep, Transmitter, beacon
 
 
 def start(tour, ranges, **abilities):
@@ -71,7 +71,7 @@ def test_the_others_take_over_from_a_radio_that_fails_until_it_is_back():
         (
             -30,
             [(400, 10, 49, -13), (358, 30, 13, -42), (700, 6, 12, -45), (440, 6, 20, -40)],
-            [400, 700, 440],
+            [400, 440, 700],
         ),
         (-14, [(1400, 800, 8, -29), (1450, 6, 30, -20)], [1450, 750]),
     ],
@@ -95,13 +95,63 @@ def test_it_returns_to_news_and_to_bursts_without_starving_the_rest():
     [tour] = plan_tours([ranges := (Span(400e6, 470e6),)])
     visits = start(tour, ranges)
     news, bursty = tour.hops[5], tour.hops[20]
-    news.news_s, bursty.bursty_s = {1: 0.0}, 0.0
+    news.news, bursty.bursty_s = {1: News(since_s=0.0)}, 0.0
     counts = Counter(
         tour.hop_at[visit.center_hz] for visit in itertools.takewhile(lambda _: tour.clock_s < 600, visits)
     )
     usual = [count for hop, count in counts.items() if hop not in (news, bursty)]
     assert min(counts[news], counts[bursty]) > 1.5 * max(usual)
     assert min(usual) >= 600 // tour.sweep_s - 1
+
+
+def sweep_on_paper(senders, end_s):
+    """Sweep 400 to 470 MHz, in which each carrier is on whenever its function of time says so."""
+    [tour] = plan_tours([ranges := (Span(400e6, 470e6),)])
+    visits, sweeper, told = start(tour, ranges), Sweeper(tour), []
+    for time in (0.33 * count for count in range(int(end_s / 0.33))):
+        center_hz, when = next(visits).center_hz, {"listener": "roof", "time": time, "duration_s": 0.1}
+        on = [hz for hz, is_on in senders.items() if is_on(time) and abs(hz - center_hz) < 1.2e6]
+        reports = [Observation(carrier_hz=hz, bandwidth_hz=6e3, snr_db=30, power_db=-30, **when) for hz in on]
+        told += sweeper.push([*reports, Status(center_hz=center_hz, samp_rate=2.4e6, noise_db=-30, **when)])
+    return told
+
+
+def test_something_new_is_looked_at_closely_for_as_long_as_a_speaker_might_talk():
+    times = [it.time for it in heard(sweep_on_paper({446e6: lambda time: time > 60}, 300), 446e6)]
+    assert max(after - time for time, after in itertools.pairwise(times) if after < times[0] + 25) < 3
+    assert sum(time > 150 for time in times) <= 150 / 12
+
+
+def test_a_sender_on_a_timer_is_heard_again_and_again_though_much_else_is_new():
+    others = {401e6 + 2e6 * n: lambda time, n=n: 0 < time - 50 - 15 * n < 16 for n in range(20)}
+    timed = {450e6 + 4e6 * n: lambda time, n=n: time > 60 and (time + 13 * n) % 60 < 5 for n in range(4)}
+    told = sweep_on_paper(others | timed, 660)
+    for hz in timed:
+        first, *later = (it.time for it in heard(told, hz))
+        assert {round((time - first) / 60) for time in later} >= {1, 2}
+
+
+def test_a_radio_that_sends_in_slots_is_on_throughout_a_visit_and_two_bursts_are_not():
+    slots = beacon(400.5e6, 25, "fsk", start=0, on_s=0.0275, period_s=0.06, end=3)
+    bursts = beacon(401.2e6, 25, "fsk", start=0, on_s=0.01, period_s=0.09, end=3)
+    reports = Sweep(Spectrum([slots, bursts]), 400e6, 403e6, gain_db=30).until(3)
+    assert [it.continuous for it in heard(reports, slots.hz)][:3] == [False, True, True]
+    assert {it.continuous for it in heard(reports, bursts.hz)} == {False}
+
+
+def test_a_new_carrier_is_heard_at_every_visit_beside_a_wide_signal_that_fades():
+    steps = [0.33 * count for count in range(20)]
+    wide = Transmitter(
+        400.4e6, 24, "wide", 1.2e6, steps[:-1], steps[1:], [0.4 * count for count in range(19)]
+    )
+    carrier = Transmitter(401.14e6, 20, starts=[2.0], ends=[9.0])
+    sweep = Sweep(Spectrum([wide, carrier]), 400e6, 403e6, gain_db=30)
+    reports = [it for it in sweep.until(6) if it.time > START + 2]
+    assert (
+        len([it for it in heard(reports, carrier.hz) if it.bandwidth_hz < 1e3])
+        == len(heard(reports, wide.hz, 1e5))
+        > 3
+    )
 
 
 def test_a_carrier_at_a_border_or_a_centre_is_neither_lost_nor_doubled():

@@ -41,6 +41,9 @@ _BRIEF_LEARNING_S, _BRIEF_S, _BRIEF_PRECEDENTS = 3600.0, 0.6, 2
 _LEAST_SNR_DB, _FADING_DB = 6.0, 5.0
 #: No speaker pauses for so long, so that a carrier which stays bare is no voice.
 _BARE_S = 2.0
+#: After its first sweeps, a listener looks closely at what is new. Few transmissions outlast so much of that,
+#: and one that does has no precedent but in those whose first lasted nearly as long.
+_SETTLING_S, _OPENING_S, _OPENING_SHARE = 40.0, 15.0, 0.8
 #: A known channel has changed if it is this much louder than in so many spells or so long on the air.
 _LOUDER_DB, _TELLING_SPELLS, _TELLING_S = 20.0, 30, 300.0
 #: Or if it stays on for so many times its longest, and for so long.
@@ -62,6 +65,8 @@ class Record(Struct, omit_defaults=True):
     learned: Occupant | None = None
     #: As it was until it had been heard too often to be rare.
     young: Occupant | None = None
+    #: For how long it stayed on from when it was first heard.
+    opening_s: float = 0.0
     approved: Occupant | None = None
     is_flagged: bool = False
 
@@ -124,6 +129,8 @@ class Channels:
             del records[next(iter(records))]
         record.latest, alert = it, self._incidents.by_emitter.get(it.emitter)
         record.young = it if it.spells <= _RARE_SPELLS or not record.young else record.young
+        if _is_unbroken(it) and it.unheard_s > _SETTLING_S:
+            record.opening_s = it.on_s
         is_unlearned = it.first_seen < policy.first_learned_until or it.unheard_s < self._learning_s
         if policy.is_learning or (is_unlearned and (it.swept_s < self._learning_s or not record.learned)):
             record.learned = it
@@ -163,9 +170,13 @@ class Channels:
 
     def _expected_a_day(self, it: Occupant) -> float:
         """How many channels that were there all along would, in a day, first show themselves like this."""
-        learned = [(it.young, it.learned) for it in self._memory.records.values() if it.young and it.learned]
-        fitful = [(young, _is_rare(last)) for young, last in learned if not _is_always_on(last)]
-        alike = [is_rare for young, is_rare in fitful if _is_precedent(young, it)]
+        opening_s = _OPENING_SHARE * it.on_s if _is_unbroken(it) and it.on_s > _OPENING_S else 0.0
+        fitful, alike = [], []
+        for other in self._memory.records.values():
+            if other.young and other.learned and not _is_always_on(other.learned):
+                fitful.append((other.young, is_rare := _is_rare(other.learned)))
+                if other.opening_s >= opening_s and _is_precedent(other.young, it):
+                    alike.append(is_rare)
         # The rare ones are few, so the first spells of all the others also show what they might be like.
         count = max(sum(alike), sum(is_rare for _, is_rare in fitful) * len(alike) / max(len(fitful), 1))
         if it.snr_db < _STRONG_SNR_DB and max(it.on_s, it.spell_s / 10) < _STAYING_S:
@@ -205,6 +216,11 @@ def _is_rare(it: Occupant) -> bool:
 def _is_brief(it: Occupant) -> bool:
     """Whether its transmissions may be little longer than a visit, so that nearly all go unheard."""
     return it.on_s < _BRIEF_S
+
+
+def _is_unbroken(it: Occupant) -> bool:
+    """Whether it has been there at every visit since it was first heard."""
+    return it.on_s >= it.last_seen - it.first_seen
 
 
 def _is_insistent(it: Occupant) -> bool:

@@ -14,6 +14,9 @@ from gr_rogue.records import Report
 class SweepStream(ListenerStream):
     """The stream of a radio that follows `tour`. The other parameters are those of `ListenerStream`."""
 
+    # Steady signals fade between visits. Over an old floor they pass for bursts, and hide their neighbours.
+    keeps_floors = False
+
     def __init__(self, tour: Tour, **settings: Any) -> None:
         super().__init__(**settings)
         self._sweeper = Sweeper(tour)

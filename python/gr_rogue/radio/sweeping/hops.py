@@ -22,6 +22,18 @@ _MOST_HOPS = 20_000
 _FAILED_S = 20.0
 
 
+@dataclass
+class News:
+    """A channel that is new to a hop, by the sweep's own clock."""
+
+    #: When it was first heard, and last.
+    since_s: float
+    heard_s: float = -math.inf
+    #: In how many spells, and whether any outlasted a visit.
+    spells: int = 0
+    is_long: bool = False
+
+
 @dataclass(eq=False)
 class Hop:
     """The stretch of a range that one visit answers for, and what has lately been heard there."""
@@ -34,10 +46,10 @@ class Hop:
     #: By the sweep's own clock: when it was last visited, and last had something brief.
     visited_s: float = 0.0
     bursty_s: float = -math.inf
-    #: When each channel that is still to be watched was first heard.
-    news_s: dict[int, float] = field(default_factory=dict)
-    #: Until when one of those may still be sending.
-    urgent_until_s: float = -math.inf
+    #: The channels that are still to be watched.
+    news: dict[int, News] = field(default_factory=dict)
+    #: When to look whether one of those is still sending.
+    look_s: float = -math.inf
     #: To which side of its middle the latest visit was tuned.
     side: int = 1
     #: How much less gain it is to have, and for how many visits in a row that was too little or too much.

@@ -2,13 +2,14 @@
 
 import math
 import statistics
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from gr_rogue.radio.sweeping.hops import Hop
+from gr_rogue.radio.sweeping.hops import Hop, News
 from gr_rogue.radio.sweeping.tour import NEWS_S, Tour
+from gr_rogue.ranges import PAUSE_S
 from gr_rogue.records import Observation, Report, Status
 
 _STATUS_S = 10.0
@@ -32,10 +33,15 @@ _DC_SKIRT_DB = 10.0
 _PART_HZ, _DENSER_DB = 50e3, 10.0
 #: A fainter burst may be noise, and is no reason to return.
 _CLEAR_SNR_DB = 10.0
-#: For so long the tour stays near something new, and near each further transmission of it, to see it last.
-_FIRST_LOOK_S, _LATER_LOOK_S = 3.0, 1.0
+#: Something new is looked at again after so long, and then so often while it stays on.
+_FIRST_LOOK_S, _LOOK_S = 0.7, 1.7
+#: Timers are often set to a minute or a whole part of one, so a look a minute later is likelier to hear more.
+#: It takes so many visits for a look to come about.
+_MINUTE_S, _LOOK_VISITS, _TIMED_SPELLS = 60.0, 2, 5
 #: Few transmissions last longer, unless they stay on.
-_STAYING_S = 10.0
+_STAYING_S = 30.0
+#: A radio that takes turns with others, as DMR and TETRA do, pauses for no longer than this.
+_SLOTS_S = 0.05
 
 
 @dataclass
@@ -53,6 +59,8 @@ class Sweeper:
         self._tour = tour
         self._heard: list[Observation] = []
         self._accounts: dict[tuple[float, float], _Account] = defaultdict(_Account)
+        #: Hops to look at again, and when.
+        self._reminders: deque[tuple[float, Hop]] = deque()
         self._since: float | None = None
         self._last: Status | None = None
 
@@ -109,6 +117,7 @@ class Sweeper:
         if last and not -_STATUS_S < visit.time - last.time - last.duration_s < _STATUS_S:
             # The radio was away, or the clock has stepped.
             told += self.flush()
+            self._reminders.clear()
         self._last, self._since = visit, visit.time if self._since is None else self._since
         self._ease_gain(hop, visit, heard)
         hop.noise_db = None if visit.noise_db is None else visit.noise_db + cut_db
@@ -131,14 +140,21 @@ class Sweeper:
         own = [
             it for it in own if not (_is_skirt(it, heard, _SKIRT_DB) or _is_skirt(it, on_dc, _DC_SKIRT_DB))
         ]
+        own = _join_slots(own, visit)
         for filling in _filling(hop, visit, around, cut_db):
             own = [*(it for it in own if not _is_part(it, filling)), filling]
+        hop.look_s = -math.inf
         for it in own:
             self._note(it, hop, visit)
+        self._remind(visit.time + _LOOK_VISITS * (visit.time - last.time if last else 0.0))
         # What is on the DC line or under an image cannot be heard now, and so has not been missed.
         hop.latest = own + [it for it in hop.latest if it in on_dc or _is_image(it, own, visit)]
         told += sorted(own, key=lambda it: it.time)
         return told + (self.flush() if visit.time + visit.duration_s - self._since >= _STATUS_S else [])
+
+    def _remind(self, time: float) -> None:
+        while self._reminders and self._reminders[0][0] <= time:
+            self._reminders.popleft()[1].look_s = self._tour.clock_s
 
     def _note(self, heard: Observation, hop: Hop, visit: Status) -> None:
         """Mark an observation, and the hop if it is worth a return."""
@@ -149,20 +165,32 @@ class Sweeper:
         channel = round(heard.carrier_hz / (step_hz := _reach_hz(heard)))
         known = {round(step * step_hz / _SAME_HZ) for step in (channel - 1, channel, channel + 1)}
         if (heard.snr_db or 0.0) >= _CLEAR_SNR_DB or is_whole:
-            now_s, own = self._tour.clock_s, round(channel * step_hz / _SAME_HZ)
-            # What stays on is heard at every turn, and needs no returns.
-            hop.news_s = {
-                it: since_s
-                for it, since_s in hop.news_s.items()
-                if now_s - since_s < (_STAYING_S if heard.continuous and it in known else NEWS_S)
-            }
-            if hop.visits > 2 and known.isdisjoint(hop.channels):
-                hop.news_s[own], hop.urgent_until_s = now_s, now_s + _FIRST_LOOK_S
-            elif not (known.isdisjoint(hop.news_s) or any(_is_same(heard, it) for it in hop.latest)):
-                hop.urgent_until_s = max(hop.urgent_until_s, now_s + _LATER_LOOK_S)
+            self._watch(heard, hop, round(channel * step_hz / _SAME_HZ), known, is_whole)
             if not is_whole:
-                hop.bursty_s = now_s
-            hop.channels.add(own)
+                hop.bursty_s = self._tour.clock_s
+
+    def _watch(self, heard: Observation, hop: Hop, channel: int, known: set[int], is_whole: bool) -> None:
+        """Keep a hop's news. The `known` channels are those that an observation may be on."""
+        now_s = self._tour.clock_s
+        news = {at: it for at, it in hop.news.items() if now_s - it.since_s < NEWS_S}
+        if hop.visits > 2 and known.isdisjoint(hop.channels):
+            news[channel] = News(since_s=now_s)
+        hop.channels.add(channel)
+        for at in known & news.keys():
+            it = news[at]
+            if now_s - it.heard_s > PAUSE_S:
+                it.spells += 1
+                if is_whole and it.spells < _TIMED_SPELLS:
+                    self._reminders.append((heard.time + _MINUTE_S, hop))
+            it.heard_s, it.is_long, age_s = now_s, it.is_long or heard.continuous, now_s - it.since_s
+            if not (it.is_long or any(_is_same(heard, before) for before in hop.latest)):
+                hop.look_s = now_s + _FIRST_LOOK_S
+            elif heard.continuous and age_s < _STAYING_S:
+                hop.look_s = now_s + _LOOK_S
+            elif heard.continuous and it.spells == 1 and age_s > PAUSE_S:
+                # What stays on is heard at every turn, and needs no returns.
+                del news[at]
+        hop.news = news
 
     @staticmethod
     def _ease_gain(hop: Hop, visit: Status, heard: list[Observation]) -> None:
@@ -185,6 +213,25 @@ def _reach_hz(heard: Observation) -> float:
 
 def _is_same(one: Observation, other: Observation) -> bool:
     return abs(one.carrier_hz - other.carrier_hz) <= min(_reach_hz(one), _reach_hz(other))
+
+
+def _join_slots(heard: list[Observation], visit: Status) -> list[Observation]:
+    """Make one observation of the bursts on a channel, if they recur throughout the visit."""
+    channels: list[list[Observation]] = []
+    for it in sorted(heard, key=lambda it: it.carrier_hz):
+        if not (channels and _is_same(it, channels[-1][0])):
+            channels.append([])
+        channels[-1].append(it)
+    joined = []
+    for bursts in channels:
+        starts = [*sorted(it.time for it in bursts), visit.time + visit.duration_s]
+        ends = [visit.time, *sorted(it.time + (it.duration_s or 0.0) for it in bursts)]
+        if len(bursts) > 1 and all(start - end < _SLOTS_S for start, end in zip(starts, ends, strict=True)):
+            longest = max(bursts, key=lambda it: it.duration_s or 0.0)
+            joined.append(replace(longest, time=visit.time, duration_s=round(visit.duration_s, 6)))
+        else:
+            joined += bursts
+    return joined
 
 
 def _is_own(heard: Observation, hop: Hop, beside: list[Observation]) -> bool:

@@ -12,10 +12,10 @@ from gr_rogue.radio.sweeping.hops import SWAY_SHARE, Division, Hop, cut_into_hop
 #: Returns may lengthen a sweep by this share. So many seconds of them can be saved up.
 _RETURN_SHARE, _MOST_CREDIT_S = 0.15, 6.0
 #: How long a hop is watched after it had something new, or something brief, and how often.
-NEWS_S, _NEWS_EVERY_S = 600.0, 3.0
+NEWS_S, _NEWS_EVERY_S = 600.0, 3.5
 _BURSTY_S, _BURSTY_EVERY_S = 600.0, 5.0
-#: How often while something new may still be sending.
-_URGENT_EVERY_S = 0.7
+#: So many spells mostly settle what a channel is, so that it makes way for others.
+_TELLING_SPELLS = 3
 #: A hop's turn varies by this share of a sweep, or a transmitter could keep in step and never be heard.
 _JITTER_SHARE = 0.3
 #: Beyond this many seconds that gains nothing.
@@ -75,15 +75,16 @@ class Tour:
 
     def _worth_a_return(self, cost_s: float) -> Hop | None:
         now_s = self.clock_s
-        ages_s = {hop: now_s - max(news_s.values()) for hop in self.hops if (news_s := hop.news_s.copy())}
+        news = [(it, hop) for hop in self.hops for it in hop.news.copy().values()]
+        # Watching many a little would settle none of them, so the latest come first.
+        news.sort(key=lambda pair: (pair[0].spells >= _TELLING_SPELLS, not pair[0].is_long, -pair[0].since_s))
+        watched = dict.fromkeys(hop for it, hop in news if now_s - it.since_s < NEWS_S)
         # What has only just appeared may soon be gone, so a look at that may run into debt.
-        for hop in ages_s if self._credit_s > -_MOST_CREDIT_S else ():
-            if hop.visited_s + _URGENT_EVERY_S < now_s < hop.urgent_until_s:
+        for hop in watched if self._credit_s > -_MOST_CREDIT_S else ():
+            if hop.visited_s < hop.look_s <= now_s:
                 return hop
-        watched = [hop for hop, age_s in ages_s.items() if age_s < NEWS_S]
-        if watched and self._credit_s >= cost_s:
-            hop = max(watched, key=lambda it: (now_s - it.visited_s) / (ages_s[it] + NEWS_S / 6))
-            if now_s - hop.visited_s > _NEWS_EVERY_S:
+        for rank, hop in enumerate(watched, 1):
+            if now_s - hop.visited_s > _NEWS_EVERY_S and self._credit_s >= rank * cost_s:
                 return hop
         # What is saved is for news.
         if self._credit_s < _MOST_CREDIT_S:
@@ -94,9 +95,9 @@ class Tour:
 
     def _visit(self, hop: Hop, dwell_s: float, abilities: Abilities) -> Visit:
         self.clock_s += abilities.retune_s + dwell_s
-        hop.visits, hop.visited_s = hop.visits + 1, self.clock_s
         # From the other side, what has just been heard might be on the DC line.
-        hop.side *= 1 if self.clock_s < hop.urgent_until_s + _URGENT_EVERY_S else -1
+        hop.side *= 1 if hop.visited_s < hop.look_s else -1
+        hop.visits, hop.visited_s = hop.visits + 1, self.clock_s
         center_hz = hop.middle_hz + hop.side * SWAY_SHARE * abilities.usable_hz
         # A range may end where the tuner does.
         for low_hz, high_hz in abilities.bands_hz:
