@@ -54,7 +54,13 @@ def _judge(folder: Path) -> None:
         hub.flush()
 
 
-_JOBS = {"listener": _listen, "hub": _judge}
+def _regroup(_: Path) -> None:
+    from gr_rogue.tracking.regrouping.search import rehearse
+
+    rehearse()
+
+
+_JOBS = {"listener": _listen, "hub": _judge, "patrol": _regroup}
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gr_rogue.tracking.layout import CARRIER, DURATION, FIRST_OF_SHAPE, PROVES_SIGNAL
-from gr_rogue.tracking.regrouping.likelihood import PROFILE, fit_profile, offer, share_out, weigh
+from gr_rogue.tracking.regrouping.likelihood import PROFILE, TRAIN, fit_profile, offer, share_out, weigh
 from gr_rogue.tracking.tables import Table
 
 #: Fewer trains show no profile. They are strays, which an emitter takes if it loses no more than this.
@@ -263,3 +263,12 @@ class Sorting:
         # Where they take turns, they may together keep a period that one device had before or after.
         together = whole.members[np.union1d(turns, turns + 1)]
         return are_twins and self._group(together).times < len(together)
+
+
+def rehearse() -> None:
+    """Load or compile every loop of a sorting."""
+    trains, members = np.ones(_FEWEST_TRAINS, TRAIN), np.arange(_FEWEST_TRAINS)
+    profile = fit_profile(trains, members, _UNKNOWN)
+    weigh(trains, members, profile)
+    share_out(trains, members, profile.repeat(2))
+    offer(trains, members, members, profile)
