@@ -44,6 +44,7 @@ CASES = {
     "city": make_city,
     "short": partial(make_city, reach_m=120),
     "long": partial(make_city, reach_m=400),
+    "hoppers": partial(make_city, hoppers=True),
     # After two hours of four, five civilians take up another period, or move by 450 m (use --ids).
     "retimed": partial(make_city, civilians=75, rogues=0, retimed=5, hours=4),
     "moved": partial(make_city, civilians=75, rogues=0, moved=5, hours=4),

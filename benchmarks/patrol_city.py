@@ -66,6 +66,7 @@ def make_city(
     rogues=10,
     retimed=0,
     moved=0,
+    hoppers=False,
     hours=3.0,
     arrival_s=7200.0,
     reach_m=200.0,
@@ -73,7 +74,8 @@ def make_city(
 ):
     """Return reports, the sender of each, and each sender's latitude, longitude and whether it is a rogue.
 
-    At `arrival_s`, so many civilians are `retimed` or `moved`, and then count as rogues.
+    At `arrival_s`, so many civilians are `retimed` or `moved`, and then count as rogues. With
+    `hoppers`, one model of the five and every other unlike rogue send on any of 16 channels.
     """
     rng, end_s = np.random.default_rng(seed), hours * 3600
     routes = [drive(rng, end_s + 10, lambda s: SIDE_M / 3 if s < west_until_s else SIDE_M) for _ in range(2)]
@@ -110,6 +112,8 @@ def make_city(
             inward = complex(SIDE_M, SIDE_M) / 2 - place
             truth[name] = (*degrees(later := place + 450 * inward / abs(inward)), True)
             place = np.where(sent < arrival_s, place, later)
+        hops = hoppers and (number % 4 == 0 if is_rogue else number % len(MODELS) == 3)
+        sent_hz = carrier_hz - 50e3 * (rng.integers(16, size=len(sent)) if hops else np.zeros(len(sent)))
         shadows = ndimage.gaussian_filter(rng.normal(size=(128, 128)), 30 / CELL_M, mode="wrap")
         level_db = rng.normal(0, 3)
         for vehicle, (route, (clock_s, tuning, gain_db)) in enumerate(zip(routes, errors, strict=True)):
@@ -120,14 +124,14 @@ def make_city(
             fading = abs(2 + rng.normal(0, 0.5**0.5, (len(sent), 2)) @ [1, 1j]) ** 2 / 5
             snr_db = 8 + level_db - 35 * np.log10(np.hypot(abs(at - place), 8) / reach_m)
             snr_db += shadow_db + 10 * np.log10(fading)
-            for time, snr in zip(sent[snr_db > 8].tolist(), snr_db[snr_db > 8].tolist(), strict=True):
+            for time, snr, hz in np.column_stack([sent, snr_db, sent_hz])[snr_db > 8].tolist():
                 noise = (rng.normal(size=5) * (0.3 + 3 * 10 ** (-snr / 20))).tolist()
                 rate, length_s = bitrate / clock * (1 + 1e-3 * noise[0]), duration_s * clock
                 observation = Observation(
                     listener=f"van-{vehicle}",
                     time=float(START + time + clock_s + 2e-4 * noise[1]),
                     duration_s=length_s * (1 + 0.005 * noise[2]),
-                    carrier_hz=float(carrier_hz * (1 + tuning) + 0.008 * width_hz * noise[3]),
+                    carrier_hz=float(hz * (1 + tuning) + 0.008 * width_hz * noise[3]),
                     bandwidth_hz=width_hz * (1 + 0.05 * noise[4]),
                     symbol_rate=rate,
                     bitrate=rate,

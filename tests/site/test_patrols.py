@@ -3,19 +3,22 @@
 import math
 from collections import Counter
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from gr_rogue.records import Observation, Status, due
+from gr_rogue.records import Emitter, Observation, Progress, Status, due
 from gr_rogue.simulation.observations import observe
 from gr_rogue.simulation.scenario import load_scenario
 from gr_rogue.simulation.town import Town
 from gr_rogue.site.export import locations
+from gr_rogue.site.heirs import find_heirs
 from gr_rogue.site.hub import Hub
 from gr_rogue.site.places import Places
 from gr_rogue.site.store import reading
+from gr_rogue.tracking.regrouping import search
 from gr_rogue.web import views
 
 START, HOUR_S, DEGREE_M = 1.8e9, 3600, 111_195
@@ -30,6 +33,9 @@ SENDERS = {
     "hastens": (3000, 433.6e6, 0.05, 0),
     "named, moves": (3200, 433.7e6, 0.05, 0),
     "named tyre": (None, 434.3e6, 0.01, 0),
+    "hops": (800, 433.1e6, 0.02, 0),
+    "hops alike": (1100, 433.1e6, 0.02, 0),
+    "hops alike, further on": (3400, 433.1e6, 0.02, 0),
     "rogue": (1200, 433.3e6, 0.3, 2.1 * HOUR_S),
 }
 CHANGE_S = 3 * HOUR_S
@@ -53,12 +59,13 @@ def drive_the_street():
             apart_m = math.hypot(0 if place_m is None else np.interp(time, turns_s, TURNS_M) - place_m, 20)
             if (snr_db := 10 - 35 * math.log10(apart_m / 300) + rng.normal(0, 3)) > 10:
                 senders[START + time] = name
+                channel = int(rng.integers(-8, 3)) if name.startswith("hops") else 0
                 reports.append(
                     Observation(
                         listener="van",
                         time=START + time,
                         emitter=name if name.startswith("named") else None,
-                        carrier_hz=carrier_hz + rng.normal(0, 100),
+                        carrier_hz=carrier_hz + 5e4 * channel + rng.normal(0, 100),
                         duration_s=duration_s,
                         bandwidth_hz=1e4,
                         symbol_rate=4800.0,
@@ -137,3 +144,21 @@ def test_the_page_is_given_the_end_of_the_path(street):
     ((path,),) = [row["paths"] for row in views.listeners(street[0])["rows"]]
     easts_m = np.array(path)[:, 0] * DEGREE_M
     assert (easts_m.min(), easts_m.max(), easts_m[-1]) == pytest.approx((-3000, 4000, 2050), abs=60)
+
+
+def test_a_patrol_needs_no_loop_that_its_rehearsal_does_not_compile(street):
+    search.rehearse()
+    loops = search.fit_profile, search.weigh, search.share_out, search.offer
+    assert [len(it.signatures) for it in loops] == [1] * 4
+
+
+def test_an_old_id_goes_to_the_track_that_has_its_observations_after_regrouping():
+    def given(keys, track):
+        emitter = Emitter(
+            track=track, emitter=f"E{track}", first_seen=0, last_seen=9, carrier_hz=4e8, transmissions=9
+        )
+        return Progress(events=[], emitters=[emitter], keys=np.array(keys), tracks=np.full(len(keys), track))
+
+    old = SimpleNamespace(ids=lambda: {1: "E1"}, tracks_of=lambda keys: dict.fromkeys(keys, 1))
+    trial = [given(range(1020, 1030), 7), given(range(1020, 1027), 8)]
+    assert find_heirs(SimpleNamespace(emitters=old), trial, {}).labels == {8: "E1", 7: "E7"}

@@ -45,14 +45,23 @@ class Regrouper:
         logbook.follow(self._reporter.events)
         logbook.forget(time)
         logbook.realign()
-        entries = logbook.entries
-        slots, established = self._choose_tracks(entries)
+        # Each sort is kept to itself, or a hopper would take in the emitters on its channels.
+        for hopping in (False, True):
+            self._sort(hopping, time, window)
+        logbook.entries["is_fresh"] = False
+
+    def _sort(self, hopping: bool, time: float, window: int) -> None:
+        logbook, entries = self._logbook, self._logbook.entries
+        slots, established = self._choose_tracks(entries, hopping)
         places, firsts, train_of = self._find_trains(entries, slots)
         active = np.unique(entries["track"][places][entries["is_fresh"][places]]).tolist()
-        entries["is_fresh"] = False
         if not active:
             return
         (trains, origin), before = logbook.describe(entries[firsts]), entries["track"][firsts]
+        if hopping:
+            signatures = self._table.tracks["signature"][[slots[it] for it in before.tolist()]]
+            # A carrier tells no more than the band, over which its channels are spread evenly.
+            trains["variances"][:, CARRIER] += (signatures["highest_hz"] - signatures["lowest_hz"]) ** 2 / 12
         sorting = Sorting(trains, before, active=active, established=established)
         sorting.improve()
 
@@ -96,13 +105,13 @@ class Regrouper:
         moved = places[was != now]
         self._reporter.assign(entries["key"][moved], entries["track"][moved])
 
-    def _choose_tracks(self, entries: Table) -> tuple[dict[int, int], set[int]]:
+    def _choose_tracks(self, entries: Table, hopping: bool) -> tuple[dict[int, int], set[int]]:
         """Return the slots of the tracks that may be sorted by their numbers, and those that are older."""
         used, tuned = self._table.used, self._context.tuned
         lives, signatures = used["life"], used["signature"]
         numbers, counts = np.unique(entries["track"][entries["leads"]], return_counts=True)
         is_plain = np.isin(lives["number"], numbers) & (lives["identity"] < 0) & (lives["host"] == 0)
-        is_plain &= ~(lives["is_host"] | signatures["hopping"] | signatures["continuous"])
+        is_plain &= ~(lives["is_host"] | signatures["continuous"]) & (signatures["hopping"] == hopping)
         is_plain &= used["pattern"]["haunt"]["passing"] > tuned.haunt.passing_share
         # One that keeps its beat and is never lost rides along, and its places would tear it apart.
         is_steady = used["schedule"]["on_time_share"] > tuned.review.steady_on_time_share
