@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import rtl_tcp_server as rtl
 from gr_rogue.errors import RogueError
+from gr_rogue.radio.devices.holdback import Holdback
 from gr_rogue.radio.devices.memory import Memory
 from gr_rogue.radio.devices.reception import Visit
 from gr_rogue.radio.devices.scanner import Chunk, Timeline, WrongRateError
@@ -64,14 +65,45 @@ def test_a_delay_that_is_taken_for_a_loss_still_puts_no_sample_on_the_wrong_band
     assert seconds > 13 or not any(chunk.lost for chunk in chunks)
 
 
+def when_sure(session, end, holdback):
+    """Each chunk as it is passed on, with the time at which that happens."""
+    for chunk in session.until(end):
+        holdback.push(chunk)
+        while sure := holdback.pop():
+            yield sure, session.now
+
+
+@pytest.mark.parametrize("bands", [BANDS, BANDS[0]])
 @pytest.mark.parametrize("hole_s", [0.05, 0.5, 4])
-def test_a_hole_is_counted_and_the_time_made_up(hole_s):
-    session = Session(center_hz=BANDS, dwell_s=0.3)
-    chunks = list(session.until(5))
+def test_a_hole_is_counted_where_it_lies_and_every_time_after_it_is_true(hole_s, bands):
+    session, holdback, ends = Session(center_hz=bands, dwell_s=0.3), Holdback(), {}
+    take = session.reception.take
+
+    def take_and_note(event, now):
+        chunks = take(event, now)
+        # Over so fast a link, samples come as soon as they are taken.
+        ends.update({id(chunk): now for chunk in chunks})
+        return chunks
+
+    session.reception.take = take_and_note
+    before = [chunk for chunk, _ in when_sure(session, 5, holdback)]
     session.stream.lose(hole_s)
-    chunks += session.until(40)
+    after = [chunk for chunk, _ in when_sure(session, 40, holdback)]
+    chunks = before + after
     assert visits(chunks)
-    assert sum(chunk.lost for chunk in chunks) / RATE == pytest.approx(hole_s, abs=0.003)
+    assert [chunk.end for chunk in chunks] == pytest.approx([ends[id(chunk)] for chunk in chunks], abs=0.003)
+    assert after[0].lost / RATE == pytest.approx(hole_s, abs=0.003)
+    assert sum(chunk.lost for chunk in chunks) == after[0].lost
+
+
+@pytest.mark.parametrize(("slow_s", "longest_wait_s"), [(0, 0.01), (3, 3.2), (45, 19.2)])
+def test_samples_wait_only_while_they_are_late_and_a_slow_link_moves_none(slow_s, longest_wait_s):
+    session = Session(link=lambda time: 0.8 if 2 <= time < 2 + slow_s else 50.0)
+    chunks, passed = zip(*when_sure(session, slow_s + 5, Holdback()), strict=True)
+    ends = np.array([chunk.end for chunk in chunks])
+    assert [chunk.time for chunk in chunks[1:]] == pytest.approx(ends[:-1], abs=0.001)
+    assert ends[-1] == pytest.approx(slow_s + 5, abs=0.1)
+    assert max(passed - ends - [chunk.late_s for chunk in chunks]) < longest_wait_s
 
 
 @pytest.mark.parametrize("share", [0.3, 0.9])

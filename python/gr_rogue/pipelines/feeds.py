@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.pipelines.tuning import Stated
 from gr_rogue.radio.devices.gains import Gain
+from gr_rogue.radio.devices.holdback import Holdback
 from gr_rogue.radio.devices.reception import Plan, in_turn
 from gr_rogue.radio.devices.scanner import Chunk, Timeline
 from gr_rogue.radio.devices.settings import Settings
@@ -78,7 +79,7 @@ class RadioFeed:
     def __init__(self, settings: Settings, *, listener: str | None = "", plan: Plan = in_turn) -> None:
         rehearse()
         self._supervisor = Supervisor(settings, listener=listener, plan=plan)
-        self._timeline = Timeline()
+        self._holdback, self._timeline = Holdback(), Timeline()
         self._unread: NDArray[np.complex64] = np.empty(0, np.complex64)
         self._unstated = Stated()
         self._is_stopped = False
@@ -115,7 +116,13 @@ class RadioFeed:
         self._supervisor.close()
 
     def _take(self, timeout_s: float) -> bool:
-        if chunk := self._supervisor.take(timeout_s):
+        while not (chunk := self._holdback.pop()) and (taken := self._supervisor.take(timeout_s)):
+            self._holdback.push(taken)
+            timeout_s = 0
+        if not chunk and self._is_stopped:
+            self._holdback.flush()
+            chunk = self._holdback.pop()
+        if chunk:
             self._unread, self._unstated = chunk.samples, self._news_of(chunk)
         return chunk is not None
 

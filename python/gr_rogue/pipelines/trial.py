@@ -55,7 +55,7 @@ def try_radio(settings: Settings) -> Trial:
     listener = Listener(name="trial", samp_rate=samp_rate, center_hz=chunks[0].center_hz)
     reports = [report for chunk in chunks for report in listener.push(chunk.samples)] + listener.flush()
     share = min(1.0, _LEVEL_SAMPLES / count)
-    elapsed_s = chunks[-1].time - chunks[0].time + len(chunks[-1].samples) / samp_rate
+    elapsed_s = chunks[-1].end - chunks[0].time
     return Trial(
         abilities=radio.abilities,
         gain=radio.gain,

@@ -34,6 +34,17 @@ class Chunk(Struct, kw_only=True):
     lost: int = 0
     #: How much less gain they had than the radio's own.
     cut_db: float = 0.0
+    #: How long after its time the last of them came.
+    late_s: float = 0.0
+    #: How far before their end the stream last came on time, also if those samples were dropped.
+    unsure_s: float = 0.0
+    #: How far the clock has just been put forward for a loss, which lies where the chunks began to be late.
+    step_s: float = 0.0
+
+    @property
+    def end(self) -> float:
+        """The time of the sample after the last."""
+        return self.time + len(self.samples) / self.samp_rate
 
 
 class Scanner:
@@ -59,6 +70,7 @@ class Scanner:
         self._center_hz = math.nan
         self._valid_from = self._dwell_s = math.inf
         self._lost = 0
+        self._on_time_until = -math.inf
         #: How many samples had come by the first arrival after the radio had settled, and have come in all.
         self._mark: tuple[float, int] | None = None
         self._counted = 0
@@ -93,6 +105,9 @@ class Scanner:
             return None, False
         time, lost = self._clock.push(len(samples), arrival)
         self._lost += lost
+        end = time + len(samples) / self._samp_rate
+        if arrival - end < JUMP_S:
+            self._on_time_until = end
         self._check_rate(arrival)
         self._check_backlog()
         stale_s = self._valid_from + self._clock.doubt_s - time
@@ -105,6 +120,9 @@ class Scanner:
             samp_rate=self._samp_rate,
             center_hz=self._center_hz,
             lost=self._lost,
+            late_s=arrival - end,
+            unsure_s=end - self._on_time_until,
+            step_s=self._lost / self._samp_rate,
         )
         # What has arrived before a retune is sent is of this band, so a dwell ends with a whole chunk.
         self._valid_from, self._lost = -math.inf, 0

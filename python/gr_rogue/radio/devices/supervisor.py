@@ -86,7 +86,7 @@ class Supervisor:
         return placement.own if (placement := self._memory.placement) else None
 
     def take(self, timeout_s: float) -> Chunk | None:
-        """Return the next chunk, or ``None`` if none comes in time. The last may hold only a loss.
+        """Return the next chunk, or ``None`` if none comes in time. The last of an opening may be empty.
 
         Raises
         ------
@@ -187,7 +187,12 @@ class Supervisor:
             reception = Reception(
                 driver, opened.abilities, settings, memory=self._memory, plan=self._plan, now=time.monotonic()
             )
-            self._stream(driver, reception)
+            try:
+                self._stream(driver, reception)
+            finally:
+                # No verdict will come on the last samples, so the reader need not wait for one.
+                if self._end and self._end.unsure_s:
+                    self._deliver(replace(self._end, unsure_s=0.0))
 
     def _stream(self, driver: Driver, reception: Reception) -> None:
         is_first, unheard_hz = True, set(reception.settings.bands_hz)
@@ -213,7 +218,7 @@ class Supervisor:
                 self._deliver(chunk)
         # Whether it was late or lost, what has not come by now is never heard.
         if self._end and (lost := round(reception.scanner.behind_s * self._end.samp_rate)):
-            self._deliver(replace(self._end, lost=lost))
+            self._deliver(replace(self._end, lost=lost, unsure_s=0.0))
 
     def _announce(self, first: Chunk, settings: Settings) -> None:
         self._trouble = ""
@@ -229,8 +234,7 @@ class Supervisor:
             _log.warning("below %s a %s also hears signals from outside its band", least, settings.kind.name)
 
     def _deliver(self, chunk: Chunk) -> None:
-        end_time = chunk.time + len(chunk.samples) / chunk.samp_rate
-        self._end = replace(chunk, samples=chunk.samples[:0], time=end_time)
+        self._end = replace(chunk, samples=chunk.samples[:0], time=chunk.end, lost=0, step_s=0.0)
         self._lost += chunk.lost
         # Losses are judged by the steady clock, so that a step of the system's is never taken for one.
         chunk.time += _system_clock_offset()
