@@ -103,6 +103,19 @@ def test_a_stranger_with_a_hopper_s_radio_and_a_period_of_its_own_is_none_of_its
     assert track_devices(meter(1, np.zeros(6)), stranger)[1] > 0.99
 
 
+@pytest.mark.parametrize("period_s", [30, 60, 240])
+def test_a_stranger_on_the_beat_of_a_hopper_that_has_no_cycle_is_none_of_its_channels(period_s):
+    known = hopper(np.random.default_rng(1), 1, np.arange(0, 3 * 3600, 30), -80)
+    stranger = device(99, np.arange(3611, 3 * 3600, period_s), 904.8e6, {"north": -40})
+    assert track_devices(known, stranger)[1] > 0.99
+
+
+def test_a_channel_that_outlives_its_hopper_is_an_emitter():
+    hopping = [it for it in meter(1, np.zeros(6)) if it.time < START + 6 * 3600]
+    outcome = track(in_order(hopping + device(99, np.arange(7220, 12 * 3600, 500), 914.75e6, {"north": -20})))
+    assert sorted(it.hopping for it in outcome.emitters.values()) == [False, True]
+
+
 @pytest.mark.parametrize("fades_db", [np.full(9, -18), np.full(4, 15)])
 def test_a_second_hopper_with_the_same_cycle_is_another_emitter(fades_db):
     assert track_devices(meter(1, np.zeros(6)), meter(2, fades_db, start_s=4 * 3600 + 55))[1] > 0.95
@@ -213,6 +226,33 @@ def test_a_mismeasured_burst_before_a_long_pause_does_not_become_the_emitter_s_s
     heard = device(1, times)
     heard[39] = replace(heard[39], symbol_rate=heard[39].symbol_rate / 2, power_db=heard[39].power_db + 6)
     assert ever_confirmed(track(in_order(heard + device(2, range(0, 60000, 100), 434.3e6)))) == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_passing_cars_do_not_drag_away_a_sensor_that_has_faded_out(seed):
+    rng = np.random.default_rng(seed)
+    beats = np.arange(0, 40 * 3600, 18.75)
+    fading = np.interp(beats, [0, 3600, 7200, 7201, 38 * 3600 - 1, 38 * 3600], [0.6, 0.6, 0.03, 0, 0, 0.6])
+    sensor = logged(rng, beats[rng.random(len(beats)) < fading], 433.949e6, -17)
+    cars = [
+        it
+        for start in np.arange(3 * 3600, 37 * 3600, 5000)
+        for it in logged(rng, start + 9 * np.arange(4), 433.946e6 - start / 4, -17)
+    ]
+    reports = in_order(sensor + cars + logged(rng, np.arange(5, 40 * 3600, 300), 433.5e6, -30))
+    labels = dict(zip(map(id, reports), track(reports).labels, strict=True))
+    assert labels[id(sensor[0])] == labels[id(sensor[-1])]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_power_that_is_logged_in_coarse_steps_is_one_emitter(seed):
+    rng = np.random.default_rng(seed)
+    reports = [
+        replace(it, power_db=-21.0 if time > 3 * 3600 and level > 0 else -24.0)
+        for time, level in zip(np.arange(0, 6 * 3600, 33.5), rng.normal(size=999), strict=False)
+        for it in logged(rng, [time] * 4, 433.942e6, 0)
+    ]
+    assert ever_confirmed(track(reports)) == 1
 
 
 def test_two_quiet_sensors_of_one_model_do_not_trade_places_overnight():

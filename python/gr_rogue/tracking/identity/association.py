@@ -8,7 +8,7 @@ import numpy as np
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.haunt import wariness
 from gr_rogue.tracking.identity.life import begin_life, count_transmission, is_accounted_for, note_junk
-from gr_rogue.tracking.identity.noise import is_bare_beside
+from gr_rogue.tracking.identity.noise import is_bare, is_mostly_proven
 from gr_rogue.tracking.identity.pattern import excess_db, learn_pattern, listened_s, mark_train, pattern_fit
 from gr_rogue.tracking.identity.readings import doubted_carrier_hz, take_readings
 from gr_rogue.tracking.identity.schedule import (
@@ -66,6 +66,14 @@ def set_spans(start: int, end: int, time: float, slots: Slots, context: Table) -
 
 
 @inner
+def _shuns_noise(track: Record, time: float, site: Record) -> bool:
+    """Tell whether a track is so wide that noise falls into it, and has shown more than noise does."""
+    if time - track.life.last_seen > site.tuned.association.lapse_s:
+        return track.life.identity >= 0 or is_mostly_proven(track)
+    return track.signature.hopping and is_mostly_proven(track)
+
+
+@inner
 def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> float:
     """Return the log-likelihood that the track sent this, or minus infinity if a new emitter is likelier.
 
@@ -86,8 +94,11 @@ def _rank(track: Record, transmission: Record, to_beat: float, site: Record) -> 
     beat, rate = timing_fit(track, transmission.time, site)
     if transmission.unaligned and beat < 0 and track.pattern.audience >= site.tuned.noise.several:
         return -math.inf  # It may be a second copy, from a clock that has stepped.
-    is_wide = track.signature.hopping or transmission.time - track.life.last_seen > tuned.lapse_s
-    if is_wide and beat < tuned.vouching_beat and is_bare_beside(transmission, track, site):
+    if (
+        beat < tuned.vouching_beat
+        and _shuns_noise(track, transmission.time, site)
+        and is_bare(transmission, site)
+    ):
         return -math.inf  # Each peak of noise that it took would widen it more.
     best_beat = tuned.best_beat + tuned.hopper_beat * track.signature.hopping
     allowance += carrier + min(max(beat, -tuned.worst_beat), best_beat)

@@ -89,7 +89,8 @@ def _walk(schedule: Record, trains: int, last: int, period_s: float, slack_s: fl
 
 
 @inner
-def _strict_slack_s(period_s: float, site: Record) -> float:
+def strict_slack_s(period_s: float, site: Record) -> float:
+    """Return how far from its beat a train of a strict schedule may be."""
     tuned = site.tuned.chains
     least_s = min(tuned.least_tolerance_s, tuned.loose_tolerance * period_s / 2)
     return max(tuned.strict_tolerance * period_s, least_s)
@@ -116,7 +117,7 @@ def search_chains(schedule: Record, trains: int, whole_bonus: float, site: Recor
                 period_s = schedule.history[later].time - schedule.history[earlier].time
                 if period_s <= 0 or not (trains >> later & trains >> earlier & 1):
                     continue
-                strict_s = _strict_slack_s(period_s, site)
+                strict_s = strict_slack_s(period_s, site)
                 slacks_s = (tuned.tight_tolerance_s, strict_s, tuned.loose_tolerance * period_s)
                 for choice in range(int(strict_s < 2 * tuned.tight_tolerance_s), len(slacks_s)):
                     found = _walk(schedule, trains, last, period_s, slacks_s[choice], site)
@@ -132,7 +133,7 @@ def search_chains(schedule: Record, trains: int, whole_bonus: float, site: Recor
                     return best
     # Strays may have crowded the gaps that would show its old period out of the latest trains.
     habit_s = schedule.habit_s
-    slack_s = min(_strict_slack_s(habit_s, site), 2 * tuned.tight_tolerance_s)
+    slack_s = min(strict_slack_s(habit_s, site), 2 * tuned.tight_tolerance_s)
     for last in range(max(schedule.remembered - tuned.habit_ends, 2), schedule.remembered):
         if habit_s and trains >> last & 1:
             found = _walk(schedule, trains, last, habit_s, slack_s, site)

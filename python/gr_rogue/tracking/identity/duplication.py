@@ -120,7 +120,7 @@ def gather_evidence(main: Record, young: Record, typical: Record, now: float, si
     evidence.copy = is_copy
     evidence.channel = signature.hopping and not young.signature.hopping
     evidence.in_step = holes > 0
-    evidence.holes = min(max(holes, 0.0), tuned.sure_holes)
+    evidence.holes = min(max(holes, 0.0), tuned.most_holes if has_own_times else tuned.sure_holes)
     evidence.out_of_step = has_own_times * min(max(holes, -tuned.sure_holes), 0.0)
     evidence.own_period = -1.0 * (keeps_period and has_own_times and holes <= 0)
     evidence.own_schedule = -1.0 * (is_regular and has_own_times and not is_blend)

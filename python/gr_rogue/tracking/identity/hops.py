@@ -57,11 +57,18 @@ def presume_hopping(slot: int, tracks: Table, context: Table) -> bool:
 
 
 @inner
-def _is_cycle(period_s: float, beat_s: float, site: Record) -> bool:
-    """Tell whether a period is so many of a hopper's beats, to within what one crystal keeps."""
-    tuned = site.tuned.hops
-    beats = math.floor(period_s / beat_s + 0.5) if beat_s else 0
-    return 0 < beats <= tuned.longest_cycle and abs(period_s / (beats * beat_s) - 1) < tuned.same_cycle
+def _has_cycle(hopper: Record, period_s: float, site: Record) -> bool:
+    """Tell whether a hopper comes back to its channels with this period."""
+    tuned, history = site.tuned.hops, hopper.schedule.history
+    slack_s = max(tuned.same_cycle * period_s, site.tuned.chains.least_tolerance_s)
+    reach_hz = tuned.returning_reach * (hopper.signature.highest_hz - hopper.signature.lowest_hz)
+    pairs = returns = 0
+    for later in range(hopper.schedule.remembered):
+        for earlier in range(later):
+            if abs(history[later].time - history[earlier].time - period_s) < slack_s:
+                pairs += 1
+                returns += abs(history[later].carrier_hz - history[earlier].carrier_hz) < reach_hz
+    return returns >= max(tuned.fewest_returns, tuned.returning_share * pairs)
 
 
 @compiled
@@ -69,27 +76,26 @@ def find_cycler(slot: int, tracks: Table, context: Table) -> int:
     """Return the slot of the hopper that comes back to this track's carrier once in each cycle, or -1.
 
     Each channel fades in its own way, so at a lone listener some are too loud or too weak to join the hopper.
+    An emitter is never given up for one, since it may be a stranger that came while the hopper paused.
     """
     site = context[0]
     track, tuned = tracks[slot], site.tuned.hops
     period_s, is_located = track.schedule.period_s, track.pattern.audience > tuned.located_audience
     is_timed = period_s > 0 and track.schedule.on_time_share > site.tuned.schedule.teaching_share
-    if track.signature.hopping or is_located or not is_timed:
+    if track.life.confirmed or track.signature.hopping or is_located or not is_timed:
         return -1
     typical, best, best_fit = typify(track, site), -1, -math.inf
     for index in range(site.tally.slots):
         hopper = tracks[index]
-        if not (_may_be_channel_of(hopper, track.signature, site) and is_heard_by(hopper, typical)):
+        is_on_air = hopper.life.last_seen > track.life.last_seen - tuned.silent_cycles * period_s
+        if not (is_on_air and _may_be_channel_of(hopper, track.signature, site)):
             continue
         if hopper.life.number == track.life.host:
             return index
-        schedule, is_on_air = hopper.schedule, hopper.life.last_seen > track.life.first_seen
-        keeps_cycle = _is_cycle(period_s, schedule.period_s, site) or _is_cycle(
-            period_s, schedule.habit_s, site
-        )
         # One that is heard on this channel too has its turn there already.
         is_absent = count_visits(hopper, track.signature.means[CARRIER], site) < tuned.own_visits
-        if is_on_air and keeps_cycle and is_absent and shape_fit(hopper, typical, 1.0, site) > -tuned.misfit:
+        is_alike = is_heard_by(hopper, typical) and shape_fit(hopper, typical, 1.0, site) > -tuned.misfit
+        if is_absent and is_alike and _has_cycle(hopper, period_s, site):
             fit = channel_fit(hopper, typical, site)
             if fit > best_fit:
                 best, best_fit = index, fit

@@ -40,27 +40,27 @@ def is_faint(track: Record, site: Record) -> bool:
 
 @inner
 def is_mostly_proven(track: Record) -> bool:
-    """Tell whether most of a track's bursts have had a name or a trait that noise does not have."""
+    """Tell whether most of a track's bursts have had a trait that noise does not have."""
     proofs = 0.0
     for trait in range(TRAIT_COUNT):
         proofs = max(proofs, PROVES_SIGNAL[trait] * track.signature.counts[trait])
-    return track.life.identity >= 0 or 2 * proofs > track.life.transmissions
+    return 2 * proofs > track.life.transmissions
 
 
 @inner
-def is_bare_beside(transmission: Record, track: Record, site: Record) -> bool:
-    """Tell whether a transmission could be a peak of noise, unlike most of the track's."""
-    is_bare = transmission.heard == 1 and transmission.snr_db < site.tuned.noise.clear_snr_db
+def is_bare(transmission: Record, site: Record) -> bool:
+    """Tell whether a transmission could be a peak of noise."""
+    is_unproven = transmission.heard == 1 and transmission.snr_db < site.tuned.noise.clear_snr_db
     for trait in range(TRAIT_COUNT):
-        is_bare &= not PROVES_SIGNAL[trait] or math.isnan(transmission.traits[trait])
-    return is_bare and is_mostly_proven(track)
+        is_unproven &= not PROVES_SIGNAL[trait] or math.isnan(transmission.traits[trait])
+    return is_unproven
 
 
 @inner
 def may_be_all_noise(track: Record, site: Record) -> bool:
     """Tell whether a listener has measured a track's bursts, and found no sign of a signal in them."""
-    is_bare = track.signature.modulation < 0 and track.signature.counts[DURATION] > 0
-    return is_bare and is_faint(track, site) and not track.life.confirmed
+    is_unnamed = track.signature.modulation < 0 and track.signature.counts[DURATION] > 0
+    return is_unnamed and is_faint(track, site) and not track.life.confirmed
 
 
 @inner

@@ -46,7 +46,8 @@ PATTERN = record_type(
 @inner
 def _power_variance(track: Record, site: Record) -> float:
     spread = pooled_variance(track.pattern.variance, track.pattern.count, site.noise[POWER].sigma, site)
-    return max(spread, site.tuned.pattern.hopping_fade_db**2) if track.signature.hopping else spread
+    tuned = site.tuned.pattern
+    return max(spread, (tuned.hopping_fade_db if track.signature.hopping else tuned.least_fade_db) ** 2)
 
 
 @inner

@@ -3,7 +3,7 @@
 import math
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.tracking.identity.chains import find_chain, is_convincing, size, whole_history
+from gr_rogue.tracking.identity.chains import find_chain, is_convincing, size, strict_slack_s, whole_history
 from gr_rogue.tracking.identity.life import review_within
 from gr_rogue.tracking.layout import CLOCK_REACH_S, HISTORY
 from gr_rogue.tracking.tables import Record, Table, record_type
@@ -148,14 +148,38 @@ def _is_on_time(schedule: Record, since_s: float, site: Record) -> bool:
 
 
 @inner
+def _has_gone_quiet(track: Record, time: float, site: Record) -> bool:
+    """Tell whether a track that kept a period has lately been heard far less than that would have it."""
+    schedule, tuned = track.schedule, site.tuned.schedule
+    longest_s = tuned.silence_gaps * schedule.habit_s
+    is_busy = schedule.remembered >= tuned.young_trains and _spacing_s(schedule) < longest_s
+    return schedule.habit_s > 0 and not (is_busy and time - track.life.last_seen < longest_s)
+
+
+@inner
+def _is_back(schedule: Record, time: float, site: Record) -> bool:
+    """Tell whether a train and the two before it keep the old period. A passer-by's may do so once."""
+    if schedule.remembered < 2:
+        return False
+    for place in (schedule.remembered - 1, schedule.remembered - 2):
+        gap_s, time = time - schedule.history[place].time, schedule.history[place].time
+        beats = min(max(math.floor(gap_s / schedule.habit_s + 0.5), 1), site.tuned.schedule.silence_gaps)
+        if abs(gap_s - beats * schedule.habit_s) > strict_slack_s(schedule.habit_s, site):
+            return False
+    return True
+
+
+@inner
 def note_turn(track: Record, time: float, site: Record) -> None:
     """Note whether a new train is out of turn for a nameless emitter that keeps a period, or used to."""
-    schedule, tuned = track.schedule, site.tuned.schedule
-    is_regular = schedule.period_s > 0 and schedule.on_time_share > tuned.teaching_share
-    is_off_beat = is_regular and not _is_on_time(schedule, time - schedule.beat, site)
-    # One that has returned soon sends again, and that train teaches.
-    is_isolated = schedule.habit_s > 0 and time - track.life.last_seen > tuned.silence_gaps * schedule.habit_s
-    schedule.out_of_turn = track.life.confirmed and track.life.identity < 0 and (is_off_beat or is_isolated)
+    schedule = track.schedule
+    if not track.life.confirmed or track.life.identity >= 0:
+        schedule.out_of_turn = False
+    elif _has_gone_quiet(track, time, site):
+        schedule.out_of_turn = not _is_back(schedule, time, site)
+    else:
+        is_regular = schedule.period_s > 0 and schedule.on_time_share > site.tuned.schedule.teaching_share
+        schedule.out_of_turn = is_regular and not _is_on_time(schedule, time - schedule.beat, site)
 
 
 @inner

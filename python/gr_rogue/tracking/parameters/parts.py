@@ -52,6 +52,7 @@ class Signature:
 class Pattern:
     memory = 12.0  # Of powers and of who hears them: short enough to follow the weather.
     variance_memory = 80.0  # Each transmission gives a value at every listener.
+    least_fade_db = 1.0  # rtl_433's weak powers come in steps of 3 dB, and so may not vary at all for hours.
     hopping_fade_db = 3.0  # Each channel fades in its own way, so a hopper's next may be unlike the rest.
     wander_db = 3.0  # Unheard, an emitter's power may change by this much: doors, parked cars and rain.
     wander_s = 6 * 3600.0  # It takes this long.

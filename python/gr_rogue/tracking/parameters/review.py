@@ -76,7 +76,10 @@ class Hops:
     period_odds = 3.0  # Or else the channels together keep a period, by this much more than one track must.
     presumed_reach = 0.7  # Of a hopper's range, from its middle: it may not have shown its last channels.
     same_cycle = 0.002  # As a share: a few trains in whole seconds give a period to about half of this.
-    longest_cycle = 8  # In the hopper's beats. With more, any period would be near some multiple.
+    fewest_returns = 4  # Of a hopper's trains, those that came a cycle after another on its channel.
+    returning_share = 0.6  # Of all that came a cycle after another. A random hopper has one in its channels.
+    returning_reach = 0.03  # Of its range: carriers this close are one channel, however roughly measured.
+    silent_cycles = 6.0  # A hopper that has been silent for longer speaks for no channel.
     own_visits = 2  # With so many of its trains on a channel, a hopper is heard there itself.
     most_own_share = 0.6  # Of the trains that do: with more on one channel, the period is that track's own.
     most_counted = 32  # Of the tracks: enough to tell, and counting takes the square of it.
@@ -140,7 +143,8 @@ class Duplication:
     most_share = 0.75  # Of trains that are near: the rule, and no accident.
     hopeless_pattern = 14.0  # Nothing but a collision or a wrong clock explains such a misfit.
     overlap_share = 0.6  # Of the bandwidth: a carrier this close lies within the signal.
-    sure_holes = 6.0  # From these odds of filling holes, more say nothing, and a wrong carrier is forgiven.
+    sure_holes = 6.0  # From these odds of being in step, a wrong carrier is forgiven.
+    most_holes = 12.0  # More count only where the other is silent, as two timers in phase would both send.
     forgiven_carrier = 6.0  # The most that the carrier then costs.
     forgiven_shape = 2.0  # And the shape, if the two never send at once.
     lapsed_periods = 5.0  # A track that has been silent for longer keeps no period now.
