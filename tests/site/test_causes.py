@@ -217,7 +217,8 @@ def test_a_regular_device_that_dies_gets_a_notice_until_it_is_back(site):
     assert alerts(site, "state") == [("closed",)]
 
 
-def test_an_approved_newcomer_is_missed_too_once_it_has_shown_its_rhythm(tmp_path):
+@pytest.mark.parametrize("outage_s", [0, 12 * HOUR])
+def test_an_approved_newcomer_is_missed_too_once_it_has_shown_its_rhythm(tmp_path, outage_s):
     def street(start_s, end_s):
         return device("clock", 433.5e6, 120, 0.05, start_s=start_s, end_s=end_s)
 
@@ -226,8 +227,10 @@ def test_an_approved_newcomer_is_missed_too_once_it_has_shown_its_rhythm(tmp_pat
 
     feed(tmp_path, street(0, 4 * HOUR), newcomer(3 * HOUR, 4 * HOUR), learn_s=LEARNED)
     decisions.approve(tmp_path, ["new"])
-    feed(tmp_path, street(4 * HOUR, 33 * HOUR), newcomer(4 * HOUR, 30 * HOUR))
-    assert alerts(tmp_path, "cause", "emitter", "state")[1:] == [("missing", "new", "open")]
+    back_s = 6 * HOUR + outage_s
+    feed(tmp_path, street(4 * HOUR, 6 * HOUR), newcomer(4 * HOUR, 6 * HOUR))
+    feed(tmp_path, street(back_s, back_s + 27 * HOUR), newcomer(back_s, back_s + 24 * HOUR))
+    assert alerts(tmp_path, "cause", "emitter", "state")[-1] == ("missing", "new", "open")
 
 
 def test_nobody_is_missed_while_the_site_is_down_or_tuned_elsewhere(tmp_path):

@@ -10,8 +10,20 @@ from hypothesis import strategies as st
 from gr_rogue.errors import RogueError
 from gr_rogue.site import watch
 from gr_rogue.site.hub import Hub
-from gr_rogue.site.store import Store
-from household import HOUR, START, feed, in_order, incidents, neighbours, statuses, stranger, table, write_log
+from gr_rogue.site.store import Store, reading
+from household import (
+    HOUR,
+    START,
+    device,
+    feed,
+    in_order,
+    incidents,
+    neighbours,
+    statuses,
+    stranger,
+    table,
+    write_log,
+)
 
 LISTENERS = {"listeners": ("north", "south"), "named": False}
 TRAFFIC = in_order(
@@ -121,6 +133,16 @@ def test_downtime_does_not_count_as_learning(tmp_path):
         hub.flush()
         assert hub.is_learning
         assert hub.state.learned_s == pytest.approx(0.75 * HOUR, abs=400)
+
+
+def test_a_learning_that_an_outage_parts_learns_what_came_before_it_too(tmp_path):
+    before = device("timer", 434.1e6, 60, 0.1, end_s=HOUR)
+    after = device("timer", 434.1e6, 45, 0.1, start_s=30 * HOUR, end_s=32 * HOUR)
+    feed(tmp_path, before, after, learn_s=2 * HOUR)
+    with reading(tmp_path) as store:
+        customs, usuals = store.models.customs(1)
+    assert usuals["timer"].periods_s == pytest.approx([60, 45], rel=0.03)
+    assert customs.span_s == 2 * HOUR
 
 
 def test_a_site_keeps_its_window(tmp_path):

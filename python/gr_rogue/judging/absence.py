@@ -11,7 +11,7 @@ from gr_rogue.judging.customs import Usual, find_usual
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import DAY_S
-from gr_rogue.records import FeatureRow, Rollcall, Status
+from gr_rogue.records import FEATURES, FeatureRow, Rollcall, Status
 
 # A day of learning does not show an emitter's longest silence, so it is missed only after several times that.
 _GAPS = 6.0
@@ -20,6 +20,7 @@ _CHECK_S = 600.0
 # If nearly all of so many that one listener hears best fall silent, the listener has changed.
 _FEWEST_FOR_DEAFNESS, _DEAF_SHARE = 3, 0.8
 _MOST_BANDS = 256
+_CARRIER = FEATURES.index("carrier_hz")
 
 
 class _Listening(Struct):
@@ -38,8 +39,8 @@ class AbsenceMemory(Struct):
     listeners: dict[str, _Listening] = {}
     #: For each regular resident, the time that its listener had spent listening when it was last heard.
     heard_at_s: dict[str, float] = {}
-    #: For each approved emitter that no model has learned: when it was heard in its first day, and then
-    #: what that showed.
+    #: For each approved emitter that no model has learned: when it was heard in its first day, on a clock
+    #: that stands still while nobody listens, and then what that showed.
     times: dict[str, list[float]] = {}
     usuals: dict[str, Usual] = {}
     called: float = 0.0
@@ -76,7 +77,8 @@ class Absence:
         memory = self._memory
         if row.emitter not in memory.usuals:
             times = memory.times.setdefault(row.emitter, [])
-            times.append(row.last_seen or row.time)
+            carrier_hz = row.values[_CARRIER]
+            times.append(max((it.spent_s(carrier_hz) for it in memory.listeners.values()), default=0.0))
             if times[-1] - times[0] >= DAY_S:
                 gaps_s = [later - earlier for earlier, later in pairwise(memory.times.pop(row.emitter))]
                 memory.usuals[row.emitter] = find_usual([row], gaps_s)

@@ -37,7 +37,7 @@ class Attendance:
         self.journeys = Journeys(store, end)
 
     @property
-    def listened_s(self) -> float:
+    def age_s(self) -> float:
         """The time since the first emitter was heard."""
         return self._end - min((it.first_seen for it in self._emitters.values()), default=self._end)
 
@@ -55,8 +55,8 @@ class Attendance:
 
     def _last_row(self, emitter: str) -> FeatureRow | None:
         if emitter not in self._last_rows:
-            ids = self._store.rows.ids_of(emitter, end=self._end, span_s=0)
-            self._last_rows[emitter] = self._store.rows.get(ids)[-1].row if ids else None
+            ids = [id for id, _ in self._store.rows.latest_of(emitter, 1, end=self._end)]
+            self._last_rows[emitter] = self._store.rows.get(ids)[0].row if ids else None
         return self._last_rows[emitter]
 
     @cached_property

@@ -5,8 +5,9 @@ import hashlib
 import logging
 import math
 from collections.abc import Collection
-from itertools import compress
+from itertools import accumulate, compress, pairwise
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,10 @@ from gr_rogue.site.store.state import SiteState
 # Rows of one emitter overlap in time, so a few of them say as much as all. This bounds training's
 # time and memory however long the site learned.
 _MOST_ROWS = 20_000
+# Beside one for each window, a young emitter has rows from its reviews, and any from a hub's stops.
+_EXTRA_ROWS = 64
+# A pause of so many times an emitter's usual time between rows is a silence.
+_SILENT_GAPS = 4
 _CARRIER = FEATURES.index("carrier_hz")
 _ONCE_REJECTED = "it stood rejected at a training"
 
@@ -129,9 +134,7 @@ def gather_baseline(
     spans = [
         ids
         for emitter in sorted(wanted & present - policy.rejected)
-        if (
-            ids := _clean_rows(store, emitter, time, max(state.learn_s, state.window_s), flagged.get(emitter))
-        )
+        if (ids := _clean_rows(store, state, emitter, time, flagged.get(emitter)))
     ]
     most = max(WINDOWS, _MOST_ROWS // max(1, len(spans)))
     rows, kept = [], {}
@@ -159,7 +162,8 @@ def gather_baseline(
             find_faintest(usuals),
             {row.model for row in rows if row.model},
             attendance.journeys.ground(),
-            attendance.listened_s,
+            # A learning may have been spread over days, with the listener off in between.
+            min(attendance.age_s, state.learn_s if basis is None else math.inf),
         ),
         usuals=usuals,
     )
@@ -202,14 +206,29 @@ def _flagged_stretches(store: Store, window_s: float) -> dict[str, tuple[float, 
 
 
 def _clean_rows(
-    store: Store, emitter: str, time: float, span_s: float, flagged: tuple[float, float] | None
+    store: Store, state: SiteState, emitter: str, time: float, flagged: tuple[float, float] | None
 ) -> list[int]:
     if flagged is None or flagged[0] >= time:
-        return store.rows.ids_of(emitter, end=time, span_s=span_s)
-    later = store.rows.ids_of(emitter, start=flagged[1], end=time, span_s=span_s)
-    if later and flagged[1] < time - span_s:
+        return _active_rows(store, state, emitter, end=time)
+    later = _active_rows(store, state, emitter, start=flagged[1], end=time)
+    if later and flagged[1] < time - max(state.learn_s, state.window_s):
         return later
-    return store.rows.ids_of(emitter, end=flagged[0], span_s=span_s) + later
+    return _active_rows(store, state, emitter, end=flagged[0]) + later
+
+
+def _active_rows(
+    store: Store, state: SiteState, emitter: str, *, start: float = -math.inf, end: float
+) -> list[int]:
+    """Return an emitter's rows from its last `learn_s` of activity, oldest first.
+
+    Its long silences do not count, or an outage or a rest would leave little to learn it from.
+    """
+    span_s = max(state.learn_s, state.window_s)
+    rows = store.rows.latest_of(emitter, int(span_s / state.window_s) + _EXTRA_ROWS, start=start, end=end)
+    gaps_s = [later - earlier for (_, later), (_, earlier) in pairwise(rows)]
+    longest_s = _SILENT_GAPS * max(median(gaps_s or [0.0]), state.window_s)
+    ages_s = accumulate((min(gap_s, longest_s) for gap_s in gaps_s), initial=0.0)
+    return [id for (id, _), age_s in zip(rows, ages_s, strict=False) if age_s <= span_s][::-1]
 
 
 def fit_baseline(baseline: Baseline, *, seed: int | None = None, **options: Any) -> Model | None:

@@ -97,14 +97,19 @@ class Rows(Part):
             )
             yield ScoredRow(row, score)
 
-    def ids_of(
-        self, emitter: str, *, start: float = -np.inf, end: float = np.inf, span_s: float = 1e12
-    ) -> list[int]:
-        """Return an emitter's rows from its last `span_s` of activity between two times, oldest first."""
-        query = """SELECT id FROM feature_rows WHERE emitter = ?1 AND time <= ?2 AND time > ?4
-            AND time >= (SELECT max(time) FROM feature_rows WHERE emitter = ?1 AND time <= ?2) - ?3
-            ORDER BY time, id"""
-        return self._database.column(query, emitter, end, span_s, start)
+    def ids_of(self, emitter: str) -> list[int]:
+        """Return an emitter's rows, oldest first."""
+        return self._database.column(
+            "SELECT id FROM feature_rows WHERE emitter = ? ORDER BY time, id", emitter
+        )
+
+    def latest_of(
+        self, emitter: str, count: int, *, start: float = -np.inf, end: float
+    ) -> list[tuple[int, float]]:
+        """Return the id and time of an emitter's last rows between two times, newest first."""
+        query = """SELECT id, time FROM feature_rows WHERE emitter = ? AND time > ? AND time <= ?
+            ORDER BY time DESC, id DESC LIMIT ?"""
+        return list(self._database.execute(query, (emitter, start, end, count)))
 
     def times_heard(self, emitter: str, end: float, span_s: float) -> list[float]:
         """Return when an emitter had last been heard at each row of its last `span_s` of activity."""
