@@ -1,7 +1,6 @@
 """Radio Source, against an rtl_tcp server and the real osmosdr source."""
 
 import socket
-import time
 from contextlib import contextmanager
 from itertools import groupby
 
@@ -100,11 +99,12 @@ def test_a_radio_that_closes_or_stalls_is_reopened(monkeypatch):
             fault()
             wait_until(lambda: server.connections > connections and len(capture.tags("rx_lost")) > gaps)  # noqa: B023
         wait_for_samples(capture, 1.2)
-        ended = time.time()
     assert server.commands.count((rtl.GAIN, 328)) >= 3
-    lost = sum(lost for _, lost in capture.tags("rx_lost"))
-    started = sum(capture.tags("rx_time")[0][1])
-    assert (len(capture.samples()) + lost) / RATE == pytest.approx(ended - started, abs=0.5)
+    losses = capture.tags("rx_lost")
+    origins = {offset: sum(time) - offset / RATE for offset, time in capture.tags("rx_time")}
+    # Late samples can only make the stream seem to have begun later than it did.
+    began = min(origin for offset, origin in origins.items() if offset < losses[0][0])
+    assert origins[max(origins)] - began == pytest.approx(sum(lost for _, lost in losses) / RATE, abs=0.5)
     assert abs(capture.burst_time_errors_s()[-1][-1]) < 0.025
 
 
