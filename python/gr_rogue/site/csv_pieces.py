@@ -29,10 +29,11 @@ def csv_pieces(table: Table) -> Iterator[str]:
     rows = iter(table.rows)
     while piece := list(islice(rows, _PIECE_ROWS)):
         # Spelling the numbers is most of the work, and msgspec does that ten times as fast as Python.
-        text = msgspec.json.encode(piece).decode()
-        if all(map(_PLAIN.fullmatch, set(text.split('"')[1::2]))):
-            text = text[2:-2].replace("],[", "\n").replace('"', "")
-            yield text.replace("null", "nan" if table.has_nan else "") + "\n"
+        text = msgspec.json.encode(piece)
+        if all(_PLAIN.fullmatch(cell.decode()) for cell in set(text.split(b'"')[1::2])):
+            # Plain text has no brackets, so those that are left stand around the rows.
+            text = text.replace(b"null", b"nan" if table.has_nan else b"").replace(b"],", b"\n")
+            yield text.translate(None, b'"[]').decode() + "\n"
         else:
             yield _by_the_rules(piece)
 

@@ -174,8 +174,9 @@ def _by_listener(observations: Sequence[Sighting]) -> View | None:
         return None
     end = observations[0].time
     lanes: dict[str, list[float]] = {}
-    for it in observations:
-        lanes.setdefault(it.listener, []).append(round(end - it.time, 1))
+    ages_s = (end - np.array([it.time for it in observations])).round(1).tolist()
+    for it, age_s in zip(observations, ages_s, strict=True):
+        lanes.setdefault(it.listener, []).append(age_s)
     return {"start": observations[-1].time, "end": end, "lanes": list(lanes.items())}
 
 

@@ -20,7 +20,7 @@ def write_report(
 ) -> None:
     """Write the report of `site` to `path`, telling `advance` the share done. A hub may be running."""
     evidence = Evidence()
-    with reading(site) as store:
+    with reading(site) as store, store.reports.asking_of_many():
         store.protect(Path(path))
         # Like the site, a report tells who transmits when and where.
         with write_atomically(path, private=True) as file:

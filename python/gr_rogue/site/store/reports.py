@@ -3,10 +3,14 @@
 import heapq
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
+import msgspec
+import numpy as np
 from msgspec.structs import astuple
+from numpy.typing import NDArray
 
 from gr_rogue.records import Emitter, Observation, Report, Status
 from gr_rogue.site.store.database import EACH, as_json
@@ -39,6 +43,9 @@ _sighting_of = attrgetter(*Sighting._fields[:-1], "time")
 
 class Reports(ReportLog):
     """A site's reports. Answers for people's eyes include those that are still `waiting`."""
+
+    #: From which id on the observations have been sorted by track, and each track's.
+    _index: tuple[int, dict[int, NDArray[np.int64]]] | None = None
 
     def first_observed(self, start: float) -> float:
         """Return the true time of the first observation at or after `start`, or infinity."""
@@ -129,14 +136,34 @@ class Reports(ReportLog):
         """
         first, last = self._span_of_ids(start, end, _SEARCHED)
         tracks = [track, *self._database.column("SELECT absorbed FROM merges WHERE survivor = ?", track)]
+        ids = self._latest_ids(tracks, first - _OUT_OF_TURN, last + _OUT_OF_TURN, most)
+        query = f"{_SIGHTING} WHERE id IN {EACH} ORDER BY 2 DESC"
+        return list(map(Sighting._make, self._database.execute(query, (as_json(ids),))))
+
+    @contextmanager
+    def asking_of_many(self) -> Iterator[None]:
+        """Go through the latest assignments once, and not for each `latest_of`. Nothing may be written."""
+        since = self._database.scalar("SELECT ifnull(max(observation), 0) FROM assignments") - 2 * _SEARCHED
+        query = """SELECT json_group_array(track), json_group_array(observation) FROM assignments
+            WHERE observation >= ?"""
+        columns = self._database.execute(query, (since,)).fetchone()
+        tracks, ids = (np.array(msgspec.json.decode(it), np.int64) for it in columns)
+        order = np.argsort(tracks, kind="stable")
+        names, starts = np.unique(tracks[order], return_index=True)
+        self._index = since, dict(zip(names.tolist(), np.split(ids[order], starts)[1:], strict=True))
+        try:
+            yield
+        finally:
+            self._index = None
+
+    def _latest_ids(self, tracks: list[int], low: int, high: int, most: int) -> list[int]:
+        if self._index and self._index[0] <= low:
+            ids = np.concatenate([self._index[1].get(track, np.empty(0, np.int64)) for track in tracks])
+            return np.sort(ids[(low <= ids) & (ids <= high)])[::-1][:most].tolist()
         # Written out, a short list is compared faster than one that is looked up.
-        query = f"""{_SIGHTING} WHERE id IN (
-                SELECT observation FROM assignments
-                WHERE observation BETWEEN ?1 - {_OUT_OF_TURN} AND ?2 + {_OUT_OF_TURN}
-                AND track IN ({as_json(tracks)[1:-1]})
-                ORDER BY observation DESC LIMIT ?3)
-            ORDER BY 2 DESC"""
-        return list(map(Sighting._make, self._database.execute(query, (first, last, most))))
+        query = f"""SELECT observation FROM assignments WHERE observation BETWEEN ? AND ?
+            AND track IN ({as_json(tracks)[1:-1]}) ORDER BY observation DESC LIMIT ?"""
+        return self._database.column(query, low, high, most)
 
     def spread_of(self, tracks: Sequence[int], start: float, end: float, each: int) -> list[Sighting]:
         """Return up to `each` observations of each of these tracks, spread over a span or its busy end."""
