@@ -89,6 +89,17 @@ def test_a_faint_signal_is_heard_beside_one_50_db_stronger(start):
     assert_covers([faint], start, 3)
 
 
+@pytest.mark.parametrize(("start", "stop"), [(0, 3), (0.5, 3), (1, 1.1)])
+@pytest.mark.parametrize("waveform", ["gfsk", "qpsk"])
+def test_a_neighbour_on_the_skirt_of_a_strong_signal_is_heard(waveform, start, stop):
+    air = Air(3, 60e3)
+    truths = [
+        air.send(waveform, at=-0.01, snr_db=55, offset_hz=-10e3, rate=9600, width=1.2, seconds=3.02),
+        air.send(at=start, snr_db=22, offset_hz=4e3, rate=2400, seconds=stop - start),
+    ]
+    assert_one_each(truths, air.heard())
+
+
 def test_eighty_carriers_are_all_heard():
     air = Air(0.4, 1e6)
     offsets_hz = 6e3 + 12e3 * np.arange(-40, 40) + air.rng.uniform(-500, 500, 80)
@@ -208,6 +219,14 @@ def test_a_narrow_signal_that_the_receiver_is_tuned_to_is_not_its_dc_line(offset
     air = Air(1)
     air.samples += 0.02
     assert_one_each([air.send(at=0, offset_hz=offset_hz, rate=1200, seconds=1)], air.heard())
+
+
+@pytest.mark.parametrize("offset_hz", [-60, 150])
+def test_a_bare_carrier_within_the_dc_line_is_heard(offset_hz):
+    air = Air(1)
+    air.samples += 0.02
+    air.tone(offset_hz, amplitude=0.003)
+    assert [one.carrier_hz - CENTER_HZ for one in air.heard()] == pytest.approx([offset_hz], abs=20)
 
 
 def test_a_long_burst_on_a_faint_carrier_does_not_become_that_carrier():

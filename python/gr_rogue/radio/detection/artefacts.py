@@ -8,9 +8,10 @@ import numpy as np
 
 from gr_rogue.radio.detection.carriers import Span
 from gr_rogue.radio.detection.cutting import Cutter
-from gr_rogue.radio.detection.floor import Cells, Floor
-from gr_rogue.radio.detection.grid import Grid
-from gr_rogue.radio.detection.waterfall import Outline
+from gr_rogue.radio.detection.floor import Floor
+from gr_rogue.radio.detection.grid import Cells, Grid
+from gr_rogue.radio.detection.waterfall import HISTORY_ROWS, Outline
+from gr_rogue.radio.measurement.findings import Samples
 from gr_rogue.radio.measurement.measuring import measure
 
 #: A DC offset that wanders is still where it was after this time.
@@ -18,6 +19,8 @@ _DC_STEADY_S = 0.0005
 #: A signal on the DC line shows its steady size from this many times the noise of one bin.
 _CLEAR_OF_DC = 30.0
 _DC_TEST_ROWS = 24
+#: A carrier that turns this often in some samples has left the DC line, whose wandering is slower.
+_LEAST_TURNS = 3
 #: The multiples of a parent's phase that unequal I and Q make, and that clipping does.
 MIRROR = -1
 CLIPPING_ORDERS = (MIRROR, *sorted(set(range(-31, 34, 4)) - {1}, key=abs))
@@ -34,6 +37,8 @@ def is_dc_line(outline: Outline, usual_power: float, noise: float, grid: Grid, c
     stop, decimation = min(outline.stop, outline.span[1]) - 1, grid.bins // 8
     start = max(outline.start + 1, outline.span[0] + 1, stop - 2 * grid.step_rows)
     samples = cutter.samples(start, stop, 0.0, decimation)[2:-2]
+    if _circles(samples):
+        return False
     lag = max(1, round(_DC_STEADY_S * grid.samp_rate / decimation))
     if len(samples) <= lag:
         return outline.power < 20 * usual_power
@@ -54,16 +59,49 @@ def holds_only_dc(span: Span, floor: Floor, rows: Span, grid: Grid, cutter: Cutt
     total = excess[low:high].sum()
     if excess[low:high].argmax() != middle - low or excess[middle - 1 : middle + 2].sum() < 0.75 * total:
         return False
+    decimation = grid.bins // 8
+    samples = cutter.samples(rows[1] - HISTORY_ROWS, rows[1], 0.0, decimation)[3:-3]
+    if _circles(samples):
+        return False
     if total < _CLEAR_OF_DC * floor.noise[middle]:
         return True
-    decimation = grid.bins // 8
-    samples = cutter.samples(max(rows[0], rows[1] - _DC_TEST_ROWS), rows[1], 0.0, decimation)[3:-3]
+    samples = samples[-min(_DC_TEST_ROWS, rows[1] - rows[0]) * grid.row_samples // decimation :]
     lag = round(_DC_STEADY_S * grid.samp_rate / decimation) + 1
     if len(samples) < 8 * lag:
         return True
     powers = np.abs(samples).astype(float) ** 2
     turns = np.mean(np.abs(samples[lag:] - samples[:-lag]) ** 2) > 0.5 * powers.mean()
     return not (turns and np.mean(powers**2) < 1.4 * powers.mean() ** 2)
+
+
+def _circles(samples: Samples) -> bool:
+    """Whether samples around 0 Hz go round one way at one pace, as a carrier does on another crystal.
+
+    An offset wanders at no one pace, and hum swings it to and fro, which is both ways at once.
+    """
+    if len(samples) < 16 * _LEAST_TURNS:
+        return False
+    power = np.abs(np.fft.fft((samples - samples.mean()) * np.hanning(len(samples)))) ** 2
+    power -= np.median(power) / np.log(2)
+    peak = int(power.argmax())
+    line = power.take(np.arange(peak - 2, peak + 3), mode="wrap").sum()
+    is_clear = line > 30 * abs(power.min())
+    return bool(_LEAST_TURNS <= peak <= len(power) - _LEAST_TURNS and is_clear and line > 0.85 * power.sum())
+
+
+def flash_together(one: Span, other: Span, rows: Span, grid: Grid, cutter: Cutter) -> bool:
+    """Whether two bands of one width are strong at the same instants, as a signal's two sidelobes are."""
+    decimation = cutter.decimation(one[1] - one[0])
+    start = max(rows[0], rows[1] - _TEST_SAMPLES * decimation / grid.row_samples)
+    first, second = (
+        np.abs(cutter.samples(start, rows[1], grid.offset_hz(sum(span) / 2), decimation)[3:-3]).astype(float)
+        ** 2
+        for span in (one, other)
+    )
+    if len(first) < 64:
+        return False
+    first, second = first - first.mean(), second - second.mean()
+    return bool(first @ second > (0.2 + 2 / len(first) ** 0.5) * np.sqrt((first @ first) * (second @ second)))
 
 
 def is_ghost(

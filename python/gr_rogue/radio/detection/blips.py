@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.radio.detection.floor import Cells
+from gr_rogue.radio.detection.grid import Cells
 from gr_rogue.radio.loops import Record, uncounted
 
 Floats = NDArray[np.float32]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.special import gammainccinv
 
 from gr_rogue.radio.alignment import aligned_empty
-from gr_rogue.radio.detection.floor import Cells, Floor
-from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.detection.floor import Floor
+from gr_rogue.radio.detection.grid import Cells, Grid
 from gr_rogue.radio.lanes import LANES, Flags, Lanes, Place, address_of, first_lane, in_lanes
 from gr_rogue.radio.loops import uncounted
 

@@ -13,8 +13,8 @@ from gr_rogue.radio.burst import Burst
 from gr_rogue.radio.detection.blips import BLIP, find_blips
 from gr_rogue.radio.detection.cutting import Cutter
 from gr_rogue.radio.detection.flashes import mark_flashes
-from gr_rogue.radio.detection.floor import Cells, Floor
-from gr_rogue.radio.detection.grid import BRIEF_ROWS, Grid
+from gr_rogue.radio.detection.floor import Floor
+from gr_rogue.radio.detection.grid import BRIEF_ROWS, Cells, Grid
 from gr_rogue.radio.detection.rows import Rows
 from gr_rogue.radio.detection.slots import fill_slots, normalise_slots
 from gr_rogue.radio.detection.tape import Tape

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.radio.detection.floor import Cells, Floor
+from gr_rogue.radio.detection.floor import Floor
+from gr_rogue.radio.detection.grid import Cells
 from gr_rogue.radio.detection.grouping import COMB_TEETH, NEAR_HZ
 
 #: Bins `low` to `high`.

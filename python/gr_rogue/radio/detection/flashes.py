@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled, inner
-from gr_rogue.radio.detection.floor import Cells
-from gr_rogue.radio.detection.grid import BRIEF_ROWS, SEAM_SHARE
+from gr_rogue.radio.detection.grid import BRIEF_ROWS, SEAM_SHARE, Cells
 
 Floats = NDArray[np.float32]
 

@@ -6,6 +6,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+#: Rows of power, or of power over the floor.
+Cells = NDArray[np.float32]
+
 _BIN_HZ = 2000.0
 _ROW_S = 0.002
 _STEP_S = 0.1

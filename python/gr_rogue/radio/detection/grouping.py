@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.radio.detection.floor import Cells
+from gr_rogue.radio.detection.grid import Cells
 from gr_rogue.radio.detection.kinship import (
     DEPENDENT,
     OPPOSED,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gr_rogue.radio.detection.floor import Cells
+from gr_rogue.radio.detection.grid import Cells
 from gr_rogue.radio.detection.tape import tone_at
 from gr_rogue.radio.loops import Record, uncounted
 

@@ -9,7 +9,6 @@ import math
 import statistics
 from collections import deque
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -18,6 +17,7 @@ from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.radio.detection.artefacts import (
     CLIPPING_ORDERS,
     MIRROR,
+    flash_together,
     holds_only_dc,
     is_ghost,
     is_passband,
@@ -25,10 +25,11 @@ from gr_rogue.radio.detection.artefacts import (
 )
 from gr_rogue.radio.detection.carriers import Span, is_on, one_for_each_signal, standing_out
 from gr_rogue.radio.detection.cutting import Cutter
-from gr_rogue.radio.detection.floor import Cells, Floor
-from gr_rogue.radio.detection.grid import PIECE_S, Grid
+from gr_rogue.radio.detection.floor import Floor
+from gr_rogue.radio.detection.grid import PIECE_S, Cells, Grid
+from gr_rogue.radio.detection.skirts import CLEAR_OF_SKIRT, SKIRT_SHARE, Skirts
+from gr_rogue.radio.detection.tallies import tally
 from gr_rogue.radio.detection.waterfall import HISTORY_ROWS, Outline, Waterfall
-from gr_rogue.radio.loops import uncounted
 
 #: A signal has ended when it has been silent for this long. Fades are shorter.
 _SILENCE_S = 0.6
@@ -52,6 +53,8 @@ _SPUR_RATIO = 1e-4
 _DYNAMIC_RANGE = 1e-8
 #: The last sidelobes that stand out of the noise have less than this times its power.
 _FAINT = 5.0
+#: A sidelobe is compared with so many of the strongest signals.
+_MOST_SOURCES = 3
 
 
 @dataclass(eq=False)
@@ -70,7 +73,7 @@ class _Signal:
     strongest: float
     #: The share of rows in which it is usually on.
     duty: float = 0.0
-    #: The samples that will stand for the piece, the row where they end, and their `_survey`'s spread.
+    #: The samples that will stand for the piece, the row where they end, and their `tally`'s spread.
     excerpt: Burst | None = None
     excerpt_row: float = 0.0
     spread: float = 0.0
@@ -81,6 +84,12 @@ class _Signal:
     #: It is an artefact for being a sidelobe or spur, and not a copy.
     is_spur: bool = False
     was_seen_to_begin: bool = False
+    #: The power in each of its bins of a stronger signal's skirt, on which it stands.
+    skirt: float = 0.0
+
+    @property
+    def span(self) -> Span:
+        return self.low, self.high
 
     def overlaps(self, low: int, high: int) -> bool:
         return self.low <= high and low <= self.high
@@ -105,8 +114,10 @@ class LastingSignals:
     def explain(self, outline: Outline) -> bool:
         """Whether an outline is only the fading, the modulation or the image of a lasting signal."""
         for signal in self._signals:
-            if signal.overlaps(outline.low, outline.high) and not self._is_on_top(outline, signal):
-                if outline.power > signal.power / 10:
+            if signal.overlaps(outline.low, outline.high) and not (
+                self._is_on_top(outline, signal) or self._is_beside(outline, signal)
+            ):
+                if outline.power > signal.power / 10 and not signal.skirt:
                     self._widen(signal, outline)
                 return True
         if outline.clipped and any(outline.power < _SPUR_RATIO * signal.power for signal in self._signals):
@@ -117,8 +128,9 @@ class LastingSignals:
     def room_around(self, span: Span, least_power: float = 0.0) -> Span:
         """The bins between the nearest signals on each side of a span, which may lie beyond the band."""
         others = [other for other in self._signals if other.power > least_power]
-        below = [other.high for other in others if other.high <= span[0]]
-        above = [other.low for other in others if other.low >= span[1]]
+        # A span may stand on the skirt of one, and then has no room on that side.
+        below = [min(it.high, span[0]) for it in others if it.low + it.high < 2 * span[0]]
+        above = [max(it.low, span[1]) for it in others if it.low + it.high > 2 * span[1]]
         return max(below, default=-self._grid.bins), min(above, default=2 * self._grid.bins)
 
     def adopt(self, outline: Outline, burst: Burst) -> list[LastingPiece]:
@@ -126,20 +138,24 @@ class LastingSignals:
 
         Returns the last pieces of the signals that it has drowned.
         """
-        drowned = [signal for signal in self._signals if signal.overlaps(outline.low, outline.high)]
+        touched = [signal for signal in self._signals if signal.overlaps(outline.low, outline.high)]
+        drowned = [signal for signal in touched if not self._is_beside(outline, signal)]
         for signal in drowned:
             signal.until = max(signal.since, outline.start)
         pieces = [piece for signal in drowned for piece in self._drop(signal)]
         lowest, highest = self.room_around((outline.low, outline.high))
         low = max(lowest, 0, math.floor(outline.passband[0]))
         high = min(highest, self._grid.bins, math.ceil(outline.passband[1]))
-        power = self._waterfall.power(
-            max(outline.start, outline.stop - HISTORY_ROWS), outline.stop, self._floor
-        )
-        signal = self._add((low, high), power, outline.start, outline.stop)
-        signal.excerpt, signal.excerpt_row = burst, outline.stop
+        skirt = 0.0
+        if len(drowned) < len(touched):
+            low, high = outline.low, outline.high
+            skirt = float((self._floor.background - self._floor.noise)[low:high].mean())
+        power = self._power_in(outline)
+        signal = self._add((low, high), power, outline.start, outline.stop, skirt)
+        if not skirt:
+            signal.excerpt, signal.excerpt_row = burst, outline.stop
         signal.was_seen_to_begin = outline.start > 1
-        signal.spread = _survey(power, low, high, 0.0).spread
+        signal.spread = tally(power, low, high, 0.0).spread
         return pieces
 
     def search(self, power: Cells, first_row: int) -> None:
@@ -156,9 +172,7 @@ class LastingSignals:
             if floor.passband is None and is_passband(span, floor, power, first_row, grid, self._cutter):
                 floor.narrow_to(*span)
                 spans = self._unknown(rows)
-        if not spans:
-            return
-        joined = one_for_each_signal(spans, floor, power, grid.bin_hz)
+        joined = one_for_each_signal(spans, floor, power, grid.bin_hz) if spans else []
         for low, high in sorted(joined, key=lambda span: -floor.background[slice(*span)].sum()):
             usual = floor.background[low:high].sum()
             calm = power[power[:, low:high].sum(axis=1) < _LOUDEST_CALM * usual]
@@ -166,6 +180,10 @@ class LastingSignals:
                 self._search_row, self._is_put_off = first_row, True
             elif is_on((low, high), floor, calm):
                 self._add((low, high), calm, self._unseen_since, rows[1])
+        # A hump that came on with a signal is its spur, and while the receiver clips any may be a ghost.
+        for signal in [] if floor.is_clipped else self._signals[:]:
+            if not (signal.was_seen_to_begin or signal.is_spur or signal.skirt):
+                self._search_skirts(signal, power, rows[1])
 
     def follow(self, power: Cells, stop: int) -> list[LastingPiece]:
         """Take the rows that end at row `stop` of the run, and return the pieces that are complete."""
@@ -193,12 +211,30 @@ class LastingSignals:
             and not holds_only_dc(span, self._floor, rows, self._grid, self._cutter)
         ]
 
-    def _add(self, span: Span, power: Cells, start: int, stop: int) -> _Signal:
+    def _search_skirts(self, strong: _Signal, power: Cells, stop: int) -> None:
+        background, noise = self._floor.background, self._floor.noise
+        for low, high in Skirts(background, strong.span).humps():
+            is_known = any(it is not strong and it.low < high and low < it.high for it in self._signals)
+            if not is_known and np.median(power[:, low:high].sum(axis=1)) > background[low:high].sum() / 2:
+                sides = (background - noise).take([low - 1, high], mode="clip")
+                self._add((low, high), power, self._unseen_since, stop, float(sides.mean()) / 2)
+
+    def _power_in(self, outline: Outline) -> Cells:
+        """The latest rows of an outline."""
+        return self._waterfall.power(
+            max(outline.start, outline.stop - HISTORY_ROWS), outline.stop, self._floor
+        )
+
+    def _add(self, span: Span, power: Cells, start: int, stop: int, skirt: float = 0.0) -> _Signal:
         low, high = span
-        level = max(_survey(power, low, high, 0.0).mean - self._noise(low, high), 1e-30)
-        signal = _Signal(low, high, start, start, stop, deque([level], maxlen=25), level, level)
-        signal.duty = _survey(power, low, high, self._threshold(signal)).share
-        signal.is_spur, rows = self._is_spur(signal), (stop - len(power), stop)
+        signal = _Signal(low, high, start, start, stop, deque(maxlen=25), 0.0, 0.0, skirt=skirt)
+        signal.power = signal.strongest = level = max(
+            tally(power, low, high, 0.0).mean - self._noise(signal), 1e-30
+        )
+        signal.powers.append(level)
+        signal.duty = tally(power, low, high, self._threshold(signal)).share
+        rows = stop - len(power), stop
+        signal.is_spur = self._is_spur(signal, power, rows)
         signal.is_artefact = signal.is_spur or is_wrapped(span, power) or self._is_ghost(span, level, rows)
         self._floor.hold(low, high, power[:, low:high].mean(axis=0))
         self._signals.append(signal)
@@ -209,29 +245,53 @@ class LastingSignals:
         lowest, highest = self.room_around((signal.low, signal.high))
         low, high = max(lowest, min(signal.low, outline.low)), min(highest, max(signal.high, outline.high))
         if outline.goes_on or (low, high) != (signal.low, signal.high):
-            start = max(outline.start, outline.stop - HISTORY_ROWS)
-            power = self._waterfall.power(start, outline.stop, self._floor)
-            self._floor.hold(low, high, power[:, low:high].mean(axis=0))
+            self._floor.hold(low, high, self._power_in(outline)[:, low:high].mean(axis=0))
             signal.low, signal.high = low, high
 
-    def _is_spur(self, weak: _Signal) -> bool:
+    def _is_spur(self, weak: _Signal, power: Cells, rows: Span) -> bool:
         """Weakness alone proves nothing: a faint bug may share the band with a broadcast station."""
         parents = [other for other in self._signals if weak.power < _SPUR_RATIO * other.power]
-        if not parents:
-            return False
-        if self._floor.is_clipped or any(weak.power < _DYNAMIC_RANGE * other.power for other in parents):
+        if parents and self._floor.is_clipped:
             return True
-        is_faint = weak.power < _FAINT * self._noise(weak.low, weak.high)
-        for other in self._signals:
-            if abs(other.began - weak.began) > self._grid.bridge_rows:
-                continue
-            if other in parents and other.was_seen_to_begin:
-                return True
-            # A sidelobe adjoins the one before it, until they sink into the noise.
+        if any(weak.power < _DYNAMIC_RANGE * other.power for other in parents):
+            return True
+        peers = [it for it in self._signals if abs(it.began - weak.began) <= self._grid.bridge_rows]
+        if any(other.was_seen_to_begin for other in peers if other in parents):
+            return True
+        # A sidelobe adjoins the one before it, until they sink into the noise.
+        is_faint, adjoins = weak.power < _FAINT * self._noise(weak), False
+        for other in peers:
             reach = max(weak.high - weak.low, other.high - other.low if is_faint else 0)
-            if (other in parents or other.is_spur) and other.overlaps(weak.low - reach, weak.high + reach):
+            adjoins |= (other in parents or other.is_spur) and other.overlaps(
+                weak.low - reach, weak.high + reach
+            )
+        sources = [it for it in peers if weak.power < SKIRT_SHARE * it.power and not it.is_artefact]
+        spectrum = power.mean(axis=0) / self._floor.noise
+        for source in sorted(sources, key=lambda it: -it.power)[:_MOST_SOURCES]:
+            skirts = Skirts(self._floor.background, source.span)
+            twin, over_twin = skirts.opposite(weak.span), skirts.over_twin(spectrum, weak.span)
+            is_seen = twin[0] >= 0 and twin[1] <= self._grid.bins
+            if adjoins and source in parents and (over_twin < CLEAR_OF_SKIRT or (is_faint and not is_seen)):
+                return True
+            # Two channels of a raster may be twins by chance, but do not flash together.
+            is_alike = is_seen and 1 / CLEAR_OF_SKIRT < over_twin < CLEAR_OF_SKIRT
+            if is_alike and flash_together(weak.span, twin, rows, self._grid, self._cutter):
                 return True
         return False
+
+    def _is_beside(self, outline: Outline, signal: _Signal) -> bool:
+        """Whether an outline is a fainter transmitter on the skirts of a signal, or on its image."""
+        span, usual = (outline.low, outline.high), max(outline.gain, 1) * self._floor.background
+        least = CLEAR_OF_SKIRT * usual[slice(*span)].sum()
+        if outline.clipped or 2 * outline.power < least:
+            return False
+        heard = self._power_in(outline).mean(axis=0)
+        if heard[slice(*span)].sum() < least:
+            return False
+        if signal.is_artefact and not signal.is_spur:
+            return not self._is_ghost(span, outline.power, (outline.start, outline.stop))
+        source = max(self._signals, key=lambda it: it.power) if signal.is_spur else signal
+        return outline.power < source.power and Skirts(usual, source.span).have_newcomer(heard, span)
 
     def _is_ghost(self, span: Span, power: float, rows: Span) -> bool:
         orders = CLIPPING_ORDERS if self._floor.is_clipped else (MIRROR,)
@@ -269,20 +329,22 @@ class LastingSignals:
         before, after = around[:4].max(), around[5:].max()
         return bool(after > max(rise * before, before + outline.power / 3) and inside > rise * usual)
 
-    def _noise(self, low: int, high: int) -> float:
-        return self._floor.gain * float(self._floor.noise[low:high].sum())
+    def _noise(self, signal: _Signal) -> float:
+        """What a signal's bins would hold without it."""
+        noise = float(self._floor.noise[signal.low : signal.high].sum())
+        return self._floor.gain * noise + signal.skirt * (signal.high - signal.low)
 
     def _threshold(self, signal: _Signal) -> float:
         """The power of a row's bins above which a signal is on in that row."""
         error = 1 / math.sqrt(0.7 * self._grid.frames * (signal.high - signal.low))
-        noise = self._noise(signal.low, signal.high)
+        noise = self._noise(signal)
         return noise + min(noise * (0.1 + 2 * error), 0.6 * signal.power) + _DEEPEST_FADE * signal.power
 
     def _listen(self, signal: _Signal, power: Cells, stop: int) -> None:
         start, grid = stop - len(power), self._grid
         noise, seen = (
-            self._noise(signal.low, signal.high),
-            _survey(power, signal.low, signal.high, self._threshold(signal)),
+            self._noise(signal),
+            tally(power, signal.low, signal.high, self._threshold(signal)),
         )
         if seen.share < max(signal.duty / 2, 0.1):
             if signal.until == start:
@@ -309,7 +371,8 @@ class LastingSignals:
         # The widest and strongest stretch tells the most: speech rather than a pause, and no fade.
         better = is_calm and (stale or seen.spread > 1.25 * signal.spread)
         if not signal.is_artefact and (better or overdue or not signal.excerpt):
-            low, high = max(signal.low - 1, 0), min(signal.high + 1, grid.bins)
+            margin = 0 if signal.skirt else 1
+            low, high = max(signal.low - margin, 0), min(signal.high + margin, grid.bins)
             rows = _EXCERPT_SAMPLES * self._cutter.decimation(high - low) / grid.row_samples
             first = max(
                 signal.began,
@@ -324,6 +387,8 @@ class LastingSignals:
     def _drop(self, signal: _Signal) -> list[LastingPiece]:
         self._signals.remove(signal)
         self._floor.release(signal.low, signal.high)
+        if signal.skirt:
+            self._floor.hold(*signal.span, self._floor.noise[slice(*signal.span)] + signal.skirt)
         return self._close(signal)
 
     def _close(self, signal: _Signal) -> list[LastingPiece]:
@@ -333,38 +398,3 @@ class LastingSignals:
         duration_s = (signal.until - start) * self._grid.row_s
         excerpt = asdict(replace(signal.excerpt, cut_short=False))
         return [LastingPiece(**excerpt, piece_time=self._cutter.time_of(start), piece_duration_s=duration_s)]
-
-
-class _Survey(NamedTuple):
-    """What some bins of some rows hold."""
-
-    #: The mean and the greatest of the rows' sums.
-    mean: float
-    peak: float
-    #: The share of rows above a threshold, and the number of rows up to the last of those.
-    share: float
-    last_on: int
-    #: The rows' mean moment of inertia about their common centre.
-    spread: float
-
-
-def _survey(power: Cells, low: int, high: int, threshold: float) -> _Survey:
-    return _Survey(*_sum_rows(power, low, high, float(threshold)))
-
-
-@uncounted
-def _sum_rows(power: Cells, low: int, high: int, threshold: float) -> tuple[float, float, float, int, float]:
-    total = moment = inertia = peak = 0.0
-    on = last_on = 0
-    for row in range(len(power)):
-        part, first, second = np.float32(0), np.float32(0), np.float32(0)
-        cells = power[row, low:high]
-        for k in range(len(cells)):
-            place = np.float32(k - len(cells) // 2)
-            part, first, second = part + cells[k], first + cells[k] * place, second + cells[k] * place * place
-        total, moment, inertia = total + float(part), moment + float(first), inertia + float(second)
-        peak = max(peak, float(part))
-        if part > threshold:
-            on, last_on = on + 1, row + 1
-    spread = (inertia - moment**2 / (total + 1e-30)) / len(power)
-    return total / len(power), peak, on / len(power), last_on, spread

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.detection.floor import Cells
+from gr_rogue.radio.detection.grid import Cells
 from gr_rogue.radio.loops import Record
 
 #: A skirt has ended when a stretch a quarter as wide as the band so far holds less than this share.

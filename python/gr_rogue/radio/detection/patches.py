@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.detection.floor import Cells
+from gr_rogue.radio.detection.grid import Cells
 from gr_rogue.radio.loops import Record, uncounted
 
 #: Rows `start` to `stop` and bins `low` to `high`. `level` is the mean of its cells above the floor, and

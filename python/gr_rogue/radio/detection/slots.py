@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.detection.floor import Cells
+from gr_rogue.radio.detection.grid import Cells
 from gr_rogue.radio.fourier import execute
 from gr_rogue.radio.loops import uncounted
 

@@ -12,8 +12,8 @@ from gr_rogue.radio.burst import Burst, LastingPiece
 from gr_rogue.radio.detection.artefacts import is_dc_line
 from gr_rogue.radio.detection.brief import BriefSearch
 from gr_rogue.radio.detection.cutting import Cutter
-from gr_rogue.radio.detection.floor import Cells, Floor
-from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.detection.floor import Floor
+from gr_rogue.radio.detection.grid import Cells, Grid
 from gr_rogue.radio.detection.lasting import LastingSignals
 from gr_rogue.radio.detection.rows import RowMaker
 from gr_rogue.radio.detection.surges import Surges

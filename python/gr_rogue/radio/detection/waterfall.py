@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.detection.boxes import SEED, BoxSearch
-from gr_rogue.radio.detection.floor import Cells, Floor
-from gr_rogue.radio.detection.grid import Grid
+from gr_rogue.radio.detection.floor import Floor
+from gr_rogue.radio.detection.grid import Cells, Grid
 from gr_rogue.radio.detection.grouping import MARGINAL_RANK, group_patches
 from gr_rogue.radio.detection.kinship import Scene
 from gr_rogue.radio.detection.passband import survey
