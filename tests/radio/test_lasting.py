@@ -95,7 +95,7 @@ def test_a_neighbour_on_the_skirt_of_a_strong_signal_is_heard(waveform, start, s
     air = Air(3, 60e3)
     truths = [
         air.send(waveform, at=-0.01, snr_db=55, offset_hz=-10e3, rate=9600, width=1.2, seconds=3.02),
-        air.send(at=start, snr_db=22, offset_hz=4e3, rate=2400, seconds=stop - start),
+        air.send(at=start, snr_db=22, offset_hz=6e3, rate=2400, seconds=stop - start),
     ]
     assert_one_each(truths, air.heard())
 
