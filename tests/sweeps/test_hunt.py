@@ -121,3 +121,15 @@ def test_the_gain_falls_as_a_carrier_comes_close_and_the_readings_go_on_rising(m
     assert any(it.clipped for it in readings)
     assert not readings[-1].clipped
     assert readings[-1].power_db - readings[0].power_db == pytest.approx(40, abs=1.5)
+
+
+@pytest.mark.parametrize(("keying", "width_hz"), [("cw", 900.0), ("fm", 6e3)])
+def test_a_lasting_signal_is_known_by_its_bare_carrier_far_off_and_a_slow_walk_shows(keying, width_hz):
+    traits = {"symbol_rate": None, "duration_s": 1.0, "continuous": True}
+    known = bursts(446e6, 1, 0, 60, bandwidth_hz=width_hz, modulation=keying, **traits)
+    quarry = suspect(known, continuous=True, modulation=keying)
+    recogniser, meter = Recogniser(quarry, []), Meter.of(quarry)
+    for it in bursts(446e6 * (1 + 130e-6), 1, 900, 915, bandwidth_hz=100.0, modulation="cw", **traits):
+        assert recogniser.chance(it) > 0.5 > recogniser.chance(replace(it, carrier_hz=446.15e6))
+        reading = meter.read(replace(it, power_db=(it.time - 1000) / 2), 1.0)
+    assert reading.trend == "stronger"

@@ -8,8 +8,9 @@ from msgspec import Struct
 from gr_rogue.hunting.recognition import TRAIN_S, Suspect
 from gr_rogue.records import Observation
 
-#: A reading is compared with so many before it. Fading alone changes it by this much.
-_TREND_READINGS, _TREND_DB = 3, 2.0
+#: A reading is compared with so many before it, or with those of so long, since a step or two changes little.
+#: Fading alone changes it by this much.
+_TREND_READINGS, _TREND_S, _TREND_DB = 3, 10.0, 2.0
 _MOST_READINGS = 60
 
 Trend = Literal["stronger", "steady", "weaker"]
@@ -62,7 +63,8 @@ class Meter(Struct, kw_only=True):
 
     def read(self, heard: Observation, chance: float) -> Reading | None:
         """Take one of the quarry's bursts, and return its reading unless it only repeats the last."""
-        before = self.readings[-_TREND_READINGS:]
+        recent = sum(it.time > heard.time - _TREND_S for it in self.readings)
+        before = self.readings[-max(recent, _TREND_READINGS) :]
         is_burst = not (heard.continuous or heard.cut_short)
         if (
             before

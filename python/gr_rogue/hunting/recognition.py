@@ -26,6 +26,8 @@ _DRIFT, _WIDTH_ERROR = 3e-6, 0.05
 _STRANGERS_HZ, _STRANGERS_FOLDS = 200e3, 3.0
 #: How often a measurement fails. Shapes repeat among devices of one model, so they can say only so much.
 _FAILURES, _CARRIER_FAILURES, _BEST_SHAPE = 0.03, 1e-4, 300.0
+#: Few strangers stay on, so that one that does is likelier to be a known one by this factor.
+_LASTING = 20.0
 #: These depend on how clearly a burst is heard.
 _LEAST_SPREADS = {"bandwidth_hz": 0.35, "duration_s": 0.05}
 #: A schedule is strict if its beats are this exact. A timer wanders by this share of the time that passes.
@@ -91,17 +93,22 @@ class Suspect:
     def shape_odds(self, heard: Observation) -> float:
         """How much likelier it is than a stranger to send a burst of this shape."""
         known, fits = self.emitter, []
-        for name in (name for name in TRAITS if name != "carrier_hz"):
+        names = {(it.modulation or "unknown").lower() for it in (known, heard)}
+        # A pause in speech is a bare carrier, whose width is only the receiver's resolution.
+        is_bare = heard.modulation == "cw" and names <= {"cw", "fm"}
+        for name in (
+            name for name in TRAITS if name != "carrier_hz" and not (is_bare and name == "bandwidth_hz")
+        ):
             own, theirs, spread = getattr(known, name), getattr(heard, name), self.spreads[name]
             is_part = heard.cut_short or heard.continuous or known.continuous
             if not (own and theirs) or (is_part and TRAITS[name].needs_whole_burst):
                 continue
             fit = _FAILURES + _STRANGERS_FOLDS * float(_normal(math.log(theirs / own), spread))
             fits.append(max(fit, 1.0) if heard.clipped and name == "bandwidth_hz" else fit)
-        names = {(it.modulation or "unknown").lower() for it in (known, heard)}
-        # A pause in speech is a bare carrier.
-        if "unknown" not in names and names != {"cw", "fm"}:
-            fits.append(3.0 if len(names) == 1 else _FAILURES)
+        if "unknown" not in names and (is_bare or names != {"cw", "fm"}):
+            fits.append(3.0 if len(names) == 1 or is_bare else _FAILURES)
+        if known.continuous and heard.continuous:
+            fits.append(_LASTING)
         if known.continuous and (heard.duration_s or 0.0) < 0.2 and not heard.cut_short:
             fits.append(_FAILURES)
         # One measurement may fail, but nothing makes up for several.
