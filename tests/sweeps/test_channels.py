@@ -205,3 +205,20 @@ def test_a_keyed_signal_that_stays_on_has_no_precedent_in_talks_that_were_heard_
     )
     feed(tmp_path, usual(END), rare, on, over)
     assert flagged(tmp_path) == [(450e6, "strange")]
+
+
+def test_a_vehicle_flags_no_channel_that_has_only_come_into_reach(tmp_path):
+    def east_m(time):
+        """To and fro along one street, and then far off to a halt."""
+        return min(10 * (time - 4500), 3000) if time > 4500 else abs(10 * time % 1000 - 500)
+
+    end_s = 6000
+    path = [replace(it, latitude=0.0, longitude=east_m(it.time - START) / 111_195) for it in sweeps(0, end_s)]
+    nearer = steady(420e6, 0, 4800) + steady(420e6, 4800, end_s, snr_db=60.0)
+    in_passing = sightings(446e6, range(5, 4500, 70)) + steady(446e6, 4800, end_s)
+    feed(tmp_path, path, nearer, in_passing, steady(430e6, 4000, 4100), steady(440e6, 4900, end_s))
+    assert flagged(tmp_path) == [(430e6, "strange"), (440e6, None)]
+    assert [row["kind"] for row in table(tmp_path, "alerts")] == ["rogue", "review"]
+    decisions.approve(tmp_path, [table(tmp_path, "alerts")[1]["emitter"]])
+    feed(tmp_path, sweeps(end_s, end_s + 900), steady(440e6, end_s, end_s + 900))
+    assert flagged(tmp_path) == [(430e6, "strange")]

@@ -14,6 +14,7 @@ from gr_rogue.formats.units import format_hz, format_seconds
 from gr_rogue.judging.incidents import Incidents
 from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import DAY_S
+from gr_rogue.judging.roving import Rovers
 from gr_rogue.ranges import Coverage
 from gr_rogue.records import Cause, Occupant, Status
 
@@ -76,6 +77,7 @@ class ChannelMemory(Struct):
 
     records: dict[str, Record] = {}
     coverage: Coverage = field(default_factory=Coverage)
+    rovers: Rovers = field(default_factory=Rovers)
     #: The end of the latest baseline.
     learned_until: float | None = None
 
@@ -105,6 +107,7 @@ class Channels:
         """Say when a listener sweeps where nothing can be judged yet."""
         low, high = (format_hz(status.center_hz + side * status.samp_rate / 2) for side in (-1, 1))
         swept_s = self._memory.coverage.note(status)
+        self._memory.rovers.note(status)
         time = status.time + status.duration_s
         fault = f"learning {low} to {high}"
         if not self._policy.is_learning and swept_s - status.duration_s < self._learning_s:
@@ -143,14 +146,25 @@ class Channels:
             return
         usual = record.approved or record.learned
         cause: Cause = "changed" if usual else "strange"
-        if not (reason := _find_change(it, usual) if usual else self._find_novelty(it, bool(alert))):
+        still = [name for name in it.peak_db if not self._memory.rovers.has_moved(name, policy)]
+        if not (reason := _find_change(it, usual, still) if usual else self._find_novelty(it, bool(alert))):
             return
         if alert is None:
             record.is_flagged = True
             if not self._is_part_of_a_flagged(it):
-                self._incidents.flag(it.emitter, "rogue", it.time, None, reason, cause=cause)
-        elif alert.state == "open" and it.time - alert.updated >= max(_TELLING_S, alert.updated - alert.time):
+                self._flag(it, reason, cause)
+            return
+        is_due = it.time - alert.updated >= max(_TELLING_S, alert.updated - alert.time)
+        if is_due and (alert.kind, alert.state) == ("rogue", "open"):
             self._incidents.update(alert, it.time, reason=reason)
+
+    def _flag(self, it: Occupant, reason: str, cause: Cause) -> None:
+        if place := self._memory.rovers.unlearned_place(it.peak_db, self._policy):
+            where = f"near {place[0]:.4f},{place[1]:.4f}, where listeners hardly went while learning"
+            reason = f"a signal at {format_hz(it.carrier_hz)} is heard {where}"
+            self._incidents.flag(it.emitter, "review", it.time, None, reason)
+        else:
+            self._incidents.flag(it.emitter, "rogue", it.time, None, reason, cause=cause)
 
     def _find_novelty(self, it: Occupant, is_flagged: bool) -> str | None:
         allowed = _FALSE_A_DAY * _PROMPT_S / max(it.swept_s - it.unheard_s, _PROMPT_S)
@@ -250,15 +264,16 @@ def _is_precedent(rare: Occupant, it: Occupant) -> bool:
     )
 
 
-def _find_change(it: Occupant, usual: Occupant) -> str | None:
+def _find_change(it: Occupant, usual: Occupant, still: list[str]) -> str | None:
+    """Only the listeners that are `still` where they learned can tell."""
     where = f"the channel at {format_hz(it.carrier_hz)}"
     if _is_telling(usual):
-        for listener, peak_db in usual.peak_db.items():
-            if (rise_db := it.peak_db.get(listener, peak_db) - peak_db) > _LOUDER_DB:
+        for listener in still:
+            if (rise_db := it.peak_db[listener] - usual.peak_db.get(listener, math.inf)) > _LOUDER_DB:
                 return f"{where} has been {rise_db:.0f} dB louder at {listener} than ever while learning"
     # A faint one may always have been on, and have faded in and out of hearing.
     was_fitful = not _is_always_on(usual) and it.snr_db >= _STRONG_SNR_DB
-    if was_fitful and it.on_s > max(_LONGER * usual.on_s, _STUCK_S):
+    if still and was_fitful and it.on_s > max(_LONGER * usual.on_s, _STUCK_S):
         now, before = format_seconds(it.on_s), format_seconds(usual.on_s)
         return f"{where} has been on for {now} on end, and while learning for {before} at most"
     return None
