@@ -67,6 +67,13 @@ def test_an_emitter_is_not_taken_for_a_row_of_totals(read, names):
     assert read("emitter,a,b\n" + "".join(f"{name},1,2\n" for name in names)).emitters == names
 
 
+@pytest.mark.parametrize("mark", ";|\t")
+def test_another_separator_in_every_name_divides_nothing(read, mark):
+    names = [f"roof{mark}{number}" for number in range(4)]
+    table = read("emitter,a,b\n" + "".join(f"{name},1,2\n" for name in names))
+    assert (table.emitters, table.values.tolist()) == (names, [[1, 2]] * 4)
+
+
 def test_a_row_of_totals_may_have_its_label_in_a_column_of_numbers(read):
     assert read("a,b\n1,2\n3,4\nTotal,6\n").values.tolist() == [[1, 2], [3, 4]]
 

@@ -18,7 +18,7 @@ def read_notes(path: Path, plain: Header) -> Header:
         return plain
     with notes.open("rb") as file:
         lines = file.read(_MOST_BYTES).decode("utf-8-sig", "replace").splitlines()
-    stated = {key.strip(): value.strip() for key, _, value in (line.partition("=") for line in lines)}
+    stated = {key.strip().lower(): value.strip() for key, _, value in (line.partition("=") for line in lines)}
 
     def number(key: str) -> float | None:
         try:
