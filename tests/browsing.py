@@ -29,6 +29,16 @@ def type_without_pauses(page):
     page.evaluate("void Object.defineProperty(Event.prototype, 'timeStamp', { value: 1 })")
 
 
+def stop_the_clock(page):
+    """Have the page's time stand still, so that presses are as near each other as a finger's would be."""
+    page.evaluate("(now => void (Date.now = () => now))(Date.now())")
+
+
+def let_time_pass(page):
+    """Have a second pass whenever the page looks at its clock."""
+    page.evaluate("(now => void (Date.now = () => (now += 1000)))(Date.now())")
+
+
 def said(page):
     return page.locator(".notices").get_by_role("status")
 

@@ -1,6 +1,7 @@
 """Hours of an rtl_tcp server in no time: bands, delays, losses and the choice of a gain."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import rtl_tcp_server as rtl
 from gr_rogue.errors import RogueError
+from gr_rogue.pipelines import feeds
 from gr_rogue.radio.devices.holdback import Holdback
 from gr_rogue.radio.devices.memory import Memory
 from gr_rogue.radio.devices.reception import Visit
@@ -104,6 +106,27 @@ def test_samples_wait_only_while_they_are_late_and_a_slow_link_moves_none(slow_s
     assert [chunk.time for chunk in chunks[1:]] == pytest.approx(ends[:-1], abs=0.001)
     assert ends[-1] == pytest.approx(slow_s + 5, abs=0.1)
     assert max(passed - ends - [chunk.late_s for chunk in chunks]) < longest_wait_s
+
+
+@pytest.mark.parametrize(("end", "hole_s"), [(25, 0.5), (8, 0)])
+def test_a_feed_states_a_hole_where_it_lies_and_gives_all_that_waits_when_it_stops(monkeypatch, end, hole_s):
+    session = Session()
+    chunks = list(session.until(5))
+    before = sum(len(chunk.samples) for chunk in chunks)
+    session.stream.lose(0.5)
+    chunks += session.until(end)
+    queue = iter(chunks)
+    radio = SimpleNamespace(take=lambda timeout_s: next(queue, None), close=lambda: None, dongle=None)
+    monkeypatch.setattr(feeds, "Supervisor", lambda *_, **__: radio)
+    monkeypatch.setattr(feeds, "rehearse", lambda: None)
+    feed, space, count, losses = feeds.RadioFeed(session.reception.settings), np.empty(2**17, np.uint8), 0, {}
+    while piece := feed.read_into(space):
+        losses[count] = piece.stated.get("lost", 0) / RATE
+        count += piece.size
+        if not piece.size:
+            feed.stop()
+    assert count == sum(len(chunk.samples) for chunk in chunks)
+    assert losses[before] == sum(losses.values()) == pytest.approx(hole_s, abs=0.003)
 
 
 @pytest.mark.parametrize("share", [0.3, 0.9])

@@ -5,7 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from browsing import answer, approved, emitter, fields, listed, refresh, said, type_without_pauses, visit
+from browsing import (
+    answer,
+    approved,
+    emitter,
+    fields,
+    let_time_pass,
+    listed,
+    refresh,
+    said,
+    stop_the_clock,
+    type_without_pauses,
+    visit,
+)
 from gr_rogue.site import decisions
 from gr_rogue.web import actions
 from gr_rogue.web.app import create_app
@@ -148,6 +160,7 @@ def test_a_second_tap_decides_nothing_and_the_badge_counts_what_is_left(phone, h
     visit(phone, host(create_app(site)), "alerts")
     expect(phone.locator("nav .amount")).to_have_text("3")
     alert = phone.locator(".alert", has_text="stranger")
+    stop_the_clock(phone)
     for verb, done, state in (
         ("Acknowledge", "Acknowledged", "acknowledged"),
         ("Approve", "Approved", "closed"),
@@ -160,11 +173,15 @@ def test_a_second_tap_decides_nothing_and_the_badge_counts_what_is_left(phone, h
         assert alert.get_by_role("button", name=done).bounding_box() == box
         assert sorted(incidents(site))[1:] == [("rogue", "known0", "open"), ("rogue", "stranger", state)]
         expect(phone.locator("nav .amount")).to_have_text("2")
-    for undone in ("Approved stranger", "Acknowledged 1 alert"):
-        phone.get_by_label(f"Undo: {undone}").press("Enter")
-        expect(said(phone)).to_have_text(f"Undone: {undone}")
-        # The same button again, so soon, would be an echo.
-        phone.wait_for_timeout(650 * (undone == "Approved stranger"))
+
+    def undo(what):
+        # A press is an echo until the last one's work is done, which nothing on the page shows.
+        phone.get_by_label(f"Undo: {what}").evaluate_all("buttons => buttons[0]?.click()")
+        return said(phone).all_inner_texts() == [f"Undone: {what}"]
+
+    let_time_pass(phone)
+    wait_until(lambda: undo("Approved stranger"))
+    wait_until(lambda: undo("Acknowledged 1 alert"))
     assert ("rogue", "stranger", "open") in incidents(site)
 
 
