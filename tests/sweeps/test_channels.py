@@ -222,3 +222,16 @@ def test_a_vehicle_flags_no_channel_that_has_only_come_into_reach(tmp_path):
     decisions.approve(tmp_path, [table(tmp_path, "alerts")[1]["emitter"]])
     feed(tmp_path, sweeps(end_s, end_s + 900), steady(440e6, end_s, end_s + 900))
     assert flagged(tmp_path) == [(430e6, "strange")]
+
+
+def test_two_neighbours_that_are_heard_as_one_are_no_newcomer_and_stay_where_they_are(tmp_path):
+    pairs = [
+        it
+        for hz in (430e6, 430.0125e6, 440e6, 440.0125e6)
+        for it in sightings(hz, range(10, int(END), 900), width_hz=10e3)
+    ]
+    blends = steady(430.00625e6, 4000, 4400, width_hz=22e3)
+    louder = sightings(440.00625e6, [4000], width_hz=22e3, snr_db=55.0)
+    feed(tmp_path, usual(END), pairs, blends, louder)
+    assert flagged(tmp_path) == [(440.00625e6, "strange")]
+    assert {430e6, 430.0125e6} < {row["carrier_hz"] for row in table(tmp_path, "emitters")}

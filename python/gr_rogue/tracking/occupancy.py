@@ -196,11 +196,24 @@ class Occupancy:
         )
         if is_on.any():
             return int(near[np.where(is_on, apart_hz, np.inf).argmin()])
+        if self._is_a_blend(heard):
+            return int(near[apart_hz.argmin()])
         covers = (widths_hz >= _WIDE_HZ) & (_density_db(heard) < densities_db[near] + _DENSER_DB)
         points_hz = heard.carrier_hz + width_hz * np.linspace(-0.45, 0.45, 10)
         inside = np.abs(points_hz - carriers_hz[near, None]) < (widths_hz / 2 + reach_hz)[:, None]
         inside &= covers[:, None]
         return int(near[inside.sum(axis=1).argmax()]) if inside.any(axis=0).mean() >= _COVERED_SHARE else None
+
+    def _is_a_blend(self, heard: Observation) -> bool:
+        """Close neighbours that send at once may be heard as one, from the edge of one to the other's."""
+        if not 2 * _NARROW_HZ < (width_hz := heard.bandwidth_hz or 0.0) < _WIDE_HZ:
+            return False
+        carriers_hz, widths_hz, densities_db = self._table
+        off_hz = carriers_hz - heard.carrier_hz
+        is_at_edge = np.abs(np.abs(off_hz) + (widths_hz - width_hz) / 2) < _REACH_HZ / 2
+        is_at_edge &= widths_hz < width_hz - _REACH_HZ
+        is_between = off_hz[is_at_edge].min(initial=0.0) < 0 < off_hz[is_at_edge].max(initial=0.0)
+        return bool(is_between and _density_db(heard) < densities_db[is_at_edge].max() + _DENSER_DB)
 
     def _add(self, heard: Observation) -> int:
         channels = self._state.channels
@@ -254,7 +267,7 @@ class Occupancy:
         mean_db = channel.mean_db.get(heard.listener, heard.power_db)
         channel.mean_db[heard.listener] = round(mean_db + weight * (heard.power_db - mean_db), 2)
         widths_hz = sorted(max(width or 0.0, _NARROW_HZ) for width in (it.bandwidth_hz, heard.bandwidth_hz))
-        if widths_hz[1] < 2 * widths_hz[0] or widths_hz[1] < _WIDE_HZ:
+        if (widths_hz[1] < 2 * widths_hz[0] or widths_hz[1] < _WIDE_HZ) and not self._is_a_blend(heard):
             # A mere part of a wide signal says nothing of where that lies.
             it.carrier_hz = round(it.carrier_hz + weight * (heard.carrier_hz - it.carrier_hz), 1)
             it.bandwidth_hz = round(
