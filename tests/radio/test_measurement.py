@@ -209,10 +209,10 @@ def test_a_thread_of_another_library_keeps_its_plans_between_calls():
 
 def test_the_transforms_agree_with_numpy():
     padded = njit(lambda values, transforms: transform(values, fast_size(len(values)), transforms))
-    for count in (5, 17, 100, 700, 4096, 5000, 6145):
+    for count in (5, 65, 81, 100, 150, 190, 300, 380, 600, 700, 1100, 4096, 5000, 6145, 40_000):
         samples = Air(count / 250e3).samples
         spectrum = padded(samples, transforms_up_to(count))
-        assert count <= len(spectrum) <= max(16, 4 * count / 3)
+        assert count <= len(spectrum) <= max(64, 4 * count / 3)
         assert spectrum == pytest.approx(np.fft.fft(samples, len(spectrum)), abs=1e-5)
 
 

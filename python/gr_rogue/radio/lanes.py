@@ -36,6 +36,9 @@ class Flags:
     def __and__(self, other: "Flags") -> "Flags":
         return Flags(self.builder, self.builder.and_(self.value, other.value))
 
+    def __invert__(self) -> "Flags":
+        return Flags(self.builder, self.builder.not_(self.value))
+
     def __or__(self, other: "Flags") -> "Flags":
         return Flags(self.builder, self.builder.or_(self.value, other.value))
 
@@ -64,6 +67,13 @@ class Lanes:
 
     def __gt__(self, other: "Lanes") -> Flags:
         return Flags(self.builder, self.builder.fcmp_ordered(">", self.value, other.value))
+
+    def where(self, flags: Flags, other: "Lanes") -> "Lanes":
+        """These lanes where the flags are true, and the other's elsewhere."""
+        return Lanes(self.builder, self.builder.select(flags.value, self.value, other.value))
+
+    def or_greater(self, other: "Lanes") -> "Lanes":
+        return other.where(other > self, self)
 
     def pick(self, other: "Lanes", places: Sequence[int]) -> "Lanes":
         """Choose from these lanes, numbered from 0, and the other's, numbered from `LANES`."""

@@ -5,7 +5,7 @@ Each is the sum of two smaller tiles, so all sizes together cost a few additions
 """
 
 import math
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ _MOST_SEEDS = 32768
 _LEAST_THRESHOLD = 1.5
 #: Room on each side of a line for a zero, which the boxes at its ends may look at.
 _PADDING = 16
+#: So many tiles are tested at once, which are as many as the shortest line has.
+_STRETCH = 64
 
 
 class BoxSearch:
@@ -124,27 +126,24 @@ def _search(
 
 
 @in_lanes
-def _exceeding(ones: Place, others: Place, limit: Lanes) -> Flags:
-    return ones[0] + others[0] > limit
-
-
-@in_lanes
-def _outdone(ones: Place, others: Place, limit: Lanes, noise: Lanes) -> Flags:
-    """The boxes that hold less than one to either side, or nearly all their power in a narrower one."""
+def _peaks(ones: Place, others: Place, limit: Lanes, noise: Lanes) -> Flags:
+    """The boxes over the limit, unless one to either side holds more, or a narrower one nearly all."""
     one, other = ones[0], others[0]
     total = one + other
     least = (total + noise * 3) * (1 / 8)
-    return (
-        (ones[-1] > other) | (others[1] > one) | (((least > one) | (least > other)) & (total > limit * 1.5))
-    )
+    is_lopsided = ((least > one) | (least > other)) & (total > limit * 1.5)
+    return (total > limit) & ~((ones[-1] > other) | (others[1] > one) | is_lopsided)
 
 
-@uncounted
-def _add_pairs(pairs: NDArray[np.uint64], sums: NDArray[np.float32]) -> None:
-    # Read as one number, a pair is taken apart without the strided loads that do not vectorise.
-    for k in range(len(pairs)):
-        one, other = np.uint32(pairs[k]), np.uint32(pairs[k] >> np.uint64(32))
-        sums[k] = one.view(np.float32) + other.view(np.float32)
+@in_lanes
+def _pair_up(tiles: Place, pairs: Place, limit: Lanes, limit_of_one: Lanes) -> Flags:
+    """Make the next width's tiles of a stretch, and flag the lanes with a box or a tile over its limit."""
+    places = range(0, _STRETCH, LANES)
+    ones = [tiles[at] for at in places]
+    boxes = [one + tiles[at + 1] for one, at in zip(ones, places, strict=True)]
+    for at, early, late in zip(places, boxes[::2], boxes[1::2], strict=False):
+        pairs[at] = early.pick(late, range(0, 2 * LANES, 2))
+    return (reduce(Lanes.or_greater, boxes) > limit) | (reduce(Lanes.or_greater, ones) > limit_of_one)
 
 
 @uncounted
@@ -158,27 +157,33 @@ def _search_line(
     count: int,
 ) -> int:
     """Test every width of box on a line of sums over `height` rows, which is used up."""
-    size = len(line) - 2 * _PADDING
-    for level in range(len(thresholds)):
-        # A box is two neighbouring tiles. A single bin is counted twice.
-        depth, reach = max(0, level - 1), min(level, 1)
-        if depth:
-            _add_pairs(line[_PADDING : _PADDING + size].view(np.uint64), spare[_PADDING:])
-            line, spare, size = spare, line, size // 2
+    size, tiles, pairs = (
+        len(line) - 2 * _PADDING,
+        address_of(line) + 4 * _PADDING,
+        address_of(spare) + 4 * _PADDING,
+    )
+    for depth in range(len(thresholds) - 1):
+        # A box is two neighbouring tiles, or a single bin that is counted twice.
         line[_PADDING + size] = 0
         noise = np.float32(2 * height << depth)
-        limit, tiles = thresholds[level] * noise, address_of(line) + 4 * _PADDING
-        for first in range(0, size, LANES):
-            ones, others = tiles + 4 * first, tiles + 4 * (first + reach)
-            peaks = _exceeding((ones, others, limit))
-            if peaks:
-                peaks &= ~_outdone((ones, others, limit, noise))
-            while peaks:
-                at, peaks = first + first_lane(peaks), peaks & (peaks - 1)
-                if at < size - reach and count < len(seeds):
-                    seed, total = seeds[count], line[_PADDING + at] + line[_PADDING + at + reach]
-                    seed.start, seed.stop = stop - height, stop
-                    seed.low, seed.high = at << depth, (at << depth) + (1 << level)
-                    seed.least, seed.rank = max(limit, (total + noise) / 2) / noise, total / limit
-                    count += 1
+        of_pairs, of_one = (
+            thresholds[depth + 1] * noise,
+            np.float32(np.inf if depth else thresholds[0] * height),
+        )
+        for stretch in range(0, size, _STRETCH):
+            if not _pair_up((tiles + 4 * stretch, pairs + 2 * stretch, of_pairs, of_one)):
+                continue
+            for reach in range(min(depth, 1), 2):
+                limit = thresholds[depth + reach] * noise
+                for first in range(stretch, min(stretch + _STRETCH, size), LANES):
+                    peaks = _peaks((tiles + 4 * first, tiles + 4 * (first + reach), limit, noise))
+                    while peaks:
+                        at, peaks = first + first_lane(peaks), peaks & (peaks - 1)
+                        if at < size - reach and count < len(seeds):
+                            seed, total = seeds[count], line[_PADDING + at] + line[_PADDING + at + reach]
+                            seed.start, seed.stop = stop - height, stop
+                            seed.low, seed.high = at << depth, at + 1 + reach << depth
+                            seed.least, seed.rank = max(limit, (total + noise) / 2) / noise, total / limit
+                            count += 1
+        line, spare, tiles, pairs, size = spare, line, pairs, tiles, size // 2
     return count

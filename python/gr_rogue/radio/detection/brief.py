@@ -18,7 +18,7 @@ from gr_rogue.radio.detection.grid import BRIEF_ROWS, Cells, Grid
 from gr_rogue.radio.detection.rows import Rows
 from gr_rogue.radio.detection.slots import fill_slots, normalise_slots
 from gr_rogue.radio.detection.tape import Tape
-from gr_rogue.radio.fourier import Plan
+from gr_rogue.radio.fftw import Plan
 from gr_rogue.radio.measurement.packets import LEAST_PACKET_HZ, is_packet
 
 _MOST_BLIPS = 4096

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Cells = NDArray[np.float32]
 
 _BIN_HZ = 2000.0
+MOST_BINS = 2048
 _ROW_S = 0.002
 _STEP_S = 0.1
 #: A signal that stays on is cut into pieces this long, or shorter if its samples would fill memory.
@@ -39,7 +40,7 @@ class Grid:
 
     def __init__(self, samp_rate: float) -> None:
         self.samp_rate = samp_rate
-        self.bins = _power_of_two(samp_rate / _BIN_HZ, 64, 2048)
+        self.bins = _power_of_two(samp_rate / _BIN_HZ, 64, MOST_BINS)
         self.frames = _power_of_two(_ROW_S * samp_rate / self.bins, 2, 32)
         self.bin_hz = samp_rate / self.bins
         self.row_samples = self.bins * self.frames

@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.radio.detection.grid import Cells
-from gr_rogue.radio.detection.tape import tone_at
+from gr_rogue.radio.detection.tape import fetch, tone_at
 from gr_rogue.radio.loops import Record, uncounted
 
 OPPOSED, DEPENDENT, UNRELATED, UNCLEAR = range(4)
 
 _ENVELOPE_POINTS, _ROUND_POINTS = 800, 115
 _PHASE_POINTS = 128
+#: The points lie too far apart for the processor to foresee them, so they are fetched this many ahead.
+_AHEAD = 4
 
 
 class Scene(NamedTuple):
@@ -47,9 +49,11 @@ def _tune(taps: NDArray[np.complex64], patch: Record, bins: int) -> None:
     """Make `taps` a filter for a patch's band, with a Hann window of unit energy."""
     turn = np.exp(-2j * np.pi * ((patch.low + patch.high - 1) / 2 - bins / 2) / bins)
     phasor = 1 / math.sqrt(0.375 * len(taps)) + 0j
+    rising = np.exp(0.5j * np.pi / len(taps))
+    rise = rising * rising
     for k in range(len(taps)):
-        taps[k] = phasor * math.sin(math.pi * (k + 0.5) / len(taps)) ** 2
-        phasor *= turn
+        taps[k] = phasor * rising.imag**2
+        phasor, rising = phasor * turn, rising * rise
 
 
 @uncounted
@@ -82,6 +86,7 @@ def compare_envelopes(scene: Scene, one: Record, other: Record) -> int:
     for first in range(rounds):
         for point in range(first, points, rounds):
             at = scene.first_sample + start * bins * scene.frames + point * span // points
+            fetch(scene.pool, scene.slots, at + _AHEAD * rounds * span // points, length)
             a = _power(tone_at(scene.pool, scene.slots, at, taps_a))
             b = _power(tone_at(scene.pool, scene.slots, at, taps_b))
             sum_a, sum_b, products, count = sum_a + a, sum_b + b, products + a * b, count + 1
@@ -128,11 +133,16 @@ def is_harmonic(scene: Scene, weak: Record, strong: Record) -> bool:
         product, energy = 0j, 0.0
         for point in range(points):
             at = scene.first_sample + start * bins * scene.frames + point * span // points
+            fetch(scene.pool, scene.slots, at + _AHEAD * span // points, length)
             parent = tone_at(scene.pool, scene.slots, at, parent_taps)
-            size, angle = math.sqrt(_power(parent)), -order * math.atan2(parent.imag, parent.real)
-            term = (
-                tone_at(scene.pool, scene.slots, at, taps) * size * complex(math.cos(angle), math.sin(angle))
+            term, back = (
+                tone_at(scene.pool, scene.slots, at, taps),
+                parent if order < 0 else parent.conjugate(),
             )
+            unit = back * (1 / math.sqrt(_power(parent) + 1e-60))
+            for _ in range(abs(order) - 1):
+                term *= unit
+            term *= back
             product, energy = product + term, energy + _power(term)
         if _power(product) > 8 * energy:
             return True

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.detection.grid import Cells
+from gr_rogue.radio.loops import uncounted
 
 ZONES = 16
 _MEDIAN_ROWS = 9
@@ -21,7 +22,7 @@ def mean_power(values: NDArray[np.float32]) -> float:
     return float(total) / len(values)
 
 
-@compiled
+@uncounted
 def _insert(ordered: NDArray[np.float32], count: int, value: float) -> None:
     while count and ordered[count - 1] > value:
         ordered[count] = ordered[count - 1]
@@ -29,7 +30,7 @@ def _insert(ordered: NDArray[np.float32], count: int, value: float) -> None:
     ordered[count] = value
 
 
-@compiled
+@uncounted
 def _median_above_zero(values: NDArray[np.float32], scratch: NDArray[np.float32]) -> float:
     count = 0
     for value in values:

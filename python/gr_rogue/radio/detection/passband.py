@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.detection.grid import Cells
-from gr_rogue.radio.loops import Record
+from gr_rogue.radio.loops import Record, uncounted
 
 #: A skirt has ended when a stretch a quarter as wide as the band so far holds less than this share.
 _NEGLIGIBLE = 0.0006
@@ -16,7 +16,7 @@ _MARGIN_ROWS = 3
 _ZONES = 16
 
 
-@compiled
+@uncounted
 def _make_room(burst: Record, other: Record, bins: int, room: NDArray[np.float64]) -> None:
     """Shrink `room`, which is a first and last row and a lowest and highest bin, to leave out a neighbour."""
     if other.stop <= room[0] or other.start >= room[1]:
@@ -51,7 +51,7 @@ def _gain_beneath(spectrum: NDArray[np.float32], rows: int, frames: int) -> floa
     return zones.min() / (1 - 0.5 / math.sqrt(rows * frames * width))
 
 
-@compiled
+@uncounted
 def _skirts(
     spectrum: NDArray[np.float32], low: int, high: int, gain: float, looks: int, room: NDArray[np.float64]
 ) -> None:

@@ -5,12 +5,14 @@ cell is marked by a minus sign and counts as plain noise.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.detection.grid import Cells
+from gr_rogue.radio.detection.grid import MOST_BINS, Cells
+from gr_rogue.radio.lanes import LANES, Lanes, Place, Run, address_of, in_lanes
 from gr_rogue.radio.loops import Record, uncounted
 
 #: Rows `start` to `stop` and bins `low` to `high`. `level` is the mean of its cells above the floor, and
@@ -22,6 +24,10 @@ PATCH = np.dtype(
     ]
 )
 
+#: The rows that must lie in memory after the last of any cells, since rows are summed so many at a time.
+SPARE_ROWS = LANES
+
+_NUMBERS = np.arange(MOST_BINS + LANES, dtype=np.float32)
 _ROUNDS = 8
 _RANKS = 512
 #: Whatever else lies in a box this far above its threshold has smaller seeds of its own.
@@ -31,15 +37,50 @@ _DEPTH_IN_TIME = 1 / 40
 _DEPTH_IN_FREQUENCY = 1 / 8
 
 
+@in_lanes
+def _sum_rows(rows: Run, end: Place, numbers: Place, out: Place, width: Lanes, one: Lanes) -> None:
+    """The sums of the first `width` cells of `LANES` rows, in which a claimed cell counts as `one`."""
+    places, zero = rows(LANES), one * 0
+
+    def add(at: Any, sums: list[Lanes]) -> list[Lanes]:
+        is_inside, cells = width > (numbers + at)[0], [(place + at)[0] for place in places]
+        return [
+            total + it.where(it > zero, one).where(is_inside, zero)
+            for total, it in zip(sums, cells, strict=True)
+        ]
+
+    out[0] = places[0].totals_until(end, add)
+
+
 @uncounted
-def _unclaimed_mean(cells: Cells, start: int, stop: int, low: int, high: int) -> float:
-    total = 0.0
+def _row_means(
+    cells: Cells, start: int, stop: int, low: int, high: int, profile: NDArray[np.float32]
+) -> None:
+    """Put each row's mean into `profile`, whose last `LANES` floats are scratch. Claimed cells count as 1."""
+    sums, width, step = profile[-LANES:], np.float32(high - low), 4 * cells.shape[1]
+    for first in range(start, stop, LANES):
+        at = address_of(cells) + first * step + 4 * low
+        _sum_rows(
+            ((at, step), at + 4 * (high - low), address_of(_NUMBERS), address_of(sums), width, np.float32(1))
+        )
+        for row in range(first, min(first + LANES, stop)):
+            profile[row] = sums[row - first] / width
+
+
+@uncounted
+def _unclaimed_mean(
+    cells: Cells, start: int, stop: int, low: int, high: int, profile: NDArray[np.float32]
+) -> float:
+    total = np.float32(0)
+    if 2 * (stop - start) >= LANES and high - low < 2 * LANES:
+        _row_means(cells, start, stop, low, high, profile)
+        for row in range(np.uint64(start), np.uint64(stop)):
+            total += profile[row]
+        return float(total) / (stop - start)
     for row in range(start, stop):
-        part = np.float32(0)
         for k in range(np.uint64(low), np.uint64(high)):
-            part += cells[row, k] if cells[row, k] > 0 else np.float32(1)
-        total += float(part)
-    return total / ((stop - start) * (high - low))
+            total += cells[row, k] if cells[row, k] > 0 else np.float32(1)
+    return float(total) / ((stop - start) * (high - low))
 
 
 @uncounted
@@ -92,21 +133,20 @@ def _fit_time(
     first = last = begins = start
     ends, stride = stop, gap + 1
     while first > max(earliest, begins - gap - 1) or last < min(latest, ends + gap + 1):
-        for row in range(max(earliest, min(begins - stride, first)), first):
-            profile[row] = _unclaimed_mean(cells, row, row + 1, low, high)
-        for row in range(last, min(latest, ends + stride)):
-            profile[row] = _unclaimed_mean(cells, row, row + 1, low, high)
+        _row_means(cells, max(earliest, min(begins - stride, first)), first, low, high, profile)
+        _row_means(cells, last, min(latest, ends + stride), low, high, profile)
         first, last = max(earliest, min(begins - stride, first)), max(last, min(latest, ends + stride))
         begins, ends = _best_run(profile[first:last], start - first, stop - first, limit, gap)
         begins, ends, stride = begins + first, ends + first, 2 * stride
     return begins, ends
 
 
-@compiled
-def _fit(cells: Cells, seed: Record, level: float, gap_rows: int, patch: Record) -> None:
-    rows, bins = cells.shape
+@uncounted
+def _fit(
+    cells: Cells, seed: Record, level: float, gap_rows: int, patch: Record, profile: NDArray[np.float32]
+) -> None:
+    bins = cells.shape[1]
     start, stop, low, high = max(seed.start, 0), seed.stop, seed.low, seed.high
-    profile = np.empty(max(rows, bins), np.float32)
     for _ in range(_ROUNDS):
         before = (start, stop, low, high)
 
@@ -181,8 +221,23 @@ def grow_patches(
 
     The patches come in order of falling power.
     """
+    profile = np.empty(max(cells.shape) + LANES, np.float32)
+    return int(_grow(cells, gains, noise, seeds, _by_rank(seeds), gap_rows, patches, profile))
+
+
+@uncounted
+def _grow(
+    cells: Cells,
+    gains: NDArray[np.float32],
+    noise: NDArray[np.float32],
+    seeds: NDArray[np.void],
+    order: NDArray[np.int64],
+    gap_rows: int,
+    patches: NDArray[np.void],
+    profile: NDArray[np.float32],
+) -> int:
     count, spare = 0, patches[-1:]
-    for index in _by_rank(seeds):
+    for index in order:
         seed = seeds[index]
         if count == len(patches) - 1:
             break
@@ -192,9 +247,9 @@ def grow_patches(
         # Most seeds are loud boxes around a patch that is already known, which has claimed their middle.
         if seed.rank > _LOUD_RANK and cells[(start + seed.stop) // 2, (seed.low + seed.high) // 2] < 0:
             continue
-        mean = _unclaimed_mean(cells, start, seed.stop, seed.low, seed.high)
+        mean = _unclaimed_mean(cells, start, seed.stop, seed.low, seed.high, profile)
         if mean > seed.least:
-            _fit(cells, seed, mean - 1, gap_rows, patches[count])
+            _fit(cells, seed, mean - 1, gap_rows, patches[count], profile)
             _claim(cells, gains, noise, patches[count])
             count += 1
     for i in range(1, count):

@@ -2,29 +2,30 @@
 
 Every sample passes through here. With a library's transform, the passes before and after it cost half as
 much again, and its interleaved numbers need shuffling at each step.
-
-Of `L` lanes, lane `l` takes every `L`th sample from sample `l` on, so the lanes make short transforms side by
-side, with no shuffling: in place, by decimation in frequency, four at a time. A last step joins them:
-``X[k + j·N/L] = Σₗ exp(-2πi·jl/L) · exp(-2πi·kl/N) · Fₗ[k]``.
 """
 
-import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.radio.alignment import aligned_empty
-from gr_rogue.radio.lanes import FOURS, LANES, Lanes, Place, Run, address_of, in_lanes, transposed
+from gr_rogue.radio.butterflies import (
+    POINT,
+    SAMPLE_OF_LANE,
+    Point,
+    joined,
+    joining_turns,
+    plan_passes,
+    store_butterfly,
+)
+from gr_rogue.radio.lanes import LANES, Place, Run, address_of, in_lanes
 from gr_rogue.radio.loops import uncounted
 
 Floats = NDArray[np.float32]
 
-#: The bytes of a float in each lane, of a complex number in each, and of a butterfly's turns.
-_REALS, _POINT, _TURNS = 4 * LANES, 8 * LANES, 32
-#: Which sample each lane takes. This order parts real and imaginary floats most cheaply.
-_SAMPLE_OF_LANE = [(at + side) // 2 + i for at in FOURS for side in (0, LANES) for i in (0, 1)]
+#: The bytes of a float in each lane, and of a butterfly's turns.
+_REALS, _TURNS = 4 * LANES, 32
 
 
 class Periodogram(NamedTuple):
@@ -46,20 +47,14 @@ class Periodogram(NamedTuple):
 def periodogram_for(window: Floats) -> Periodogram:
     """Prepare for frames as long as `window`, whose length is a power of two from 64 up."""
     size, count = len(window), len(window) // LANES
-    frequencies, places, turns, span = np.arange(count), np.zeros(count, np.int64), [], count
-    while span > 8 or span == count:
-        turns.append(np.exp(-2j * np.pi * np.outer(np.arange(span // 4), np.arange(4)) / span).ravel())
-        span //= 4
-        places, frequencies = places + frequencies % 4 * span, frequencies // 4
-    joining = np.exp(-2j * np.pi * np.outer(np.arange(count), _SAMPLE_OF_LANE) / size)
+    turns, places = plan_passes(count, 4)
     # Transforms with fewer frequencies than there are lanes are filled up with zeros.
-    missing = max(LANES - count, 0)
-    joining = np.pad(joining, [(0, missing), (0, 0)])
+    joining = np.pad(joining_turns(range(count), size), (0, 2 * LANES * (len(places) - count)))
     return Periodogram(
-        window=_aligned(window.reshape(count, LANES)[:, _SAMPLE_OF_LANE], 0),
-        turns=_aligned(np.concatenate(turns).view(float), 0),
-        joining_turns=_aligned(np.stack([joining.real, joining.imag], axis=1), 0),
-        places=np.pad((places + frequencies) * 2 * LANES, (0, missing)).astype(np.int32),
+        window=_aligned(window.reshape(count, LANES)[:, SAMPLE_OF_LANE], 0),
+        turns=_aligned(turns, 0),
+        joining_turns=_aligned(joining, 0),
+        places=places,
         points=_aligned(np.zeros(2 * size), 1088),
         dc=_aligned(np.zeros(LANES), 2944),
         peaks=_aligned(np.zeros(LANES), 3008),
@@ -72,88 +67,43 @@ def _aligned(values: NDArray[np.floating], offset: int) -> Floats:
     return floats
 
 
-@dataclass
-class _Point:
-    """A complex number in each lane."""
-
-    real: Lanes
-    imag: Lanes
-
-    @classmethod
-    def at(cls, place: Place) -> "_Point":
-        return cls(place[0], place[LANES])
-
-    def store(self, place: Place) -> None:
-        place[0], place[LANES] = self.real, self.imag
-
-    def __add__(self, other: "_Point") -> "_Point":
-        return _Point(self.real + other.real, self.imag + other.imag)
-
-    def __sub__(self, other: "_Point") -> "_Point":
-        return _Point(self.real - other.real, self.imag - other.imag)
-
-    def __mul__(self, other: "_Point") -> "_Point":
-        real, imag = self.real, self.imag
-        return _Point(real * other.real - imag * other.imag, real * other.imag + imag * other.real)
-
-    def turned_back(self, cycles: float) -> "_Point":
-        real, imag = self.real, self.imag
-        if cycles >= 1 / 4:
-            return _Point(imag, -real).turned_back(cycles - 1 / 4)
-        if cycles == 1 / 8:
-            return _Point((real + imag) * 0.5**0.5, (imag - real) * 0.5**0.5)
-        cosine, sine = math.cos(2 * math.pi * cycles), math.sin(2 * math.pi * cycles)
-        return _Point(real * cosine + imag * sine, imag * cosine - real * sine) if cycles else self
-
-
-def _transform(points: list[_Point]) -> list[_Point]:
-    """The discrete Fourier transform of a few points, whose number is a power of two."""
-    if len(points) == 1:
-        return points
-    odds = [odd.turned_back(k / len(points)) for k, odd in enumerate(_transform(points[1::2]))]
-    pairs = list(zip(_transform(points[::2]), odds, strict=True))
-    return [even + odd for even, odd in pairs] + [even - odd for even, odd in pairs]
-
-
-def _store_butterfly(points: list[_Point], places: list[Place], turns: Place) -> None:
-    for k, (point, place) in enumerate(zip(_transform(points), places, strict=True)):
-        turn = _Point((turns + 2 * k).spread(), (turns + 2 * k + 1).spread())
-        (point * turn if k else point).store(place)
-
-
 def _fetch(ahead: Run, points: int) -> None:
     for place in ahead(2):
         for floats in range(0, 2 * LANES * points, 16):
             (place + floats).prefetch()
 
 
-@in_lanes
-def _first_butterfly(
-    samples: Run, copies: Run, windows: Run, places: Run, turns: Place, dc: Place, peaks: Place
-) -> None:
-    points, peak, offset = [], peaks[0], dc[0]
-    for sample, copy, window in zip(samples(4), copies(4), windows(4), strict=True):
-        copy[0], copy[LANES] = early, late = sample[0], sample[LANES]
-        peak = peak.or_size_of(early).or_size_of(late)
-        early, late, weight = early - offset, late - offset, window[0]
-        real, imag = (early.pick(late, [2 * n + part for n in _SAMPLE_OF_LANE]) for part in (0, 1))
-        points.append(_Point(real * weight, imag * weight))
-    peaks[0] = peak
-    _store_butterfly(points, places(4), turns)
+def _first_butterfly(*, copying: bool) -> Any:
+    def butterfly(
+        samples: Run, copies: Run, windows: Run, places: Run, turns: Place, dc: Place, peaks: Place
+    ) -> None:
+        points, peak, offset = [], peaks[0], dc[0]
+        for sample, copy, window in zip(samples(4), copies(4), windows(4), strict=True):
+            early, late = sample[0], sample[LANES]
+            if copying:
+                copy[0], copy[LANES] = early, late
+            peak = peak.or_size_of(early).or_size_of(late)
+            points.append(Point.of_samples(early - offset, late - offset).scaled(window[0]))
+        peaks[0] = peak
+        store_butterfly(points, places(4), turns)
+
+    return in_lanes(butterfly)
+
+
+_first_with_copy, _first_in_place = _first_butterfly(copying=True), _first_butterfly(copying=False)
 
 
 @in_lanes
 def _butterfly(places: Run, turns: Place, ahead: Run) -> None:
     _fetch(ahead, points=1)
-    _store_butterfly([_Point.at(place) for place in places(4)], places(4), turns)
+    store_butterfly([Point.at(place) for place in places(4)], places(4), turns)
 
 
 def _last_butterfly(span: int) -> Any:
     def butterfly(first: Place, ahead: Run) -> None:
         _fetch(ahead, points=span // 4)
         places = [first + 2 * LANES * k for k in range(span)]
-        for point, place in zip(_transform([_Point.at(place) for place in places]), places, strict=True):
-            point.store(place)
+        store_butterfly([Point.at(place) for place in places], places, None)
 
     return in_lanes(butterfly)
 
@@ -165,9 +115,8 @@ _last_of_two, _last_of_four, _last_of_eight = map(_last_butterfly, (2, 4, 8))
 def _join_lanes(first: Place, offsets: Place, turns: Place, cells: Run, ahead: Run) -> None:
     _fetch(ahead, points=LANES // 2)
     places = first.moved_by(offsets, LANES)
-    points = [_Point.at(place) * _Point.at(turns + 2 * LANES * k) for k, place in enumerate(places)]
-    reals, imags = transposed([it.real for it in points]), transposed([it.imag for it in points])
-    spectrum = _transform([_Point(reals[lane], imags[lane]) for lane in np.argsort(_SAMPLE_OF_LANE)])
+    points = [Point.at(place) * Point.at(turns + 2 * LANES * k) for k, place in enumerate(places)]
+    spectrum = joined(points)
     # The negative frequencies come first.
     sums = list(zip(spectrum[LANES // 2 :] + spectrum[: LANES // 2], cells(LANES), strict=True))
     # In the shortest frames neighbouring sums overlap, and a load would wait for the store before it.
@@ -185,17 +134,19 @@ def take_frame(gram: Periodogram, source: int, target: int) -> int:
     window, points, turns = address_of(gram.window), address_of(gram.points), address_of(gram.turns)
     gram.peaks[:] = 0
     for j in range(size // LANES // 4):
-        _first_butterfly(
-            (
-                (source + j * _POINT, 2 * size),
-                (target + j * _POINT, 2 * size),
-                (window + j * _REALS, size),
-                (points + j * _POINT, 2 * size),
-                turns + j * _TURNS,
-                address_of(gram.dc),
-                address_of(gram.peaks),
-            )
+        places = (
+            (source + j * POINT, 2 * size),
+            (target + j * POINT, 2 * size),
+            (window + j * _REALS, size),
+            (points + j * POINT, 2 * size),
+            turns + j * _TURNS,
+            address_of(gram.dc),
+            address_of(gram.peaks),
         )
+        if source == target:
+            _first_in_place(places)
+        else:
+            _first_with_copy(places)
     peak, bits = np.int32(0), gram.peaks.view(np.int32)
     for lane in range(LANES):
         peak = max(peak, bits[lane])
@@ -210,25 +161,25 @@ def add_power(gram: Periodogram, cells: Floats, source: int, target: int) -> com
     spectrum at 0 Hz. The next frame's `source` and `target` are fetched meanwhile.
     """
     count, points, apart = len(gram.window) // LANES, address_of(gram.points), target - source
-    end, turns, span = points + count * _POINT, address_of(gram.turns) + count // 4 * _TURNS, count // 4
+    end, turns, span = points + count * POINT, address_of(gram.turns) + count // 4 * _TURNS, count // 4
     while span > 8:
-        for first in range(points, end, span * _POINT):
+        for first in range(points, end, span * POINT):
             for j in range(span // 4):
-                _butterfly(((first + j * _POINT, span // 4 * _POINT), turns + j * _TURNS, (source, apart)))
-                source += _POINT
+                _butterfly(((first + j * POINT, span // 4 * POINT), turns + j * _TURNS, (source, apart)))
+                source += POINT
         turns, span = turns + span // 4 * _TURNS, span // 4
-    for first in range(points, end, span * _POINT):
+    for first in range(points, end, span * POINT):
         if span == 8:
             _last_of_eight((first, (source, apart)))
         elif span == 4:
             _last_of_four((first, (source, apart)))
         elif span == 2:
             _last_of_two((first, (source, apart)))
-        source += span // 4 * _POINT
+        source += span // 4 * POINT
     places, turns, cell = address_of(gram.places), address_of(gram.joining_turns), address_of(cells)
     for k in range(0, count, LANES):
-        _join_lanes((points, places + 4 * k, turns + k * _POINT, (cell + 4 * k, 4 * count), (source, apart)))
-        source += LANES // 2 * _POINT
+        _join_lanes((points, places + 4 * k, turns + k * POINT, (cell + 4 * k, 4 * count), (source, apart)))
+        source += LANES // 2 * POINT
     real = imag = np.float32(0)
     for lane in range(LANES):
         real, imag = real + gram.points[lane], imag + gram.points[LANES + lane]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
 from gr_rogue.radio.detection.grid import Cells
-from gr_rogue.radio.fourier import execute
+from gr_rogue.radio.fftw import execute
 from gr_rogue.radio.loops import uncounted
 
 Floats = NDArray[np.float32]

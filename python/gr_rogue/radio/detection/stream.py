@@ -284,13 +284,14 @@ class Stream:
         may_be_train = outline.pauses and (stop - start) * per_row <= _MOST_TRAIN_SAMPLES
         if outline.goes_on and not may_be_train:
             start, stop = max(outline.start, outline.stop - _LASTING_SAMPLES / per_row), outline.stop
-        background = sorted(floor.background[max(int(low), 0) : math.ceil(high)].tolist())
+        background = floor.background[max(int(low), 0) : math.ceil(high)].copy()
+        background.sort()
         burst = self._cutter.burst(
             start,
             stop,
             low,
             high,
-            outline.gain * background[len(background) // 2],
+            outline.gain * background.item(len(background) // 2),
             clipped=outline.clipped,
             cut_short=outline.cut_short or outline.goes_on,
             by_ends=not (self._whole or may_be_train or outline.goes_on),

@@ -12,6 +12,7 @@ from gr_rogue.jit import compiled
 from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.lanes import LANES, Lanes, Place, Run, address_of, in_lanes
 from gr_rogue.radio.loops import uncounted
+from gr_rogue.radio.mixing import BLOCK, mix
 
 Floats = NDArray[np.float32]
 
@@ -20,8 +21,6 @@ FLAT_SHARE = 0.7
 _TAPS_PER_OUTPUT = 6
 #: The outputs that are made together, and so share each load of the taps and of the samples.
 _BATCH = LANES // 2
-#: The outputs that are mixed together.
-_BLOCK = 64
 
 
 class Tape:
@@ -89,7 +88,7 @@ class Tape:
         size = count + -count % _BATCH
         narrow, parts = np.zeros(size, np.complex64), [(0, size)]
         if ends:
-            parts = [(0, ends[0] + -ends[0] % _BATCH), ((count - ends[1]) // _BLOCK * _BLOCK, size)]
+            parts = [(0, ends[0] + -ends[0] % _BATCH), ((count - ends[1]) // BLOCK * BLOCK, size)]
         # The filter reaches beyond the cut, or else the abrupt end of a loud neighbour would click.
         held = self._floats, self.slots, self.first_sample, self.end_sample
         for first, last in parts if count else []:
@@ -99,7 +98,7 @@ class Tape:
             else:
                 part = narrow[first : min(last, count)]
                 np.concatenate(list(self.read(start + first, start + first + len(part))), out=part)
-                _mix(part, float(cycles), dc, first)
+                mix(part, float(cycles), dc, first)
         return narrow[:count]
 
 
@@ -195,27 +194,21 @@ def _filter(
             stretches = at + 8 * output * decimation, 8 * decimation
             _convolve((stretches, (address_of(taps), 4 * width), address_of(narrow) + 8 * (done + output)))
         done += outputs
-    _mix(narrow, cycles * decimation, dc_response, skipped)
+    mix(narrow, cycles * decimation, dc_response, skipped)
 
 
-@compiled
-def _mix(samples: NDArray[np.complex64], cycles: float, offset: complex, skipped: int) -> None:
-    """Take `offset` off the samples and move them down, in blocks, so that no phasor waits for another.
+@in_lanes
+def _prefetch(place: Place) -> None:
+    place.prefetch()
 
-    The phase goes on from whole blocks of `skipped` samples.
-    """
-    turns, turn, phasor = np.empty(_BLOCK, np.complex64), np.exp(-2j * np.pi * cycles), 1.0 + 0j
-    for i in range(len(turns)):
-        turns[i] = phasor
-        phasor *= turn
-    turn, phasor, less = phasor, 1.0 + 0j, np.complex64(offset)
-    for _ in range(skipped // _BLOCK):
-        phasor *= turn
-    for start in range(0, len(samples), len(turns)):
-        base = np.complex64(phasor)
-        for i in range(np.uint64(min(len(turns), len(samples) - start))):
-            samples[np.uint64(start) + i] = (samples[np.uint64(start) + i] - less) * (turns[i] * base)
-        phasor *= turn
+
+@uncounted
+def fetch(pool: NDArray[np.complex64], slots: NDArray[np.int64], start: int, count: int) -> None:
+    """Begin to bring some samples into the cache. The tape need not hold them."""
+    page, offset = divmod(start, pool.shape[1])
+    first = address_of(pool) + 8 * (slots[page % len(slots)] * pool.shape[1] + offset)
+    for at in range(first, first + 8 * count + 56, 64):
+        _prefetch((at,))
 
 
 @uncounted

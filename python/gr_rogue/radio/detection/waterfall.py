@@ -16,7 +16,7 @@ from gr_rogue.radio.detection.grid import Cells, Grid
 from gr_rogue.radio.detection.grouping import MARGINAL_RANK, group_patches
 from gr_rogue.radio.detection.kinship import Scene
 from gr_rogue.radio.detection.passband import survey
-from gr_rogue.radio.detection.patches import PATCH, grow_patches, settle
+from gr_rogue.radio.detection.patches import PATCH, SPARE_ROWS, grow_patches, settle
 from gr_rogue.radio.detection.rows import Rows
 from gr_rogue.radio.detection.tape import Tape
 
@@ -75,7 +75,8 @@ class Waterfall:
     def __init__(self, grid: Grid, tape: Tape, *, false_bursts_per_min: float) -> None:
         self._grid, self._tape = grid, tape
         self._boxes = BoxSearch(grid, false_bursts_per_min=false_bursts_per_min)
-        self._cells = aligned_empty(held_rows(grid) * grid.bins, np.float32, 2048).reshape(-1, grid.bins)
+        memory = aligned_empty((held_rows(grid) + SPARE_ROWS) * grid.bins, np.float32, 2048)
+        self._cells = memory.reshape(-1, grid.bins)[:-SPARE_ROWS]
         self._gains = np.empty(len(self._cells), np.float32)
         self._clipped = np.empty(len(self._cells), np.int64)
         self._patches, self._groups = np.zeros((2, _MOST_PATCHES), PATCH)

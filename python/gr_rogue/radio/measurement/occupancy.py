@@ -16,11 +16,16 @@ _LEAST_MODULATED = 0.02
 @inner
 def running_power(spectrum: NDArray[np.complex64], reach: int, noise: float) -> NDArray[np.float64]:
     """For the bins from ``-reach`` to `reach`, the power above `noise` in all those below."""
-    running, total = np.zeros(2 * reach + 1), 0.0
-    for k in range(2 * reach):
-        value = spectrum[k - reach]
-        total += value.real**2 + value.imag**2 - noise
-        running[k + 1] = total
+    running, total = np.empty(2 * reach + 1), 0.0
+    running[0] = 0
+    for bins, sums in (
+        (spectrum[len(spectrum) - reach :], running[1:]),
+        (spectrum[:reach], running[reach + 1 :]),
+    ):
+        for k in range(len(bins)):
+            sums[k] = bins[k].real ** 2 + bins[k].imag ** 2 - noise
+    for k in range(len(running)):
+        running[k] = total = total + running[k]
     return running
 
 
@@ -43,10 +48,11 @@ def occupied_band(running: NDArray[np.float64], first: int, last: int, share: fl
 @inner
 def line_share(running: NDArray[np.float64], width: int) -> float:
     """The share of the power that the strongest stretch of `width` bins holds."""
-    best, later = 0.0, running[width:]
-    for k in range(0, len(later), max(1, width // 4)):
-        best = max(best, later[k] - running[k])
-    return min(best / max(running[-1], 1e-30), 1.0)
+    bits, later = np.int64(0), running[width:]
+    for k in range(len(later)):
+        # Positive floats order as their bits do, and only integers' extremes vectorise.
+        bits = max(bits, np.float64(later[k] - running[k]).view(np.int64))
+    return min(float(np.int64(bits).view(np.float64)) / max(running[-1], 1e-30), 1.0)
 
 
 @inner
@@ -130,11 +136,16 @@ def select_band(
     """Put the bins within `reach` of `middle` into `selected`, so that its transform is their signal."""
     for k in range(np.uint64(reach), np.uint64(len(selected) - reach)):
         selected[k] = 0
-    taper = max(1.0, reach / 8)
-    for k in range(-reach, reach + 1):
-        gain = np.float32(min(1.0, (reach + 1 - abs(k)) / taper) * scale)
-        source = middle + k
-        selected[-k] = spectrum[source - len(spectrum) if source >= len(spectrum) else source] * gain
+    slope, k = np.float32(1 / max(1.0, reach / 8)), -reach
+    while k <= reach:
+        # A stretch ends where the spectrum or the selection, which runs backwards, wraps around.
+        source = (middle + k) % len(spectrum)
+        count = min(len(spectrum) - source, 1 - k if k <= 0 else reach + 1 - k)
+        given, last = spectrum[source : source + count].view(np.float32), np.uint64(-k % len(selected))
+        for i in range(count):
+            gain = min(np.float32(1), np.float32(reach + 1 - abs(k + i)) * slope) * np.float32(scale)
+            selected[last - np.uint64(i)] = complex(given[2 * i] * gain, given[2 * i + 1] * gain)
+        k += count
 
 
 @inner

@@ -84,7 +84,7 @@ def _packets(samples: Samples, samp_rate: float, transforms: Transforms) -> NDAr
 
 @compiled
 def _spread(
-    samples: Samples, noise: float, source: Samples, result: Samples, function: int, plans: NDArray[np.int64]
+    samples: Samples, noise: float, points: Samples, result: Samples, plans: NDArray[np.int64]
 ) -> tuple[float, float]:
     """The length that holds most of the power, in samples; and the least share of the spectrum that does."""
     running = np.zeros(len(samples) + 1)
@@ -92,7 +92,7 @@ def _spread(
         running[i + 1] = running[i] + samples[i].real ** 2 + samples[i].imag ** 2 - noise
     first, last = occupied_band(running, 0, len(samples), 0.9)
     size = fast_size(len(samples))
-    spectrum = transform(samples, size, Transforms(source, result, function, plans))
+    spectrum = transform(samples, size, Transforms(points, result, plans))
     # Sorting the bins by their octave above the noise is close enough.
     powers, counts, total = np.zeros(128), np.zeros(128), 0.0
     for value in spectrum:

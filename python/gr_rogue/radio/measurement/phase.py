@@ -17,21 +17,31 @@ from gr_rogue.radio.measurement.findings import (
     finding,
 )
 from gr_rogue.radio.measurement.lines import clearest_line, spectrum_of, spectrum_of_track, strongest_line
+from gr_rogue.radio.mixing import mix
 
 _MOST_BITS = 3
 _LEAST_SYMBOLS = 16
 
 
 @inner
+def _between(values: Samples, place: float) -> np.complex64:
+    before = np.uint64(np.int64(place))
+    one, other, share = values[before], values[before + np.uint64(1)], np.float32(place - np.int64(place))
+    return np.complex64(
+        complex(one.real + (other.real - one.real) * share, one.imag + (other.imag - one.imag) * share)
+    )
+
+
+@inner
 def _symbols(samples: Samples, rate: float, carrier: float) -> Samples:
     """The sum over each symbol, at the timing that gathers the most power."""
-    running = np.empty(len(samples) + 1, np.complex128)
-    running[0] = total = 0j
-    phasor, turn = 1 + 0j, np.exp(-2j * np.pi * carrier)
+    running = np.empty(len(samples) + 1, np.complex64)
+    running[0] = total = np.complex64(0)
     for i in range(len(samples)):
-        total += samples[i] * phasor
-        running[i + 1] = total
-        phasor *= turn
+        running[i + 1] = samples[i]
+    mix(running[1:], carrier, 0j, 0)
+    for i in range(len(running)):
+        running[i] = total = total + running[i]
     period = 1 / rate
     width, count = max(1.0, 0.8 * period), int(len(samples) * rate) - 2
     symbols, timing, swing = np.empty(count, np.complex64), 0.0, 0j
@@ -41,9 +51,7 @@ def _symbols(samples: Samples, rate: float, carrier: float) -> Samples:
         power = 0.0
         for i in range(count):
             start = (i + timing) * period
-            low, high = int(start), int(start + width)
-            before = running[low] + (running[low + 1] - running[low]) * (start - low)
-            symbol = running[high] + (running[high + 1] - running[high]) * (start + width - high) - before
+            symbol = _between(running, start + width) - _between(running, start)
             symbols[i] = symbol
             power += symbol.real * symbol.real + symbol.imag * symbol.imag
         swing += power * np.exp(0.5j * np.pi * quarter)
@@ -94,7 +102,10 @@ def _has_one_size(symbols: Samples, snr: float) -> bool:
     """Whether the symbols lie on one ring, as QAM's do not."""
     change = level = 1e-30
     for i in range(len(symbols) - 1):
-        one, other = abs(symbols[i]) ** 2, abs(symbols[i + 1]) ** 2
+        one, other = (
+            symbols[i].real ** 2 + symbols[i].imag ** 2,
+            symbols[i + 1].real ** 2 + symbols[i + 1].imag ** 2,
+        )
         change, level = change + (one - other) ** 2 / 2, level + one * other
     return change / level < 0.18 + 2 / snr
 

@@ -62,16 +62,15 @@ def read_samples(
     noise: float,
     has_edges: bool,
     clipped: bool,
-    source: Samples,
+    points: Samples,
     result: Samples,
-    function: int,
     plans: NDArray[np.int64],
 ) -> tuple[float, float, float, float, float, float, int, float, int, float]:
     """The `Reading` of `count` samples: the `head` of the `whole`, and the rest from its end.
 
     A `noise` of 0 is not known. Plain arguments and results cross from Python faster than named tuples.
     """
-    transforms = Transforms(source, result, function, plans)
+    transforms = Transforms(points, result, plans)
     spliced, scale = _splice(whole, head, count)
     if not 1e-30 < scale < 1e30:
         return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0.0, 0, 0.0
