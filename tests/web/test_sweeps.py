@@ -30,6 +30,8 @@ def test_the_spectrum_lists_what_is_new_and_a_click_looks_closer(page, host, swe
     expect(page.locator("tbody tr")).to_contain_text(["446.000 MHz"])
     page.locator("tbody a").click()
     expect(page.locator("main")).to_contain_text("Known")
+    expect(page.locator("main")).to_contain_text("Timeline")
+    assert not {"scored", "false"} & set(page.locator("main").inner_text().split())
 
 
 def test_the_meter_follows_a_hunt_on_a_phone(phone, host, swept_site):

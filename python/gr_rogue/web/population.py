@@ -21,7 +21,7 @@ _MISSED_BEATS = 3
 _LONGEST_BEAT_S = 3600.0
 _AS_THEY_ARE = (
     *("emitter", "name", "standing", "family", "score", "presence", "looks_like"),
-    *("modulation", "hopping", "continuous"),
+    *("modulation", "hopping", "continuous", "swept"),
 )
 
 

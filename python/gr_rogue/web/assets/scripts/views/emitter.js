@@ -263,7 +263,7 @@ function evidence(site, row, detail, rows, query) {
         { title: nearest.length ? "Against the nearest known devices" : "Features" },
         comparison(site.quantities, row, nearest, rows),
       ),
-      card({ title: "Score", note: "Higher is stranger" }, scores),
+      !row.swept && card({ title: "Score", note: "Higher is stranger" }, scores),
       card(
         {
           title: "Timeline",
