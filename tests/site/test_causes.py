@@ -84,6 +84,38 @@ def test_a_tracker_with_a_tyre_s_radio_is_flagged_once_it_stays(site, period_s, 
     assert [it["presence"] for it in table(site, "emitters") if it["emitter"] == "tracker"] == ["resident"]
 
 
+def parked(starts_s):
+    return [it for start_s in starts_s for it in tyre(f"parked{start_s}", start_s, 1500, period_s=32)]
+
+
+def test_cars_that_park_in_turn_share_the_first_one_s_alert_and_hide_no_tracker(site):
+    end_s = NOW + 4 * HOUR
+    tracker = tyre("tracker", NOW + 3 * HOUR, HOUR)
+    go_on(site, NOW, end_s, door(NOW, end_s), parked([NOW, NOW + HOUR, NOW + 2 * HOUR]), tracker)
+    assert alerts(site) == [("rogue", "new", f"parked{NOW}"), ("rogue", "new", "tracker")]
+
+
+def test_a_tracker_that_has_stayed_excuses_no_other(site):
+    end_s = NOW + 2 * HOUR + 900
+    go_on(site, NOW, end_s, door(NOW, end_s), tyre("first", NOW, HOUR), tyre("second", end_s - 900, 900))
+    assert alerts(site, "emitter") == [("first",), ("second",)]
+
+
+@pytest.mark.parametrize(("trips", "is_flagged"), [(8, False), (16, True)])
+def test_a_neighbour_s_car_may_be_busier_than_on_the_day_of_the_learning(tmp_path, trips, is_flagged):
+    starts_s, end_s = [HOUR, *(NOW + 900 * n + 20 * n**2 for n in range(trips))], NOW + 6 * HOUR
+    own = [it for start_s in starts_s for it in tyre("own", start_s, 40)]
+    feed(tmp_path, neighbours(end_s), cars(0, LEARNED), own, learn_s=LEARNED)
+    assert alerts(tmp_path, "emitter") == [("own",)] * is_flagged
+
+
+def test_a_resident_that_only_parks_shows_how_long_its_like_may(tmp_path):
+    spells = [it for hour in range(5) for it in tyre("own", hour * HOUR, 1500, period_s=32)]
+    end_s, later = 9 * HOUR, [parked([6.5 * HOUR]), tyre("tracker", 8 * HOUR, HOUR)]
+    feed(tmp_path, neighbours(end_s), cars(0, end_s), spells, *later, learn_s=6 * HOUR)
+    assert alerts(tmp_path, "emitter") == [("tracker",)]
+
+
 def test_a_stranger_with_a_radio_of_its_own_is_flagged_within_minutes(site):
     go_on(site, NOW, NOW + 300, stranger(NOW, NOW + 300))
     assert alerts(site) == [("rogue", "strange", "stranger")]
@@ -113,6 +145,13 @@ def test_a_known_device_that_grows_louder_or_moves_has_changed(site, changes_db,
     go_on(site, NOW, LATER, door(NOW, LATER, changes_db))
     assert alerts(site) == [("rogue", "changed", "door")] * bool(words)
     assert all(words in reason for (reason,) in alerts(site, "reason"))
+
+
+@pytest.mark.parametrize("changes_db", [(-16, -27), (9, 16)])
+def test_a_device_that_fades_about_the_limit_is_not_in_two_places(site, changes_db):
+    heard = [door(NOW + 600 * n, NOW + 600 * (n + 1), [changes_db[n % 2]] * 3) for n in range(12)]
+    go_on(site, NOW, LATER + HOUR, *heard)
+    assert ("cloned",) not in alerts(site, "cause")
 
 
 def test_an_identity_in_two_places_is_cloned(site):

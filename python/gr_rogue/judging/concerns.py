@@ -232,7 +232,7 @@ class Concerns:
             travels = self._memory.travels.setdefault(row.emitter, _Travels(row.time, row.time))
             travels.last_away, travels.is_away = row.time, True
         if travels and travels.is_away and departure.is_home:
-            travels.is_away, travels.returns = False, travels.returns + 1
+            travels.is_away, travels.returns = False, travels.returns + departure.is_as_usual
         return bool(travels and travels.returns >= _RETURNS and departure.words)
 
     def _have_many_travelled(self, row: FeatureRow) -> bool:

@@ -23,6 +23,8 @@ class Departure(NamedTuple):
     is_home: bool = True
     #: The listener at which it has changed most.
     listener: str | None = None
+    #: Some transmission was much as usual. One that fades about the limit is at home by turns, but never so.
+    is_as_usual: bool = True
 
 
 def compare_levels(now: Levels, usual: Levels, faintest_db: Mapping[str, float]) -> Departure:
@@ -42,7 +44,8 @@ def compare_levels(now: Levels, usual: Levels, faintest_db: Mapping[str, float])
             continue
         gains[listener], least_gains[listener] = high - usual_high, low - usual_high
     if not _is_away(gains, losses):
-        return Departure()
+        gain, loss = (max(it.values(), default=0.0) for it in (least_gains, least_losses))
+        return Departure(is_as_usual=gain < _GAIN_DB and loss < _LOSS_DB)
     # A listener that never heard it cannot say that it is no longer at home.
     least_gains = {name: gain for name, gain in least_gains.items() if name in usual or not losses}
     changes = [
@@ -54,7 +57,7 @@ def compare_levels(now: Levels, usual: Levels, faintest_db: Mapping[str, float])
     words = " and ".join(words for _, words in sorted(changes, reverse=True)[:2])
     has_all_moved = max([*least_gains.values(), *least_losses.values()]) >= _GAIN_DB
     most = max(gains, key=lambda name: max(gains[name], losses.get(name, 0.0)))
-    return Departure(words, is_home=not has_all_moved, listener=most)
+    return Departure(words, is_home=not has_all_moved, listener=most, is_as_usual=not has_all_moved)
 
 
 def overlap(now: Levels, usual: Levels) -> bool:

@@ -5,15 +5,17 @@ from collections.abc import Callable, Container
 from itertools import pairwise
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from gr_rogue.judging.customs import is_irregular
+from gr_rogue.judging.lingering import Lingerers
 from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import (
     DAY_S,
     LONGEST_VISIT_S,
     SLOT_S,
     VAGUE_SHARE,
+    VISITING_SLOTS,
     Patience,
     Radio,
     Visitor,
@@ -58,6 +60,7 @@ class NewcomerMemory(Struct):
     is_learning: bool = True
     #: Those that were flagged before they had stayed. Their like that only visit share their alert.
     flagged: list[Visitor] = []
+    lingerers: Lingerers = field(default_factory=Lingerers)
 
 
 class Standing(NamedTuple):
@@ -95,15 +98,18 @@ class Newcomers:
                 memory.residents.discard(emitter)
                 memory.slow.discard(emitter)
             memory.passing[emitter] = row.time
+        memory.lingerers.note_heard(emitter, row.last_seen or row.time)
         if emitter not in memory.residents or emitter in memory.slow:
-            self._weigh(row, patience)
+            self._weigh(row, radio, patience)
         visitors = self._policy.customs.visitors
         may_be_passing = bool(precedents) or any(it.has_left and radio.is_near(it.radio) for it in visitors)
         is_slow = emitter in memory.slow or (row.period_s or 0.0) > SLOT_S
         return Standing(emitter in memory.residents, may_be_passing, patience.is_expected, is_slow)
 
-    def _weigh(self, row: FeatureRow, patience: Patience) -> None:
+    def _weigh(self, row: FeatureRow, radio: Radio, patience: Patience) -> None:
         memory, times = self._memory, self._note(row)
+        if patience.is_expected:
+            patience = memory.lingerers.extend(patience, row.emitter, radio, row.time)
         if not row.is_vague:
             if patience.is_expected and not row.is_named and is_irregular(row):
                 # A track picks the passers-by that are like it, and so may seem steady for hours.
@@ -113,6 +119,8 @@ class Newcomers:
             times = [time for time in times if time >= since]
         if stays(times, patience) or (row.haunt and not patience.is_expected and has_been_found_again(times)):
             self._settle(row.emitter)
+            if patience.is_expected and not row.is_vague:
+                memory.lingerers.add(row.emitter, radio, times)
         elif keeps_a_period(times, patience.beats, patience.visit_s):
             memory.residents.add(row.emitter)
             memory.slow.add(row.emitter)
@@ -140,9 +148,11 @@ class Newcomers:
         """Stop following an emitter that is known."""
         self._memory.times.pop(emitter, None)
         self._memory.residents.discard(emitter)
+        self._memory.lingerers.forget(emitter)
 
     def merge(self, absorbed: str, survivor: str) -> None:
         memory = self._memory
+        memory.lingerers.forget(absorbed)
         if times := memory.times.pop(absorbed, None):
             memory.times[survivor] = sorted({*times, *memory.times.get(survivor, ())})
         if absorbed in memory.residents:
@@ -155,6 +165,7 @@ class Newcomers:
         memory.flagged = [
             it for it in memory.flagged if it.is_vague or it.emitter in flagged or it.emitter in approved
         ]
+        memory.lingerers.keep_only(flagged, approved, time)
         for visitor in memory.flagged:
             visitor.has_left = (
                 visitor.is_vague or time - memory.times.get(visitor.emitter, [0.0])[-1] > SLOT_S
@@ -184,7 +195,10 @@ class Newcomers:
         if not row.is_vague:
             patience = patience._replace(visit_s=min(patience.visit_s, LONGEST_VISIT_S))
         if row.is_named or not patience.is_expected:
-            return patience._replace(slots=max(patience.slots, is_busy * _FEWEST_BUSY_SLOTS))
+            # The learning may have caught a neighbour's car on a quiet day.
+            is_neighbour = patience.is_expected and row.first_seen < self._policy.first_learned_until
+            least = max(is_busy * _FEWEST_BUSY_SLOTS, is_neighbour * VISITING_SLOTS)
+            return patience._replace(slots=max(patience.slots, least))
         if not row.is_vague:
             # With no identity, a few passers-by on one carrier may be taken for one that returns.
             return patience._replace(slots=max(2 * patience.slots, is_busy * _FEWEST_BUSY_SLOTS))

@@ -29,6 +29,8 @@ VAGUE_SHARE = 0.5
 _PARTING_SHARE = 0.4
 # Passers-by fill so many times their usual share of slots in a busy hour, up to this share.
 _BUSY_HOUR, _MOST_BUSY_SHARE = 1.5, 0.8
+#: A neighbour's car leaves and returns in fewer of a day's slots, and so does one that parks for a while.
+VISITING_SLOTS = 12
 # So few passers-by in a day hardly ever come four in a row.
 _FEW_SLOTS = 6
 # A busy street makes some 100,000 runs of them in a year, so a run this unlikely is no chance.
@@ -101,6 +103,10 @@ class Radio(Struct, array_like=True):
             )
         )
 
+    def is_of_a_make_with(self, other: "Radio") -> bool:
+        """As `is_like`, but a decoder knows best."""
+        return self.model == other.model if self.model and other.model else self.is_like(other)
+
 
 class Visitor(Struct, array_like=True):
     """An emitter that did not stay."""
@@ -149,12 +155,25 @@ def find_patience(
         (others_gone and max(others_gone, len(gone)) >= _ORDINARY) or any(it.emitter == emitter for it in kin)
     ):
         return patience
-    visit_s = max(_LEAST_STAY_AMONG_VISITORS_S * scale, _MARGIN * max(it.visit_s for it in kin))
-    slots = round(_MARGIN * (max(it.slots for it in kin) + 1))
+    least_s, is_expected = _LEAST_STAY_AMONG_VISITORS_S * scale, others_gone >= _ORDINARY
+    among = outlast(Patience(least_s, 4, 0, _BEATS_AMONG_VISITORS, is_expected), kin)
     if is_told_apart:
         # It is of a new model, which may yet be one more make of the same thing.
-        return Patience(min(visit_s, SLOT_S), 4, min(slots, 2 * patience.slots), patience.beats)
-    return Patience(visit_s, 4, slots, _BEATS_AMONG_VISITORS, is_expected=others_gone >= _ORDINARY)
+        return Patience(min(among.visit_s, SLOT_S), 4, min(among.slots, 2 * patience.slots), patience.beats)
+    return among
+
+
+def outlast(patience: Patience, visitors: Sequence[Visitor]) -> Patience:
+    """Return a patience that is also enough to outdo these visitors."""
+    return patience._replace(
+        visit_s=max([patience.visit_s, *(_MARGIN * it.visit_s for it in visitors)]),
+        slots=max([patience.slots, *(round(_MARGIN * (it.slots + 1)) for it in visitors)]),
+    )
+
+
+def comes_and_goes(visitor: Visitor) -> bool:
+    """Tell whether an emitter that has stayed is yet heard no more than a parked car is."""
+    return _MARGIN * visitor.visit_s <= LONGEST_VISIT_S and visitor.slots <= VISITING_SLOTS
 
 
 def is_thoroughfare(radio: Radio, visitors: Sequence[Visitor]) -> bool:

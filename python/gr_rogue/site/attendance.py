@@ -5,9 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from msgspec.structs import replace
+
+from gr_rogue.judging.customs import Usual
 from gr_rogue.judging.presence import (
+    SLOT_S,
     Radio,
     Visitor,
+    comes_and_goes,
     describe_visitor,
     has_been_found_again,
     is_resident,
@@ -22,6 +27,8 @@ _MOST_VISITORS = 1000
 # A retraining remembers visitors from at least this long.
 _VISITOR_MEMORY_S = 7 * 86400.0
 _FEWEST_BESIDE = 2
+# With such a period, an emitter is heard in every slot for as long as it is there.
+_QUICK_PERIOD_S = SLOT_S / 4
 
 
 class Attendance:
@@ -100,6 +107,23 @@ class Attendance:
                         row.haunt, self.times(name)[-1]
                     )
         return visitors
+
+    def lingerers(self, usuals: Mapping[str, Usual]) -> list[Visitor]:
+        """Describe the residents that keep a quick period, but only for a while, as parked cars do.
+
+        They show how long a visit may last where visitors like them are ordinary, and make none ordinary.
+        """
+        spells = [
+            replace(describe_visitor(name, it.radio, self.times(name), self._end, is_vague=False), slots=1)
+            for name, it in usuals.items()
+            if it.radio and not it.haunt and min(it.periods_s, default=SLOT_S) < _QUICK_PERIOD_S
+        ]
+        # One that was there at the end may only have come late.
+        return [
+            replace(it, has_left=False)
+            for it in spells
+            if comes_and_goes(it) and self._end - self.times(it.emitter)[-1] > SLOT_S
+        ]
 
     def gaps_s(self, residents: Collection[str]) -> Mapping[str, Sequence[float]]:
         """Return each resident's silences, but for those in which hardly anything was heard."""

@@ -150,6 +150,7 @@ def gather_baseline(
     gaps_s = attendance.gaps_s(kept)
     usuals = {emitter: find_usual(own, gaps_s[emitter]) for emitter, own in kept.items()}
     visitors = attendance.visitors({*wanted, *suspects, *withdrawn, *policy.rejected})
+    visitors += attendance.lingerers(usuals)
     return Baseline(
         values=np.array([row.values for row in rows]).reshape(-1, len(FEATURES)),
         emitters=[row.emitter for row in rows],
