@@ -35,12 +35,17 @@ def is_most(chain: int, trains: int, site: Record) -> bool:
 
 
 @inner
+def conviction(trains: float, period_s: float, jitter_s: float, site: Record) -> float:
+    """Return the log-odds against events keeping a period so long and so well by chance."""
+    return (
+        (trains - 2) * math.log(period_s / (site.tuned.chains.beat_jitters * jitter_s)) if period_s else 0.0
+    )
+
+
+@inner
 def is_convincing(trains: float, period_s: float, jitter_s: float, site: Record) -> bool:
     """Tell whether so many trains keep a period longer or better than events do by chance."""
-    tuned = site.tuned.chains
-    if not period_s:
-        return False
-    return (trains - 2) * math.log(period_s / (tuned.beat_jitters * jitter_s)) > tuned.convincing_odds
+    return conviction(trains, period_s, jitter_s, site) > site.tuned.chains.convincing_odds
 
 
 @inner

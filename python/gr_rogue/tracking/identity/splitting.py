@@ -4,6 +4,7 @@ import math
 
 from gr_rogue.jit import compiled, inner
 from gr_rogue.tracking.identity.chains import (
+    conviction,
     find_chain,
     is_convincing,
     is_most,
@@ -60,16 +61,15 @@ def _interleave(schedule: Record, trains: int, site: Record) -> bool:
 
 
 @inner
-def _find_rival(schedule: Record, chain: int, site: Record) -> int:
+def _find_rival(schedule: Record, chain: int, least_conviction: float, site: Record) -> int:
     """Return the trains that keep a second schedule among those of the first, or none."""
     tuned = site.tuned.splitting
     odds, rival, period_s, jitter_s, missed_share = find_chain(
         schedule, whole_history(schedule) & ~chain, site
     )
     is_regular = odds > site.tuned.chains.periodic_odds + tuned.second_odds
-    is_regular &= missed_share < tuned.second_missed_share and is_convincing(
-        size(rival), period_s, jitter_s, site
-    )
+    is_regular &= missed_share < tuned.second_missed_share
+    is_regular &= conviction(size(rival), period_s, jitter_s, site) > least_conviction
     if not (is_regular and _interleave(schedule, rival, site)):
         return 0
     # The two may be every other beat of one timer.
@@ -88,7 +88,7 @@ def has_two_schedules(schedule: Record, site: Record) -> bool:
         schedule, everything, -site.tuned.splitting.whole_penalty, site
     )
     is_first = is_convincing(size(chain), period_s, jitter_s, site) and _interleave(schedule, chain, site)
-    return is_first and _find_rival(schedule, chain, site) > 0
+    return is_first and _find_rival(schedule, chain, site.tuned.splitting.clone_odds, site) > 0
 
 
 @compiled
@@ -108,7 +108,7 @@ def find_intruder(track: Record, odds: float, chain: int, context: Table) -> int
                 return alternate
         return 0
     if odds > periodic_odds and _interleave(schedule, chain, site):
-        rival = _find_rival(schedule, chain, site)
+        rival = _find_rival(schedule, chain, site.tuned.chains.convincing_odds, site)
         if rival:
             return rival
         _, _, period_s, jitter_s, _ = find_chain(schedule, chain, site)

@@ -244,6 +244,7 @@ class Splitting:
     whole_penalty = 30.0  # In seeking two timers under one identity, a schedule of all trains comes last.
     looser = 2.5  # And is believed unless it has so many times the jitter of the best part.
     second_odds = 2.0  # A second chain is sought among leftovers, so it needs better odds than the first.
+    clone_odds = 14.0  # A wrong split heals, but a clone is an alert, and months of events give chains too.
     second_missed_share = 0.7  # And must be heard regularly, though a gateway may lose every other burst.
     fewest_trains = 12  # To part two irregular emitters by carrier or power alone.
     off_beat_sigmas = 3.0  # Between the trains that keep the period and the rest, which no cut has chosen.
