@@ -1,3 +1,3 @@
 """Learns an area's ordinary radio traffic and flags transmitters that do not belong."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
