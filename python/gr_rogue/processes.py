@@ -3,9 +3,12 @@
 import os
 import signal
 from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import get_context
+from multiprocessing import active_children, get_context
 from typing import Any
+
+from gr_rogue.errors import RogueError
 
 
 @contextmanager
@@ -16,5 +19,12 @@ def mapping_in_processes(*, most: int) -> Iterator[Callable[..., Iterator[Any]]]
         yield map
         return
     # Ctrl-C is left to this process, which ends the others as it leaves.
-    with get_context("spawn").Pool(count, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-        yield pool.imap
+    ignoring, others = (signal.SIGINT, signal.SIG_IGN), set(active_children())
+    with ProcessPoolExecutor(count, get_context("spawn"), signal.signal, ignoring) as pool:
+        try:
+            yield pool.map
+        except BrokenProcessPool:
+            raise RogueError("a worker process was killed, perhaps for lack of memory") from None
+        finally:
+            for worker in set(active_children()) - others:
+                worker.terminate()

@@ -237,6 +237,8 @@ class Occupant(Struct, kw_only=True, array_like=True):
     snr_db: float = -1000.0
     peak_db: dict[str, float] = field(default_factory=dict)
     modulation: str | None = None
+    #: The listeners that heard it during `on_s`.
+    on_at: tuple[str, ...] = ()
 
 
 class Merge(Struct, kw_only=True):

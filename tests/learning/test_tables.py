@@ -74,6 +74,11 @@ def test_another_separator_in_every_name_divides_nothing(read, mark):
     assert (table.emitters, table.values.tolist()) == (names, [[1, 2]] * 4)
 
 
+@pytest.mark.parametrize("mark", ";|\t")
+def test_commas_in_a_title_do_not_make_decimal_commas_divide(read, mark):
+    assert read("Lab A, room 2, 2027\n" + f"1,5{mark}2,5\n" * 30).values.tolist() == [[1.5, 2.5]] * 30
+
+
 def test_a_row_of_totals_may_have_its_label_in_a_column_of_numbers(read):
     assert read("a,b\n1,2\n3,4\nTotal,6\n").values.tolist() == [[1, 2], [3, 4]]
 

@@ -95,6 +95,14 @@ def test_cars_that_park_in_turn_share_the_first_one_s_alert_and_hide_no_tracker(
     assert alerts(site) == [("rogue", "new", f"parked{NOW}"), ("rogue", "new", "tracker")]
 
 
+def test_a_rejected_lingerer_excuses_no_other(site):
+    later_s, end_s = NOW + HOUR, NOW + 2 * HOUR
+    go_on(site, NOW, later_s, door(NOW, later_s), parked([NOW]))
+    decisions.reject(site, [f"parked{NOW}"])
+    go_on(site, later_s, end_s, door(later_s, end_s), parked([later_s + 600]))
+    assert len(alerts(site)) == 2
+
+
 def test_a_tracker_that_has_stayed_excuses_no_other(site):
     end_s = NOW + 2 * HOUR + 900
     go_on(site, NOW, end_s, door(NOW, end_s), tyre("first", NOW, HOUR), tyre("second", end_s - 900, 900))
@@ -152,6 +160,13 @@ def test_a_device_that_fades_about_the_limit_is_not_in_two_places(site, changes_
     heard = [door(NOW + 600 * n, NOW + 600 * (n + 1), [changes_db[n % 2]] * 3) for n in range(12)]
     go_on(site, NOW, LATER + HOUR, *heard)
     assert ("cloned",) not in alerts(site, "cause")
+
+
+@pytest.mark.parametrize("drift_db", [(-13, 0, 0), (0, -18, 0), (0, 0, 10)])
+def test_a_seldom_clone_is_found_though_the_original_has_drifted(site, drift_db):
+    end_s = NOW + 2 * HOUR
+    go_on(site, NOW, end_s, door(NOW, end_s, drift_db), door(NOW + 1, end_s, (-25, 0, 25), period_s=900))
+    assert alerts(site) == [("rogue", "cloned", "door")]
 
 
 def test_an_identity_in_two_places_is_cloned(site):
@@ -269,6 +284,19 @@ def test_an_approved_newcomer_is_missed_too_once_it_has_shown_its_rhythm(tmp_pat
     back_s = 6 * HOUR + outage_s
     feed(tmp_path, street(4 * HOUR, 6 * HOUR), newcomer(4 * HOUR, 6 * HOUR))
     feed(tmp_path, street(back_s, back_s + 27 * HOUR), newcomer(back_s, back_s + 24 * HOUR))
+    assert alerts(tmp_path, "cause", "emitter", "state")[-1] == ("missing", "new", "open")
+
+
+def test_an_approved_newcomer_is_missed_at_a_listener_that_has_replaced_an_older_one(tmp_path):
+    def heard(name, hz, start_h, end_h, listener):
+        return device(
+            name, hz, 240, hz / 5e9, start_s=start_h * HOUR, end_s=end_h * HOUR, listeners=[listener]
+        )
+
+    feed(tmp_path, heard("clock", 433.5e6, 0, 30, "north"), learn_s=LEARNED)
+    feed(tmp_path, heard("clock", 433.5e6, 30, 32, "south"), heard("new", 434.3e6, 31, 32, "south"))
+    decisions.approve(tmp_path, ["new"])
+    feed(tmp_path, heard("clock", 433.5e6, 32, 62, "south"), heard("new", 434.3e6, 32, 58, "south"))
     assert alerts(tmp_path, "cause", "emitter", "state")[-1] == ("missing", "new", "open")
 
 

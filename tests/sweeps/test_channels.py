@@ -235,3 +235,36 @@ def test_two_neighbours_that_are_heard_as_one_are_no_newcomer_and_stay_where_the
     feed(tmp_path, usual(END), pairs, blends, louder)
     assert flagged(tmp_path) == [(440.00625e6, "strange")]
     assert {430e6, 430.0125e6} < {row["carrier_hz"] for row in table(tmp_path, "emitters")}
+
+
+@pytest.mark.parametrize(("apart_hz", "every_s"), [(12.5e3, 10), (25e3, 60), (37.5e3, 300)])
+def test_a_signal_that_spans_two_silent_neighbours_is_flagged(tmp_path, apart_hz, every_s):
+    end_s = 7500
+    pair = [
+        it for hz in (430e6, 430e6 + apart_hz) for it in sightings(hz, range(10, 3500, 90), width_hz=10e3)
+    ]
+    rogue = sightings(
+        430e6 + apart_hz / 2, range(4000, end_s, every_s), width_hz=apart_hz + 10e3, snr_db=40.0
+    )
+    feed(tmp_path, usual(end_s), pair, rogue)
+    assert flagged(tmp_path) == [(430e6 + apart_hz / 2, "strange")]
+
+
+def test_stray_fixes_leave_a_mast_watching_for_changes(tmp_path):
+    end_s = 6000
+    path = [
+        replace(it, latitude=50.0, longitude=8.0 + 0.003 * ((it.time - START) % 600 in (300, 310)))
+        for it in sweeps(0, end_s)
+    ]
+    louder = steady(420e6, 0, 5000) + steady(420e6, 5000, end_s, snr_db=60.0)
+    feed(tmp_path, path, louder, steady(440e6, 5200, end_s))
+    assert flagged(tmp_path) == [(420e6, "changed"), (440e6, "strange")]
+
+
+@pytest.mark.parametrize(("listener", "is_changed"), [("roof", False), ("mast", True)])
+def test_only_a_listener_that_stands_still_can_say_that_a_channel_stays_on(tmp_path, listener, is_changed):
+    end_s = 6000
+    van = [replace(it, latitude=0.0, longitude=(it.time - START) / 20_000) for it in sweeps(0, end_s)]
+    in_passing = sightings(446e6, range(5, 4500, 70)) + sightings(446e6, [300], listener="mast")
+    feed(tmp_path, van, sweeps(0, end_s, "mast"), in_passing, steady(446e6, 4800, end_s, listener=listener))
+    assert flagged(tmp_path) == [(446e6, "changed")] * is_changed

@@ -127,9 +127,19 @@ def test_the_gain_falls_as_a_carrier_comes_close_and_the_readings_go_on_rising(m
 def test_a_lasting_signal_is_known_by_its_bare_carrier_far_off_and_a_slow_walk_shows(keying, width_hz):
     traits = {"symbol_rate": None, "duration_s": 1.0, "continuous": True}
     known = bursts(446e6, 1, 0, 60, bandwidth_hz=width_hz, modulation=keying, **traits)
-    quarry = suspect(known, continuous=True, modulation=keying)
+    pauses = [replace(it, modulation="cw") if place % 3 == 2 else it for place, it in enumerate(known)]
+    quarry = suspect(pauses, continuous=True, modulation=keying)
     recogniser, meter = Recogniser(quarry, []), Meter.of(quarry)
     for it in bursts(446e6 * (1 + 130e-6), 1, 900, 915, bandwidth_hz=100.0, modulation="cw", **traits):
         assert recogniser.chance(it) > 0.5 > recogniser.chance(replace(it, carrier_hz=446.15e6))
         reading = meter.read(replace(it, power_db=(it.time - 1000) / 2), 1.0)
     assert reading.trend == "stronger"
+
+
+@pytest.mark.parametrize("off_hz", [12.5e3, 25e3, 50e3])
+def test_a_bare_carrier_nearby_is_not_a_radio_that_never_pauses(off_hz):
+    traits = {"symbol_rate": None, "duration_s": 1.0, "continuous": True}
+    known = bursts(446e6, 1, 0, 60, bandwidth_hz=6e3, modulation="fm", **traits)
+    recogniser = Recogniser(suspect(known, continuous=True, modulation="fm"), [])
+    for it in bursts(446e6 + off_hz, 1, 900, 915, bandwidth_hz=100.0, modulation="cw", **traits):
+        assert recogniser.chance(it) < 0.5

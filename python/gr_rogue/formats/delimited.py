@@ -176,19 +176,23 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
 def _choose_separator(lines: list[str]) -> tuple[str, int]:
     """The first separator that divides most of the later lines, and the number of cells that it gives.
 
-    It gives way to one that cuts more lines alike and into more cells, for then it stands inside a name.
+    Unless it leaves only numbers, it gives way to one that cuts more lines alike and into more cells, for
+    then it stands inside a name.
     """
     chosen, most_cells, most_lines = "\t", 1, 0
     for separator in _SEPARATORS:
         try:
-            widths = [len(row) for row in _reader(lines[len(lines) // 3 :], separator)]
+            rows = list(_reader(lines[len(lines) // 3 :], separator))
             above = [len(row) for row in _reader(lines[: len(lines) // 3], separator)]
         except csv.Error:
             continue
+        widths = list(map(len, rows))
         divided = [width for width in widths if width > 1]
         if not divided or 2 * len(divided) < len(widths) or (separator == " " and most_lines):
             continue
         width = Counter(divided).most_common(1)[0][0]
         if width > most_cells and (alike := (above + widths).count(width)) > most_lines:
             chosen, most_cells, most_lines = separator, width, alike
+            if all(map(is_numeric, rows[widths.index(width)])):
+                break
     return chosen, most_cells

@@ -28,6 +28,8 @@ _STRANGERS_HZ, _STRANGERS_FOLDS = 200e3, 3.0
 _FAILURES, _CARRIER_FAILURES, _BEST_SHAPE = 0.03, 1e-4, 300.0
 #: Few strangers stay on, so that one that does is likelier to be a known one by this factor.
 _LASTING = 20.0
+#: Any radio that speaks may pause, though the site has never heard it do so.
+_LEAST_BARE_SHARE = 0.005
 #: These depend on how clearly a burst is heard.
 _LEAST_SPREADS = {"bandwidth_hz": 0.35, "duration_s": 0.05}
 #: A schedule is strict if its beats are this exact. A timer wanders by this share of the time that passes.
@@ -47,6 +49,8 @@ class Suspect:
     #: If it keeps a period, how exactly.
     period_s: float | None = None
     jitter_s: float = 0.0
+    #: How much of what it sends is a bare carrier.
+    bare_share: float = 1.0
     #: When the site has lately heard it, and when the hunt last did for sure.
     site_times: list[float] = field(default_factory=list)
     hunt_time: float | None = None
@@ -61,6 +65,9 @@ class Suspect:
             trains[-1].append(it)
         starts = [train[0].time for train in trains]
         suspect = cls(emitter, site_times=starts or [emitter.last_seen])
+        if emitter.modulation == "fm":
+            bare = sum(it.modulation == "cw" for it in recent)
+            suspect.bare_share = max(bare / max(len(recent), 1), _LEAST_BARE_SHARE)
         # The rest may be its spurs.
         recent = [max(train, key=lambda it: it.power_db) for train in trains]
         for name, trait in TRAITS.items():
@@ -113,7 +120,8 @@ class Suspect:
             fits.append(_FAILURES)
         # One measurement may fail, but nothing makes up for several.
         failed = sum(fit < 2 * _FAILURES for fit in fits)
-        return _FAILURES ** (failed + 1) if failed > 1 else min(math.prod(fits), _BEST_SHAPE)
+        odds = _FAILURES ** (failed + 1) if failed > 1 else min(math.prod(fits), _BEST_SHAPE)
+        return odds * self.bare_share if is_bare else odds
 
     def beat_odds(self, time: float) -> float:
         """How much likelier it is than a stranger to send at this time."""

@@ -39,9 +39,9 @@ class AbsenceMemory(Struct):
     listeners: dict[str, _Listening] = {}
     #: For each regular resident, the time that its listener had spent listening when it was last heard.
     heard_at_s: dict[str, float] = {}
-    #: For each approved emitter that no model has learned: when it was heard in its first day, on a clock
-    #: that stands still while nobody listens, and then what that showed.
-    times: dict[str, list[float]] = {}
+    #: For each approved emitter that no model has learned: when it was heard in its first day, by each
+    #: listener's time spent listening, and then what that showed.
+    times: dict[str, dict[str, list[float]]] = {}
     usuals: dict[str, Usual] = {}
     called: float = 0.0
     checked: float = 0.0
@@ -75,13 +75,16 @@ class Absence:
 
     def _learn(self, row: FeatureRow) -> None:
         memory = self._memory
-        if row.emitter not in memory.usuals:
-            times = memory.times.setdefault(row.emitter, [])
-            carrier_hz = row.values[_CARRIER]
-            times.append(max((it.spent_s(carrier_hz) for it in memory.listeners.values()), default=0.0))
+        if row.emitter in memory.usuals:
+            return
+        for listener in sorted(row.power_db, key=lambda name: -row.power_db[name][1]):
+            times = memory.times.setdefault(row.emitter, {}).setdefault(listener, [])
+            times.append(self._listening(listener).spent_s(row.values[_CARRIER]))
             if times[-1] - times[0] >= DAY_S:
-                gaps_s = [later - earlier for earlier, later in pairwise(memory.times.pop(row.emitter))]
+                gaps_s = [later - earlier for earlier, later in pairwise(times)]
                 memory.usuals[row.emitter] = find_usual([row], gaps_s)
+                del memory.times[row.emitter]
+                return
 
     def check(self, rollcall: Rollcall) -> None:
         memory = self._memory

@@ -273,7 +273,7 @@ def _find_change(it: Occupant, usual: Occupant, still: list[str]) -> str | None:
                 return f"{where} has been {rise_db:.0f} dB louder at {listener} than ever while learning"
     # A faint one may always have been on, and have faded in and out of hearing.
     was_fitful = not _is_always_on(usual) and it.snr_db >= _STRONG_SNR_DB
-    if still and was_fitful and it.on_s > max(_LONGER * usual.on_s, _STUCK_S):
+    if set(still) & set(it.on_at) and was_fitful and it.on_s > max(_LONGER * usual.on_s, _STUCK_S):
         now, before = format_seconds(it.on_s), format_seconds(usual.on_s)
         return f"{where} has been on for {now} on end, and while learning for {before} at most"
     return None

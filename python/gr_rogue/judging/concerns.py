@@ -17,7 +17,7 @@ from gr_rogue.judging.customs import (
     is_timing_excused,
     without_timing,
 )
-from gr_rogue.judging.levels import Departure, compare_levels, overlap
+from gr_rogue.judging.levels import Departure, compare_levels, leap, overlap
 from gr_rogue.judging.newcomers import Newcomers
 from gr_rogue.judging.passing import find_change, may_be_a_neighbour, may_have_been_missed
 from gr_rogue.judging.policy import Approval, Policy
@@ -53,6 +53,8 @@ class _Travels(Struct):
     first_away: float
     last_away: float
     is_away: bool = True
+    #: Its powers when it was last away.
+    levels: Levels = {}
     returns: int = 0
     #: The listener that is thought to have changed in its place.
     blamed: str | None = None
@@ -230,9 +232,10 @@ class Concerns:
         travels = self._memory.travels.get(row.emitter)
         if departure.words:
             travels = self._memory.travels.setdefault(row.emitter, _Travels(row.time, row.time))
-            travels.last_away, travels.is_away = row.time, True
+            travels.last_away, travels.is_away, travels.levels = row.time, True, row.power_db
         if travels and travels.is_away and departure.is_home:
-            travels.is_away, travels.returns = False, travels.returns + departure.is_as_usual
+            travels.is_away = False
+            travels.returns += departure.is_as_usual or leap(travels.levels, row.power_db)
         return bool(travels and travels.returns >= _RETURNS and departure.words)
 
     def _have_many_travelled(self, row: FeatureRow) -> bool:

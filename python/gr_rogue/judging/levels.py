@@ -10,6 +10,8 @@ _LOUDER_DB = 12.0
 _QUIETER_DB = 22.0
 # Smaller changes show a move only if one listener gains as another loses.
 _GAIN_DB, _LOSS_DB = 6.0, 8.0
+# Powers this far apart within minutes are from two places, wherever the usual ones lie.
+_LEAP_DB = 20.0
 # A row keeps no more listeners than this, so an emitter with as many may have had further ones.
 _MOST_LISTENERS = 6
 
@@ -64,6 +66,14 @@ def overlap(now: Levels, usual: Levels) -> bool:
     """Tell whether the powers reach into the usual range at every listener that has heard both."""
     return all(
         low <= usual[name][1] and high >= usual[name][0] for name, (low, high) in now.items() if name in usual
+    )
+
+
+def leap(one: Levels, other: Levels) -> bool:
+    """Tell whether two windows hold powers that fading cannot have put so far apart."""
+    return any(
+        max(one[name][1] - other[name][0], other[name][1] - one[name][0]) >= _LEAP_DB
+        for name in one.keys() & other.keys()
     )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Container, Sequence
 
 from msgspec import Struct
 
+from gr_rogue.judging.policy import Policy
 from gr_rogue.judging.presence import (
     SLOT_S,
     Patience,
@@ -46,10 +47,11 @@ class Lingerers(Struct):
     def forget(self, emitter: str) -> None:
         self._by_emitter.pop(emitter, None)
 
-    def keep_only(self, flagged: Container[str], approved: Container[str], time: float) -> None:
-        """Forget those of whom the operator is no longer told, unless they were approved."""
+    def keep_only(self, flagged: Container[str], policy: Policy, time: float) -> None:
+        """Forget the rejected, and those of whom the operator is no longer told unless they were approved."""
         for emitter, it in list(self._by_emitter.items()):
-            if not (emitter in flagged or emitter in approved or time - it.times[-1] < _FLAGGED_WITHIN_S):
+            is_told = emitter in flagged or time - it.times[-1] < _FLAGGED_WITHIN_S
+            if emitter in policy.rejected or not (is_told or emitter in policy.approved):
                 self.forget(emitter)
 
     def extend(self, patience: Patience, emitter: str, radio: Radio, time: float) -> Patience:

@@ -165,7 +165,7 @@ class Newcomers:
         memory.flagged = [
             it for it in memory.flagged if it.is_vague or it.emitter in flagged or it.emitter in approved
         ]
-        memory.lingerers.keep_only(flagged, approved, time)
+        memory.lingerers.keep_only(flagged, self._policy, time)
         for visitor in memory.flagged:
             visitor.has_left = (
                 visitor.is_vague or time - memory.times.get(visitor.emitter, [0.0])[-1] > SLOT_S

@@ -11,14 +11,23 @@ from gr_rogue.records import Haunt, Status
 
 #: A receiver of GPS among buildings may stray by nearly so much.
 _MOVED_M = 100.0
+#: It may stray further for so long, and each second in its place makes up for this share of one.
+_STRAY_S, _FORGIVEN_SHARE = 60.0, 0.1
 #: A place has been learned if listeners spent so many sweeps within so many metres of it.
 _SWEEPS, _NEAR_M = 3, 200.0
 
 
 class _Rover(Struct):
     position: Position
-    sweep_s: float
+    #: Where it came to with its last move.
+    base: Position
+    sweep_s: float = 0.0
     moved_at: float | None = None
+    strayed_s: float = 0.0
+
+    @property
+    def is_away(self) -> bool:
+        return abs(to_place(self.base, *self.position)) > _MOVED_M
 
 
 class Rovers(Struct):
@@ -31,15 +40,17 @@ class Rovers(Struct):
         if status.latitude is None or status.longitude is None:
             return
         position = status.latitude, status.longitude
-        rover = self.latest.setdefault(status.listener, _Rover(position, 0.0))
-        rover.sweep_s = status.sweep_s or 0.0
-        if abs(to_place(rover.position, *position)) > _MOVED_M:
-            rover.position, rover.moved_at = position, status.time
+        rover = self.latest.setdefault(status.listener, _Rover(position, position))
+        rover.position, rover.sweep_s = position, status.sweep_s or 0.0
+        change_s = status.duration_s * (1.0 if rover.is_away else -_FORGIVEN_SHARE)
+        rover.strayed_s = max(rover.strayed_s + change_s, 0.0)
+        if rover.strayed_s > _STRAY_S:
+            rover.base, rover.moved_at, rover.strayed_s = position, status.time, 0.0
 
     def has_moved(self, listener: str, policy: Policy) -> bool:
         """Tell whether a listener has moved since the site last learned."""
         rover = self.latest.get(listener)
-        return rover is not None and (rover.moved_at or -math.inf) > policy.learned_until
+        return rover is not None and (rover.is_away or (rover.moved_at or -math.inf) > policy.learned_until)
 
     def unlearned_place(self, listeners: Iterable[str], policy: Policy) -> Position | None:
         """Return where one of some listeners is, if all have moved to where the site has not learned."""

@@ -32,6 +32,8 @@ _WIDTH_FACTOR = 4.0
 _WIDE_HZ, _COVERED_SHARE, _DENSER_DB = 50e3, 0.7, 10.0
 #: What stays on is heard within so many sweeps, even if it is on the DC line at every other.
 _MISSING_SWEEPS = 4
+#: Two neighbours that are heard as one so often and for so long, and neither by itself, are a third signal.
+_MOST_BLENDS, _LONGEST_BLEND_S = 4, 600.0
 #: A fainter channel is an emitter only once it has been heard so often.
 _CLEAR_SNR_DB, _FEWEST_FAINT = 10.0, 3
 _STRAY_MEMORY_S = 3600.0
@@ -53,6 +55,11 @@ class _Channel(Struct):
     #: When its present spell began, and since when it has been there at every visit.
     spell_since: float = 0.0
     on_since: float = 0.0
+    #: The listeners that have heard it since then.
+    on_at: set[str] = set()
+    #: How often and since when it has been heard only as one with a neighbour.
+    blends: int = 0
+    blended_since: float = 0.0
     told: Occupant | None = None
 
 
@@ -196,7 +203,7 @@ class Occupancy:
         )
         if is_on.any():
             return int(near[np.where(is_on, apart_hz, np.inf).argmin()])
-        if self._is_a_blend(heard):
+        if self._find_blended(heard):
             return int(near[apart_hz.argmin()])
         covers = (widths_hz >= _WIDE_HZ) & (_density_db(heard) < densities_db[near] + _DENSER_DB)
         points_hz = heard.carrier_hz + width_hz * np.linspace(-0.45, 0.45, 10)
@@ -204,16 +211,22 @@ class Occupancy:
         inside &= covers[:, None]
         return int(near[inside.sum(axis=1).argmax()]) if inside.any(axis=0).mean() >= _COVERED_SHARE else None
 
-    def _is_a_blend(self, heard: Observation) -> bool:
+    def _find_blended(self, heard: Observation) -> list[_Channel]:
         """Close neighbours that send at once may be heard as one, from the edge of one to the other's."""
         if not 2 * _NARROW_HZ < (width_hz := heard.bandwidth_hz or 0.0) < _WIDE_HZ:
-            return False
+            return []
         carriers_hz, widths_hz, densities_db = self._table
         off_hz = carriers_hz - heard.carrier_hz
         is_at_edge = np.abs(np.abs(off_hz) + (widths_hz - width_hz) / 2) < _REACH_HZ / 2
         is_at_edge &= widths_hz < width_hz - _REACH_HZ
         is_between = off_hz[is_at_edge].min(initial=0.0) < 0 < off_hz[is_at_edge].max(initial=0.0)
-        return bool(is_between and _density_db(heard) < densities_db[is_at_edge].max() + _DENSER_DB)
+        if not is_between or _density_db(heard) >= densities_db[is_at_edge].max() + _DENSER_DB:
+            return []
+        blended = [self._state.channels[place] for place in np.flatnonzero(is_at_edge)]
+        are_gone = all(
+            it.blends >= _MOST_BLENDS and heard.time - it.blended_since > _LONGEST_BLEND_S for it in blended
+        )
+        return [] if are_gone else blended
 
     def _add(self, heard: Observation) -> int:
         channels = self._state.channels
@@ -256,18 +269,25 @@ class Occupancy:
         if not it.spells or (heard.time - it.last_seen > PAUSE_S and not heard.continuous):
             it.spells, channel.spell_since = it.spells + 1, heard.time
         if not (heard.continuous and channel.sightings) or self._was_missed(it, heard):
-            channel.on_since = heard.time
+            channel.on_since, channel.on_at = heard.time, set()
+        channel.on_at.add(heard.listener)
+        for neighbour in (blended := self._find_blended(heard)):
+            neighbour.blended_since = neighbour.blended_since if neighbour.blends else heard.time
+            neighbour.blends += 1
+        if not blended:
+            channel.blends = 0
         channel.sightings += 1
         channel.is_emitter |= snr_db >= _CLEAR_SNR_DB or channel.sightings >= _FEWEST_FAINT
         it.last_seen = max(it.last_seen, heard.time)
         it.spell_s = max(it.spell_s, round(end - channel.spell_since, 2))
-        it.on_s = max(it.on_s, round(end - channel.on_since, 2))
+        if (on_s := round(end - channel.on_since, 2)) >= it.on_s:
+            it.on_s, it.on_at = on_s, tuple(sorted(channel.on_at))
         it.peak_db[heard.listener] = max(heard.power_db, it.peak_db.get(heard.listener, -math.inf))
         weight = 1 / min(channel.sightings, _MEAN_OF)
         mean_db = channel.mean_db.get(heard.listener, heard.power_db)
         channel.mean_db[heard.listener] = round(mean_db + weight * (heard.power_db - mean_db), 2)
         widths_hz = sorted(max(width or 0.0, _NARROW_HZ) for width in (it.bandwidth_hz, heard.bandwidth_hz))
-        if (widths_hz[1] < 2 * widths_hz[0] or widths_hz[1] < _WIDE_HZ) and not self._is_a_blend(heard):
+        if (widths_hz[1] < 2 * widths_hz[0] or widths_hz[1] < _WIDE_HZ) and not blended:
             # A mere part of a wide signal says nothing of where that lies.
             it.carrier_hz = round(it.carrier_hz + weight * (heard.carrier_hz - it.carrier_hz), 1)
             it.bandwidth_hz = round(
