@@ -120,6 +120,24 @@ def test_a_simulation_without_noise_is_heard():
     assert_one_each(truths, air.heard())
 
 
+@pytest.mark.parametrize("kind", ["ook", "gfsk", "chirp"])
+def test_a_first_burst_without_noise_does_not_become_the_floor(kind):
+    air = Air(1, noise_power=0)
+    assert_one_each([air.send(kind, at=at, width=4) for at in (0.1, 0.6)], air.heard())
+
+
+@pytest.mark.parametrize("zeros", [0, 3000, 40_000])
+@pytest.mark.parametrize("count", range(100_000, 106_000, 750))
+def test_no_silence_or_padding_lets_a_strong_carrier_hide_a_weak_one_in_a_short_run(count, zeros):
+    turns = 2j * np.pi * np.arange(count) / 1e6
+    noise = 1e-3 * np.random.default_rng(count).standard_normal(2 * count).view(complex)
+    samples = (noise + 0.1 * np.exp(200e3 * turns) + 1e-3 * np.exp(-130e3 * turns)).astype(np.complex64)
+    samples[:zeros] = 0
+    listener = Listener(name="roof", samp_rate=1e6)
+    heard = observations(listener.push(samples) + listener.flush())
+    assert {round(it.carrier_hz, -3) for it in heard} == {-130e3, 200e3}
+
+
 def test_bursts_in_the_first_and_last_samples_are_marked_cut_short():
     air = Air(1)
     truths = [air.send(at=at) for at in (0, 0.5, 0.95)]

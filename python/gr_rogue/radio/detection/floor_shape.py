@@ -54,11 +54,20 @@ def _neighbourhoods(values: NDArray[np.floating], reach: int) -> NDArray[np.floa
     return values.take(np.arange(len(values))[:, None] + np.arange(-reach, reach + 1), mode="clip")
 
 
+def _is_free_of_noise(power: Cells) -> bool:
+    """Whether the quieter bins hold only a signal's sidelobes, which unlike noise rise and fall together."""
+    spectrum = power.mean(axis=0)
+    if (middle := np.median(spectrum)) >= 1e-3 * spectrum.max():
+        return False
+    low, high = np.quantile(power[:, spectrum <= middle].sum(axis=1), [0.1, 0.5])
+    return bool(middle < 1e-8 * spectrum.max() or high > low * (1 + 5 / math.sqrt(len(spectrum))))
+
+
 def calm_rows(power: Cells) -> Cells:
     """The rows without a burst loud enough to splatter, or to compress the receiver."""
     totals = power.sum(axis=1, dtype=float)
     heard, totals = power[totals > 0], totals[totals > 0]
-    if len(heard) < len(power) and np.median(heard.mean(axis=0)) < 1e-4 * heard.mean(axis=0).max():
+    if len(heard) < len(power) and _is_free_of_noise(heard):
         # Silence around a clean signal is a simulation without noise.
         return np.full_like(power, heard.max() * 1e-7)
     return heard[totals <= 2 * np.sort(totals)[min(len(totals) - 1, max(2, len(totals) // 16))]]

@@ -379,9 +379,8 @@ class LastingSignals:
                 min(signal.calm_since, start),
                 signal.until - min(rows, HISTORY_ROWS + len(power)),
             )
-            signal.excerpt = self._cutter.burst(
-                first, signal.until, low, high, noise / (signal.high - signal.low)
-            )
+            bin_noise, clipped = noise / (signal.high - signal.low), self._floor.is_clipped
+            signal.excerpt = self._cutter.burst(first, signal.until, low, high, bin_noise, clipped=clipped)
             signal.excerpt_row, signal.spread = stop, seen.spread if is_calm else 0.0
 
     def _drop(self, signal: _Signal) -> list[LastingPiece]:

@@ -138,7 +138,8 @@ class Stream:
         bursts = []
         self._check_kept_floor(filled // grid.row_samples)
         if self.band.floor is None:
-            bursts = self._prime(rows)
+            # Rows of padding would pass for the silence of a recording that has no noise.
+            bursts = self._prime(-(-filled // grid.row_samples))
             if self.band.floor is None:
                 return []
             self._convert(self._page, rows)

@@ -19,9 +19,7 @@ def choose_surplus(listeners: Table, sorts: Table, staleness: Table, count: int)
     They are taken from the listeners that have most, among those from the commonest sorts, and among those
     the stalest. So each listener, and each of its sorts, keeps an equal share and whatever others leave.
     """
-    in_sort = _ranks(
-        np.unique([listeners, sorts], axis=1, return_inverse=True)[1].ravel(),
-        np.argsort(staleness, kind="stable"),
-    )
+    sorts = np.unique(sorts, return_inverse=True)[1]
+    in_sort = _ranks(listeners.astype(np.int64) * len(sorts) + sorts, np.argsort(staleness, kind="stable"))
     in_listener = _ranks(listeners, np.lexsort((staleness, in_sort)))
     return np.lexsort((staleness, in_listener))[len(staleness) - count :]
