@@ -218,8 +218,8 @@ def measure(mode, seed, learn_s, quiet_s):
     for emitter, reason, when in alerts:
         hz = carriers.get(emitter, 0) * (1 + PPM * 1e-6)
         near = [it for it in planted if abs(it.hz - hz) < max(8e3, it.width_hz * 0.7) and when > it.starts[0]]
-        near = min(near, key=lambda it: it.width_hz, default=None)
-        if near and near.hz not in delays_s:
+        near = min((it for it in near if it.hz not in delays_s), key=lambda it: it.width_hz, default=None)
+        if near:
             delays_s[near.hz] = when - near.starts[0]
         else:
             false.append(f"at {when - learn_s:.0f} s: {reason}")
