@@ -1,14 +1,15 @@
-"""No loop is left to compile once a radio is open."""
+"""No loop is left to compile once samples flow."""
 
 import subprocess
 import sys
 from pathlib import Path
 
 PROGRAM = """
-import gc
+import gc, sys
 from numba.core.dispatcher import Dispatcher
 from airwaves import Air
-from gr_rogue.radio.rehearsal import rehearse
+from gr_rogue.pipelines.feeds import RecordingFeed
+from gr_rogue.radio.recordings import open_recording
 
 def loaded():
     return {(it.__name__, *it.signatures) for it in gc.get_objects() if isinstance(it, Dispatcher)}
@@ -19,14 +20,15 @@ air.send("ofdm", at=0.4, offset_hz=0, rate=25e3, width=30, seconds=0.0005)
 air.send("pwm", at=0.5, snr_db=70, rate=2000, width=4)
 air.send("chirp", at=0.7, offset_hz=2e5, rate=1000, width=125)
 air.send(at=0.8, rate=1e5, seconds=0.001)
-rehearse()
+RecordingFeed(open_recording(sys.argv[1], samp_rate=1e6, center_hz=434e6)).stop()
 before = loaded()
 assert len(air.heard()) >= 5
 print(*sorted(loop[0] for loop in loaded() - before))
 """
 
 
-def test_a_rehearsal_reaches_every_loop_that_listening_does():
-    tests = Path(__file__).parents[1]
-    done = subprocess.run([sys.executable, "-c", PROGRAM], cwd=tests, capture_output=True, text=True)
+def test_opening_a_feed_readies_every_loop_that_listening_reaches(tmp_path):
+    (recording := tmp_path / "air.cu8").write_bytes(bytes(range(256)))
+    words = [sys.executable, "-c", PROGRAM, recording]
+    done = subprocess.run(words, cwd=Path(__file__).parents[1], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (0, []), done.stderr

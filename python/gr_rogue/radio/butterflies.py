@@ -101,16 +101,15 @@ def plan_passes(count: int, first_radix: int) -> tuple[NDArray[np.float64], NDAr
     Returns the turns of each butterfly of each pass, and where each frequency is left, in floats. Those
     are filled up to a multiple of `LANES`.
     """
-    frequencies, places, turns = np.arange(count), np.zeros(count, np.int64), []
+    places, turns = np.zeros(1, np.int32), []
     span, radix = count, first_radix
     while span > 8 or span == count:
-        turns.append(
-            np.exp(-2j * np.pi * np.outer(np.arange(span // radix), np.arange(radix)) / span).ravel()
-        )
+        first_turns = np.exp(-2j * np.pi / span * np.arange(span // radix))
+        turns.append(np.vander(first_turns, radix, increasing=True).ravel())
         span //= radix
-        places, frequencies, radix = places + frequencies % radix * span, frequencies // radix, 4
-    places = np.pad((places + frequencies) * 2 * LANES, (0, -count % LANES))
-    return np.concatenate(turns).view(float), places.astype(np.int32)
+        places, radix = np.add.outer(span * np.arange(radix, dtype=np.int32), places).ravel(), 4
+    places = np.add.outer(np.arange(span, dtype=np.int32), places).ravel()
+    return np.concatenate(turns).view(float), np.pad(2 * LANES * places, (0, -count % LANES))
 
 
 def joining_turns(frequencies: Sequence[int], size: int) -> NDArray[np.float64]:

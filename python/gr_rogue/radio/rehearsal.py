@@ -1,4 +1,7 @@
-"""Gets the listener's loops ready before a radio is opened, since a radio does not wait for a compiler."""
+"""Gets the listener's loops ready before the first sample.
+
+Otherwise the first burst would stall the stream without a word, and neither a radio nor a pipe waits.
+"""
 
 import logging
 import threading
