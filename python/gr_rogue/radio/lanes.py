@@ -122,6 +122,10 @@ class Place:
         move = _INDEX(floats) if isinstance(floats, int) else floats
         return Place(self._builder, self._builder.gep(self._pointer, [move]))
 
+    def moved(self, floats: Any, *, times: int) -> "Place":
+        """This place, moved on several `times` by a number of floats that is known only as the loop runs."""
+        return self + self._builder.mul(floats, floats.type(times))
+
     def _as(self, kind: Any) -> Any:
         return self._builder.bitcast(self._pointer, kind.as_pointer())
 

@@ -21,6 +21,10 @@ FLAT_SHARE = 0.7
 _TAPS_PER_OUTPUT = 6
 #: The outputs that are made together, and so share each load of the taps and of the samples.
 _BATCH = LANES // 2
+#: Each stretch of samples has a row of taps for an output's real part, and one for its imaginary part.
+_ROWS = 2 * _TAPS_PER_OUTPUT
+#: A burst has left the nearer caches when it ends, so its samples are fetched this many floats early.
+_AHEAD = 2048
 
 
 class Tape:
@@ -131,21 +135,24 @@ def _gather(
 
 
 @in_lanes
-def _convolve(stretches: Run, taps: Run, out: Place) -> None:
-    """Make a batch of outputs. Each is the sum over some `stretches`, one from each output to the next."""
-    held, rows = stretches(2 * _BATCH + _TAPS_PER_OUTPUT - 1), taps(2 * _TAPS_PER_OUTPUT)
+def _convolve(stretches: Run, taps: Place, end: Place, out: Place) -> None:
+    """Make a batch of outputs. Each is the sum over some `stretches`, one from each output to the next.
+
+    The `taps` lie in the order of their use, which spares registers. `end` is a stretch's width after them.
+    """
+    *held, coming = stretches(_BATCH + _TAPS_PER_OUTPUT)
 
     def add(at: Any, sums: list[Lanes]) -> list[Lanes]:
-        for coming in held[-_BATCH:]:
-            (coming + at).prefetch()
-        samples = [(stretch + at)[0] for stretch in held[:-_BATCH]]
-        for number, row in enumerate(rows):
-            (stretch, part), weights = divmod(number, 2), (row + at)[0]
+        for vector in range(_BATCH):
+            (coming.moved(at, times=_BATCH) + (_AHEAD + vector * LANES)).prefetch()
+        samples, rows = [(stretch + at)[0] for stretch in held], taps.moved(at, times=_ROWS)
+        for row in range(_ROWS):
+            (stretch, part), weights = divmod(row, 2), rows[row * LANES]
             for output in range(_BATCH):
                 sums[2 * output + part] += samples[stretch + output] * weights
         return sums
 
-    out[0] = rows[0].totals_until(rows[1], add)
+    out[0] = taps.totals_until(end, add)
 
 
 @compiled
@@ -167,14 +174,15 @@ def _filter(
     count, page_samples = len(low_pass), pool.shape[1] // 2
     width = 2 * decimation + -2 * decimation % LANES
     # A vector that lies across two lines of the cache takes twice as long to load.
-    memory = np.zeros(2 * _TAPS_PER_OUTPUT * width + LANES, np.float32)
+    memory = np.zeros(_ROWS * width + LANES, np.float32)
     taps, dc_response = memory[-address_of(memory) // 4 % LANES :], 0j
     turn, phasor = np.exp(-2j * np.pi * cycles), 1.0 + 0j
     for stretch in range(_TAPS_PER_OUTPUT):
         for k in range(decimation):
-            tap, at = low_pass[stretch * decimation + k] * phasor, 2 * (stretch * width + k)
+            tap, (vector, lane) = low_pass[stretch * decimation + k] * phasor, divmod(2 * k, LANES)
+            at = (vector * _ROWS + 2 * stretch) * LANES + lane
             taps[at], taps[at + 1] = tap.real, -tap.imag
-            taps[at + width], taps[at + width + 1] = tap.imag, tap.real
+            taps[at + LANES], taps[at + LANES + 1] = tap.imag, tap.real
             dc_response += tap * dc
             phasor *= turn
 
@@ -192,7 +200,8 @@ def _filter(
             outputs, at = _BATCH, address_of(seam)
         for output in range(0, min(outputs, len(narrow) - done), _BATCH):
             stretches = at + 8 * output * decimation, 8 * decimation
-            _convolve((stretches, (address_of(taps), 4 * width), address_of(narrow) + 8 * (done + output)))
+            out = address_of(narrow) + 8 * (done + output)
+            _convolve((stretches, address_of(taps), address_of(taps) + 4 * width, out))
         done += outputs
     mix(narrow, cycles * decimation, dc_response, skipped)
 
