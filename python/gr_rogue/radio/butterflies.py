@@ -114,5 +114,6 @@ def plan_passes(count: int, first_radix: int) -> tuple[NDArray[np.float64], NDAr
 
 def joining_turns(frequencies: Sequence[int], size: int) -> NDArray[np.float64]:
     """The floats of a point for each of some `k`, by which the lanes are turned before they are joined."""
-    turns = np.exp(-2j * np.pi * np.outer(frequencies, SAMPLE_OF_LANE) / size)
+    first_turns = np.exp(-2j * np.pi / size * np.array(frequencies))
+    turns = np.vander(first_turns, LANES, increasing=True)[:, SAMPLE_OF_LANE]
     return np.stack([turns.real, turns.imag], axis=1).ravel()

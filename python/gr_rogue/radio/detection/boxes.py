@@ -98,7 +98,7 @@ def _search(
     earlier: NDArray[np.void],
     seeds: NDArray[np.void],
 ) -> int:
-    bins, count = cells.shape[1], len(earlier)
+    bins, count = tiles.shape[2], len(earlier)
     for i in range(count):
         seeds[i] = earlier[i]
     # A loop vectorises only if what it reads and what it writes are different arrays, or views.

@@ -182,7 +182,8 @@ class Floor:
 
     def _is_lifted(self, cells: Cells) -> bool:
         """Whether the gain is only that of a wide signal, whose end must find the floor as it was."""
-        is_new = (self.held & ~self._held_at_rest) | ((cells[0] < 0) & (cells[-1] < 0))
+        is_claimed = (cells[[0, -1], : self._grid.bins] < 0).all(axis=0)
+        is_new = (self.held & ~self._held_at_rest) | is_claimed
         return self.gain > 1 and bool(is_new.reshape(ZONES, -1).any(axis=1).mean() > _WIDE_SHARE)
 
     def _set_background(self, background: NDArray[np.floating]) -> None:

@@ -11,6 +11,9 @@ Cells = NDArray[np.float32]
 
 _BIN_HZ = 2000.0
 MOST_BINS = 2048
+#: The waterfall's rows end in this many unused cells. If their length were a power of two, the cells of one
+#: bin would all compete for the same few places in the processor's cache.
+SPARE_BINS = 16
 _ROW_S = 0.002
 _STEP_S = 0.1
 #: A signal that stays on is cut into pieces this long, or shorter if its samples would fill memory.

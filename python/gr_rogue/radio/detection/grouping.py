@@ -85,12 +85,9 @@ def _has_own_edge(scene: Scene, weak: Record, strong: Record) -> bool:
     cells, width, rows = scene.cells, weak.high - weak.low, weak.stop - weak.start
     level = _excess(cells, weak.start, weak.stop, weak.low, weak.high) / rows
     beside = _excess(cells, weak.start, weak.stop, max(weak.low - 2 * width, 0), max(weak.low - width, 0))
+    bins = len(scene.noise)
     beside += _excess(
-        cells,
-        weak.start,
-        weak.stop,
-        min(weak.high + width, cells.shape[1]),
-        min(weak.high + 2 * width, cells.shape[1]),
+        cells, weak.start, weak.stop, min(weak.high + width, bins), min(weak.high + 2 * width, bins)
     )
     if rows < 3 or level < 2 * width or beside > level * rows / 4:
         return False

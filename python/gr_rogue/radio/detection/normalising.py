@@ -119,7 +119,7 @@ def learn_bins(
     noise: NDArray[np.float32],
 ) -> None:
     """Move `background` and `noise` towards the unclaimed cells of the rows that were as usual."""
-    rows, bins = cells.shape
+    rows, bins = len(cells), len(noise)
     totals, counts = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
     for row in range(rows):
         if 0.8 * usual_gain < gains[row] < 1.25 * usual_gain and not disturbed[row] and clipped[row] < frames:

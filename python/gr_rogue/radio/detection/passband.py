@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.detection.grid import Cells
+from gr_rogue.radio.detection.grid import SPARE_BINS, Cells
 from gr_rogue.radio.loops import Record, uncounted
 
 #: A skirt has ended when a stretch a quarter as wide as the band so far holds less than this share.
@@ -96,7 +96,7 @@ def survey(
         The first and last row and the lowest and highest bin to cut out, which may lie beyond the cells;
         the gain of the floor; and whether the burst clips, pauses, and lies close around 0 Hz.
     """
-    bins, burst = cells.shape[1], groups[leader]
+    bins, burst = cells.shape[1] - SPARE_BINS, groups[leader]
     start, stop, low, high = burst.start, burst.stop, burst.low, burst.high
     room = np.empty(4)
     room[0], room[1], room[2], room[3] = start - _MARGIN_ROWS, stop + _MARGIN_ROWS, 0, bins

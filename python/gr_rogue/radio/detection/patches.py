@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gr_rogue.jit import compiled
-from gr_rogue.radio.detection.grid import MOST_BINS, Cells
+from gr_rogue.radio.detection.grid import MOST_BINS, SPARE_BINS, Cells
 from gr_rogue.radio.lanes import LANES, Lanes, Place, Run, address_of, in_lanes
 from gr_rogue.radio.loops import Record, uncounted
 
@@ -145,7 +145,7 @@ def _fit_time(
 def _fit(
     cells: Cells, seed: Record, level: float, gap_rows: int, patch: Record, profile: NDArray[np.float32]
 ) -> None:
-    bins = cells.shape[1]
+    bins = cells.shape[1] - SPARE_BINS
     start, stop, low, high = max(seed.start, 0), seed.stop, seed.low, seed.high
     for _ in range(_ROUNDS):
         before = (start, stop, low, high)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gr_rogue.radio.alignment import aligned_empty
 from gr_rogue.radio.detection.boxes import SEED, BoxSearch
 from gr_rogue.radio.detection.floor import Floor
-from gr_rogue.radio.detection.grid import Cells, Grid
+from gr_rogue.radio.detection.grid import SPARE_BINS, Cells, Grid
 from gr_rogue.radio.detection.grouping import MARGINAL_RANK, group_patches
 from gr_rogue.radio.detection.kinship import Scene
 from gr_rogue.radio.detection.passband import survey
@@ -75,8 +75,9 @@ class Waterfall:
     def __init__(self, grid: Grid, tape: Tape, *, false_bursts_per_min: float) -> None:
         self._grid, self._tape = grid, tape
         self._boxes = BoxSearch(grid, false_bursts_per_min=false_bursts_per_min)
-        memory = aligned_empty((held_rows(grid) + SPARE_ROWS) * grid.bins, np.float32, 2048)
-        self._cells = memory.reshape(-1, grid.bins)[:-SPARE_ROWS]
+        width = grid.bins + SPARE_BINS
+        memory = aligned_empty((held_rows(grid) + SPARE_ROWS) * width, np.float32, 2048)
+        self._cells = memory.reshape(-1, width)[:-SPARE_ROWS]
         self._gains = np.empty(len(self._cells), np.float32)
         self._clipped = np.empty(len(self._cells), np.int64)
         self._patches, self._groups = np.zeros((2, _MOST_PATCHES), PATCH)
@@ -157,7 +158,7 @@ class Waterfall:
         rows = slice(max(start - self._origin, 0), max(min(stop - self._origin, self._rows), 0))
         gains = self._gains[rows, None]
         below = gains * floor.noise + np.maximum(gains, 1) * (floor.background - floor.noise)
-        return np.abs(self._cells[rows]) * below
+        return np.abs(self._cells[rows, :-SPARE_BINS]) * below
 
     def _make_room(self, rows: int) -> None:
         spent = self.needed_row - self._origin
