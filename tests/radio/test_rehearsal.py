@@ -23,6 +23,8 @@ air.send(at=0.8, rate=1e5, seconds=0.001)
 RecordingFeed(open_recording(sys.argv[1], samp_rate=1e6, center_hz=434e6)).stop()
 before = loaded()
 assert len(air.heard()) >= 5
+# A slow stream, for longer than its floor remembers.
+Air(20, 8e3).heard()
 print(*sorted(loop[0] for loop in loaded() - before))
 """
 

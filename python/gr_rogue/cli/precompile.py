@@ -54,13 +54,15 @@ def _judge(folder: Path) -> None:
         hub.flush()
 
 
-def _regroup(_: Path) -> None:
+def _compile_the_rest(_: Path) -> None:
+    from gr_rogue.tracking.identity.review import compile_rare_loops
     from gr_rogue.tracking.regrouping.search import rehearse
 
     rehearse()
+    compile_rare_loops()
 
 
-_JOBS = {"listener": _listen, "hub": _judge, "patrol": _regroup}
+_JOBS = {"listener": _listen, "hub": _judge, "rest": _compile_the_rest}
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:

@@ -61,7 +61,7 @@ class Floor:
         self._bias = (1 - 1 / (9 * looks) - 1.01 / (3 * math.sqrt(looks))) ** 3
         self._row_error = 0.36 / math.sqrt(looks)
         self.gain_error = 1.3 * self._row_error / math.sqrt(grid.step_rows)
-        self._memory_rows = max(_MEMORY_S / grid.row_s, 512)
+        self._memory_rows = max(_MEMORY_S / grid.row_s, 512.0)
         self.gain = 1.0
         self._rows_at_gain = self._rows_since_split = 0
         self.held = np.zeros(grid.bins, bool)

@@ -63,8 +63,7 @@ def normalise_slots(power: Cells, floor: Floats, longest: int, cells: Cells) -> 
         span = 1
         while span < reach:
             step = min(span, reach - span)
-            for block in range(len(levels) - step):
-                _combine(levels[block], levels[block + step], is_least)
+            _combine(levels, step, is_least)
             span += step
     local, weights = levels[1 : blocks + 1], np.empty(bins, np.float32)
     for block in range(blocks):
@@ -78,12 +77,14 @@ def normalise_slots(power: Cells, floor: Floats, longest: int, cells: Cells) -> 
 
 
 @uncounted
-def _combine(values: Floats, others: Floats, is_least: bool) -> None:
-    # Positive floats order as their bits do, and only integers' extremes vectorise.
-    ours, theirs = values.view(np.int32), others.view(np.int32)
-    if is_least:
-        for i in range(len(ours)):
-            ours[i] = min(ours[i], theirs[i])
-    else:
-        for i in range(len(ours)):
-            ours[i] = max(ours[i], theirs[i])
+def _combine(levels: Cells, step: int, is_least: bool) -> None:
+    """Make each row the least, or else the greatest, of itself and the row `step` later."""
+    for block in range(len(levels) - step):
+        # Positive floats order as their bits do, and only integers' extremes vectorise.
+        ours, theirs = levels[block].view(np.int32), levels[block + step].view(np.int32)
+        if is_least:
+            for i in range(len(ours)):
+                ours[i] = min(ours[i], theirs[i])
+        else:
+            for i in range(len(ours)):
+                ours[i] = max(ours[i], theirs[i])
