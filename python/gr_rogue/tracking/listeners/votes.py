@@ -166,17 +166,21 @@ def _cast_double(vote: Record, old: Record, theirs: Record, odds: float, site: R
 
 
 @inner
-def _add_doubles(votes: Table, own: int, young: Table, tracks: Table, site: Record) -> int:
-    """Put the votes of an emitter's likeliest doubles after its own, and count them."""
+def _add_doubles(votes: Table, own: int, young: Table, firsts: Table, tracks: Table, site: Record) -> int:
+    """Put the votes of an emitter's likeliest doubles after its own, and count them.
+
+    The listener began to hear the `young` tracks at the times in `firsts`.
+    """
     slot, index, count = votes[own].slot, votes[own].reading, 0
     old = tracks[slot]
     reading = old.readings.at[index]
-    for double in young:
-        track = tracks[double]
-        found = find_reading(track, reading.listener)
-        if found < 0 or double == slot:
+    steady_at = _steady_at(old, reading)
+    for entry, double in enumerate(young):
+        # In a new site every track is young, and the times spare a look at most of them.
+        if firsts[entry] <= steady_at or double == slot:
             continue
-        theirs = track.readings.at[found]
+        track = tracks[double]
+        theirs = track.readings.at[find_reading(track, reading.listener)]
         odds = _double_odds(old, reading, track, theirs, site)
         if odds == -math.inf:
             continue
@@ -230,10 +234,12 @@ def survey(now: float, tracks: Table, counts: Table, context: Table) -> None:
 def cast_votes(listener: int, now: float, tracks: Table, votes: Table, context: Table) -> int:
     """Fill `votes` for a listener and count them. Each emitter needs room for its doubles and two more."""
     site = context[0]
-    young, count = np.empty(site.tally.slots, np.int64), 0
+    young, firsts, count = np.empty(site.tally.slots, np.int64), np.empty(site.tally.slots), 0
     for slot in range(site.tally.slots):
-        young[count] = slot
-        count += _is_young(tracks[slot], now, site) and find_reading(tracks[slot], listener) >= 0
+        index = find_reading(tracks[slot], listener) if _is_young(tracks[slot], now, site) else -1
+        if index >= 0:
+            young[count], firsts[count] = slot, tracks[slot].readings.at[index].first
+            count += 1
     young, count = young[:count], ZERO
     for slot in range(site.tally.slots):
         track = tracks[slot]
@@ -245,7 +251,7 @@ def cast_votes(listener: int, now: float, tracks: Table, votes: Table, context: 
         count += 1
         if _is_missing(track, reading, now, site):
             votes[own].has_stayed = _has_stayed(track, index, site)
-            count += _add_doubles(votes, own, young, tracks, site)
+            count += _add_doubles(votes, own, young, firsts, tracks, site)
     return count
 
 
