@@ -24,7 +24,7 @@ from gr_rogue.simulation.samples import render
 
 PROGRAM = [sys.executable, str(Path(__file__).resolve().parents[1] / "apps" / "gr-rogue")]
 SAMP_RATE = 2.4e6
-SMALL_S, SCENE_S, REPEATS = 2, 8, 10
+SMALL_S, SCENE_S, REPEATS = 2, 8, 30
 #: The number of civilians that gives about one, and about twenty, bursts a second.
 TOWNS = {"quiet": 35, "busy": 950}
 
@@ -107,7 +107,7 @@ def compare(files, rounds):
         for (name, size), measured in costs.items():
             suffix, command = contenders[name]
             measured.append(cost([*command, files[size, suffix]]))
-    print(f"  {'':12} {'MS/CPU s':>9} {'x bare':>7} {'small, CPU s':>13} {'MB':>5} {'MB, 10x longer':>15}")
+    print(f"  {'':12} {'MS/CPU s':>9} {'x bare':>7} {'small, CPU s':>13} {'MB':>5} {'MB, 30x longer':>15}")
     speeds = {}
     for name in contenders:
         small, medium, large = (np.median(costs[name, size], axis=0) for size in ("small", "medium", "large"))
@@ -132,7 +132,7 @@ def delays(samples):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     for name, civilians in TOWNS.items():
         samples, sent = simulate(civilians, options.seed)
