@@ -2,7 +2,7 @@
 
 The listener is the command, reading simulated towns at 2.4 MS/s. The bare chain only windows, transforms and
 squares. rtl_433 runs with its default decoders. The small file's cost is start-up, and is taken off the
-large file's, which is forty times as long. The block is timed behind our Recording Source and the stock
+large file's, which is 120 times as long. The block is timed behind our Recording Source and the stock
 File Source. It needs GNU time (Debian: time).
 """
 

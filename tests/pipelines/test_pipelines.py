@@ -94,7 +94,7 @@ def test_a_stopped_listener_accounts_for_every_sample_that_it_read(tmp_path):
             if reports and not stop:
                 os.kill(os.getpid(), signal.SIGTERM)
 
-        deliver_reports(listeners.sources, outputs=[reports.extend], stop=stop, tick=tick)
+        deliver_reports(listeners.ready_sources(), outputs=[reports.extend], stop=stop, tick=tick)
     covered_s = sum(report.duration_s for report in reports if isinstance(report, Status))
     assert round(covered_s * SAMP_RATE) == listeners.samples_read < 2**33
 
@@ -110,7 +110,7 @@ def test_replays_reach_their_reader_in_order_of_time(tmp_path, monkeypatch):
         np.tile(fsk_bursts([0.5], 1), length_s).tofile(paths[-1].with_suffix(".sigmf-data"))
     reports = []
     with closing(open_listeners(paths)) as listeners:
-        deliver_reports(listeners.sources, outputs=[reports.extend], stop=StopRequest())
+        deliver_reports(listeners.ready_sources(), outputs=[reports.extend], stop=StopRequest())
     times = np.array([report.time - START for report in reports if isinstance(report, Observation)])
     assert len(times) == 56
     assert np.max(np.maximum.accumulate(times) - times) < 3

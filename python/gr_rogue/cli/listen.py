@@ -134,10 +134,11 @@ def command(
         )
         if output or not senders:
             outputs.append(stack.enter_context(closing(LogWriter(output))).write)
+        sources = listeners.ready_sources()
         # The outputs close within this, so that no signal comes between a report and its spool.
         with stopping_at_signals() as stop, stack.pop_all():
             with showing_progress("Listening", None if listeners.live else listeners.share_done) as tick:
-                deliver_reports(listeners.sources, outputs=outputs, senders=senders, stop=stop, tick=tick)
+                deliver_reports(sources, outputs=outputs, senders=senders, stop=stop, tick=tick)
             if stop and not listeners.live:
                 _log.warning("stopped with %.0f%% of the recording read", 100 * listeners.share_done())
     _summarise(listeners)

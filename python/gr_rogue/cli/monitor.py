@@ -37,4 +37,4 @@ def command(sources: tuple[str, ...], site: Path, **settings: Any) -> None:
                 store.note_clips_folder(Path(settings["clips"]))
             listeners.clips.worth = partial(find_worth, site)
         share_done = None if listeners.live else listeners.share_done
-        run_hub(hub, listeners.sources, site=site, share_done=share_done, outputs=outputs)
+        run_hub(hub, listeners.ready_sources(), site=site, share_done=share_done, outputs=outputs)

@@ -41,7 +41,6 @@ class RecordingFeed:
     """The samples of a file or a pipe. Each capture starts a piece."""
 
     def __init__(self, recording: Recording) -> None:
-        rehearse()
         self.recording = recording
         self._reader = SampleReader(recording)
         self._captures = recording.captures[::-1]

@@ -20,6 +20,7 @@ from gr_rogue.radio.devices.driver import Abilities
 from gr_rogue.radio.devices.reception import Visit
 from gr_rogue.radio.devices.settings import Settings
 from gr_rogue.radio.recordings import open_recording
+from gr_rogue.radio.rehearsal import rehearse
 from gr_rogue.records import Observation, Report, Status
 
 #: A lasting signal is read this often.
@@ -94,6 +95,7 @@ class Hunt:
 
     def follow(self, feed: Feed) -> Iterator[list[Reading]]:
         """Yield the new readings, or none, many times a second until the feed ends."""
+        rehearse()
         stream, space = self._stream, np.empty(PIECE_SAMPLES, np.complex64)
         while (piece := feed.read_into(space)) is not None:
             readings = self._read(stream.retune(piece.stated))

@@ -23,6 +23,7 @@ from gr_rogue.radio.devices.device_strings import is_device
 from gr_rogue.radio.devices.reception import in_turn
 from gr_rogue.radio.devices.settings import Settings, Span
 from gr_rogue.radio.recordings import Recording, open_recording
+from gr_rogue.radio.rehearsal import rehearse
 from gr_rogue.radio.sweeping.tour import plan_tours
 
 if TYPE_CHECKING:
@@ -48,9 +49,9 @@ class Listeners:
     def names(self) -> list[str]:
         return [stream.name for stream in self.streams]
 
-    @property
-    def sources(self) -> list[Source]:
-        """The work of each, for an `Inbox`."""
+    def ready_sources(self) -> list[Source]:
+        """The work of each, for an `Inbox`. This may have to compile, so refuse bad settings before it."""
+        rehearse()
         return [partial(listen, *pair) for pair in zip(self.feeds, self.streams, strict=True)]
 
     @property

@@ -84,6 +84,9 @@ class SampleReader:
         self._scratch = np.empty(0, np.uint8)
         #: The start of a sample whose end has not yet come through a pipe.
         self._torn = np.empty(0, np.uint8)
+        if not self._format.is_native:
+            # This readies the format's loop, for which a pipe would not wait.
+            self._format.convert(np.zeros(self._format.bytes_per_sample, np.uint8), np.empty(1, np.complex64))
 
     def read_into(self, samples: NDArray[np.complex64]) -> int | None:
         """Fill the start of `samples`, never across the start of a capture, and return how many.
