@@ -36,7 +36,7 @@ SPELLINGS = {
     "plus signs and bare points": CLEAN.replace(",7,8", ",+7.,008").replace("0.125", ".125"),
     "a row of totals": CLEAN + "Total,1.5,5.125,1208.25\n,,,\n\n",
     "a quoted sum": SEMICOLONS + '"SUM:";1,5;;1208,25',
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "minus signs and NA": CLEAN.replace("-2", "−2").replace("nan", "NA"),
 }
 
@@ -100,7 +100,7 @@ def test_what_numpy_and_pandas_write_keeps_its_first_row(read, text):
         ("a;b;c\n1.5;2;3\n4.5;5;6\n1,200;3\n7;8;9\n", "line 4: .* it has 2"),
         ("a,b\n1,2\n3,4\n5,6][7,8\n", "line 4: .* it has 3"),
         ("a,b\n1,2\n3,true\n", "'true' is not a number"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         ('{"listener": "a", "time": 1, "carrier_hz": 4e8, "power_db": -3}\n', "line 1 is not one"),
         ('{"type": "observation", "time": 1, "carrier_hz": 4e8}\n', "holds none"),
         ('{"emitter": "a", "window_s": 1, "values": [1, 2]}\n', "it has 2 values"),

@@ -50,7 +50,7 @@ def track(tmp_path):
         GPX.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
         GPX.replace("1/1", "1/0").encode(),
         GPX.replace(" xmlns=", " other=").encode(),
-        gzip.compress(GPX.encode()),
+        gzip.compress(GPX.encode(), mtime=0),
         GPX.replace("</trkseg></trk>\n</gpx>\n", '<trkpt lat="52').encode(),
     ],
     ids=range(8),
