@@ -118,7 +118,6 @@ def test_a_feed_states_a_hole_where_it_lies_and_gives_all_that_waits_when_it_sto
     queue = iter(chunks)
     radio = SimpleNamespace(take=lambda timeout_s: next(queue, None), close=lambda: None, dongle=None)
     monkeypatch.setattr(feeds, "Supervisor", lambda *_, **__: radio)
-    monkeypatch.setattr(feeds, "rehearse", lambda: None)
     feed, space, count, losses = feeds.RadioFeed(session.reception.settings), np.empty(2**17, np.uint8), 0, {}
     while piece := feed.read_into(space):
         losses[count] = piece.stated.get("lost", 0) / RATE

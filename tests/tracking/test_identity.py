@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from gr_rogue.site.hub import Hub
 from gr_rogue.site.store import reading
 from gr_rogue.tracking.features import windows
-from gr_rogue.tracking.identity import kinship, renaming, review, signature, splitting
+from gr_rogue.tracking.identity import kinship, rare_loops, renaming, signature, splitting
 from tracking_towns import START, burst, device, ever_confirmed, in_order, track, track_devices
 
 BARE = dict.fromkeys(("duration_s", "bandwidth_hz", "symbol_rate", "bitrate", "length_bits"))
@@ -390,7 +390,7 @@ def test_a_new_id_that_differs_in_anything_is_another_emitter(changes):
 
 
 def test_rare_loops_are_compiled_ahead_for_the_types_that_the_scenes_above_gave_them():
-    review.compile_rare_loops()
+    rare_loops.compile_rare_loops()
     loops = signature.notice_hopping, signature.notice_staying, splitting.split, renaming.find_former_self
     loops += kinship.merge, windows.pour, windows.correct_gaps
     assert [len(it.signatures) for it in loops] == [1] * 7

@@ -12,6 +12,7 @@ from gr_rogue.blocks.streams import SampleSource
 from gr_rogue.errors import InputError
 from gr_rogue.pipelines.feeds import RadioFeed
 from gr_rogue.radio.devices.settings import DEFAULT_DWELL_S, Settings
+from gr_rogue.radio.rehearsal import rehearse
 
 _log = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ class radio_source(SampleSource):
         settings = Settings.checked(
             device, samp_rate=samp_rate, center_hz=center_hz, dwell_s=dwell_s, gain_db=gain_db, ppm=ppm
         )
+        rehearse()
         self.feed = RadioFeed(settings)
         # A widget and a command may each change one setting at the same moment.
         self._changing = threading.Lock()

@@ -55,7 +55,7 @@ def _judge(folder: Path) -> None:
 
 
 def _compile_the_rest(_: Path) -> None:
-    from gr_rogue.tracking.identity.review import compile_rare_loops
+    from gr_rogue.tracking.identity.rare_loops import compile_rare_loops
     from gr_rogue.tracking.regrouping.search import rehearse
 
     rehearse()

@@ -13,7 +13,6 @@ from gr_rogue.radio.devices.scanner import Chunk, Timeline
 from gr_rogue.radio.devices.settings import Settings
 from gr_rogue.radio.devices.supervisor import Supervisor
 from gr_rogue.radio.recordings import Recording, SampleReader
-from gr_rogue.radio.rehearsal import rehearse
 
 #: Pieces of this size cost little in Python's overhead, and still fit in a core's cache.
 PIECE_SAMPLES = 2**17
@@ -77,7 +76,6 @@ class RadioFeed:
     """
 
     def __init__(self, settings: Settings, *, listener: str | None = "", plan: Plan = in_turn) -> None:
-        rehearse()
         self._supervisor = Supervisor(settings, listener=listener, plan=plan)
         self._holdback, self._timeline = Holdback(), Timeline()
         self._unread: NDArray[np.complex64] = np.empty(0, np.complex64)

@@ -1,13 +1,10 @@
 """The course of a track: born, confirmed as an emitter, and merged with its kin or split."""
 
 from collections.abc import Callable
-from typing import Any, cast
 
-import numba
 import numpy as np
 
 from gr_rogue.tracking.context import Context
-from gr_rogue.tracking.features import windows
 from gr_rogue.tracking.features.reporting import Reporter
 from gr_rogue.tracking.identity import (
     companions,
@@ -37,23 +34,6 @@ from gr_rogue.tracking.identity.tidying import Tidier
 from gr_rogue.tracking.layout import HISTORY
 from gr_rogue.tracking.listeners.votes import may_be_double
 from gr_rogue.tracking.tables import Record
-
-
-def compile_rare_loops() -> None:
-    """Load or compile the loops that only some sites ever need, so that none of them stalls a hub later."""
-    context = Context({})
-    table, site = TrackTable(context), context.table
-    tracks = table.tracks
-    for loop, *arguments in (
-        (notice_hopping, tracks[0], site),
-        (notice_staying, tracks[0], site),
-        (kinship.merge, tracks[0], tracks[0], False, site),
-        (windows.pour, table.pages, tracks, 0, 0, 0, site),
-        (windows.correct_gaps, table.pages, tracks, 0),
-        (splitting.split, tracks[0], tracks[0], 0, 0, site),
-        (renaming.find_former_self, 0, np.arange(0), 0.0, tracks, site),
-    ):
-        cast("Any", loop).compile(tuple(map(numba.typeof, arguments)))
 
 
 class Reviewer:
